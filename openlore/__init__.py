@@ -1,0 +1,1 @@
+"""Documents as a filesystem for coding agents."""
