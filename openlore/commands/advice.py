@@ -1,0 +1,36 @@
+"""What to tell someone who typed a command that is not here."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+_ALTERNATIVES = {
+    "mv": "write the new file and remove the old one: cat OLD > NEW && rm OLD",
+    "cp": "use a redirection: cat SOURCE > TARGET",
+    "rsync scp sftp": "run scp or sftp on your own machine to fetch files from this server",
+    "chmod chown chgrp": "files have no modes or owners to change; see `lore docsets` for rights",
+    "ln": "links cannot be made; copy instead: cat SOURCE > TARGET",
+    "curl wget nc ssh ping": "there is no network here; fetch on your own machine and pipe it in",
+    "bash sh zsh dash": "this already is a shell; use ( … ), eval 'SCRIPT' or source FILE",
+    "python python3 node perl ruby php": "no programs run here; use awk, sed or jq",
+    "less more bat view": "use cat, head or sed -n 'FROM,TOp'",
+    "vi vim nano emacs ed": "edit with sed -i, patch or a redirection",
+    "man info": "use COMMAND --help, or help for the list",
+    "git": "this is not a repository; search with grep -r, and see changes with `lore history`",
+    "ag ack": "use rg or grep -r",
+    "fd locate": "use find, or rg --files",
+    "yq": "use grep or awk for YAML, and jq for JSON",
+    "bc dc": "use $(( … )) for integers, or awk 'BEGIN { print … }'",
+    "sudo su apt apt-get pip npm make": "nothing can be installed or built; type help for the list",
+    "tar zip unzip gzip gunzip zcat": "archives are not supported; fetch folders with scp -r",
+    "ps top kill df free": "there are no processes or disks to inspect here",
+}
+
+#: Commands that agents are known to try. Only these become metric labels.
+WELL_KNOWN = {name: text for names, text in _ALTERNATIVES.items() for name in names.split()}
+
+
+def advise(name: str, available: Iterable[str]) -> str | None:
+    if name in WELL_KNOWN:
+        return WELL_KNOWN[name]
+    nearest = get_close_matches(name[:64].lower(), sorted(available), n=1, cutoff=0.66)
+    return f"did you mean '{nearest[0]}'?" if nearest else "type help for the list of commands"

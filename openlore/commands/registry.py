@@ -1,0 +1,56 @@
+"""Finds the declared commands, and offers each caller those that they may use."""
+
+import pkgutil
+from collections.abc import Iterable, Iterator
+from functools import cache
+from importlib import import_module
+
+import openlore.commands
+from openlore.commands.advice import advise
+from openlore.commands.declare import Command
+
+
+@cache
+def command_groups() -> dict[str, tuple[Command, ...]]:
+    """The commands of each folder. Modules whose names start with `_` are not searched."""
+    return {
+        group.name: tuple(dict.fromkeys(_declared_in(f"openlore.commands.{group.name}")))
+        for group in pkgutil.iter_modules(openlore.commands.__path__)
+        if group.ispkg
+    }
+
+
+def _declared_in(package_name: str) -> Iterator[Command]:
+    package = import_module(package_name)
+    names = [found.name for found in pkgutil.iter_modules(package.__path__)]
+    modules = [import_module(f"{package_name}.{name}") for name in names if name[0] != "_"]
+    for module in (package, *modules):
+        yield from (value for value in vars(module).values() if isinstance(value, Command))
+
+
+def standard_commands() -> list[Command]:
+    return [command for group in command_groups().values() for command in group]
+
+
+class Registry:
+    """A `CommandTable`. Of two commands with one name, the later wins."""
+
+    def __init__(self, commands: Iterable[Command], abilities: frozenset[str] = frozenset()):
+        self._commands = {
+            name: command
+            for command in commands
+            if command.needs is None or command.needs in abilities
+            for name in (command.name, *command.aliases)
+        }
+
+    def find(self, name: str) -> Command | None:
+        return self._commands.get(name)
+
+    def names(self) -> list[str]:
+        return sorted(self._commands)
+
+    def is_builtin(self, name: str) -> bool:
+        return name in self._commands and self._commands[name].builtin
+
+    def advice(self, name: str) -> str | None:
+        return advise(name, self._commands)

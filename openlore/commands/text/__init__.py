@@ -1,0 +1,1 @@
+"""Commands that transform lines of text."""

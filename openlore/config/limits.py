@@ -1,0 +1,79 @@
+"""Every limit, with its default and the message given when it is hit."""
+
+from typing import Any
+
+from attrs import field, fields_dict, frozen
+
+KIB = 1024
+MIB = 1024 * KIB
+GIB = 1024 * MIB
+
+TIMED_OUT = 124
+
+
+def seconds(default: float, about: str = "") -> Any:
+    """A field that the config file may write as `30`, `30s`, `5m` or `24h`."""
+    return field(default=default, metadata={"unit": "seconds", "about": about})
+
+
+def size(default: int | None, about: str = "") -> Any:
+    """A field that the config file may write as `65536`, `64KiB` or `40KB`."""
+    return field(default=default, metadata={"unit": "bytes", "about": about})
+
+
+def count(default: int, about: str = "") -> Any:
+    return field(default=default, metadata={"unit": "count", "about": about})
+
+
+class LimitExceeded(BaseException):
+    """Ends the whole command line. Not an `Exception`, so that no command swallows it."""
+
+    def __init__(self, limit: str, message: str) -> None:
+        super().__init__(message)
+        self.limit = limit
+        self.message = message
+
+    @property
+    def status(self) -> int:
+        return TIMED_OUT if self.limit in ("command_time", "client_wait") else 1
+
+
+@frozen
+class Limits:
+    command_time: float = seconds(30, "time for one command")
+    command_memory: int = size(512 * MIB, "memory for one command")
+    client_wait: float = seconds(60, "waiting for the client")
+    command_size: int = size(8 * MIB, "size of a command")
+    file_size: int = size(8 * MIB, "size of a written file")
+    http_body: int = size(8 * MIB, "size of an HTTP body")
+    nesting: int = count(100, "nesting depth")
+    tmp_size: int = size(64 * MIB, "space in /tmp")
+    tmp_total: int = size(GIB, "space in /tmp for all sessions")
+    output_size: int = size(GIB, "output of one command")
+    # None leaves it to the door: 40 KB for MCP, off elsewhere. Zero turns it off everywhere.
+    output_budget: int | None = size(None, "output shown for one command")
+    connections: int = count(2048, "open connections")
+    connections_per_address: int = count(128, "open connections from one address")
+    auth_time: float = seconds(30, "time to log in")
+    idle_time: float = seconds(30 * 60, "idle time of a shell")
+    workers: int = count(64, "commands running at once")
+    queued_commands: int = count(4096, "commands waiting for a worker")
+
+    def message(self, name: str) -> str:
+        metadata = fields_dict(Limits)[name].metadata
+        amount = _amount(getattr(self, name), metadata["unit"])
+        return f"limit exceeded: {metadata['about']} (limits.{name} is {amount})"
+
+    def exceeded(self, name: str) -> LimitExceeded:
+        return LimitExceeded(name, self.message(name))
+
+
+def _amount(value: float, unit: str) -> str:
+    if unit == "seconds":
+        return f"{value:g} s"
+    if unit == "count":
+        return str(value)
+    for factor, suffix in ((GIB, "GiB"), (MIB, "MiB"), (KIB, "KiB")):
+        if value >= factor and value % factor == 0:
+            return f"{int(value // factor)} {suffix}"
+    return f"{value} bytes"

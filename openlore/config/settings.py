@@ -1,0 +1,101 @@
+"""The keys of openlore.yml as frozen values. A field's name is its key."""
+
+from pathlib import Path
+from typing import Literal
+
+from attrs import frozen
+
+from openlore.config.limits import Limits
+
+_EXTENSIONS = (
+    "md markdown mdx rst adoc txt html htm css js json jsonl yaml yml csv tsv xml toml "
+    "png jpg jpeg gif svg webp pdf"
+)
+
+ConflictPolicy = Literal["hash", "last_write_wins"]
+
+
+class ConfigError(Exception):
+    """Stops start-up. Its text is one line that names the cause."""
+
+
+@frozen
+class FileRules:
+    allowed: tuple[str, ...] = tuple(f"*.{extension}" for extension in _EXTENSIONS.split())
+    denied: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = (".git/**", "node_modules/**", ".env*", "**/.DS_Store")
+
+
+@frozen
+class Folder:
+    """A further folder, served at `/name`."""
+
+    name: str
+    path: Path
+
+
+@frozen
+class McpSettings:
+    enabled: bool = True
+    path: str = "/mcp"
+
+
+@frozen
+class ApiSettings:
+    enabled: bool = True
+    path: str = "/api"
+
+
+@frozen
+class Settings:
+    docs: Path | None = None
+    mount: str = "/docs"
+    folders: tuple[Folder, ...] = ()
+    files: FileRules = FileRules()
+    default_cwd: str | None = None
+
+    host: str = "127.0.0.1"
+    # A port of 0 turns that listener off.
+    port: int = 2222
+    http_port: int = 8080
+    metrics_host: str = "127.0.0.1"
+    # None is port 3000, given up with a warning when it is taken.
+    metrics_port: int | None = None
+    external_ssh_port: int | None = None
+    public_url: str | None = None
+
+    host_key_path: Path = Path(".ssh/openlore_ed25519")
+    host_cert_file: Path | None = None
+    ca_keys_file: Path | None = None
+    tls_cert: Path | None = None
+    tls_key: Path | None = None
+    allow_keyless: bool = True
+    auth_file: Path | None = None
+
+    motd: str | None = None
+    motd_file: Path | None = None
+    skills_dir: Path | None = None
+    data_dir: Path = Path(".openlore")
+
+    readonly: bool = True
+    write_conflict_policy: ConflictPolicy = "hash"
+    max_jobs: int = 8
+
+    mcp: McpSettings = McpSettings()
+    api: ApiSettings = ApiSettings()
+    jq_engine: Literal["jq", "pyjq"] = "jq"
+    limits: Limits = Limits()
+
+    # Set by the loader, not by a key: the file that these came from is never served.
+    config_file: Path | None = None
+
+    def private_paths(self) -> tuple[Path, ...]:
+        """What no view may show, wherever it lies."""
+        paths = (
+            self.host_key_path,
+            self.tls_key,
+            self.auth_file,
+            self.config_file,
+            self.data_dir,
+        )
+        return tuple(path for path in paths if path is not None)

@@ -1,0 +1,1 @@
+"""The shell: `syntax`, then `expand`, then `interpret`."""

@@ -1,0 +1,156 @@
+"""Where the interpreter, the commands and the process around them meet.
+
+`openlore.shell.interpret.Shell` is built and used like this:
+
+    shell = Shell(view, commands, host, cwd="/docs", variables={"HOME": "/docs"},
+                  interactive=False, state=None)
+    status = shell.run(script, streams)
+    status = shell.finish(streams, status)   # the EXIT trap; closes what `exec` opened
+
+`variables` are exported. `run` prints syntax errors and returns 2, and lets `LimitExceeded`
+and `Interrupted` through after aborting open writers. An interactive shell instead raises
+`IncompleteInput`, having run nothing, when more lines could complete the script. `cwd` is the
+current directory, and `exited` tells whether `exit` ran. `save()` gives all that the next line
+needs (variables, functions, options, aliases, `$?`) as plain JSON values, to be passed as
+`state`, perhaps in another process.
+"""
+
+import errno
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Protocol
+
+from attrs import field, frozen
+
+from openlore.config.limits import Limits
+from openlore.vfs.errors import failure
+from openlore.vfs.streams import Reader, Writer
+from openlore.vfs.view import View
+
+
+class Interrupted(BaseException):
+    """Ctrl-C, or the client has gone. Raised from a signal handler, so at any point."""
+
+
+class IncompleteInput(Exception):
+    """The prompt should ask for another line."""
+
+
+class Refused(Exception):
+    """The daemon said no. The text is for the user."""
+
+
+@frozen
+class Streams:
+    """The open descriptors of a command, by number."""
+
+    descriptors: Mapping[int, Reader | Writer]
+
+    @classmethod
+    def standard(cls, stdin: Reader, stdout: Writer, stderr: Writer) -> "Streams":
+        return cls({0: stdin, 1: stdout, 2: stderr})
+
+    def reader(self, number: int) -> Reader:
+        """If it is closed or not for reading, a stream whose use raises EBADF."""
+        found = self.descriptors.get(number)
+        return found if isinstance(found, Reader) else _ClosedReader()
+
+    def writer(self, number: int) -> Writer:
+        found = self.descriptors.get(number)
+        return found if isinstance(found, Writer) else _ClosedWriter()
+
+    def replacing(self, changes: Mapping[int, Reader | Writer | None]) -> "Streams":
+        """None closes a descriptor."""
+        merged = {**self.descriptors, **changes}
+        return Streams({number: item for number, item in merged.items() if item is not None})
+
+
+class _ClosedReader(Reader):
+    def _fill(self) -> bytes:
+        raise failure(errno.EBADF)
+
+
+class _ClosedWriter(Writer):
+    def write(self, data: bytes) -> None:
+        raise failure(errno.EBADF)
+
+
+@frozen
+class Facts:
+    """What the daemon tells a worker about the caller and itself. For display only."""
+
+    #: None for an anonymous caller.
+    identity: str | None = None
+    #: `ssh`, `mcp`, `api`, `web` or `library`.
+    door: str = "library"
+    ssh_host: str = "localhost"
+    #: Zero if this server has no SSH door.
+    ssh_port: int = 0
+    web_url: str | None = None
+    jq_engine: str = "jq"
+    #: Names that unlock commands declared with `needs`, such as `write` or `spawn`.
+    abilities: frozenset[str] = frozenset()
+    #: JSON values that features add with `Sessions.add_context`, such as skills or indexes.
+    extra: Mapping[str, Any] = field(factory=dict)
+
+
+class Host:
+    """The process around the shell. This one stands alone; a worker's has a daemon."""
+
+    def __init__(self, facts: Facts | None = None, limits: Limits | None = None) -> None:
+        self.facts = facts or Facts()
+        self.limits = limits or Limits()
+        #: For the metrics: (`ran`, name, status), (`unknown`, name, ""), (`option`, name, flag).
+        self.tally: Counter[tuple[str, str, str]] = Counter()
+
+    def sleep(self, seconds: float) -> None:
+        """Block the whole shell, when no stage of any pipeline can go on."""
+        time.sleep(seconds)
+
+    def ask(self, verb: str, payload: Any = None, body: bytes = b"") -> tuple[Any, bytes]:
+        """Ask the daemon for something privileged. Raises `Refused` or `OSError`."""
+        raise Refused("not available without a server")
+
+
+class Runtime(Protocol):
+    """The running shell, as a command sees it. Builtins know the real class."""
+
+    @property
+    def view(self) -> View: ...
+
+    @property
+    def host(self) -> Host: ...
+
+    @property
+    def cwd(self) -> str: ...
+
+    def environment(self) -> Mapping[str, str]:
+        """The exported variables, with those assigned for this command alone."""
+
+    def run_command(self, argv: Sequence[str], streams: Streams, cwd: str | None = None) -> int:
+        """As `execvp` would: no functions or aliases, and no effect on this shell."""
+
+    def run_script(self, script: str, streams: Streams) -> int:
+        """As `sh -c` would, for awk's `system` and the like."""
+
+    def sleep(self, seconds: float) -> None:
+        """Wait, while the other stages of a pipeline go on."""
+
+
+@frozen
+class Call:
+    argv: Sequence[str]
+    streams: Streams
+    runtime: Runtime
+
+
+class CommandTable(Protocol):
+    def find(self, name: str) -> Callable[[Call], int] | None: ...
+
+    def names(self) -> Iterable[str]: ...
+
+    def is_builtin(self, name: str) -> bool: ...
+
+    def advice(self, name: str) -> str | None:
+        """The line that follows `NAME: command not found`."""

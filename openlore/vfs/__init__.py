@@ -1,0 +1,1 @@
+"""The virtual filesystem: sources, mounted into a view."""
