@@ -1,0 +1,10 @@
+"""What the reader shows, worked out in a worker: views go in and JSON values come out.
+
+Importing this package loads all that its functions need, since a worker can import nothing later.
+"""
+
+from openlore.web.content.catalogue import llms_text
+from openlore.web.content.navigation import branch, matching_files
+from openlore.web.content.page import describe_page
+
+__all__ = ["branch", "describe_page", "llms_text", "matching_files"]

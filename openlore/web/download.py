@@ -1,0 +1,110 @@
+"""Send a file's bytes in constant memory, at the pace of the client."""
+
+import contextlib
+import re
+from collections.abc import Iterator
+from urllib.parse import quote
+
+from twisted.internet import task
+from twisted.web.server import Request
+
+from openlore.vfs.errors import not_found
+from openlore.vfs.source import Kind
+from openlore.vfs.streams import CHUNK, Reader
+from openlore.vfs.text import printable
+from openlore.vfs.tree import Tree
+from openlore.web.responses import HttpError, header
+
+_RANGE = re.compile(r"bytes=([0-9]{0,19})-([0-9]{0,19})")
+
+
+def disposition(kind: str, path: str) -> str:
+    """A Content-Disposition in which any file name is only text."""
+    name = printable(path.rpartition("/")[2])
+    plain = re.sub(r"[^A-Za-z0-9._ -]", "_", name)
+    return f"{kind}; filename=\"{plain}\"; filename*=UTF-8''{quote(name, safe='')}"
+
+
+async def send_file(request: Request, tree: Tree, path: str, headers: dict[str, str]) -> bytes:
+    """`headers` are set only once the file is open, so that they never describe an error."""
+    node = tree.lookup(path)
+    if node.kind is not Kind.FILE:
+        raise not_found()
+    with node.open() as reader:
+        size = node.stat().size if reader.size is None else reader.size
+        wanted = _wanted_range(request, size)
+        if wanted is not None and reader.seek(wanted.start):
+            request.setResponseCode(206)
+            request.setHeader("Content-Range", f"bytes {wanted.start}-{wanted.stop - 1}/{size}")
+            size = len(wanted)
+        for name, value in (headers | {"Accept-Ranges": "bytes"}).items():
+            request.setHeader(name, value)
+        request.setHeader("Content-Length", str(size))
+        if request.method != b"HEAD":
+            await _pump(request, reader, size)
+    return b""
+
+
+def _wanted_range(request: Request, size: int) -> range | None:
+    """Media players ask for one range at a time. Any other form gets the whole file."""
+    match = _RANGE.fullmatch(header(request, "range") or "")
+    if match is None or not any(match.groups()) or header(request, "if-range"):
+        return None
+    first, last = match.groups()
+    if first:
+        wanted = range(int(first), min(int(last) + 1, size) if last else size)
+    else:
+        wanted = range(max(size - int(last), 0), size)
+    if not wanted:
+        raise HttpError(416, "The range is outside the file.", {"Content-Range": f"bytes */{size}"})
+    return wanted
+
+
+async def _pump(request: Request, reader: Reader, size: int) -> None:
+    def copy() -> Iterator[None]:
+        left = size
+        while left:
+            try:
+                data = reader.read(min(left, CHUNK))
+            except OSError:
+                data = b""
+            if not data:
+                # The length is already promised: only hanging up tells the client of the loss.
+                request.loseConnection()
+                return
+            left -= len(data)
+            request.write(data)
+            yield
+
+    producer = _Producer(task.cooperate(copy()))
+    request.registerProducer(producer, True)
+    try:
+        await producer.task.whenDone()
+    except task.TaskStopped:
+        pass
+    finally:
+        producer.stopProducing()
+        if request.channel is not None:
+            request.unregisterProducer()
+
+
+class _Producer:
+    def __init__(self, copying: task.CooperativeTask) -> None:
+        self.task = copying
+        self._paused = False
+
+    def pauseProducing(self) -> None:
+        if not self._paused:
+            self._paused = True
+            with contextlib.suppress(task.TaskFinished):
+                self.task.pause()
+
+    def resumeProducing(self) -> None:
+        if self._paused:
+            self._paused = False
+            with contextlib.suppress(task.NotPaused):
+                self.task.resume()
+
+    def stopProducing(self) -> None:
+        with contextlib.suppress(task.TaskFinished):
+            self.task.stop()

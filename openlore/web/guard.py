@@ -1,0 +1,133 @@
+"""A Twisted site around a Klein app, with the checks and headers that bind every route."""
+
+import io
+import re
+from collections.abc import Callable
+from typing import Any
+
+from klein import Klein
+from twisted.logger import Logger
+from twisted.python.failure import Failure
+from twisted.web.server import Request, Site
+from werkzeug.exceptions import HTTPException
+
+from openlore.web.origins import Origins
+from openlore.web.responses import HttpError
+
+ShowError = Callable[[Request, HttpError], bytes]
+
+IDLE_SECONDS = 60
+# A client reads our refusal only after it has sent its body, so we sit through a moderate excess.
+_TOLERATED_EXCESS = 64 * 1024 * 1024
+_HEADERS = {
+    "Server": "openlore",
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": "sandbox; default-src 'none'; frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+_log = Logger()
+
+
+class GuardedSite(Site):
+    """Paths under `open_prefixes` carry their own authority and may be called from any origin.
+
+    Form bodies are not parsed into `request.args`: a route that wants one reads it.
+    """
+
+    def __init__(
+        self,
+        app: Klein,
+        origins: Origins,
+        show_error: ShowError,
+        *,
+        max_body: int,
+        open_prefixes: tuple[bytes, ...] = (),
+    ) -> None:
+        super().__init__(
+            app.resource(), _GuardedRequest, timeout=IDLE_SECONDS, parsePOSTFormSubmission=False
+        )
+        self.origins = origins
+        self.max_body = max_body
+        self.open_prefixes = open_prefixes
+        self._show_error = show_error
+        app.handle_errors(Exception)(self._failed)
+
+    def log(self, request: Request) -> None:
+        """Keep no access log: URLs can hold signed grants."""
+
+    def refuse(self, request: Request, error: HttpError) -> bytes:
+        for name, value in error.headers.items():
+            request.setHeader(name, value)
+        return self._show_error(request, error)
+
+    def _failed(self, request: Request, failure: Failure) -> bytes:
+        error = failure.value
+        if isinstance(error, HTTPException):
+            error = _routing_error(error)
+        elif not isinstance(error, HttpError):
+            _log.failure("An HTTP request failed", failure)
+            error = HttpError(500, "The server failed. Its log has the cause.")
+        return self.refuse(request, error)
+
+
+def _routing_error(error: HTTPException) -> HttpError:
+    headers = dict(error.get_response({}).headers)
+    kept = {name: headers[name] for name in ("Allow", "Location") if name in headers}
+    if error.code == 405:
+        return HttpError(405, f"This address answers only to {kept['Allow']}.", kept)
+    return HttpError(error.code or 500, "There is nothing at this address.", kept)
+
+
+class _GuardedRequest(Request):
+    _body_size = 0
+
+    @property
+    def _guard(self) -> GuardedSite:
+        site: Any = self.channel.site
+        assert isinstance(site, GuardedSite)
+        return site
+
+    def gotLength(self, length: int | None) -> None:
+        self.content = io.BytesIO()
+        if length is not None and length > self._guard.max_body + _TOLERATED_EXCESS:
+            self._hang_up()
+
+    def handleContentChunk(self, data: bytes) -> None:
+        self._body_size += len(data)
+        if self._body_size <= self._guard.max_body:
+            super().handleContentChunk(data)
+        elif self._body_size > self._guard.max_body + _TOLERATED_EXCESS:
+            self._hang_up()
+
+    def _hang_up(self) -> None:
+        if not self.transport.disconnecting:
+            self.transport.write(b"HTTP/1.1 413 Content Too Large\r\nConnection: close\r\n\r\n")
+            self.transport.loseConnection()
+
+    def render(self, resrc: Any) -> None:
+        for name, value in _HEADERS.items():
+            self.setHeader(name, value)
+        try:
+            self._check()
+        except HttpError as error:
+            self.write(self._guard.refuse(self, error))
+            self.finish()
+            return
+        # The router wants printable UTF-8. Routes that name files read `path`, which is intact.
+        self.postpath = [_routable(segment) for segment in self.postpath or []]
+        super().render(resrc)
+
+    def _check(self) -> None:
+        guard = self._guard
+        guard.origins.addressed(self)
+        if not self.path.startswith(guard.open_prefixes):
+            guard.origins.check_caller(self)
+        if self._body_size > guard.max_body:
+            raise HttpError(413, f"The request's body is over the limit of {guard.max_body} bytes.")
+
+
+def _routable(segment: bytes) -> bytes:
+    return re.sub(r"[\x00-\x1f/]", "?", segment.decode("utf-8", "replace")).encode()

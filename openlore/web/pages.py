@@ -1,0 +1,86 @@
+"""HTML pages from the shared templates, and the static files that they link to."""
+
+import functools
+import hashlib
+import secrets
+from collections.abc import Sequence
+from http import HTTPStatus
+from importlib import resources
+
+import jinja2
+from klein import Klein
+from twisted.web.server import Request
+
+from openlore.version import VERSION
+from openlore.web.responses import HttpError, send
+
+_STATIC_TYPES = {
+    "css": "text/css; charset=utf-8",
+    "js": "text/javascript; charset=utf-8",
+    "svg": "image/svg+xml",
+}
+# Served documents share this origin, so scripts are allowed by nonce and not by 'self'.
+_POLICY = (
+    "default-src 'none'; script-src 'nonce-{nonce}'; style-src 'self'; img-src 'self' data:; "
+    "connect-src 'self'; frame-src 'self'; form-action 'self'; base-uri 'none'; "
+    "frame-ancestors 'none'"
+)
+
+
+class Pages:
+    """Templates that extend `base.html`. Each of `packages` adds its templates/ and static/."""
+
+    def __init__(self, packages: Sequence[str] = ()) -> None:
+        self.links: list[tuple[str, str]] = []
+        """Labels and targets in the top bar."""
+        self._packages = ["openlore.web", *packages]
+
+    def add_package(self, package: str) -> None:
+        """Call before the first request."""
+        self._packages.append(package)
+
+    def add_routes(self, app: Klein) -> None:
+        app.route("/static/<name>", methods=["GET"], endpoint="static")(self._serve_static)
+
+    def render(self, request: Request, template: str, status: int = 200, **values: object) -> bytes:
+        nonce = secrets.token_urlsafe(16)
+        request.setHeader("Content-Security-Policy", _POLICY.format(nonce=nonce))
+        html = self._environment.get_template(template).render(nonce=nonce, **values)
+        return send(request, html.encode("utf-8", "replace"), "text/html; charset=utf-8", status)
+
+    def render_error(self, request: Request, error: HttpError) -> bytes:
+        phrase = HTTPStatus(error.status).phrase.capitalize()
+        return self.render(request, "error.html", error.status, phrase=phrase, message=str(error))
+
+    @functools.cached_property
+    def _environment(self) -> jinja2.Environment:
+        environment = jinja2.Environment(
+            loader=jinja2.ChoiceLoader([jinja2.PackageLoader(name) for name in self._packages]),
+            autoescape=True,
+            auto_reload=False,
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        environment.globals.update(static=self._static_url, links=self.links, version=VERSION)
+        return environment
+
+    @functools.cached_property
+    def _static(self) -> dict[str, bytes]:
+        folders = [resources.files(name) / "static" for name in self._packages]
+        return {
+            file.name: file.read_bytes()
+            for folder in folders
+            if folder.is_dir()
+            for file in folder.iterdir()
+            if file.name.rpartition(".")[2] in _STATIC_TYPES
+        }
+
+    def _static_url(self, name: str) -> str:
+        return f"/static/{name}?v={hashlib.sha256(self._static[name]).hexdigest()[:10]}"
+
+    def _serve_static(self, request: Request, name: str) -> bytes:
+        if name not in self._static:
+            raise HttpError(404, "There is no such file.")
+        request.setHeader("Cache-Control", "public, max-age=31536000, immutable")
+        return send(request, self._static[name], _STATIC_TYPES[name.rpartition(".")[2]])

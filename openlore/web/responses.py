@@ -1,0 +1,52 @@
+"""Small things that every route needs: errors, headers, JSON and redirects."""
+
+from twisted.web.server import Request
+
+from openlore.mcp import jsonrpc
+
+
+class HttpError(Exception):
+    """Ends a request. The site shows `message` as a page or as JSON, whichever the route speaks."""
+
+    def __init__(self, status: int, message: str, headers: dict[str, str] | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+        self.headers = headers or {}
+
+
+def header(request: Request, name: str) -> str | None:
+    """A request header. Repeats are joined, so that no check sees only one of them."""
+    values = request.requestHeaders.getRawHeaders(name.encode())
+    return b", ".join(values).decode("latin-1") if values else None
+
+
+def argument(request: Request, name: str, default: str = "") -> str:
+    """An argument of the query string."""
+    values = (request.args or {}).get(name.encode())
+    return values[0].decode("utf-8", "surrogateescape") if values else default
+
+
+def body(request: Request) -> bytes:
+    assert request.content is not None
+    data: bytes = request.content.read()
+    return data
+
+
+def send(request: Request, content: bytes, content_type: str, status: int = 200) -> bytes:
+    request.setResponseCode(status)
+    request.setHeader("Content-Type", content_type)
+    request.setHeader("Content-Length", str(len(content)))
+    return content
+
+
+def send_text(request: Request, text: str, status: int = 200) -> bytes:
+    return send(request, text.encode("utf-8", "replace"), "text/plain; charset=utf-8", status)
+
+
+def send_json(request: Request, value: object, status: int = 200) -> bytes:
+    return send(request, jsonrpc.dumps(value), "application/json", status)
+
+
+def redirect(request: Request, location: str) -> bytes:
+    request.setHeader("Location", location)
+    return send_text(request, "", 302)

@@ -1,0 +1,49 @@
+// Loaded before the first paint, so that a chosen theme does not flash. Pages work without it.
+"use strict";
+
+(() => {
+  const root = document.documentElement;
+  root.classList.add("scripted");
+  try {
+    if (localStorage.theme) root.dataset.theme = localStorage.theme;
+  } catch {
+    // Storage is blocked: the system's theme applies.
+  }
+
+  function switchTheme() {
+    const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+    const next = (root.dataset.theme ?? system) === "dark" ? "light" : "dark";
+    root.dataset.theme = next;
+    if (next === system) localStorage.removeItem("theme");
+    else localStorage.theme = next;
+  }
+
+  async function copy(block, button) {
+    // Pages on plain HTTP have no clipboard API, except on localhost.
+    if (navigator.clipboard) {
+      await navigator.clipboard.writeText(block.textContent);
+    } else {
+      getSelection().selectAllChildren(block);
+      document.execCommand("copy");
+    }
+    button.textContent = "Copied";
+    setTimeout(() => (button.textContent = "Copy"), 1500);
+  }
+
+  function makeCopyable(block) {
+    const wrapper = Object.assign(document.createElement("div"), { className: "copyable" });
+    const button = Object.assign(document.createElement("button"), {
+      className: "button copy",
+      type: "button",
+      textContent: "Copy",
+    });
+    button.addEventListener("click", () => copy(block, button));
+    block.replaceWith(wrapper);
+    wrapper.append(block, button);
+  }
+
+  addEventListener("DOMContentLoaded", () => {
+    document.querySelector(".theme")?.addEventListener("click", switchTheme);
+    document.querySelectorAll(".prose pre, .card pre").forEach(makeCopyable);
+  });
+})();

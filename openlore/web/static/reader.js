@@ -1,0 +1,116 @@
+// The reader's conveniences: folding and filtering the tree, shortcuts, and the outline's position.
+"use strict";
+
+(() => {
+  const side = document.querySelector(".side");
+  const tree = side.querySelector(".tree.all");
+  const matches = side.querySelector(".tree.matches");
+  const filter = side.querySelector("input");
+  const menu = document.querySelector(".menu");
+
+  // The server renders and escapes every fragment of the tree.
+  async function fragment(query, signal) {
+    const response = await fetch(`${side.dataset.source}?${query}`, { signal });
+    if (!response.ok) throw new Error(`The server answered ${response.status}.`);
+    return response.text();
+  }
+
+  async function fold(button) {
+    const item = button.closest("li");
+    const open = button.ariaExpanded !== "true";
+    button.ariaExpanded = String(open);
+    if (!item.querySelector("ul")) {
+      const html = await fragment(`folder=${button.dataset.folder}`).catch(() => {
+        location.href = item.querySelector("a").href;
+      });
+      if (html && !item.querySelector("ul")) item.insertAdjacentHTML("beforeend", html);
+    }
+    item.querySelector("ul")?.toggleAttribute("hidden", button.ariaExpanded !== "true");
+  }
+
+  let asking, timer;
+  async function applyFilter() {
+    asking?.abort();
+    asking = new AbortController();
+    const text = filter.value.trim();
+    try {
+      matches.innerHTML = text && (await fragment(new URLSearchParams({ q: text }), asking.signal));
+    } catch (error) {
+      if (error.name === "AbortError") return;
+      matches.textContent = error.message;
+    }
+    tree.hidden = Boolean(text);
+    matches.hidden = !text;
+  }
+
+  function showSide(open) {
+    side.classList.toggle("open", open);
+    menu.ariaExpanded = String(open);
+  }
+
+  function moveInTree(event) {
+    const stops = [filter, ...side.querySelectorAll("a")].filter((stop) => stop.offsetParent);
+    const node = event.target.closest(".node");
+    const here = stops.indexOf(node?.querySelector("a") ?? event.target);
+    const folder = node?.querySelector("button");
+    if (event.key === "ArrowDown") stops[here + 1]?.focus();
+    else if (event.key === "ArrowUp") stops[here - 1]?.focus();
+    else if (event.key === "ArrowRight" && folder?.ariaExpanded === "false") fold(folder);
+    else if (event.key === "ArrowLeft" && folder?.ariaExpanded === "true") fold(folder);
+    else if (event.key === "Enter" && here === 0 && !matches.hidden) stops[1]?.click();
+    else return;
+    event.preventDefault();
+  }
+
+  function shortcut(event) {
+    if (event.key === "Escape") showSide(false);
+    if (event.target.matches("input, textarea") || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (event.key === "/") {
+      document.querySelector(".search input").focus();
+    } else if (event.key === "t") {
+      showSide(true);
+      filter.focus();
+    } else return;
+    event.preventDefault();
+  }
+
+  function followOutline(outline) {
+    outline.open = !matchMedia("(max-width: 74rem)").matches;
+    const links = [...outline.querySelectorAll("a")];
+    const headings = links.map((a) => document.getElementById(decodeURIComponent(a.hash.slice(1))));
+    const mark = () => {
+      const passed = headings.findLastIndex((heading) => heading?.getBoundingClientRect().top < 120);
+      links.forEach((a, index) => (a.ariaCurrent = index === Math.max(passed, 0) ? "true" : null));
+    };
+    addEventListener("scroll", mark, { passive: true });
+    mark();
+  }
+
+  // Rendered Markdown has no lines, so "#L12" goes to the block that holds line 12.
+  function showLine() {
+    const line = /^#L(\d+)$/.exec(location.hash)?.[1];
+    const blocks = [...document.querySelectorAll(".prose [data-line]")];
+    const block = line && blocks.findLast((candidate) => Number(candidate.dataset.line) <= line);
+    if (!block) return;
+    block.classList.add("found");
+    block.scrollIntoView();
+  }
+
+  tree.addEventListener("click", (event) => {
+    const button = event.target.closest("button");
+    if (button) fold(button);
+  });
+  filter.addEventListener("input", () => {
+    clearTimeout(timer);
+    timer = setTimeout(applyFilter, 120);
+  });
+  menu.addEventListener("click", () => showSide(menu.ariaExpanded !== "true"));
+  side.addEventListener("keydown", moveInTree);
+  addEventListener("keydown", shortcut);
+  addEventListener("DOMContentLoaded", showLine);
+  document.querySelectorAll(".outline").forEach(followOutline);
+
+  // Not scrollIntoView, which would move the start of keyboard navigation past the skip link.
+  const current = tree.querySelector("[aria-current]");
+  if (current?.offsetTop > tree.clientHeight) tree.scrollTop = current.offsetTop - tree.clientHeight / 2;
+})();
