@@ -54,6 +54,8 @@ class Limits:
     output_budget: int | None = size(None, "output shown for one command")
     connections: int = count(2048, "open connections")
     connections_per_address: int = count(128, "open connections from one address")
+    channels: int = count(128, "sessions on one SSH connection")
+    sftp_handles: int = count(256, "open files and directories on one SSH connection")
     auth_time: float = seconds(30, "time to log in")
     idle_time: float = seconds(30 * 60, "idle time of a shell")
     workers: int = count(64, "commands running at once")

@@ -5,6 +5,7 @@ from typing import Literal
 
 from attrs import frozen
 
+from openlore.config.errors import ConfigError as ConfigError
 from openlore.config.limits import Limits
 
 _EXTENSIONS = (
@@ -13,10 +14,6 @@ _EXTENSIONS = (
 )
 
 ConflictPolicy = Literal["hash", "last_write_wins"]
-
-
-class ConfigError(Exception):
-    """Stops start-up. Its text is one line that names the cause."""
 
 
 @frozen

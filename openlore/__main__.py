@@ -1,0 +1,3 @@
+from openlore.cli import main
+
+main()
