@@ -1,0 +1,1 @@
+"""Commands that show files and describe them."""

@@ -1,0 +1,110 @@
+from collections.abc import Iterator
+
+from openlore.commands.context import Context
+from openlore.commands.declare import command
+from openlore.commands.files._quoting import quoted_if_needed
+from openlore.commands.options import Option, Options
+from openlore.vfs.streams import Reader
+
+
+@command(
+    "cat",
+    "Print files, one after another.",
+    "[OPTION]... [FILE]...",
+    [
+        Option("-A, --show-all", "the same as -vET"),
+        Option("-b, --number-nonblank", "number the lines that are not empty"),
+        Option("-e", "the same as -vE"),
+        Option("-E, --show-ends", "put $ at the end of each line"),
+        Option("-n, --number", "number all lines"),
+        Option("-s, --squeeze-blank", "print one empty line for each run of them"),
+        Option("-t", "the same as -vT"),
+        Option("-T, --show-tabs", "show a tab as ^I"),
+        Option("-u", "do not buffer (always so)"),
+        Option("-v, --show-nonprinting", "show control and non-ASCII bytes as ^X and M-X"),
+    ],
+    shows_content=True,
+)
+def cat(context: Context) -> None:
+    plain = all(given.key == "u" for given in context.options)
+    decorator = None if plain else _Decorator(context.options)
+    for word in context.operands or ["-"]:
+        try:
+            reader = context.open(word)
+        except OSError as error:
+            context.error(quoted_if_needed(word), error)
+            continue
+        with reader:
+            for chunk in _chunks(reader):
+                context.write(decorator.feed(chunk) if decorator else chunk)
+    if decorator and decorator.held:
+        context.write(decorator.held)
+
+
+def _chunks(reader: Reader) -> Iterator[bytes]:
+    """A file only as long as it was when opened, so that `cat a >> a` comes to an end."""
+    left = reader.size
+    if left is None:
+        yield from reader.chunks()
+        return
+    while left and (chunk := reader.read()[:left]):
+        left -= len(chunk)
+        yield chunk
+
+
+def _notation(byte: int) -> str:
+    if byte >= 128:
+        return "M-" + _notation(byte - 128)
+    return "^" + chr(byte ^ 64) if byte < 32 or byte == 127 else chr(byte)
+
+
+_VISIBLE = [chr(byte) if byte in b"\t\n" else _notation(byte) for byte in range(256)]
+
+
+class _Decorator:
+    """Its state runs on from one chunk, and one file, to the next."""
+
+    def __init__(self, options: Options) -> None:
+        self._numbers = options.has("number", "number-nonblank")
+        self._numbers_blank = self._numbers and not options.has("number-nonblank")
+        self._squeezes = options.has("squeeze-blank")
+        self._ends = options.has("show-ends", "show-all", "e")
+        self._tabs = options.has("show-tabs", "show-all", "t")
+        self._controls = options.has("show-nonprinting", "show-all", "e", "t")
+        self._number = 0
+        self._mid_line = False
+        self._after_blank = False
+        #: A carriage return that -E shows as ^M if a newline turns out to follow.
+        self.held = b""
+
+    def feed(self, data: bytes) -> bytes:
+        if self._controls:
+            data = data.decode("latin-1").translate(_VISIBLE).encode()
+        if self._tabs:
+            data = data.replace(b"\t", b"^I")
+        if self._numbers or self._squeezes:
+            data = self._by_lines(data)
+        if self._ends:
+            data, self.held = self.held + data, b""
+            if data.endswith(b"\r"):
+                data, self.held = data[:-1], b"\r"
+            data = data.replace(b"\r\n", b"^M\n").replace(b"\n", b"$\n")
+        return data
+
+    def _by_lines(self, data: bytes) -> bytes:
+        lines = data.split(b"\n")
+        unfinished = lines.pop()
+        if unfinished:
+            lines.append(unfinished)
+        kept = lines[:1] if self._mid_line else []
+        number, after_blank = self._number, self._after_blank
+        for line in lines[len(kept) :]:
+            if not line and after_blank and self._squeezes:
+                continue
+            after_blank = not line
+            if self._numbers if line else self._numbers_blank:
+                number += 1
+                line = b"%6d\t%b" % (number, line)
+            kept.append(line)
+        self._number, self._after_blank, self._mid_line = number, after_blank, bool(unfinished)
+        return b"\n".join(kept if unfinished else [*kept, b""])

@@ -1,0 +1,129 @@
+import math
+import re
+
+from openlore.commands.context import Context, Failure
+from openlore.commands.declare import command
+from openlore.commands.files._ends import SHARED_OPTIONS, UNITS, Amount, Titles, titled_inputs
+from openlore.commands.files._quoting import curly, quoted, quoted_if_needed
+from openlore.commands.options import Option, OptionParser
+from openlore.vfs.errors import describe
+from openlore.vfs.streams import CHUNK, Reader
+
+_OPTIONS = (
+    Option("-c, --bytes=NUM", "the last NUM bytes; with +NUM, from byte NUM on"),
+    Option("-n, --lines=NUM", "the last NUM lines; with +NUM, from line NUM on"),
+    Option("-NUM", "before at most one file, the same as -n NUM"),
+    Option("-f, --follow[=HOW]", "go on printing what is appended, until the time limit"),
+    Option("-F", "the same as --follow --retry"),
+    Option("--retry", "with -f, wait for a missing file"),
+    Option("-s, --sleep-interval=SECONDS", "with -f, the time between looks (default 1)"),
+    *SHARED_OPTIONS,
+)
+_PARSER = OptionParser(_OPTIONS)
+_OLD_FORM = re.compile(r"(?!-c?\Z)([+-])([0-9]*)([bcl]?)(f?)")
+_SHORTEST_INTERVAL = 0.01
+
+
+@command(
+    "tail",
+    "Print the last 10 lines of each file.",
+    "[OPTION]... [FILE]...",
+    _OPTIONS,
+    details=UNITS,
+    raw=True,
+    shows_content=True,
+)
+def tail(context: Context) -> None:
+    options, context.operands = _PARSER.parse(_modernised(list(context.arguments)))
+    context.options = options
+    if number := options.value("NUM"):
+        raise Failure(f"option used in invalid context -- {number[0]} (use -n {number})")
+    amount = Amount.given(options)
+    options.choice("follow", ("name", "descriptor"), "name")
+    interval = _seconds(options.value("sleep-interval", "1"))
+    follows = options.has("follow", "F")
+    if not (amount.count or amount.sign == "+" or follows):
+        return
+    titles = Titles(context)
+    offsets = dict.fromkeys(context.operands if options.has("retry", "F") else (), 0)
+    for word, reader in titled_inputs(context, titles):
+        if amount.sign == "+":
+            _copy_from(context, reader, amount)
+        else:
+            _seek_near_end(reader, amount)
+            context.write(amount.hold_last(reader.chunks(), lambda skipped: None))
+        if (offset := reader.tell()) is None:
+            offsets.pop(word, None)
+        else:
+            offsets[word] = offset
+    while follows and offsets:
+        context.runtime.sleep(interval)
+        for word in list(offsets):
+            _catch_up(context, titles, word, offsets)
+
+
+def _modernised(arguments: list[str]) -> list[str]:
+    rest = arguments[1:]
+    files = rest[1:] if rest[:1] == ["--"] else rest
+    old = _OLD_FORM.fullmatch(arguments[0]) if arguments else None
+    if not old or len(files) > 1 or (files is rest and rest and re.match("-.", rest[0])):
+        return arguments
+    sign, number, unit, follow = old.groups()
+    flag = "c" if unit in ("b", "c") else "n"
+    return [f"-{follow}{flag}{sign}{number or 10}{'b' if unit == 'b' else ''}", *rest]
+
+
+def _seconds(text: str) -> float:
+    try:
+        seconds = float(text)
+    except ValueError:
+        seconds = math.nan
+    if not 0 <= seconds < math.inf:
+        raise Failure(f"invalid number of seconds: {curly(text)}")
+    return max(seconds, _SHORTEST_INTERVAL)
+
+
+def _copy_from(context: Context, reader: Reader, amount: Amount) -> None:
+    skip = max(amount.count - 1, 0)
+    if amount.end is None and reader.size is not None and reader.seek(min(skip, reader.size)):
+        skip = 0
+    for data in reader.chunks():
+        if skip:
+            found = amount.within(data)
+            data = data[amount.after_first(data, skip) :] if found >= skip else b""
+            skip = max(skip - found, 0)
+        if data:
+            context.write(data)
+
+
+def _seek_near_end(reader: Reader, amount: Amount) -> None:
+    """Pass over the part of a large file that cannot hold the wanted end."""
+    position, found = reader.size or 0, 0
+    while position > CHUNK and found <= amount.count:
+        position -= CHUNK
+        if not reader.seek(position):
+            return
+        found += amount.within(reader.read(CHUNK))
+    if reader.size:
+        reader.seek(position if found > amount.count else 0)
+
+
+def _catch_up(context: Context, titles: Titles, word: str, offsets: dict[str, int]) -> None:
+    try:
+        reader = context.open(word)
+    except OSError as error:
+        offsets[word] = 0
+        if not context.options.has("retry", "F"):
+            del offsets[word]
+            context.error(f"{quoted(word)} has become inaccessible: {describe(error)}")
+        return
+    with reader:
+        if (reader.size or 0) < offsets[word]:
+            context.warn(f"{quoted_if_needed(word)}: file truncated")
+            offsets[word] = 0
+        reader.seek(offsets[word])
+        for data in reader.chunks():
+            if titles.last != word:
+                titles.show(word)
+            context.write(data)
+            offsets[word] += len(data)

@@ -1,0 +1,1 @@
+"""Commands that make and remove files and directories."""
