@@ -1,0 +1,88 @@
+"""What the line-oriented commands share."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from openlore.commands.context import Context, Failure
+from openlore.commands.options import Option, UsageError
+from openlore.vfs.errors import describe
+from openlore.vfs.streams import Reader
+
+ZERO_TERMINATED = Option("-z, --zero-terminated", "lines end with NUL, not newline")
+#: More than any input holds, and few enough for a slice or a regex repeat.
+ENDLESS = 2**31 - 1
+
+_BATCH = 4096
+_SIZE = re.compile(r"\s*\+?([0-9]{0,30})(?:(b)|([kKmMGTPE])(B|iB)?)?")
+
+
+def line_end(context: Context) -> bytes:
+    return b"\0" if context.options.has("zero-terminated") else b"\n"
+
+
+def split_lines(data: bytes, end: bytes = b"\n") -> list[bytes]:
+    """Lines without their `end`, which the last may lack."""
+    lines = data.split(end)
+    if not lines[-1]:
+        lines.pop()
+    return lines
+
+
+def bare_lines(reader: Reader, end: bytes = b"\n") -> Iterator[bytes]:
+    for block in reader.blocks(end):
+        yield from split_lines(block, end)
+
+
+def join_lines(lines: list[bytes], end: bytes = b"\n") -> bytes:
+    return end.join(lines) + end if lines else b""
+
+
+def batched_lines(lines: Iterable[bytes], end: bytes = b"\n") -> Iterator[bytes]:
+    """The lines with their `end`, in pieces of a size that is cheap to write."""
+    rest = iter(lines)
+    while batch := list(islice(rest, _BATCH)):
+        yield join_lines(batch, end)
+
+
+def open_or_fail(context: Context, word: str) -> Reader:
+    try:
+        return context.open(word)
+    except OSError as error:
+        raise Failure(f"{word}: {describe(error)}") from None
+
+
+def write_to(context: Context, word: str | None, pieces: Iterable[bytes]) -> None:
+    """Write to the file that an option or operand names, or else to stdout."""
+    if word is None:
+        for piece in pieces:
+            context.write(piece)
+        return
+    try:
+        with context.create(word) as writer:
+            for piece in pieces:
+                writer.write(piece)
+    except OSError as error:
+        raise Failure(f"{word}: {describe(error)}") from None
+
+
+def operands(context: Context, least: int, most: int) -> list[str]:
+    words = context.operands
+    if len(words) < least:
+        raise UsageError(f"missing operand after '{words[-1]}'" if words else "missing operand")
+    if len(words) > most:
+        raise UsageError(f"extra operand '{words[most]}'")
+    return words
+
+
+def parse_size(text: str, what: str, minimum: int = 0) -> int:
+    """A count with an optional unit: b is 512, K and KiB are 1024, KB is 1000."""
+    match = _SIZE.fullmatch(text)
+    if match and any(match.groups()):
+        digits, blocks, unit, kind = match.groups()
+        size = int(digits or 1) * (512 if blocks else 1)
+        if unit:
+            size *= (1000 if kind == "B" else 1024) ** ("KMGTPE".index(unit.upper()) + 1)
+        if size >= minimum:
+            return size
+    raise Failure(f"invalid {what}: '{text}'")
