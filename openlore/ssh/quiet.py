@@ -1,0 +1,11 @@
+"""Conch logs some twenty lines for each connection and calls a normal goodbye an error."""
+
+from twisted.logger import Logger, LogLevel
+
+
+class QuietLogger(Logger):
+    """A `_log` for subclasses of Conch's classes that passes on tracebacks only."""
+
+    def emit(self, level: LogLevel, format: str | None = None, **kwargs: object) -> None:
+        if level is LogLevel.critical:
+            super().emit(level, format, **kwargs)

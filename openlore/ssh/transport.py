@@ -1,0 +1,211 @@
+"""The encrypted connection: algorithms, the host certificate, and back-pressure from TCP."""
+
+import struct
+from collections.abc import Callable
+from typing import Any
+
+import attrs
+from twisted.conch.ssh import transport
+from twisted.conch.ssh.common import NS, getNS
+from twisted.internet.interfaces import IDelayedCall, IPushProducer, IReactorTime
+from twisted.python.failure import Failure
+from zope.interface import implementer
+
+from openlore.ssh.hostkey import HostKey
+from openlore.ssh.quiet import QuietLogger
+from openlore.ssh.signatures import CERTIFICATE_SUFFIX, MALFORMED, SIGNATURE_ALGORITHMS
+from openlore.version import VERSION
+
+# RFC 4253 asks for 35,000 bytes; this is what OpenSSH allows, and so what one command can be.
+MAX_PACKET_BYTES = 256 * 1024
+# Channels stop writing when TCP is full. Only replies to a client that asks and never reads
+# can pile up this far.
+_MAX_BACKLOG_BYTES = 4 * 1024 * 1024
+_GOODBYE_SECONDS = 5
+
+
+@attrs.frozen
+class _Presented:
+    """The host's key or certificate, in the shape in which Conch's key exchange uses a key."""
+
+    key: HostKey
+    certified: bool
+
+    def blob(self) -> bytes | None:
+        return self.key.certificate if self.certified else self.key.private.blob()
+
+    def sign(self, data: bytes, signatureType: bytes) -> bytes:
+        return self.key.private.sign(data, signatureType.removesuffix(CERTIFICATE_SUFFIX))
+
+
+@implementer(IPushProducer)
+class Transport(transport.SSHServerTransport):
+    _log = QuietLogger()
+    transport: Any
+
+    # OpenSSH's client reports a closed stdout (`ssh ... | head`) only to a server whose
+    # version begins with OpenSSH. Without the report all of the output would be sent.
+    ourVersionString = f"SSH-2.0-OpenSSH_compatible OpenLore_{VERSION}".encode()
+
+    # Conch has no strict key exchange, so never add ChaCha20, CBC or an -etm MAC (Terrapin).
+    supportedKeyExchanges = [
+        name
+        for name in (
+            b"mlkem768x25519-sha256",
+            b"curve25519-sha256",
+            b"curve25519-sha256@libssh.org",
+            b"ecdh-sha2-nistp256",
+        )
+        if name in transport.SSHServerTransport.supportedKeyExchanges
+    ]
+    supportedCiphers = [b"aes128-ctr", b"aes256-ctr"]
+    supportedMACs = [b"hmac-sha2-256", b"hmac-sha2-512"]
+    supportedCompressions = [b"none"]
+
+    def __init__(self, host_key: HostKey, clock: IReactorTime, address: str) -> None:
+        self.address = address
+        self.supportedPublicKeys = host_key.algorithms
+        self.on_writable: Callable[[], None] = lambda: None
+        self._host_key = host_key
+        self._clock = clock
+        self._congested = False
+        self._backlog = 0
+        self._leaving = False
+        self._deadline: IDelayedCall | None = None
+
+    @property
+    def writable(self) -> bool:
+        """Whether a packet sent now would leave soon rather than wait in memory."""
+        return not self._congested and self._keyExchangeState == self._KEY_EXCHANGE_NONE
+
+    def set_deadline(self, seconds: float, action: Callable[[], object]) -> None:
+        self.clear_deadline()
+        self._deadline = self._clock.callLater(seconds, action)
+
+    def clear_deadline(self) -> None:
+        if self._deadline and self._deadline.active():
+            self._deadline.cancel()
+
+    def disconnect(self, message: str, code: int = transport.DISCONNECT_BY_APPLICATION) -> None:
+        self.sendDisconnect(code, message.encode())
+
+    def connectionMade(self) -> None:
+        self.transport.setTcpNoDelay(True)
+        self.transport.setTcpKeepAlive(True)
+        self.transport.registerProducer(self, True)
+        super().connectionMade()
+
+    def connectionLost(self, reason: Failure | None = None) -> None:
+        self._leaving = True
+        self.clear_deadline()
+        super().connectionLost(reason)
+
+    def dataReceived(self, data: bytes) -> None:
+        if not self._leaving:
+            super().dataReceived(data)
+
+    def getPacket(self) -> bytes | None:
+        if self._leaving:
+            return None
+        packet: bytes | None = super().getPacket()
+        # Conch keeps the first block of a packet that is still arriving in `first`.
+        size = len(packet) if packet else int.from_bytes(getattr(self, "first", b"")[:4])
+        if size > MAX_PACKET_BYTES:
+            self.disconnect(
+                f"a packet may hold {MAX_PACKET_BYTES} bytes; send long text on stdin",
+                transport.DISCONNECT_PROTOCOL_ERROR,
+            )
+            return None
+        return packet
+
+    def dispatchMessage(self, messageNum: int, payload: bytes) -> None:
+        try:
+            super().dispatchMessage(messageNum, payload)
+        except (*MALFORMED, KeyError):  # A KeyError is a channel that does not exist.
+            self.disconnect(f"malformed message {messageNum}", transport.DISCONNECT_PROTOCOL_ERROR)
+
+    def sendPacket(self, messageType: int, payload: bytes) -> None:
+        if self._leaving:
+            return
+        self._backlog = 0 if self.writable else self._backlog + len(payload) + 64
+        if self._backlog > _MAX_BACKLOG_BYTES:
+            self._leaving = True
+            self.transport.abortConnection()
+        else:
+            super().sendPacket(messageType, payload)
+
+    def sendDisconnect(self, reason: int, desc: bytes) -> None:
+        if self._leaving:
+            return
+        super().sendDisconnect(reason, desc)
+        self._await_close()
+
+    def ssh_DISCONNECT(self, packet: bytes) -> None:
+        self.transport.loseConnection()
+        self._await_close()
+
+    def _await_close(self) -> None:
+        self._leaving = True
+        self.transport.unregisterProducer()
+        # A polite close waits for the peer to read, which it may never do.
+        self.set_deadline(_GOODBYE_SECONDS, self.transport.abortConnection)
+
+    def ssh_KEXINIT(self, packet: bytes) -> None:
+        super().ssh_KEXINIT(packet)
+        # The client holds its next packet until this one is acknowledged, and the kernel
+        # delays a bare acknowledgement by 40 ms. Any data carries it at once.
+        self.sendIgnore(b"")
+
+    def ssh_KEX_DH_GEX_REQUEST_OLD(self, packet: bytes) -> None:
+        """Message 30, which starts every key exchange that is offered here."""
+        if self._keyExchangeState == self._KEY_EXCHANGE_NONE or not hasattr(self, "keyAlg"):
+            raise ValueError("no key exchange was agreed")
+        super().ssh_KEX_DH_GEX_REQUEST_OLD(packet)
+
+    def ssh_KEX_DH_GEX_REQUEST(self, packet: bytes) -> None:
+        raise ValueError("group exchange is not offered")
+
+    def ssh_KEX_DH_GEX_INIT(self, packet: bytes) -> None:
+        raise ValueError("group exchange is not offered")
+
+    def ssh_NEWKEYS(self, packet: bytes) -> None:
+        keys = getattr(self, "nextEncryptions", None)
+        if keys is None or keys is self.currentEncryptions or not keys.encBlockSize:
+            raise ValueError("there are no new keys")
+        super().ssh_NEWKEYS(packet)
+        if self.writable:
+            self.on_writable()
+
+    def ssh_SERVICE_REQUEST(self, packet: bytes) -> None:
+        name = getNS(packet)[0]
+        if name != b"ssh-userauth" or not self.isEncrypted("both") or hasattr(self, "avatar"):
+            self.disconnect("service not available", transport.DISCONNECT_SERVICE_NOT_AVAILABLE)
+        elif self.service:
+            # paramiko asks again before each attempt; the count of attempts must go on.
+            self.sendPacket(transport.MSG_SERVICE_ACCEPT, NS(name))
+        else:
+            super().ssh_SERVICE_REQUEST(packet)
+
+    def sendExtInfo(self, extensions: object) -> None:
+        # Conch would list the host key's algorithms, and a client would withhold its RSA keys.
+        super().sendExtInfo([(b"server-sig-algs", b",".join(SIGNATURE_ALGORITHMS))])
+
+    def sendUnimplemented(self) -> None:
+        # Conch has already counted the packet that this is about.
+        number = (self.incomingPacketSequence - 1) % 2**32
+        self.sendPacket(transport.MSG_UNIMPLEMENTED, struct.pack("!L", number))
+
+    def _getHostKeys(self, keyAlg: bytes) -> tuple[Any, Any]:
+        presented = _Presented(self._host_key, keyAlg.endswith(CERTIFICATE_SUFFIX))
+        return presented, presented
+
+    def pauseProducing(self) -> None:
+        self._congested = True
+
+    def resumeProducing(self) -> None:
+        self._congested = False
+        if self.writable:
+            self.on_writable()
+
+    def stopProducing(self) -> None:
+        self._congested = True
