@@ -114,4 +114,4 @@ def highlight_lines(text: str, language: str) -> list[str]:
 
 @functools.cache
 def _class_of(kind: token._TokenType) -> str:
-    return next((name for family, name in _CLASSES if kind in family), "")
+    return next((name for family, name in _CLASSES if token.is_token_subtype(kind, family)), "")

@@ -1,0 +1,1 @@
+"""Skills: commands that print instructions for an agent, as Markdown."""
