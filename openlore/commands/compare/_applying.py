@@ -1,0 +1,86 @@
+"""Try every hunk of one file's patch on that file's content, and tell how it went."""
+
+from collections.abc import Sequence
+
+from attrs import define, field, frozen
+
+from openlore.commands.compare._hunks import DELETE, INSERT, Hunk, Target
+
+
+@frozen
+class Manner:
+    fuzz: int = 2
+    ignore_space: bool = False
+    binary: bool = False
+    verbose: bool = False
+    #: The hunks have been reversed, as by -R.
+    reversed: bool = False
+    #: What to do with a patch that seems to be the wrong way round: `skip`, `turn` or `force`.
+    if_backwards: str = "skip"
+
+
+@define
+class Attempt:
+    #: None unless every hunk fits.
+    content: bytes | None = None
+    notes: list[str] = field(factory=list)
+    #: Said even under --silent.
+    warning: str = ""
+    rejected: list[Hunk] = field(factory=list)
+    skipped: bool = False
+    exact: bool = True
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def attempt(content: bytes, hunks: Sequence[Hunk], manner: Manner) -> Attempt:
+    target = Target(content, hunks, manner.ignore_space, manner.binary)
+    outcome = Attempt()
+    if hunks and manner.if_backwards != "force" and _is_backwards(target, hunks[0], manner.fuzz):
+        kind = "Unreversed" if manner.reversed else "Reversed (or previously applied)"
+        if manner.if_backwards == "skip":
+            warning = f"{kind} patch detected!  Skipping patch."
+            return Attempt(warning=warning, rejected=list(hunks), skipped=True)
+        turn = "Ignoring" if manner.reversed else "Assuming"
+        outcome = Attempt(warning=f"{kind} patch detected!  {turn} -R.", exact=False)
+        hunks = [hunk.reversed() for hunk in hunks]
+    for number, hunk in enumerate(hunks, 1):
+        places = (target.find(hunk, fuzz) for fuzz in _fuzzes(hunk, manner.fuzz))
+        if (place := next(filter(None, places), None)) is None:
+            outcome.notes.append(f"Hunk #{number} FAILED at {hunk.old_start + 1 + target.growth}.")
+            outcome.rejected.append(hunk)
+            continue
+        line = place.start + 1 + target.growth
+        target.apply(hunk, place)
+        inexact = bool(place.fuzz or target.offset)
+        outcome.exact &= not inexact
+        if inexact or manner.verbose:
+            fuzz = f" with fuzz {place.fuzz}" * bool(place.fuzz)
+            offset = f" (offset {plural(target.offset, 'line')})" * bool(target.offset)
+            outcome.notes.append(f"Hunk #{number} succeeded at {line}{fuzz}{offset}.")
+    if not outcome.rejected:
+        outcome.content = target.result()
+    return outcome
+
+
+def _fuzzes(hunk: Hunk, most: int) -> range:
+    return range(min(most, max(hunk.context())) + 1)
+
+
+def _is_backwards(target: Target, hunk: Hunk, most_fuzz: int) -> bool:
+    for fuzz in _fuzzes(hunk, most_fuzz):
+        if target.find(hunk, fuzz):
+            return False
+        if target.find(hunk.reversed(), fuzz):
+            return True
+    return False
+
+
+def as_unified(hunk: Hunk) -> bytes:
+    old, new = len(hunk.without(INSERT)), len(hunk.without(DELETE))
+    spans = hunk.old_start + bool(old), old, hunk.new_start + bool(new), new
+    note = b"\n\\ No newline at end of file\n"
+    lines = (mark + text + note * (not text.endswith(b"\n")) for mark, text in hunk.lines)
+    return b"@@ -%d,%d +%d,%d @@\n" % spans + b"".join(lines)

@@ -1,0 +1,215 @@
+"""Find the changes between two sequences of lines, choosing among equal answers as GNU diff does.
+
+Four steps: set the common ends aside, leave out lines that cannot match, search for the shortest
+edit script (Myers, from both ends), and slide each run of changes to a canonical place.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
+from enum import Enum, auto
+from itertools import groupby
+
+from attrs import frozen
+
+from openlore.commands.compare._myers import mark_changes
+
+
+@frozen
+class Change:
+    """Lines `old_start:old_end` of the old text become lines `new_start:new_end` of the new."""
+
+    old_start: int
+    old_end: int
+    new_start: int
+    new_end: int
+    ignorable: bool = False
+
+    @property
+    def deletes(self) -> bool:
+        return self.old_end > self.old_start
+
+    @property
+    def inserts(self) -> bool:
+        return self.new_end > self.new_start
+
+
+def split_lines(data: bytes) -> list[bytes]:
+    """Split after each newline only; the last line may lack one."""
+    if b"\r" not in data:
+        return data.splitlines(keepends=True)
+    *whole, rest = data.split(b"\n")
+    return [line + b"\n" for line in whole] + ([rest] if rest else [])
+
+
+def find_changes(
+    old: Sequence[bytes],
+    new: Sequence[bytes],
+    *,
+    key: Callable[[bytes], Hashable] | None = None,
+    horizon: int = 0,
+    minimal: bool = False,
+) -> list[Change]:
+    """The changes that turn `old` into `new`, in order.
+
+    Lines with the same `key` count as equal. `horizon` lines of the common ends take part in the
+    search, so that a change can slide into them.
+    """
+    head, tail = _common_ends(old, new, horizon)
+    numbers: dict[Hashable, int] = {}
+
+    def numbered(lines: Sequence[bytes]) -> list[int]:
+        middle = lines[head : len(lines) - tail]
+        keys = map(key, middle) if key else middle
+        return [numbers.setdefault(each, len(numbers)) for each in keys]
+
+    left, right = numbered(old), numbered(new)
+    left_changed, right_changed = _search(left, right, minimal)
+    _slide_runs(left, left_changed, right_changed)
+    _slide_runs(right, right_changed, left_changed)
+    return _pair_runs(left_changed, right_changed, head)
+
+
+def _common_ends(old: Sequence[bytes], new: Sequence[bytes], horizon: int) -> tuple[int, int]:
+    shorter = min(len(old), len(new))
+    head = next((i for i in range(shorter) if old[i] != new[i]), shorter)
+    head = max(0, head - horizon)
+    room = shorter - head
+    tail = next((i for i in range(room) if old[-1 - i] != new[-1 - i]), room)
+    return head, max(0, tail - horizon)
+
+
+def _search(left: list[int], right: list[int], minimal: bool) -> tuple[bytearray, bytearray]:
+    """A flag for each line of each side, set if it changed, and a clear flag past the end."""
+    left_kept = range(len(left)) if minimal else _worth_matching(left, right)
+    right_kept = range(len(right)) if minimal else _worth_matching(right, left)
+    found = mark_changes([left[i] for i in left_kept], [right[i] for i in right_kept], minimal)
+    flags = bytearray(b"\1" * len(left) + b"\0"), bytearray(b"\1" * len(right) + b"\0")
+    for changed, kept, marks in zip(flags, (left_kept, right_kept), found, strict=True):
+        for index, mark in zip(kept, marks, strict=True):
+            changed[index] = mark
+    return flags
+
+
+class _Line(Enum):
+    USEFUL = auto()
+    UNMATCHED = auto()
+    FREQUENT = auto()
+
+
+def _rough_root(number: int) -> int:
+    """The largest power of two whose square is at most `number`, and at least 1."""
+    return 1 << (max(number.bit_length() - 1, 0) // 2)
+
+
+def _worth_matching(lines: list[int], other: list[int]) -> Sequence[int]:
+    """Indexes of the lines to search: not the unmatched, nor frequent ones lost among those."""
+    counts = Counter(other)
+    many = 5 * _rough_root(len(lines) // 64)
+    useful, unmatched, frequent = _Line.USEFUL, _Line.UNMATCHED, _Line.FREQUENT
+    kinds = [
+        unmatched if not count else frequent if count > many else useful
+        for count in (counts.get(line, 0) for line in lines)
+    ]
+    kept: list[int] = []
+    for is_useful, group in groupby(range(len(kinds)), lambda i: kinds[i] is useful):
+        run = list(group)
+        kept += run if is_useful else _rescued(run, kinds)
+    return kept
+
+
+def _rescued(run: list[int], kinds: list[_Line]) -> list[int]:
+    """The frequent lines to search after all, in a run of frequent and unmatched lines."""
+    frequent = [i for i in run if kinds[i] is _Line.FREQUENT]
+    if len(frequent) in (0, len(run)):
+        return frequent
+    unmatched = [i for i in run if kinds[i] is _Line.UNMATCHED]
+    core = range(unmatched[0], unmatched[-1] + 1)
+    if (len(core) - len(unmatched)) * 4 > len(core):
+        return frequent
+    rescued = {i for i in frequent if i not in core}
+    longest_dropped = _rough_root(len(core) // 4)
+    for kind, group in groupby(core, kinds.__getitem__):
+        stretch = list(group)
+        if kind is _Line.FREQUENT and len(stretch) > longest_dropped:
+            rescued.update(stretch)
+    for direction in (core, core[::-1]):
+        streak = 0
+        for distance, index in enumerate(direction):
+            if kinds[index] is _Line.FREQUENT:
+                rescued.add(index)
+                streak = 0
+            elif distance >= 8 or (streak := streak + 1) == 3:
+                break
+    return sorted(rescued)
+
+
+def _slide_runs(lines: list[int], changed: bytearray, other: bytearray) -> None:
+    """Merge runs of changed lines where possible, then move each down, or next to one opposite.
+
+    Index -1 reads the clear flag past the end, so both ends stop a scan.
+    """
+    size = len(lines)
+    end = opposite = 0
+    while True:
+        while end < size and not changed[end]:
+            opposite = other.index(0, opposite) + 1
+            end += 1
+        if end == size:
+            return
+        run = _Run(lines, changed, other, end, opposite)
+        run.settle()
+        end, opposite = run.end, run.opposite
+
+
+class _Run:
+    """Changed lines `start:end`; `opposite` is the line of the other text that matches `end`."""
+
+    def __init__(
+        self, lines: list[int], changed: bytearray, other: bytearray, start: int, opposite: int
+    ) -> None:
+        self.lines, self.changed, self.other = lines, changed, other
+        self.start = start
+        self.end = changed.index(0, start)
+        self.opposite = other.index(0, opposite)
+
+    def settle(self) -> None:
+        lines, size = self.lines, len(self.lines)
+        length, aligned = 0, size
+        while length != self.end - self.start:
+            length = self.end - self.start
+            while self.start and lines[self.start - 1] == lines[self.end - 1]:
+                self._up()
+                while self.changed[self.start - 1]:
+                    self.start -= 1
+            aligned = self.end if self.other[self.opposite - 1] else size
+            while self.end < size and lines[self.start] == lines[self.end]:
+                self._down()
+                if self.other[self.opposite - 1]:
+                    aligned = self.end
+        while aligned < self.end:
+            self._up()
+
+    def _up(self) -> None:
+        self.start -= 1
+        self.end -= 1
+        self.changed[self.start], self.changed[self.end] = 1, 0
+        self.opposite = self.other.rindex(0, 0, self.opposite)
+
+    def _down(self) -> None:
+        self.changed[self.start], self.changed[self.end] = 0, 1
+        self.start += 1
+        self.end = self.changed.index(0, self.end)
+        self.opposite = self.other.index(0, self.opposite + 1)
+
+
+def _pair_runs(left: bytearray, right: bytearray, offset: int) -> list[Change]:
+    changes = []
+    i = j = 0
+    while i < len(left):
+        if left[i] or right[j]:
+            i_end, j_end = left.index(0, i), right.index(0, j)
+            changes.append(Change(i + offset, i_end + offset, j + offset, j_end + offset))
+            i, j = i_end, j_end
+        i += 1
+        j += 1
+    return changes

@@ -1,0 +1,1 @@
+"""jq, run by libjq inside the worker."""

@@ -1,0 +1,347 @@
+"""What each command does, as a closure that returns the index of the step to take next."""
+
+from collections.abc import Callable
+
+from attrs import frozen
+
+from openlore.commands.sed.addresses import Range
+from openlore.commands.sed.script import Instruction
+from openlore.commands.sed.state import Quit, State
+from openlore.commands.sed.substitute import Substituter
+from openlore.vfs.text import decode, encode
+
+Step = Callable[[], int]
+
+_C_ESCAPES = dict(zip(b"\\\a\b\f\n\r\t\v", b"\\abfnrtv", strict=True))
+_VISIBLE = [
+    b"\\%c" % _C_ESCAPES[n] if n in _C_ESCAPES else b"%c" % n if 32 <= n < 127 else b"\\%03o" % n
+    for n in range(256)
+]
+
+
+@frozen
+class Site:
+    """An instruction in its place."""
+
+    instruction: Instruction
+    state: State
+    range: Range | None
+    #: The next step.
+    onward: int
+    #: The index past the last step, which ends the cycle. One more ends it without printing.
+    finish: int
+
+
+def substitute(site: Site, replace: Substituter, prints: bool) -> Step:
+    state, onward, path = site.state, site.onward, site.instruction.path
+    copy = state.files.output(path) if path else None
+
+    def step() -> int:
+        if (result := replace(state.space)) is not None:
+            state.space = result
+            state.replaced = True
+            if prints:
+                state.output.line(result, state.ended)
+            if copy:
+                _written(site, result)
+        return onward
+
+    return step
+
+
+def translator(old: str, new: str) -> Callable[[bytes], bytes]:
+    """Where a character is listed twice, the first counts."""
+    if (old + new).isascii():
+        table = bytes.maketrans(old[::-1].encode(), new[::-1].encode())
+        return lambda text: text.translate(table)
+    characters = str.maketrans(old[::-1], new[::-1])
+    return lambda text: encode(decode(text).translate(characters))
+
+
+def _translate(site: Site) -> Step:
+    state, onward, convert = site.state, site.onward, translator(*site.instruction.translation)
+
+    def step() -> int:
+        state.space = convert(state.space)
+        return onward
+
+    return step
+
+
+def _print(site: Site) -> Step:
+    state, onward = site.state, site.onward
+
+    def step() -> int:
+        state.output.line(state.space, state.ended)
+        return onward
+
+    return step
+
+
+def _print_first_line(site: Site) -> Step:
+    state, onward, end = site.state, site.onward, site.state.settings.end
+
+    def step() -> int:
+        first, found, _ = state.space.partition(end)
+        state.output.line(first, state.ended or bool(found))
+        return onward
+
+    return step
+
+
+def _written(site: Site, text: bytes, ended: bool = False) -> None:
+    state, path = site.state, site.instruction.path
+    output = state.files.output(path)
+    # Standard output has two writers now, which must take turns.
+    shared = path == "/dev/stdout"
+    if shared:
+        state.output.flush()
+    output.line(text, ended or state.ended)
+    if shared:
+        output.flush()
+    output.relieve()
+
+
+def _write(site: Site) -> Step:
+    state, first_only = site.state, site.instruction.name == "W"
+    state.files.output(site.instruction.path)
+
+    def step() -> int:
+        text, found, _ = (
+            state.space.partition(state.settings.end) if first_only else (state.space, b"", b"")
+        )
+        _written(site, text, bool(found))
+        return site.onward
+
+    return step
+
+
+def _print_number(site: Site) -> Step:
+    state, onward = site.state, site.onward
+
+    def step() -> int:
+        state.output.line(b"%d" % state.number)
+        return onward
+
+    return step
+
+
+def _print_filename(site: Site) -> Step:
+    def step() -> int:
+        site.state.output.line(encode(site.state.block.filename))
+        return site.onward
+
+    return step
+
+
+def _list(site: Site) -> Step:
+    state, number = site.state, site.instruction.number
+    width = state.settings.line_length if number is None else number
+
+    def step() -> int:
+        shown, column = bytearray(), 0
+        for piece in map(_VISIBLE.__getitem__, state.space):
+            if width and column + len(piece) >= width:
+                shown += b"\\" + state.settings.end
+                column = 0
+            shown += piece
+            column += len(piece)
+        state.output.line(bytes(shown) + b"$")
+        return site.onward
+
+    return step
+
+
+def _insert(site: Site) -> Step:
+    """`i`, and `c`, which in a range waits for the last line."""
+    state, text, changes = site.state, site.instruction.text, site.instruction.name == "c"
+
+    def step() -> int:
+        if text and not (changes and site.range and site.range.active):
+            state.output.line(text[:-1])
+        return site.finish + 1 if changes else site.onward
+
+    return step
+
+
+def _append(site: Site) -> Step:
+    """`a` and `r`."""
+    state, text, path = site.state, site.instruction.text, site.instruction.path
+
+    def content() -> bytes:
+        return state.files.content(path) if path else text
+
+    def step() -> int:
+        state.appends.append(content)
+        return site.onward
+
+    return step
+
+
+def _append_line(site: Site) -> Step:
+    def step() -> int:
+        if line := site.state.files.next_line(site.instruction.path):
+            site.state.appends.append(lambda: line)
+        return site.onward
+
+    return step
+
+
+def prepend(site: Site) -> Step:
+    """`0r FILE`."""
+    state = site.state
+
+    def step() -> int:
+        if state.number == 1:
+            state.output.raw(state.files.content(site.instruction.path))
+        return site.onward
+
+    return step
+
+
+def _delete(site: Site) -> Step:
+    deleted = site.finish + 1
+    return lambda: deleted
+
+
+def _delete_first_line(site: Site) -> Step:
+    state, deleted, end = site.state, site.finish + 1, site.state.settings.end
+
+    def step() -> int:
+        _, found, state.space = state.space.partition(end)
+        if not found:
+            return deleted
+        state.output.relieve()
+        return 0
+
+    return step
+
+
+def _next(site: Site) -> Step:
+    state, onward, prints = site.state, site.onward, not site.state.settings.quiet
+
+    def step() -> int:
+        if state.at_last_line():
+            return site.finish
+        if prints:
+            state.output.line(state.space, state.ended)
+        state.space = state.next_line()
+        return onward
+
+    return step
+
+
+def _join_next(site: Site) -> Step:
+    state, onward, end = site.state, site.onward, site.state.settings.end
+
+    def step() -> int:
+        if state.at_last_line():
+            return site.finish + state.settings.posix
+        state.space += end + state.next_line()
+        return onward
+
+    return step
+
+
+def _move(site: Site) -> Step:
+    """The commands that move text between the two spaces, and `z`."""
+    state, onward, end = site.state, site.onward, site.state.settings.end
+
+    def get() -> int:
+        state.space, state.ended = state.hold, state.hold_ended
+        return onward
+
+    def get_more() -> int:
+        state.space += end + state.hold
+        return onward
+
+    def hold() -> int:
+        state.hold, state.hold_ended = state.space, state.ended
+        return onward
+
+    def hold_more() -> int:
+        state.hold += end + state.space
+        return onward
+
+    def exchange() -> int:
+        state.space, state.hold = state.hold, state.space
+        state.ended, state.hold_ended = state.hold_ended, state.ended
+        return onward
+
+    def clear() -> int:
+        state.space = b""
+        return onward
+
+    steps = {"g": get, "G": get_more, "h": hold, "H": hold_more, "x": exchange, "z": clear}
+    return steps[site.instruction.name]
+
+
+def _enter_block(site: Site) -> Step:
+    onward = site.onward
+    return lambda: onward
+
+
+def _branch(site: Site) -> Step:
+    state, target = site.state, site.instruction.target
+
+    def step() -> int:
+        state.output.relieve()
+        return target
+
+    return step
+
+
+def _branch_if(site: Site) -> Step:
+    state, onward, jump, wanted = (
+        site.state,
+        site.onward,
+        _branch(site),
+        site.instruction.name == "t",
+    )
+
+    def step() -> int:
+        replaced, state.replaced = state.replaced, False
+        return jump() if replaced is wanted else onward
+
+    return step
+
+
+def _quit(site: Site) -> Step:
+    state = site.state
+
+    def step() -> int:
+        if site.instruction.name == "q":
+            if not state.settings.quiet:
+                state.output.line(state.space, state.ended)
+            state.output.raw(b"")
+            state.write_appends()
+        raise Quit((site.instruction.number or 0) & 0xFF)
+
+    return step
+
+
+ACTIONS: dict[str, Callable[[Site], Step]] = {
+    name: action
+    for names, action in {
+        "y": _translate,
+        "p": _print,
+        "P": _print_first_line,
+        "wW": _write,
+        "=": _print_number,
+        "F": _print_filename,
+        "l": _list,
+        "ic": _insert,
+        "ar": _append,
+        "R": _append_line,
+        "d": _delete,
+        "D": _delete_first_line,
+        "n": _next,
+        "N": _join_next,
+        "gGhHxz": _move,
+        "{": _enter_block,
+        "b": _branch,
+        "tT": _branch_if,
+        "qQ": _quit,
+    }.items()
+    for name in names
+}

@@ -1,0 +1,96 @@
+"""Turn instructions into steps for one line, and shortcuts for a whole block of lines."""
+
+from collections.abc import Callable, Sequence
+
+from attrs import frozen
+
+from openlore.commands.sed import actions
+from openlore.commands.sed.actions import Site, Step
+from openlore.commands.sed.addresses import Range, Selector, selector
+from openlore.commands.sed.regexes import Matcher
+from openlore.commands.sed.script import Instruction, Line, Pattern, Substitution
+from openlore.commands.sed.state import State
+from openlore.commands.sed.substitute import plain_text, substituter
+
+# Takes many lines and the number of the last. Returns them as the instruction would leave them,
+# or None if it has to see them one by one. It changes no state.
+Shortcut = Callable[[bytes, int], bytes | None]
+
+
+@frozen
+class Program:
+    steps: Sequence[Step]
+    #: One for each instruction outside any block.
+    shortcuts: Sequence[Shortcut]
+    ranges: Sequence[Range]
+
+
+def compile_script(script: Sequence[Instruction], state: State) -> Program:
+    """Raises ScriptError. Creates the files of `w` commands."""
+    tracked = any(isinstance(each, Pattern) and not each.source for each in _patterns(script))
+    steps, shortcuts, ranges = [], [], []
+    outer = 0
+    for index, instruction in enumerate(script):
+        first, span, chosen = instruction.first, None, None
+        if first and instruction.last:
+            span = Range(first, instruction.last, state, tracked)
+            ranges.append(span)
+            chosen = Selector(span.test, span.may_select)
+        elif first and first != Line(0):
+            chosen = selector(first, state, tracked)
+        step, shortcut = _action(Site(instruction, state, span, index + 1, len(script)), tracked)
+        skip = instruction.target if instruction.name == "{" else index + 1
+        steps.append(_guarded(step, chosen, instruction.negated, skip))
+        if index == outer:
+            shortcuts.append(_guarded_shortcut(shortcut, chosen, instruction.negated))
+            outer = skip
+    return Program(steps, shortcuts, ranges)
+
+
+def _patterns(script: Sequence[Instruction]) -> list[object]:
+    addresses = [address for each in script for address in (each.first, each.last)]
+    return [*addresses, *(each.substitution.pattern for each in script if each.substitution)]
+
+
+def _no_shortcut(lines: bytes, last: int) -> None:
+    return None
+
+
+def _action(site: Site, tracked: bool) -> tuple[Step, Shortcut]:
+    instruction = site.instruction
+    if command := instruction.substitution:
+        matcher = Matcher(command.pattern, site.state, tracked)
+        step = actions.substitute(site, substituter(command, matcher), command.prints)
+        return step, _substitution_shortcut(command, matcher, instruction.path)
+    if instruction.first == Line(0) and not instruction.last:
+        return actions.prepend(site), _no_shortcut
+    step = actions.ACTIONS[instruction.name](site)
+    if instruction.name == "y" and "\n" not in "".join(instruction.translation):
+        convert = actions.translator(*instruction.translation)
+        return step, lambda lines, _: convert(lines)
+    return step, _no_shortcut
+
+
+def _substitution_shortcut(command: Substitution, matcher: Matcher, path: str) -> Shortcut:
+    old, new = matcher.fixed and matcher.fixed.literal, plain_text(command.replacement)
+    silent_and_global = command.every and command.occurrence == 1 and not (command.prints or path)
+    if silent_and_global and old and new is not None and b"\n" not in old + new:
+        return lambda lines, _: lines.replace(old, new)
+    return lambda lines, _: None if matcher.may_match(lines) else lines
+
+
+def _guarded(step: Step, chosen: Selector | None, negated: bool, skip: int) -> Step:
+    if chosen is None:
+        return (lambda: skip) if negated else step
+    test = chosen.test
+    if negated:
+        return lambda: skip if test() else step()
+    return lambda: step() if test() else skip
+
+
+def _guarded_shortcut(shortcut: Shortcut, chosen: Selector | None, negated: bool) -> Shortcut:
+    if negated:
+        return _no_shortcut
+    if chosen is None:
+        return shortcut
+    return lambda lines, last: None if chosen.may_select(lines, last) else lines

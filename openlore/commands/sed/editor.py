@@ -1,0 +1,77 @@
+"""sed's cycle: read a line, take the steps, print what is left."""
+
+from collections.abc import Iterable, Sequence
+
+from openlore.commands.sed.compiler import compile_script
+from openlore.commands.sed.files import Files
+from openlore.commands.sed.script import Instruction
+from openlore.commands.sed.state import Quit, Settings, State
+from openlore.commands.sed.streams import Block, Input, Output
+from openlore.vfs.streams import Reader, Writer
+
+# Below this many bytes, preparing a search of the whole block costs more than it saves.
+SHORTCUT_SIZE = 1024
+
+
+class Editor:
+    def __init__(self, script: Sequence[Instruction], settings: Settings, files: Files) -> None:
+        self._state = State(settings, files)
+        self._program = compile_script(script, self._state)
+        #: Set once `q` or `Q` has run.
+        self.quit_status: int | None = None
+
+    def edit(self, files: Iterable[tuple[str, Reader]], writer: Writer) -> None:
+        """Edit the files as one stream, starting afresh at line 1."""
+        state, settings = self._state, self._state.settings
+        state.restart(Input(files, settings.end), Output(writer, settings.end))
+        state.files.rewind()
+        for each in self._program.ranges:
+            each.reset()
+        self.quit_status = None
+        try:
+            while block := state.next_block():
+                if not self._edit_at_once(block):
+                    state.load(block)
+                # `n` and `N` may load further blocks.
+                while state.number < state.block_last:
+                    self._edit_lines()
+        except Quit as stop:
+            self.quit_status = stop.status
+            if settings.unbuffered or state.input.is_seekable:
+                state.input.give_back(list(state.lines))
+        except Exception:
+            state.flush()
+            raise
+        state.flush()
+
+    def _edit_at_once(self, block: Block) -> bool:
+        state = self._state
+        if len(block.text) < SHORTCUT_SIZE or state.settings.end != b"\n":
+            return False
+        text, last = block.text, state.number + block.text.count(b"\n") + 1
+        for shortcut in self._program.shortcuts:
+            if (edited := shortcut(text, last)) is None:
+                return False
+            text = edited
+        state.number = state.block_last = last
+        if not state.settings.quiet:
+            state.output.line(text, block.ended)
+        return True
+
+    def _edit_lines(self) -> None:
+        state, steps = self._state, self._program.steps
+        finish, ended, appends = len(steps), state.block.ended, state.appends
+        printing = -1 if state.settings.quiet else finish
+        write = state.output.line
+        for line in state.lines:
+            state.space = line
+            state.number += 1
+            state.ended = ended
+            state.replaced = False
+            at = 0
+            while at < finish:
+                at = steps[at]()
+            if at == printing:
+                write(state.space, state.ended)
+            if appends:
+                state.write_appends()

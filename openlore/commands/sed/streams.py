@@ -1,0 +1,99 @@
+"""sed's input, read in blocks of lines, and its outputs."""
+
+from collections.abc import Iterable, Iterator
+
+from attrs import frozen
+
+from openlore.vfs.streams import Reader, Writer
+
+_LONG_LINE = 1024
+_MANY_LINES = 4096
+
+
+@frozen
+class Block:
+    """Whole lines without the last terminator; or else one line that never had it."""
+
+    filename: str
+    text: bytes
+    ended: bool
+
+
+class Input:
+    """Files read as one stream. It looks ahead only when asked whether there is more."""
+
+    def __init__(self, files: Iterable[tuple[str, Reader]], end: bytes) -> None:
+        self._end = end
+        self._reader: Reader | None = None
+        self._blocks = self._read(files)
+        self._ahead: Block | None = None
+
+    def peek(self) -> Block | None:
+        self._ahead = self._ahead or next(self._blocks, None)
+        return self._ahead
+
+    def take(self) -> Block | None:
+        block, self._ahead = self.peek(), None
+        return block
+
+    def give_back(self, lines: list[bytes]) -> None:
+        """Leave the lines that were not edited for the next command to read."""
+        if self._reader:
+            if block := self._ahead:
+                self._reader.unread(block.text + self._end * block.ended)
+            self._reader.unread(b"".join(line + self._end for line in lines))
+
+    @property
+    def is_seekable(self) -> bool:
+        return self._reader is not None and self._reader.size is not None
+
+    def _read(self, files: Iterable[tuple[str, Reader]]) -> Iterator[Block]:
+        for name, self._reader in files:
+            while data := self._reader.read():
+                cut = data.rfind(self._end) + 1
+                if cut:
+                    self._reader.unread(data[cut:])
+                    yield Block(name, data[: cut - 1], True)
+                else:
+                    data += self._reader.read_line(self._end)
+                    yield Block(name, data.removesuffix(self._end), data.endswith(self._end))
+
+
+class Output:
+    """A line that had no terminator in the input gets one only if more output follows."""
+
+    def __init__(self, writer: Writer, end: bytes) -> None:
+        self._writer = writer
+        self._end = end
+        self._lines: list[bytes] = []
+        self._owed = b""
+
+    def line(self, text: bytes, ended: bool = True) -> None:
+        if ended and len(text) < _LONG_LINE:
+            self._lines.append(text)
+        else:
+            self.raw(text + self._end * ended)
+            self._owed = b"" if ended else self._end
+
+    def raw(self, data: bytes) -> None:
+        if data.endswith(self._end) and len(data) < _LONG_LINE:
+            self._lines.append(data[:-1])
+            return
+        self.flush()
+        self._write(data)
+
+    def relieve(self) -> None:
+        """Called from loops, which can print without end."""
+        if len(self._lines) > _MANY_LINES:
+            self.flush()
+
+    def flush(self) -> None:
+        if self._lines:
+            data = self._end.join(self._lines) + self._end
+            self._lines.clear()
+            self._write(data)
+
+    def _write(self, data: bytes) -> None:
+        data, self._owed = self._owed + data, b""
+        if data:
+            self._writer.write(data)
