@@ -7,15 +7,14 @@ from openlore.commands.context import Context, Failure
 from openlore.commands.declare import command
 from openlore.commands.files._quoting import quoted, quoted_if_needed
 from openlore.commands.find._items import Item, UnmatchedQuote, delimited, unquoted
+from openlore.commands.find._running import COMMAND_SIZE, argument_size
 from openlore.commands.options import Option, Options
 from openlore.shell.syntax.escapes import Escapes, unescape
 from openlore.vfs.errors import describe
 from openlore.vfs.streams import EmptyReader, Reader
 from openlore.vfs.text import encode
 
-#: The bytes in one command line, as GNU xargs and find have it.
-COMMAND_SIZE = 128 * 1024
-BROKEN_PIPE = 141
+_BROKEN_PIPE = 141
 
 _ESCAPE = re.compile(rb"\\([abfnrtv\\]|x[0-9a-fA-F]{1,2}|[0-3]?[0-7]{1,2})")
 _GROUPINGS = {"max-args": "--max-args", "max-lines": "-L", "replace": "--replace/-I/-i"}
@@ -70,8 +69,8 @@ def xargs(context: Context) -> None:
             status = context.run(argv, stdin=EmptyReader() if source == "-" else None)
             if status == 255:
                 raise Failure(f"{argv[0]}: exited with status 255; aborting", 124)
-            if status in (126, 127, BROKEN_PIPE):
-                context.status = 125 if status == BROKEN_PIPE else status
+            if status in (126, 127, _BROKEN_PIPE):
+                context.status = 125 if status == _BROKEN_PIPE else status
                 return
             if status:
                 context.status = 123
@@ -165,7 +164,3 @@ def _batches(
         raise
     if batch:
         yield batch
-
-
-def argument_size(word: str) -> int:
-    return len(encode(word)) + 1

@@ -1,0 +1,116 @@
+"""The state of one run of find, and the table of the words in its expressions."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+
+from attrs import define, frozen
+
+from openlore.commands.context import Context, Failure
+from openlore.commands.files._times import Clock
+from openlore.patterns import Dialect
+from openlore.vfs.source import Stat
+from openlore.vfs.streams import Writer
+from openlore.vfs.tree import Node
+
+
+@define
+class Visit:
+    """A file, as the walk reached it."""
+
+    #: As it is printed: the starting point as typed, then the way down.
+    path: str
+    name: str
+    #: With links followed, if the search follows them.
+    node: Node
+    #: With links not followed.
+    entry: Node
+    depth: int
+    start: str
+    pruned: bool = False
+    _status: Stat | None = None
+
+    @property
+    def status(self) -> Stat:
+        if self._status is None:
+            self._status = self.node.stat()
+        return self._status
+
+
+Test = Callable[[Visit], object]
+
+
+class Quit(Exception):
+    """`-quit` was reached."""
+
+
+class Search:
+    """Options in the expression change this while it is read."""
+
+    def __init__(self, context: Context, words: list[str], cleanup: ExitStack) -> None:
+        self.context = context
+        self.clock = Clock(context)
+        #: The moment from which ages are measured.
+        self.origin = self.clock.now
+        #: Which links are followed: `P` for none, `H` for starting points, `L` for all.
+        self.links = "P"
+        self.dialect = Dialect.EMACS
+        self.min_depth = 0
+        self.max_depth = float("inf")
+        self.contents_first = False
+        self.starts: list[str] = []
+        #: Run when the walk is over, for `-exec … +`.
+        self.finishers: list[Callable[[], None]] = []
+        #: The rest of the expression, last word first.
+        self.words = words[::-1]
+        self._cleanup = cleanup
+        self._outputs: dict[str, Writer] = {}
+
+    def argument(self, primary: str) -> str:
+        if not self.words:
+            raise Failure(f"missing argument to `{primary}'")
+        return self.words.pop()
+
+    def reference(self, word: str) -> Node:
+        """A file that a test compares with."""
+        try:
+            return self.context.view.lookup(self.context.path(word), follow=self.links != "P")
+        except OSError as error:
+            raise Failure(f"‘{word}’: {error.strerror}") from None
+
+    def output(self, word: str) -> Writer:
+        path = self.context.path(word)
+        if path not in self._outputs:
+            try:
+                self._outputs[path] = self._cleanup.enter_context(self.context.create(word))
+            except OSError as error:
+                raise Failure(f"‘{word}’: {error.strerror}") from None
+        return self._outputs[path]
+
+
+#: Given the search and the word itself, reads any arguments. An option returns None.
+Build = Callable[[Search, str], Test | None]
+
+
+@frozen
+class Primary:
+    names: tuple[str, ...]
+    arguments: str
+    help: str
+    build: Build
+    #: It takes the place of the default `-print`.
+    acts: bool
+
+
+class Primaries(list[Primary]):
+    def add(
+        self, names: str, arguments: str, help: str, acts: bool = False
+    ) -> Callable[[Build], Build]:
+        def register(build: Build) -> Build:
+            self.append(Primary(tuple(names.split()), arguments, help, build, acts))
+            return build
+
+        return register
+
+
+def invalid(primary: str, text: str) -> Failure:
+    return Failure(f"invalid argument `{text}' to `{primary}'")
