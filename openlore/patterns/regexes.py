@@ -140,7 +140,8 @@ class Regex(Generic[AnyStr]):
             if end > start:
                 pieces.append(subject[position:start])
                 position = end
-        return [*pieces, subject[position:]]
+        pieces.append(subject[position:])
+        return pieces
 
     def _suits_re(self, subject: AnyStr) -> bool:
         return self._iterates_as_re and len(subject) <= self._quick_length and subject.isascii()

@@ -1,0 +1,152 @@
+"""What text a subject must contain for a pattern to match it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+import attrs
+
+from openlore.patterns.tree import (
+    KEEP,
+    Alternation,
+    Anchor,
+    CharSet,
+    Concat,
+    Group,
+    Literal,
+    Look,
+    Node,
+    Repeat,
+    WordEdge,
+)
+from openlore.vfs.text import encode
+
+_MOST_SPELLINGS = 24
+_MOST_COPIES = 8
+
+
+@attrs.frozen
+class AllOf:
+    """With no items, any subject will do."""
+
+    items: tuple[Requirement, ...]
+
+
+@attrs.frozen
+class AnyOf:
+    items: tuple[Requirement, ...]
+
+
+Requirement = bytes | AllOf | AnyOf
+Spellings = frozenset[bytes]
+
+_NO_TEXT = frozenset([b""])
+
+
+def members(charset: CharSet) -> list[bytes] | None:
+    """The encoded characters of a small set."""
+    size = sum(high - low + 1 for low, high in charset.ranges)
+    if charset.negated or charset.properties or size > 12:
+        return None
+    codes = [code for low, high in charset.ranges for code in range(low, high + 1)]
+    return [encode(chr(code)) for code in codes if not 0xD800 <= code < 0xDC80]
+
+
+@attrs.frozen
+class Alphabet:
+    """How the subject is respelled before it is looked at, such as in lower case."""
+
+    respell: Callable[[bytes], bytes] = bytes
+    members: Callable[[CharSet], list[bytes] | None] = members
+
+
+def required(root: Node, alphabet: Alphabet) -> AllOf:
+    """Every subject that matches meets this, once respelled in `alphabet`."""
+    needs: list[Requirement] = []
+    run = _NO_TEXT
+    for step in _steps(root, alphabet):
+        if not isinstance(step, frozenset):
+            needs += [_one_of(run), step]
+            run = _NO_TEXT
+        elif len(run) == 1 or len(run) * len(step) <= _MOST_SPELLINGS:
+            run = _product(run, step)
+        else:
+            needs.append(_one_of(run))
+            overlap = frozenset(text[-2:] for text in run)
+            run = _product(overlap, step) if len(overlap) * len(step) <= _MOST_SPELLINGS else step
+    needs.append(_one_of(run))
+    return AllOf(tuple(need for need in needs if need not in (b"", AllOf(()))))
+
+
+def _one_of(spellings: Spellings) -> Requirement:
+    return next(iter(spellings)) if len(spellings) == 1 else AnyOf(tuple(sorted(spellings)))
+
+
+def _product(left: Spellings, right: Spellings) -> Spellings:
+    return frozenset(a + b for a in left for b in right)
+
+
+def _steps(node: Node, alphabet: Alphabet) -> Iterator[Spellings | AllOf | AnyOf]:
+    """The match from left to right: known text, or a stretch of which less is known."""
+    if isinstance(node, Concat):
+        for item in node.items:
+            yield from _steps(item, alphabet)
+    elif isinstance(node, Group):
+        yield from _steps(node.item, alphabet)
+    elif isinstance(node, Look) and not node.negated:
+        yield required(node.item, alphabet)
+    elif (known := _spellings(node, alphabet)) is not None:
+        yield known
+    elif isinstance(node, Alternation):
+        yield AnyOf(tuple([required(item, alphabet) for item in node.items]))
+    elif isinstance(node, Repeat) and node.least:
+        known = _spellings(node.item, alphabet)
+        if known is None:
+            yield required(node.item, alphabet)
+        else:
+            # The first copies touch what goes before, and the last ones what follows.
+            copies = [known] * min(node.least, _MOST_COPIES)
+            yield from copies
+            yield AllOf(())
+            yield from copies
+    else:
+        yield AllOf(())
+
+
+def _spellings(node: Node, alphabet: Alphabet) -> Spellings | None:
+    """Everything that the node can match, if that is little."""
+    found: Spellings | None = None
+    if isinstance(node, Literal):
+        return frozenset([alphabet.respell(encode(node.text))])
+    if isinstance(node, Anchor | WordEdge | Look) or node == KEEP:
+        return _NO_TEXT
+    if isinstance(node, Group):
+        return _spellings(node.item, alphabet)
+    if isinstance(node, CharSet) and (characters := alphabet.members(node)) is not None:
+        found = frozenset(map(alphabet.respell, characters))
+    elif isinstance(node, Concat | Alternation):
+        found = _combined(node, alphabet)
+    elif isinstance(node, Repeat) and node.most is not None and node.most <= _MOST_COPIES:
+        found = _repeated(_spellings(node.item, alphabet), node.least, node.most)
+    return found if found is not None and len(found) <= _MOST_SPELLINGS else None
+
+
+def _combined(node: Concat | Alternation, alphabet: Alphabet) -> Spellings | None:
+    found = _NO_TEXT if isinstance(node, Concat) else frozenset()
+    for item in node.items:
+        known = _spellings(item, alphabet)
+        if known is None or len(found) > _MOST_SPELLINGS:
+            return None
+        found = _product(found, known) if isinstance(node, Concat) else found | known
+    return found
+
+
+def _repeated(item: Spellings | None, least: int, most: int) -> Spellings | None:
+    found, power = (_NO_TEXT if least == 0 else frozenset()), _NO_TEXT
+    for count in range(1, most + 1):
+        if item is None or len(power) > _MOST_SPELLINGS or sum(map(len, power)) > 1000:
+            return None
+        power = _product(power, item)
+        if count >= least:
+            found |= power
+    return found

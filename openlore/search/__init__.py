@@ -1,0 +1,1 @@
+"""Finding text: line by line for grep and rg, and through the indexes."""
