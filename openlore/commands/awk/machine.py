@@ -1,0 +1,160 @@
+"""The state of one running program: its variables, the record and the open streams."""
+
+from collections.abc import Callable
+
+from openlore.commands.awk.channels import Channels
+from openlore.commands.awk.errors import FatalError
+from openlore.commands.awk.formatting import NumberFormat
+from openlore.commands.awk.host import Host
+from openlore.commands.awk.inputs import MainInput
+from openlore.commands.awk.randomness import Generator
+from openlore.commands.awk.reader import Separator
+from openlore.commands.awk.record import Record
+from openlore.commands.awk.regexes import compile_pattern
+from openlore.commands.awk.splitting import separator_splitter, split_by_content, width_splitter
+from openlore.commands.awk.values import (
+    UNSET,
+    Array,
+    Input,
+    TypedRegex,
+    Value,
+    is_true,
+    to_number,
+    truncate,
+)
+from openlore.commands.awk.variables import Cell, Computed, Place
+
+GAWK_VERSION = "5.2.1"
+DEFAULT_TIME_FORMAT = "%a %b %e %H:%M:%S %Z %Y"
+
+
+class Machine:
+    def __init__(self, host: Host) -> None:
+        self.host = host
+        self.record = Record()
+        self.conversion = NumberFormat()
+        self.output_format = NumberFormat()
+        self.to_text = self.conversion.text
+        self.random = Generator()
+        self.record_ending = "\n"  # ORS
+        self.subscript_separator = "\x1c"
+        self.record_separator: Separator = "\n"
+        self.ignore_case = False
+        self.records_before_file = 0.0
+        self.returned: Value = UNSET
+        self.status = 0
+        self.information: Array = {
+            "version": GAWK_VERSION,
+            "platform": "posix",
+            "FS": "FS",
+            "strftime": DEFAULT_TIME_FORMAT,
+        }
+        self.arrays: dict[str, Array] = {
+            "ARGV": {},
+            "ENVIRON": {name: Input(text) for name, text in host.context.environment.items()},
+            "PROCINFO": self.information,
+        }
+        self.variables = self._built_in_variables()
+        self.channels = Channels(host.context, self.variables["ERRNO"], self.arrays["ENVIRON"])
+        self.input = MainInput(self)
+
+    def variable(self, name: str) -> Place:
+        return self.variables.setdefault(name, Cell())
+
+    def text_of(self, name: str) -> str:
+        return self.to_text(self.variables[name].value)
+
+    def assign(self, name: str, text: str) -> None:
+        """Carry out `name=text` from the command line."""
+        if name in self.arrays:
+            raise FatalError(f"attempt to use array `{name}' in a scalar context")
+        if len(text) > 2 and text.startswith("@/") and text.endswith("/"):
+            self.variable(name).value = TypedRegex(text[2:-1])
+        else:
+            self.variable(name).value = Input(self.host.unescape(text))
+
+    def position(self) -> str:
+        """Where in the input we are, as messages say it."""
+        count = self.record.count - self.records_before_file
+        if count <= 0:
+            return ""
+        return f"(FILENAME={self.text_of('FILENAME')} FNR={self.to_text(count)}) "
+
+    def warn(self, message: str, line: int) -> None:
+        self.host.complain(f"{self.position()}warning: {message}", line)
+
+    def _built_in_variables(self) -> dict[str, Place]:
+        record = self.record
+
+        def stored_in(holder: object, attribute: str) -> Place:
+            return Computed(
+                lambda: getattr(holder, attribute),
+                lambda value: setattr(holder, attribute, self.to_text(value)),
+            )
+
+        return {
+            "NR": Computed(lambda: record.count, self._set_nr),
+            "FNR": Computed(lambda: record.count - self.records_before_file, self._set_fnr),
+            "NF": Computed(
+                lambda: float(len(record.parts())),
+                lambda value: record.resize(truncate(to_number(value))),
+            ),
+            "OFS": Computed(lambda: record.joiner, self._set_joiner),
+            "ORS": stored_in(self, "record_ending"),
+            "SUBSEP": stored_in(self, "subscript_separator"),
+            "CONVFMT": stored_in(self.conversion, "template"),
+            "OFMT": stored_in(self.output_format, "template"),
+            "FS": _watched(" ", lambda: self._split_by("FS")),
+            "FPAT": _watched("[^[:space:]]+", lambda: self._split_by("FPAT")),
+            "FIELDWIDTHS": _watched("", lambda: self._split_by("FIELDWIDTHS")),
+            "RS": _watched("\n", self._separators_changed),
+            "IGNORECASE": _watched(0.0, self._separators_changed),
+            **{name: Cell("") for name in ("FILENAME", "RT", "ERRNO")},
+            **{name: Cell(0.0) for name in ("RSTART", "RLENGTH", "ARGC", "ARGIND")},
+        }
+
+    def _set_nr(self, value: Value) -> None:
+        count = float(truncate(to_number(value)))
+        self.records_before_file += count - self.record.count
+        self.record.count = count
+
+    def _set_fnr(self, value: Value) -> None:
+        self.records_before_file = self.record.count - truncate(to_number(value))
+
+    def _set_joiner(self, value: Value) -> None:
+        self.record.text()
+        self.record.joiner = self.to_text(value)
+
+    def _split_by(self, name: str) -> None:
+        self.information["FS"] = name
+        setting = self.text_of(name)
+        if name == "FIELDWIDTHS":
+            self.record.use_splitter(width_splitter(setting))
+        elif name == "FPAT":
+            pattern = compile_pattern(setting, self.ignore_case)
+            self.record.use_splitter(lambda text: split_by_content(text, pattern)[0])
+        else:
+            paragraphs = self.record_separator == ""
+            self.record.use_splitter(separator_splitter(setting, self.ignore_case, paragraphs))
+
+    def _separators_changed(self) -> None:
+        self.ignore_case = is_true(self.variables["IGNORECASE"].value)
+        text = self.text_of("RS")
+        separator = compile_pattern(text, self.ignore_case) if len(text) > 1 else text
+        if separator != self.record_separator:
+            self.record_separator = separator
+            for reader in (*self.channels.readers(), self.input.reader):
+                if reader is not None:
+                    reader.use_separator(separator)
+        mode = self.information.get("FS")
+        self._split_by(mode if mode in ("FPAT", "FIELDWIDTHS") else "FS")
+
+
+def _watched(initial: Value, changed: Callable[[], None]) -> Place:
+    cell = Cell(initial)
+
+    def set_value(value: Value) -> None:
+        cell.value = value
+        changed()
+
+    return Computed(lambda: cell.value, set_value)

@@ -1,0 +1,135 @@
+"""The order of an array's keys: gawk's own by default, or one that the program asks for.
+
+POSIX leaves the default open, but people compare our output with gawk's. Its order follows from
+the hash tables that the keys would fill, so they are replayed here in the order of insertion.
+After deletions the result can differ.
+"""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from openlore.commands.awk.values import (
+    Array,
+    Unset,
+    Value,
+    comparable_number,
+    indexes,
+    parse_number,
+    to_number,
+)
+from openlore.vfs.text import encode
+
+_TABLE_SIZES = (13, 127, 1021, 8191, 131071, 1048573, 8388593, 16777213)
+_MASK = 0xFFFFFFFF
+_SPARE_SLOTS = 2048  # how many unused slots the table of ascending integers tolerates
+_integer_like = re.compile(r"0|-?[1-9][0-9]{0,9}").fullmatch
+_PREDEFINED = re.compile(r"@(ind_str|ind_num|val_str|val_num|val_type)_(asc|desc)")
+
+
+def default_order(keys: list[str]) -> list[str]:
+    """The first key decides the kind of table; the keys that do not fit it come first."""
+    if len(keys) < 2 or keys == indexes(len(keys))[: len(keys)]:
+        return keys
+    if _is_integer(keys[0]) and keys[0][0] != "-":
+        return _ascending_order(keys)
+    return _hashed_order(keys)
+
+
+def _is_integer(key: str) -> bool:
+    return bool(_integer_like(key)) and -(1 << 31) <= int(key) < 1 << 31
+
+
+def _ascending_order(keys: list[str]) -> list[str]:
+    fitting: list[str] = []
+    others: list[str] = []
+    leaves = set()
+    capacity = 0
+    for key in keys:
+        if not _is_integer(key) or key[0] == "-":
+            others.append(key)
+            continue
+        number = int(key)
+        bits = max(number.bit_length() - 1, 10)
+        while bits >= 10:
+            bits = (bits + 1) // 2
+        if capacity + (1 << bits) - len(fitting) > _SPARE_SLOTS:
+            others.append(key)
+            continue
+        fitting.append(key)
+        leaf = (bits, number >> bits)
+        if leaf not in leaves:
+            leaves.add(leaf)
+            capacity += 1 << bits
+    return _hashed_order(others) + sorted(fitting, key=int)
+
+
+def _hashed_order(keys: list[str]) -> list[str]:
+    if not keys or not _is_integer(keys[0]):
+        return _replay(keys, _hash_text, 1)
+    texts = [key for key in keys if not _is_integer(key)]
+    integers = [key for key in keys if _is_integer(key)]
+    return _replay(texts, _hash_text, 1) + _replay(integers, _hash_integer, 2)
+
+
+def _replay(keys: list[str], hash_key: Callable[[str], int], per_bucket: int) -> list[str]:
+    """Fill a chained table whose newest bucket leads its chain, growing it as gawk does."""
+    codes = dict(zip(keys, map(hash_key, keys), strict=True))
+    order: list[str] = []
+    for size in _TABLE_SIZES:
+        chains: dict[int, list[str]] = {}
+        for key in order + keys[len(order) : 3 * size - 1]:
+            chains.setdefault(codes[key] % size, []).append(key)
+        order = []
+        for _, chain in sorted(chains.items()):
+            for start in reversed(range(0, len(chain), per_bucket)):
+                order += chain[start : start + per_bucket]
+        if len(order) == len(keys):
+            break
+    return order
+
+
+def _hash_text(key: str) -> int:
+    code = 0
+    for byte in memoryview(encode(key)).cast("b"):
+        code = (code * 65599 + byte) & _MASK
+    return code
+
+
+def _hash_integer(key: str) -> int:
+    code = int(key) & _MASK
+    for left, right in ((3, 5), (4, 17), (25, 6)):
+        code = (code ^ code << left) & _MASK
+        code = (code + (code >> right)) & _MASK
+    return code
+
+
+def predefined_order(
+    array: Array, name: str, to_text: Callable[[Value], str], ignore_case: bool
+) -> list[str] | None:
+    """The keys in an order such as "@val_num_desc", or None if there is no such order."""
+    if name in ("", "@unsorted"):
+        return default_order(list(array))
+    match = _PREDEFINED.fullmatch(name)
+    if match is None:
+        return None
+    fold: Callable[[str], str] = str.lower if ignore_case else str
+
+    def by_value(key: str) -> tuple[Any, ...]:
+        value = array[key]
+        if type(value) is dict:
+            return (3, len(value), key)
+        if match[1] == "val_str":
+            return (0, fold(to_text(value)), key)
+        if match[1] == "val_num":
+            return (0, to_number(value), to_text(value), key)
+        if type(value) is Unset:
+            return (0, key)
+        number = comparable_number(value)
+        return (2, fold(value), key) if number is None else (1, number, key)
+
+    by_index: dict[str, Callable[[str], Any]] = {
+        "ind_str": lambda key: (fold(key), key),
+        "ind_num": lambda key: (parse_number(key), key),
+    }
+    return sorted(array, key=by_index.get(match[1], by_value), reverse=match[2] == "desc")

@@ -1,0 +1,135 @@
+"""awk's values, and the conversions that need no setting.
+
+A number is a float, a string is a str and an array is a dict with str keys. The classes here
+cover the rest. Hot paths test `type(value) is float`, which is why nothing is ever an int.
+"""
+
+import math
+import re
+from typing import Any
+
+from openlore.commands.awk.errors import FatalError
+
+Value = Any
+Array = dict[str, Value]
+
+
+class Input(str):
+    """Text from outside the program, which compares as a number if it looks like one."""
+
+    __slots__ = ()
+
+
+class TypedRegex(str):
+    """The value of `@/.../`."""
+
+    __slots__ = ()
+
+
+class Unset:
+    """Both "" and 0. A function gets a fresh one, to hand back the array that it makes of it."""
+
+    __slots__ = ("array",)
+
+    def __init__(self) -> None:
+        self.array: Array | None = None
+
+
+UNSET = Unset()
+
+_DECIMAL = r"[ \t\n\r\f\v]*([-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+_NUMBER = _DECIMAL + r"|[-+](?i:inf|nan)(?=[ \t\n]*\Z))"
+_leading_number = re.compile(_NUMBER).match
+_whole_number = re.compile(_NUMBER + r"[ \t\n\r\f\v]*").fullmatch
+_other_base = re.compile(r"[ \t]*(?:0[xX]([0-9a-fA-F]+)|(0[0-7]+)(?![0-9.eE]))").match
+
+# Looking a small number up is several times faster than formatting it.
+INDEXES = [str(number) for number in range(1, 1025)]
+SMALL_NUMBERS = {float(text): text for text in ("0", *INDEXES)}
+
+
+def parse_number(text: str) -> float:
+    """The number that a string starts with, or 0."""
+    if text.isdigit() and text.isascii():
+        return float(text)
+    match = _leading_number(text)
+    return float(match[1]) if match else 0.0
+
+
+def parse_literal(text: str) -> float:
+    """Like `parse_number`, but 0x1f is hexadecimal and 017 is octal."""
+    match = _other_base(text)
+    if match is None:
+        return parse_number(text)
+    whole = int(match[1], 16) if match[1] else int(match[2], 8)
+    return float(whole) if whole.bit_length() < 1024 else math.inf
+
+
+def numeric_input(text: str) -> float | None:
+    """The number that input looks like, if all of it does."""
+    if text.isdigit() and text.isascii():
+        return float(text)
+    match = _whole_number(text)
+    return float(match[1]) if match else None
+
+
+def to_number(value: Value) -> float:
+    if type(value) is float:
+        return value
+    if isinstance(value, str):
+        return parse_number(value)
+    require_scalar(value)
+    return 0.0
+
+
+def comparable_number(value: Value) -> float | None:
+    """The number that a value stands for in a comparison; None makes it one of strings."""
+    kind = type(value)
+    if kind is float:
+        return value  # type: ignore[no-any-return]
+    if kind is Input:
+        return numeric_input(value)
+    return 0.0 if kind is Unset else None
+
+
+def input_is_true(text: str) -> bool:
+    number = numeric_input(text)
+    return bool(text if number is None else number)
+
+
+def is_true(value: Value) -> bool:
+    kind = type(value)
+    if kind is Input:
+        return input_is_true(value)
+    return kind is not Unset and bool(require_scalar(value))
+
+
+def require_scalar(value: Value) -> Value:
+    if type(value) is dict:
+        raise FatalError("attempt to use array in a scalar context")
+    return value
+
+
+def truncate(number: float) -> int:
+    """The whole part, with infinities and NaN pinned so that it can serve as an index."""
+    if -1e18 < number < 1e18:
+        return int(number)
+    return 1 << 60 if number > 0 else -(1 << 60)
+
+
+def non_finite(number: float) -> str:
+    """How gawk spells infinities and NaN."""
+    return ("-" if math.copysign(1, number) < 0 else "+") + ("nan" if number != number else "inf")
+
+
+def indexes(count: int) -> list[str]:
+    """The keys "1", "2" and so on: at least `count` of them."""
+    return INDEXES if count <= len(INDEXES) else list(map(str, range(1, count + 1)))
+
+
+def type_name(value: Value) -> str:
+    if type(value) is Input:
+        return "string" if numeric_input(value) is None else "strnum"
+    return {float: "number", str: "string", dict: "array", TypedRegex: "regexp"}.get(
+        type(value), "untyped"
+    )
