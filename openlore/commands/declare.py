@@ -52,6 +52,7 @@ class Command:
         return OptionParser((_HELP, _VERSION, *declared), self.in_order)
 
     def __call__(self, call: Call) -> int:
+        call.runtime.host.before_command(call.runtime)
         status = self._guarded(call)
         call.runtime.host.tally["ran", self.name, "ok" if status == 0 else "error"] += 1
         return status

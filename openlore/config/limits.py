@@ -58,7 +58,11 @@ class Limits:
     sftp_handles: int = count(256, "open files and directories on one SSH connection")
     auth_time: float = seconds(30, "time to log in")
     idle_time: float = seconds(30 * 60, "idle time of a shell")
-    workers: int = count(64, "commands running at once")
+    held_output: int = size(32 * MIB, "output returned in one reply")
+    shell_state: int = size(16 * MIB, "variables kept by an interactive shell")
+    queue_time: float = seconds(30, "waiting for a worker")
+    drain_time: float = seconds(15, "time for running commands at shutdown")
+    workers: int = count(128, "commands running at once")
     queued_commands: int = count(4096, "commands waiting for a worker")
 
     def message(self, name: str) -> str:

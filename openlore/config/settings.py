@@ -6,7 +6,7 @@ from typing import Literal
 from attrs import frozen
 
 from openlore.config.errors import ConfigError as ConfigError
-from openlore.config.limits import Limits
+from openlore.config.limits import MIB, Limits, size
 
 _EXTENSIONS = (
     "md markdown mdx rst adoc txt html htm css js json jsonl yaml yml csv tsv xml toml "
@@ -44,6 +44,13 @@ class ApiSettings:
 
 
 @frozen
+class AuditSettings:
+    file_size: int = size(16 * MIB)
+    #: How many full files are kept beside the current one.
+    files: int = 8
+
+
+@frozen
 class Settings:
     docs: Path | None = None
     mount: str = "/docs"
@@ -77,6 +84,7 @@ class Settings:
     readonly: bool = True
     write_conflict_policy: ConflictPolicy = "hash"
     max_jobs: int = 8
+    audit: AuditSettings = AuditSettings()
 
     mcp: McpSettings = McpSettings()
     api: ApiSettings = ApiSettings()
@@ -85,6 +93,11 @@ class Settings:
 
     # Set by the loader, not by a key: the file that these came from is never served.
     config_file: Path | None = None
+
+    @property
+    def keeps_state(self) -> bool:
+        """A read-only server with no accounts writes nothing under `data_dir`."""
+        return self.auth_file is not None or not self.readonly
 
     def private_paths(self) -> tuple[Path, ...]:
         """What no view may show, wherever it lies."""

@@ -108,6 +108,9 @@ class Host:
         """Block the whole shell, when no stage of any pipeline can go on."""
         time.sleep(seconds)
 
+    def before_command(self, runtime: "Runtime") -> None:
+        """Called as each declared command starts."""
+
     def ask(self, verb: str, payload: Any = None, body: bytes = b"") -> tuple[Any, bytes]:
         """Ask the daemon for something privileged. Raises `Refused` or `OSError`."""
         raise Refused("not available without a server")
@@ -127,6 +130,9 @@ class Runtime(Protocol):
 
     def environment(self) -> Mapping[str, str]:
         """The exported variables, with those assigned for this command alone."""
+
+    def variable(self, name: str) -> str | None:
+        """Any shell variable, exported or not."""
 
     def run_command(self, argv: Sequence[str], streams: Streams, cwd: str | None = None) -> int:
         """As `execvp` would: no functions or aliases, and no effect on this shell."""

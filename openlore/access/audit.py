@@ -1,0 +1,87 @@
+"""The audit log: one JSON line for each login, command, denial and change."""
+
+import json
+import re
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from twisted.logger import Logger
+from twisted.python.logfile import LogFile
+
+from openlore.access.principal import Caller
+from openlore.config.errors import ConfigError
+
+log = Logger()
+
+_NAME = "audit.jsonl"
+_LONGEST_TEXT = 2000
+_SECRET = re.compile(
+    r"\b(?:dssh_|gh[pousr]_|github_pat_|sk-|xox[abp]-)[\w-]{8,}"
+    r"|(?<=bearer )[^\s'\"]+"
+    r"|(?:(?<=password=)|(?<=secret=)|(?<=token=)|(?<=_key=))\S+"
+    r"|-----BEGIN [A-Z ]*PRIVATE KEY.*",
+    re.IGNORECASE | re.DOTALL,
+)
+
+
+def audit_folder(data_dir: Path) -> Path:
+    return data_dir / "audit"
+
+
+class Audit:
+    """With no folder, nothing is recorded."""
+
+    def __init__(self, folder: Path | None = None, file_size: int = 0, files: int = 0) -> None:
+        self._file = None
+        if folder is None:
+            return
+        try:
+            folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            folder.mkdir(mode=0o700, exist_ok=True)
+            self._file = LogFile(_NAME, str(folder), file_size, 0o600, files)
+        except OSError as error:
+            raise ConfigError(f"cannot write the audit log in {folder}: {error.strerror}") from None
+
+    def record(self, event: str, caller: Caller, **details: Any) -> None:
+        """`event` is `login`, `command`, `denial` or `change`."""
+        if self._file is None:
+            return
+        entry = {
+            "time": datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
+            "event": event,
+            "identity": caller.name,
+            "agent": caller.agent_name,
+            "door": caller.door,
+            "address": caller.address,
+            **details,
+        }
+        line = json.dumps({key: _discreet(value) for key, value in entry.items()})
+        try:
+            self._file.write(line + "\n")
+        except OSError as error:
+            log.error("cannot write the audit log: {cause}", cause=error.strerror)
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
+            self._file = None
+
+
+def read_audit(folder: Path) -> Iterator[dict[str, Any]]:
+    """Every entry that is still kept, oldest first."""
+    rotated = [path for path in folder.glob(f"{_NAME}.*") if path.suffix[1:].isdigit()]
+    rotated.sort(key=lambda path: -int(path.suffix[1:]))
+    for path in [*rotated, *folder.glob(_NAME)]:
+        with path.open("rb") as lines:
+            for line in lines:
+                try:
+                    yield json.loads(line)
+                except ValueError:
+                    # A crash or a full disk can cut a line short.
+                    continue
+
+
+def _discreet(value: Any) -> Any:
+    return _SECRET.sub("[secret]", value[:_LONGEST_TEXT]) if isinstance(value, str) else value

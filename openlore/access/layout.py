@@ -1,0 +1,85 @@
+"""Where docsets lie on the host, and what a set of rights shows of them."""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from openlore.access.docsets import Holding, Place, Store
+from openlore.config.errors import ConfigError
+from openlore.config.settings import Settings
+from openlore.vfs.source import below
+from openlore.vfs.spec import FolderMount
+
+RESERVED = ("/tmp", "/dev", "/requests", "/jobs")
+
+
+class Layout:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        #: Holds the docsets that lie outside every served folder, by their paths.
+        self.managed = Store(
+            "stored", os.path.realpath(settings.data_dir / "docsets"), managed=True
+        )
+        self.served = tuple(self._served_places())
+        # Indexes hold the text of every docset.
+        private = (*settings.private_paths(), user_cache_path("openlore"))
+        self._private = [os.path.realpath(path) for path in private]
+
+    def places_at(self, path: str) -> list[Place]:
+        """What a path of lore.json means: part of a served folder, all below it, or new space."""
+        inner = [place for place in self.served if below(place.at, path)]
+        for place in sorted(self.served, key=lambda place: len(place.at), reverse=True):
+            if (relative := below(path, place.at)) is not None:
+                return [place.inside(relative), *inner]
+        if inner or path == "/":
+            return inner
+        return [Place(path, self.managed, path[1:], self.settings.files)]
+
+    def mounts(self, holdings: Sequence[Holding], boundaries: Iterable[Place]) -> list[FolderMount]:
+        """`boundaries` are the places of all docsets: a grant never reaches into another."""
+        fences = [place.real().host_path for place in boundaries] + self._private
+        mounts = {}
+        # Of two docsets at one path, the stronger grant is the one that counts.
+        for holding in sorted(holdings, key=lambda held: (held.writes, held.grant.strength)):
+            for place in map(Place.real, holding.docset.places):
+                if not self._is_private(place):
+                    mounts[place.at] = _fenced(place, fences, holding.writes)
+        return list(mounts.values())
+
+    def _is_private(self, place: Place) -> bool:
+        if place.store.managed:
+            return False
+        return any(
+            below(place.host_path, path) is not None and below(path, place.store.root)
+            for path in self._private
+        )
+
+    def _served_places(self) -> Iterable[Place]:
+        settings = self.settings
+        folders = [(f"/{each.name.strip('/')}", each.path) for each in settings.folders]
+        if settings.docs is not None:
+            yield self._served_place("docs", settings.mount, settings.docs)
+        for at, path in folders:
+            yield self._served_place(f"folder{at}", at, path)
+
+    def _served_place(self, name: str, at: str, path: Path) -> Place:
+        if not path.is_dir():
+            reason = "it is not a folder" if path.exists() else "no such folder"
+            raise ConfigError(f"cannot serve {path}: {reason}")
+        if not os.access(path, os.R_OK | os.X_OK):
+            raise ConfigError(f"cannot serve {path}: permission denied")
+        if any(below(at, reserved) is not None for reserved in RESERVED):
+            raise ConfigError(f"cannot serve {path} at {at}: that path is reserved")
+        if path.resolve() == self.settings.data_dir.resolve():
+            raise ConfigError(f"cannot serve {path}: it is the data_dir")
+        return Place(at, Store(name, os.path.abspath(path)), "", self.settings.files)
+
+
+def _fenced(place: Place, fences: Iterable[str], writable: bool) -> FolderMount:
+    root, host_path = place.store.root, place.host_path
+    excluded = {below(fence, root) or "" for fence in fences if below(fence, host_path)}
+    return FolderMount(
+        place.at, root, place.rules, place.subtree, tuple(sorted(excluded)), writable
+    )

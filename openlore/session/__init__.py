@@ -1,0 +1,1 @@
+"""Sessions, and the daemon's side of the workers that run their commands."""

@@ -1,0 +1,178 @@
+"""The service that doors open sessions on, and that features plug into."""
+
+import os
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any
+
+from attrs import asdict
+from twisted.application.service import Service
+from twisted.internet.defer import Deferred
+from twisted.internet.task import deferLater
+from twisted.internet.threads import deferToThreadPool
+
+from openlore.access.docsets import Rights
+from openlore.access.gate import Access
+from openlore.access.principal import Caller
+from openlore.config.settings import Settings
+from openlore.metrics import Metrics
+from openlore.session.pool import Pool
+from openlore.session.session import Session
+from openlore.session.zygote import Zygote
+from openlore.shell.call import Facts, Refused
+from openlore.vfs.errors import not_found
+from openlore.vfs.source import Source
+
+#: Answers `Host.ask`. May raise `Refused`, `AccessDenied` or `OSError`.
+Verb = Callable[[Session, Any, bytes], Awaitable[tuple[Any, bytes]]]
+#: The sources that a caller sees, by where they are mounted. They are read in a thread.
+SourceProvider = Callable[[Caller, Rights], Mapping[str, Source]]
+
+_DRAIN_STEP = 0.02
+_LAST_OUTPUT_TIME = 2
+
+
+class Sessions(Service):
+    """Plug features in before it starts."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        reactor: Any,
+        access: Access | None = None,
+        metrics: Metrics | None = None,
+    ) -> None:
+        self.settings = settings
+        self.reactor = reactor
+        self.access = access or Access(settings)
+        self.metrics = metrics or Metrics()
+        self.started = time.time()
+        #: What every command is told about this server.
+        self.facts = Facts(jq_engine=settings.jq_engine)
+        self.context: dict[str, Callable[[Session, Rights], Any]] = {}
+        self.verbs: dict[str, Verb] = {"reserve": self._reserve, "source": self._read_source}
+        layout = self.access.layout
+        self._readable = [*(place.store.root for place in layout.served), layout.managed.root]
+        self._providers: list[SourceProvider] = []
+        self._observers: list[Callable[[Caller], None]] = []
+        self._setup: dict[str, Any] = {
+            "limits": asdict(settings.limits),
+            "modules": [],
+            "commands": [],
+        }
+        self._open: set[Session] = set()
+        self._reserved = 0
+        zygote = Zygote(reactor, lambda: self._setup)
+        self.pool = Pool(reactor, zygote, settings.limits, self.metrics, lambda: self._readable)
+
+    def add_context(self, name: str, provide: Callable[[Session, Rights], Any]) -> None:
+        """Before each command, put a JSON value (or an awaitable's) in `Facts.extra[name]`."""
+        self.context[name] = provide
+
+    def add_verb(self, name: str, verb: Verb) -> None:
+        self.verbs[name] = verb
+
+    def add_sources(self, provider: SourceProvider) -> None:
+        self._providers.append(provider)
+
+    def add_commands(self, reference: str, *arguments: Any) -> None:
+        """Workers call `module:function` with these JSON values for a list of further commands."""
+        self._setup["commands"].append((reference, arguments))
+
+    def preload(self, module: str) -> None:
+        """Import a module once for all workers, as for `Session.call`."""
+        self._setup["modules"].append(module)
+
+    def allow_reading(self, folder: str | os.PathLike[str]) -> None:
+        """Let workers read a further folder of the host, such as an index."""
+        if (path := os.path.abspath(folder)) not in self._readable:
+            self._readable.append(path)
+
+    def on_open(self, observer: Callable[[Caller], None]) -> None:
+        self._observers.append(observer)
+
+    def open(self, caller: Caller, interactive: bool = False, cwd: str | None = None) -> Session:
+        session = Session(self, caller, interactive, cwd)
+        for observer in self._observers:
+            observer(caller)
+        self._open.add(session)
+        self.metrics.sessions.labels(caller.door).inc()
+        self.metrics.sessions_opened.labels(caller.door).inc()
+        return session
+
+    def forget(self, session: Session) -> None:
+        if session in self._open:
+            self.reserve(session, 0)
+            self._open.remove(session)
+            self.metrics.sessions.labels(session.caller.door).dec()
+
+    def sources_for(self, caller: Caller, rights: Rights) -> dict[str, Source]:
+        return {
+            at: source
+            for provider in self._providers
+            for at, source in provider(caller, rights).items()
+        }
+
+    def reserve(self, session: Session, size: int, force: bool = False) -> bool:
+        """Set the session's share of the space that every /tmp comes out of."""
+        total = self._reserved - session.reserved + size
+        over = size > session.reserved and total > self.settings.limits.tmp_total
+        if session not in self._open or (over and not force):
+            return False
+        self._reserved, session.reserved = total, size
+        return True
+
+    async def answer(
+        self, session: Session, verb: str, payload: Any, body: bytes
+    ) -> tuple[Any, bytes]:
+        if verb not in self.verbs:
+            raise Refused("not available on this server")
+        return await self.verbs[verb](session, payload, body)
+
+    def startService(self) -> None:
+        super().startService()
+        # Not at once: twistd daemonises, and drops privileges, between here and the reactor.
+        self.reactor.callWhenRunning(self.pool.start)
+
+    def stopService(self) -> Deferred[None]:
+        super().stopService()
+        return Deferred.fromCoroutine(self._drain())
+
+    async def _drain(self) -> None:
+        active = {session for session in self._open if session.runs}
+        limit = self.settings.limits.drain_time
+        await self._until(lambda: not any(session.runs for session in active), limit)
+        for session in active:
+            for run in list(session.runs):
+                run.refuse("the server is shutting down", 1)
+                run.interrupt()
+        # The doors still hold output that their clients have not read.
+        await self._until(lambda: not active & self._open, _LAST_OUTPUT_TIME)
+        self.pool.stop()
+
+    async def _until(self, condition: Callable[[], bool], timeout: float) -> None:
+        deadline = self.reactor.seconds() + timeout
+        while not condition() and self.reactor.seconds() < deadline:
+            await deferLater(self.reactor, _DRAIN_STEP)
+
+    async def _reserve(self, session: Session, size: Any, body: bytes) -> tuple[Any, bytes]:
+        return self.reserve(session, max(0, min(int(size), self.settings.limits.tmp_size))), b""
+
+    async def _read_source(self, session: Session, query: Any, body: bytes) -> tuple[Any, bytes]:
+        at, operation, path = query
+        if at not in session.sources or (path and {"", ".", ".."} & set(path.split("/"))):
+            raise not_found()
+        pool = self.reactor.getThreadPool()
+        return await deferToThreadPool(
+            self.reactor, pool, _query_source, session.sources[at], operation, path
+        )
+
+
+def _query_source(source: Source, operation: str, path: str) -> tuple[Any, bytes]:
+    if operation == "stat":
+        found = source.stat(path)
+        return [found.kind.value, found.size, found.mtime], b""
+    if operation == "list":
+        return {name: kind.value for name, kind in source.list(path).items()}, b""
+    with source.open(path) as reader:
+        return None, reader.read_all()

@@ -1,0 +1,31 @@
+"""A mount as plain values, so that the daemon can tell a worker what its caller may see."""
+
+from typing import Any
+
+from attrs import astuple, frozen
+
+from openlore.config.settings import FileRules
+from openlore.vfs.folder import FolderSource
+from openlore.vfs.tree import Mount
+
+
+@frozen
+class FolderMount:
+    at: str
+    root: str
+    rules: FileRules
+    subtree: str = ""
+    excluded: tuple[str, ...] = ()
+    writable: bool = False
+
+    def open(self) -> Mount:
+        source = FolderSource(self.root, self.rules, self.subtree, self.excluded)
+        return Mount(self.at, source, self.writable)
+
+    def to_json(self) -> list[Any]:
+        return list(astuple(self))
+
+    @classmethod
+    def from_json(cls, values: list[Any]) -> "FolderMount":
+        at, root, rules, subtree, excluded, writable = values
+        return cls(at, root, FileRules(*map(tuple, rules)), subtree, tuple(excluded), writable)

@@ -1,0 +1,105 @@
+"""A worker's end of its socket."""
+
+import selectors
+import signal
+import socket
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+from typing import Any
+
+from openlore.shell.call import Refused
+from openlore.vfs.errors import failure
+from openlore.vfs.writing import Conflict
+from openlore.worker.frames import Frame, FrameParser, Say
+
+_RAISING = {
+    getattr(signal, name)
+    for name in ("SIGINT", "SIGUSR1", "SIGPROF", "SIGALRM")
+    if hasattr(signal, name)
+}
+
+
+class DaemonGone(BaseException):
+    """The socket is closed, and the worker's life is over."""
+
+
+@contextmanager
+def undisturbed() -> Iterator[None]:
+    """Hold back the signals whose handlers raise, so that no frame is torn."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, ())
+    try:
+        signal.pthread_sigmask(signal.SIG_BLOCK, _RAISING)
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+class Channel:
+    def __init__(self, connection: socket.socket) -> None:
+        self._socket = connection
+        self._selector = selectors.DefaultSelector()
+        self._selector.register(connection, selectors.EVENT_READ)
+        self._parser = FrameParser()
+        self._arrived: deque[Frame] = deque()
+        self._numbers = count()
+
+    def send(self, *frames: Frame) -> None:
+        data = b"".join(frame.pack() for frame in frames)
+        with undisturbed():
+            try:
+                self._socket.sendall(data)
+            except OSError:
+                raise DaemonGone from None
+
+    def receive(self, kind: Say, timeout: float | None = None) -> Frame | None:
+        """The next frame of this kind; others wait their turn. None after `timeout`."""
+        deadline = None if timeout is None else time.monotonic() + timeout
+        while True:
+            for frame in self._arrived:
+                if frame.kind is kind:
+                    self._arrived.remove(frame)
+                    return frame
+            left = None if deadline is None else max(0.0, deadline - time.monotonic())
+            if not self._selector.select(left):
+                return None
+            with undisturbed():
+                self._read()
+
+    def expect(self, kind: Say) -> Frame:
+        frame = self.receive(kind)
+        assert frame is not None
+        return frame
+
+    def next_job(self) -> Frame:
+        job = self.expect(Say.JOB)
+        # Input and replies that came too late for the last job are not for this one.
+        self._arrived.clear()
+        return job
+
+    def ask(self, verb: str, payload: Any = None, body: bytes = b"") -> tuple[Any, bytes]:
+        number = next(self._numbers)
+        self.send(Frame(Say.ASK, [number, verb, payload], body))
+        while (reply := self.expect(Say.REPLY)).header["to"] != number:
+            continue
+        if "refused" in reply.header:
+            raise Refused(reply.header["refused"])
+        if "errno" in reply.header:
+            make = Conflict if reply.header["conflict"] else failure
+            raise make(reply.header["errno"], reply.header["reason"])
+        return reply.header["value"], reply.body
+
+    def _read(self) -> None:
+        try:
+            data = self._socket.recv(1 << 18)
+        except OSError:
+            data = b""
+        if not data:
+            raise DaemonGone
+        self._parser.feed(data)
+        self._arrived.extend(iter(self._parser.next, None))

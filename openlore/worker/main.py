@@ -1,0 +1,110 @@
+"""The zygote, and the life of a worker. The set-up comes on stdin, as JSON."""
+
+import gc
+import json
+import os
+import pkgutil
+import select
+import signal
+import socket
+import sys
+import traceback
+from collections.abc import Callable, Sequence
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+from openlore.commands.declare import Command
+from openlore.commands.registry import standard_commands
+from openlore.config.limits import Limits
+from openlore.worker.channel import Channel, DaemonGone
+from openlore.worker.confine import limit_memory, restrict_files
+from openlore.worker.frames import Frame, Say
+from openlore.worker.jobs import Job
+
+CONTROL_DESCRIPTOR = 3
+# Each level of shell nesting takes several Python frames.
+_FRAMES_PER_LEVEL = 60
+
+
+def load_commands(setup: dict[str, Any]) -> list[Command]:
+    commands = standard_commands()
+    for reference, arguments in setup["commands"]:
+        commands += pkgutil.resolve_name(reference)(*arguments)
+    return commands
+
+
+def chores(setup: dict[str, Any], commands: Sequence[Command]) -> list[Callable[[], object]]:
+    """What every worker would otherwise do for itself on first use."""
+    imports = [partial(import_module, module) for module in setup["modules"]]
+    return [*(command.warm_up for command in commands if command.warm_up), *imports]
+
+
+def serve(connection: socket.socket, limits: Limits, commands: Sequence[Command]) -> None:
+    channel = Channel(connection)
+    try:
+        readable = channel.expect(Say.SETUP).header
+        limit_memory(limits.command_memory)
+        confined = restrict_files(readable)
+        channel.send(Frame(Say.HELLO, {"pid": os.getpid(), "confined": confined}))
+        while True:
+            Job(channel.next_job(), channel, limits, commands).run()
+    except DaemonGone:
+        return
+
+
+def fork_on_demand(
+    control: socket.socket,
+    work: Callable[[socket.socket], None],
+    to_do: list[Callable[[], object]],
+) -> None:
+    """Fork a worker for each socket that the daemon sends. Chores wait for quiet moments."""
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    while True:
+        while to_do and not select.select([control], [], [], 0)[0]:
+            try:
+                to_do.pop()()
+            except Exception:
+                traceback.print_exc()
+        descriptors = socket.recv_fds(control, 1, 1)[1]
+        if not descriptors:
+            return
+        # The collector never visits frozen objects, so their pages stay shared.
+        gc.freeze()
+        with socket.socket(fileno=descriptors[0]) as connection:
+            try:
+                if os.fork():
+                    continue
+            except OSError as error:
+                print(f"cannot fork a worker: {error.strerror}", file=sys.stderr, flush=True)
+                continue
+            try:
+                control.close()
+                connection.setblocking(True)
+                work(connection)
+            except BaseException:
+                traceback.print_exc()
+            finally:
+                os._exit(0)
+
+
+def main() -> None:
+    # Out of the terminal's process group: on Ctrl-C the daemon drains us, and we wait for that.
+    os.setpgid(0, 0)
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1):
+        signal.signal(number, signal.SIG_IGN)
+    setup = json.load(sys.stdin)
+    del os.environ["PYTHONPATH"]
+    limits = Limits(**setup["limits"])
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), limits.nesting * _FRAMES_PER_LEVEL))
+    control = socket.socket(fileno=CONTROL_DESCRIPTOR)
+    control.setblocking(True)
+    commands = load_commands(setup)
+    work = partial(serve, limits=limits, commands=commands)
+    fork_on_demand(control, work, chores(setup, commands))
+    # The daemon is gone, perhaps killed; a worker stuck in C code would never notice.
+    os.killpg(0, signal.SIGKILL)
+
+
+if __name__ == "__main__":
+    main()
