@@ -1,0 +1,1 @@
+"""Wiring: the doors, the features and their ports, as one Twisted service."""

@@ -1,0 +1,134 @@
+"""The whole server."""
+
+import socket
+from typing import Any
+from urllib.parse import urlsplit
+
+from attrs import evolve
+from twisted.application.service import MultiService
+from twisted.internet.protocol import Factory
+
+from openlore.access.docsets import Docset, Grant, Holding
+from openlore.config.errors import ConfigError
+from openlore.config.settings import Settings
+from openlore.server.census import take_census
+from openlore.server.features import Core
+from openlore.server.listener import Listener, with_tls
+from openlore.server.scrape import MetricsSite
+from openlore.ssh import load_host_key, make_factory
+from openlore.web import make_site
+from openlore.web.origins import Origin, is_loopback
+
+_DEFAULT_METRICS_PORT = 3000
+
+
+class Server(MultiService):
+    """Making one checks everything and raises `ConfigError`; nothing runs until it starts."""
+
+    def __init__(self, settings: Settings, reactor: Any = None) -> None:
+        super().__init__()
+        if reactor is None:
+            from twisted.internet import reactor
+        self.settings = settings
+        self._reactor = reactor
+        self.core = Core(settings, reactor)
+        self.core.setServiceParent(self)
+        self.sessions = self.core.sessions
+        self.warnings = list(self.sessions.access.policy.warnings)
+        self.host_key = load_host_key(settings.host_key_path, settings.host_cert_file)
+        self.metrics_port = 0
+        self._advertise()
+        self._check_writing()
+        if settings.port:
+            factory = make_factory(settings, self.sessions, self.host_key)
+            self._listen(factory, settings.port, "--port")
+        if settings.http_port:
+            self._listen(self._site(), settings.http_port, "--http-port")
+        self._serve_metrics()
+
+    def banner(self) -> list[str]:
+        """What to tell the operator at start-up."""
+        settings, facts, layout = self.settings, self.sessions.facts, self.sessions.access.layout
+        everything = Holding(Docset("", layout.served), Grant.READ)
+        census = take_census(layout.mounts([everything], ()))
+        at_least = "" if census.complete else "at least "
+        files = "file" if census.served == 1 else "files"
+        lines = [
+            f"Serving {at_least}{census.served} {files} "
+            f"({at_least}{census.left_out} left out by the filters), "
+            + ("read-only" if settings.readonly else "writable"),
+            *(f"  {place.at}  from {place.store.root}" for place in layout.served),
+        ]
+        doors = {
+            "SSH": settings.port and f"ssh -p {facts.ssh_port} {facts.ssh_host}",
+            "HTTP": facts.web_url,
+            "MCP": facts.extra["mcp_url"],
+            "Metrics": self.metrics_port
+            and f"{Origin('http', _reachable(settings.metrics_host), self.metrics_port)}/metrics",
+            "Host key": settings.port and self.host_key.fingerprint,
+        }
+        lines += [f"  {name + ':':<10}{value}" for name, value in doors.items() if value]
+        reach = "this machine only; --host 0.0.0.0 lets others in"
+        if not is_loopback(settings.host):
+            reach = "reachable from other machines"
+        return [*lines, f"Listening on {settings.host} ({reach})"]
+
+    def _advertise(self) -> None:
+        settings, facts = self.settings, self.sessions.facts
+        host = urlsplit(settings.public_url or "").hostname or _reachable(settings.host)
+        own = Origin("https" if settings.tls_cert else "http", host, settings.http_port)
+        web_url = (settings.public_url or str(own)).rstrip("/") if settings.http_port else None
+        mcp_url = web_url + settings.mcp.path if web_url and settings.mcp.enabled else None
+        self.sessions.facts = evolve(
+            facts,
+            ssh_host=host,
+            ssh_port=settings.port and (settings.external_ssh_port or settings.port),
+            web_url=web_url,
+            extra={**facts.extra, "mcp_url": mcp_url},
+        )
+
+    def _check_writing(self) -> None:
+        policy = self.sessions.access.policy
+        if self.settings.readonly:
+            return
+        if all(docset.readonly for docset in policy.docsets.values()):
+            raise ConfigError("readonly is false, but no docset can be written")
+        if policy.strangers_write:
+            self.warnings.append(
+                "readonly is false and there is no lore.json (--auth): every caller can write"
+            )
+
+    def _site(self) -> Factory:
+        settings = self.settings
+        site = make_site(settings, self.sessions, self.host_key if settings.port else None)
+        if settings.tls_cert and settings.tls_key:
+            return with_tls(site, settings.tls_cert, settings.tls_key)
+        return site
+
+    def _listen(self, factory: Factory, port: int, flag: str) -> None:
+        Listener(self._reactor, factory, self.settings.host, port, flag).setServiceParent(self)
+
+    def _serve_metrics(self) -> None:
+        settings = self.settings
+        chosen = settings.metrics_port is not None
+        port = _DEFAULT_METRICS_PORT if settings.metrics_port is None else settings.metrics_port
+        if not port:
+            return
+        try:
+            if port in (settings.port, settings.http_port):
+                raise ConfigError(f"port {port} is taken; choose another with --metrics-port")
+            site = MetricsSite(self.sessions.metrics)
+            listener = Listener(self._reactor, site, settings.metrics_host, port, "--metrics-port")
+        except ConfigError as error:
+            if chosen:
+                raise
+            self.warnings.append(f"metrics are off: {error}")
+            return
+        listener.setServiceParent(self)
+        self.metrics_port = port
+
+
+def _reachable(interface: str) -> str:
+    if interface in ("0.0.0.0", "::"):
+        return socket.gethostname()
+    return "localhost" if interface == "127.0.0.1" else interface
