@@ -42,11 +42,13 @@ class Selection:
     after: int = 0
     #: Whether a line that matches in the context after the limit still shows as selected.
     marks_late_matches: bool = False
+    #: Whether every line is shown, even in a file with no match.
+    everything: bool = False
 
     def lines(self, pieces: Iterable[Piece]) -> Iterator[list[Line]]:
         """A batch for each piece. No piece is read once the limit and its context are reached."""
         terminator = self.matcher.terminator
-        left, owed = self.limit, 0
+        left, owed = self.limit, UNLIMITED if self.everything else 0
         held: list[Line] = []
         for block, offset, number in pieces:
             matching = self.matcher.indexes(block, self.invert)
@@ -72,6 +74,8 @@ class Selection:
 
     def _with_context(self, chosen: list[int], owed: int, size: int) -> tuple[list[int], int]:
         """The indexes to show, and how many lines of context the next piece owes."""
+        if self.everything:
+            return list(range(size)), owed
         if not (self.before or self.after):
             return chosen, 0
         shown = list(range(min(owed, size)))
