@@ -129,8 +129,7 @@ def _convert(piece: Conversion, value: Value, to_text: Callable[[Value], str]) -
         return piece.pad((to_text(value)[:1] or "\0") if code is None else _character(code))
     number = to_number(value)
     if not math.isfinite(number):
-        text = non_finite(number).upper() if letter.isupper() else non_finite(number)
-        return piece.pad(text) if letter in "eEfFgGaA" else text
+        return non_finite(number).upper() if letter.isupper() else non_finite(number)
     if letter in "diouxX":
         return _integer(piece, number)
     if letter in "aA":

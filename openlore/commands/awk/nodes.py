@@ -133,6 +133,9 @@ class Builtin(Node):
     arguments: tuple[Node, ...]
     line: int
 
+    def argument(self, index: int, default: Node) -> Node:
+        return self.arguments[index] if index < len(self.arguments) else default
+
 
 @frozen
 class Redirect(Node):

@@ -6,6 +6,7 @@ from openlore.commands.awk import nodes
 from openlore.commands.awk.compiler import Code, Compiler, Kind, failing
 from openlore.commands.awk.errors import ProgramError
 from openlore.commands.awk.record import Record
+from openlore.commands.awk.regexes import anchored_literal
 from openlore.commands.awk.usage import WHOLE_RECORD, constant_index
 from openlore.commands.awk.values import UNSET, TypedRegex
 from openlore.commands.awk.variables import Computed
@@ -26,6 +27,11 @@ def _regex(compiler: Compiler, node: nodes.Regex) -> Code:
     record, literal, test = compiler.record, pattern.literal, pattern.matches
     if literal is not None:
         return Code(Kind.TRUTH, lambda: literal in (record.line or record.text()))
+    if anchored := anchored_literal(node.source):
+        start, whole = anchored
+        if whole:
+            return Code(Kind.TRUTH, lambda: (record.line or record.text()) == start)
+        return Code(Kind.TRUTH, lambda: (record.line or record.text()).startswith(start))
     return Code(Kind.TRUTH, lambda: test(record.line or record.text()))
 
 

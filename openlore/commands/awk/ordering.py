@@ -20,7 +20,10 @@ from openlore.commands.awk.values import (
 )
 from openlore.vfs.text import encode
 
-_TABLE_SIZES = (13, 127, 1021, 8191, 131071, 1048573, 8388593, 16777213)
+_TABLE_SIZES = (
+    *(13, 127, 1021, 8191, 16381, 32749, 65497, 131101, 262147, 524309),
+    *(1048583, 2097169, 4194319, 8388617, 16777259),
+)
 _MASK = 0xFFFFFFFF
 _SPARE_SLOTS = 2048  # how many unused slots the table of ascending integers tolerates
 _integer_like = re.compile(r"0|-?[1-9][0-9]{0,9}").fullmatch
@@ -50,14 +53,16 @@ def _ascending_order(keys: list[str]) -> list[str]:
             others.append(key)
             continue
         number = int(key)
-        bits = max(number.bit_length() - 1, 10)
-        while bits >= 10:
-            bits = (bits + 1) // 2
-        if capacity + (1 << bits) - len(fitting) > _SPARE_SLOTS:
+        magnitude = max(number.bit_length() - 1, 10)
+        bits = (magnitude + 1) // 2
+        estimate = bits if bits < 10 else (bits + 1) // 2
+        if bits > 10:
+            bits = estimate
+        if capacity + (1 << estimate) - len(fitting) > _SPARE_SLOTS:
             others.append(key)
             continue
         fitting.append(key)
-        leaf = (bits, number >> bits)
+        leaf = (magnitude, number >> bits)
         if leaf not in leaves:
             leaves.add(leaf)
             capacity += 1 << bits

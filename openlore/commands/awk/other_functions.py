@@ -20,7 +20,7 @@ from openlore.commands.awk.values import (
     truncate,
     type_name,
 )
-from openlore.commands.utilities.dates.formatting import format_time
+from openlore.commands.utilities.dates.formatting import format_nanoseconds
 from openlore.commands.utilities.dates.zones import zone_named
 
 _MATHEMATICS: dict[str, Callable[..., float]] = {
@@ -130,10 +130,10 @@ def _strftime(compiler: Compiler, call: nodes.Builtin) -> Code:
         default = machine.information.get("strftime", DEFAULT_TIME_FORMAT)
         text = template() if template else machine.to_text(default)
         try:
-            moment = datetime.fromtimestamp(truncate(seconds()), _zone(machine, universal()))
-        except (OverflowError, ValueError, OSError):
+            nanoseconds, zone = truncate(seconds()) * 10**9, _zone(machine, universal())
+            return format_nanoseconds(text, nanoseconds, zone, extensions=False)
+        except (OverflowError, ValueError):
             return ""
-        return format_time(text, moment, extensions=False)
 
     return Code(Kind.TEXT, strftime)
 

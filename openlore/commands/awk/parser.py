@@ -208,7 +208,7 @@ def parse(source: str, warn: Callable[[str, int], None]) -> nodes.Program:
         for token in tokens:
             parser.feed_token(token)
             previous = token
-        program: nodes.Program = parser.feed_eof(token)
+        program: nodes.Program = parser.feed_token(Token("$END", "", token.start_pos, token.line))
     except UnexpectedToken:
         if previous.type == "PHASE":
             raise ProgramError(

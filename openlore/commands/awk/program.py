@@ -13,6 +13,7 @@ from openlore.commands.awk import (
     other_functions,
     statements,
     string_functions,
+    substitution,
     transfer,
 )
 from openlore.commands.awk.compiler import Code, Compiler, Function, Kind, Run
@@ -25,6 +26,7 @@ from openlore.commands.awk.variables import Cell
 
 _FUNCTIONS: dict[str, Callable[[Compiler, nodes.Builtin], Code]] = {
     **string_functions.FUNCTIONS,
+    **substitution.FUNCTIONS,
     **other_functions.FUNCTIONS,
     **transfer.FUNCTIONS,
 }

@@ -1,13 +1,10 @@
 """Compile the built-in functions on strings."""
 
-import re
 from collections.abc import Callable, Sequence
-from functools import lru_cache
-from itertools import islice
 
 from openlore.commands.awk import nodes
 from openlore.commands.awk.compiler import Code, Compiler, Kind, Run
-from openlore.commands.awk.errors import FatalError, ProgramError
+from openlore.commands.awk.errors import FatalError
 from openlore.commands.awk.formatting import python_format, sprintf
 from openlore.commands.awk.regexes import Pattern, compile_pattern
 from openlore.commands.awk.splitting import (
@@ -21,30 +18,12 @@ from openlore.commands.awk.values import (
     Input,
     TypedRegex,
     indexes,
-    to_number,
-    truncate,
 )
-from openlore.commands.awk.variables import Cell, Place
 from openlore.patterns import Match, Regex
-
-_Template = tuple[str | int, ...]  # literal text, and the numbers of groups
-_SUB_SPECIAL = re.compile(r"(\\\\\\&|\\\\\\\\|\\\\(?=&)|\\&|&)")
-_SUB_MEANING: dict[str, str | int] = {
-    "\\\\\\&": "\\&",
-    "\\\\\\\\": "\\\\",
-    "\\\\": "\\",
-    "\\&": "&",
-    "&": 0,
-}
-_GENSUB_SPECIAL = re.compile(r"(\\.|&)", re.DOTALL)
-
-
-def _argument(call: nodes.Builtin, index: int, default: nodes.Node) -> nodes.Node:
-    return call.arguments[index] if index < len(call.arguments) else default
 
 
 def _length(compiler: Compiler, call: nodes.Builtin) -> Code:
-    argument = _argument(call, 0, WHOLE_RECORD)
+    argument = call.argument(0, WHOLE_RECORD)
     if argument == WHOLE_RECORD:
         record = compiler.record
         return Code(Kind.NUMBER, lambda: len(record.line or record.text()) + 0.0)
@@ -59,7 +38,7 @@ def _length(compiler: Compiler, call: nodes.Builtin) -> Code:
 
 def _substr(compiler: Compiler, call: nodes.Builtin) -> Code:
     text, first = compiler.text(call.arguments[0]), compiler.index(call.arguments[1])
-    count = compiler.index(_argument(call, 2, nodes.Constant(1e18)))
+    count = compiler.index(call.argument(2, nodes.Constant(1e18)))
     if all(isinstance(argument, nodes.Constant) for argument in call.arguments[1:]):
         offset = max(first() - 1, 0)
         part = slice(offset, offset + max(count(), 0))
@@ -160,7 +139,7 @@ def _split(compiler: Compiler, call: nodes.Builtin) -> Code:
     machine, by_content = compiler.machine, call.name == "patsplit"
     text = compiler.text(call.arguments[0])
     array = compiler.array(call.arguments[1], f"{call.name}: second argument")
-    rule = _argument(call, 2, nodes.Variable("FPAT" if by_content else "FS"))
+    rule = call.argument(2, nodes.Variable("FPAT" if by_content else "FS"))
     if isinstance(rule, nodes.Regex) and not rule.source:
         rule = nodes.Constant("")
     is_regex = by_content or isinstance(rule, nodes.Regex)
@@ -202,95 +181,6 @@ def _split(compiler: Compiler, call: nodes.Builtin) -> Code:
     return Code(Kind.NUMBER, split)
 
 
-@lru_cache(maxsize=256)
-def _sub_template(replacement: str) -> _Template:
-    pieces = _SUB_SPECIAL.split(replacement)
-    return tuple(_SUB_MEANING[each] if odd % 2 else each for odd, each in enumerate(pieces))
-
-
-@lru_cache(maxsize=256)
-def _gensub_template(replacement: str) -> _Template:
-    def meaning(special: str) -> str | int:
-        if special == "&":
-            return 0
-        return int(special[1]) if special[1] in "0123456789" else special[1]
-
-    pieces = _GENSUB_SPECIAL.split(replacement)
-    return tuple(meaning(each) if odd % 2 else each for odd, each in enumerate(pieces))
-
-
-def _replace(
-    pattern: Pattern, template: _Template, text: str, which: int | None
-) -> tuple[str, int]:
-    """Replace the match numbered `which`, or all of them; also say how many that were."""
-    if len(template) == 1 and which in (None, 1):
-        return pattern.subn(str(template[0]), text, which or 0)
-    matches = pattern.finditer(text)
-    pieces = []
-    position = count = 0
-    for match in islice(matches, which - 1, which) if which else matches:
-        start, end = match.span()
-        pieces.append(text[position:start])
-        for part in template:
-            if isinstance(part, str):
-                pieces.append(part)
-            elif part <= pattern.groups:
-                pieces.append(match.group(part) or "")
-        position = end
-        count += 1
-    pieces.append(text[position:])
-    return "".join(pieces), count
-
-
-def _sub(compiler: Compiler, call: nodes.Builtin) -> Code:
-    pattern, replacement = compiler.pattern(call.arguments[0]), compiler.text(call.arguments[1])
-    target = _argument(call, 2, WHOLE_RECORD)
-    which = None if call.name == "gsub" else 1
-    record, to_text = compiler.record, compiler.machine.to_text
-
-    def in_record() -> float:
-        regex, template = pattern(), _sub_template(replacement())
-        text, count = _replace(regex, template, record.line or record.text(), which)
-        if count:
-            record.replace(text)
-        return count + 0.0
-
-    if target == WHOLE_RECORD:
-        return Code(Kind.NUMBER, in_record)
-    locate: Callable[[], Place]
-    if isinstance(target, nodes.Target):
-        locate = compiler.place(target)
-    elif isinstance(target, nodes.Constant):
-        locate = lambda: Cell(target.value)  # noqa: E731
-    else:
-        raise ProgramError(f"{call.name} third parameter is not a changeable object", call.line)
-
-    def in_place() -> float:
-        regex, template, place = pattern(), _sub_template(replacement()), locate()
-        text, count = _replace(regex, template, to_text(place.value), which)
-        if count:
-            place.value = text
-        return count + 0.0
-
-    return Code(Kind.NUMBER, in_place)
-
-
-def _gensub(compiler: Compiler, call: nodes.Builtin) -> Code:
-    pattern = compiler.pattern(call.arguments[0])
-    replacement, how = map(compiler.text, call.arguments[1:3])
-    target = compiler.text(_argument(call, 3, WHOLE_RECORD))
-
-    def gensub() -> str:
-        regex, template, mode = pattern(), _gensub_template(replacement()), how()
-        which = None if mode[:1] in ("g", "G") else truncate(to_number(mode))
-        if which is not None and which < 1:
-            compiler.machine.warn(f"gensub: third argument `{mode}' treated as 1", call.line)
-            which = 1
-        return _replace(regex, template, target(), which)[0]
-
-    return Code(Kind.TEXT, gensub)
-
-
 def _match(compiler: Compiler, call: nodes.Builtin) -> Code:
     text, pattern = compiler.text(call.arguments[0]), compiler.pattern(call.arguments[1])
     machine = compiler.machine
@@ -310,8 +200,10 @@ def _match(compiler: Compiler, call: nodes.Builtin) -> Code:
                 array[prefix + "start"] = start + 1.0
                 array[prefix + "length"] = float(end - start)
 
+    fixed = compiler.fixed_pattern(call.arguments[1])
+
     def match() -> float:
-        subject, regex = text(), pattern()
+        subject, regex = text(), fixed or pattern()
         found = regex.search(subject)
         start, end = found.span() if found else (-1, -2)
         if groups:
@@ -332,8 +224,5 @@ FUNCTIONS = {
     "sprintf": _sprintf,
     "split": _split,
     "patsplit": _split,
-    "sub": _sub,
-    "gsub": _sub,
-    "gensub": _gensub,
     "match": _match,
 }

@@ -41,6 +41,7 @@ _DECIMAL = r"[ \t\n\r\f\v]*([-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)
 _NUMBER = _DECIMAL + r"|[-+](?i:inf|nan)(?=[ \t\n]*\Z))"
 _leading_number = re.compile(_NUMBER).match
 _whole_number = re.compile(_NUMBER + r"[ \t\n\r\f\v]*").fullmatch
+_AFTER_DIGITS = ":"  # no number starts with this character or a later one
 _other_base = re.compile(r"[ \t]*(?:0[xX]([0-9a-fA-F]+)|(0[0-7]+)(?![0-9.eE]))").match
 
 # Looking a small number up is several times faster than formatting it.
@@ -52,6 +53,8 @@ def parse_number(text: str) -> float:
     """The number that a string starts with, or 0."""
     if text.isdigit() and text.isascii():
         return float(text)
+    if not text or text >= _AFTER_DIGITS:
+        return 0.0
     match = _leading_number(text)
     return float(match[1]) if match else 0.0
 
@@ -69,6 +72,8 @@ def numeric_input(text: str) -> float | None:
     """The number that input looks like, if all of it does."""
     if text.isdigit() and text.isascii():
         return float(text)
+    if not text or text >= _AFTER_DIGITS:
+        return None
     match = _whole_number(text)
     return float(match[1]) if match else None
 

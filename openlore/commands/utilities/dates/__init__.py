@@ -7,12 +7,11 @@ from datetime import UTC, tzinfo
 from openlore.commands.context import Context, Failure
 from openlore.commands.declare import command
 from openlore.commands.options import Option, UsageError
-from openlore.commands.utilities.dates.formatting import format_time
+from openlore.commands.utilities.dates.formatting import format_nanoseconds
 from openlore.commands.utilities.dates.parsing import (
     BILLION,
     InvalidDate,
     parse_date,
-    split_moment,
 )
 from openlore.commands.utilities.dates.zones import load_zones, zone_named
 from openlore.vfs.errors import describe
@@ -53,11 +52,11 @@ def date(context: Context) -> None:
     template = _template(context)
     for nanoseconds in _moments(context, zone):
         try:
-            moment, fraction = split_moment(nanoseconds, zone)
+            text = format_nanoseconds(template, nanoseconds, zone)
         except (OverflowError, ValueError):
             context.error(f"time ‘{nanoseconds // BILLION}’ is out of range")
         else:
-            context.print(format_time(template, moment, fraction))
+            context.print(text)
 
 
 def _template(context: Context) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 MONTHS = (
@@ -11,6 +11,8 @@ MONTHS = (
 )
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
+_CYCLE_SECONDS = 146097 * 86400
+_PER_CYCLE = {"Y": 400, "G": 400, "C": 4, "s": _CYCLE_SECONDS}
 _DIRECTIVE = re.compile(r"%([-_0^#+]*)([0-9]{0,4})[EO]?(:{1,3}z|.)", re.DOTALL)
 _COMPOSITES = {
     "c": "%a %b %e %H:%M:%S %Y",
@@ -68,10 +70,28 @@ _NUMBERS: dict[str, tuple[int, str, Callable[[datetime], int]]] = {
 }
 
 
-def format_time(
-    template: str, moment: datetime, nanoseconds: int | None = None, *, extensions: bool = True
+def format_nanoseconds(
+    template: str, nanoseconds: int, zone: tzinfo, *, extensions: bool = True
 ) -> str:
-    """`moment` must know its zone. `extensions` are those of date: %N, %q and %:z."""
+    """Format a time since the epoch, also one beyond Python's last year. May overflow."""
+    seconds, fraction = divmod(nanoseconds, 10**9)
+    cycles = max(seconds // _CYCLE_SECONDS - 1, 0)
+    moment = (EPOCH + timedelta(seconds=seconds - cycles * _CYCLE_SECONDS)).astimezone(zone)
+    return format_time(template, moment, fraction, extensions=extensions, cycles=cycles)
+
+
+def format_time(
+    template: str,
+    moment: datetime,
+    nanoseconds: int | None = None,
+    *,
+    extensions: bool = True,
+    cycles: int = 0,
+) -> str:
+    """`moment` must know its zone. `extensions` are those of date: %N, %q and %:z.
+
+    The time shown is `cycles` times 400 years later, after which the calendar repeats.
+    """
     fraction = moment.microsecond * 1000 if nanoseconds is None else nanoseconds
 
     def expand(match: re.Match[str]) -> str:
@@ -86,9 +106,10 @@ def format_time(
             return _offset(moment, len(letter) - 1, padding or "0", width)
         if letter in _NUMBERS:
             usual_width, usual_padding, value = _NUMBERS[letter]
-            return _pad(str(value(moment)), padding or usual_padding, width or usual_width)
+            number = value(moment) + cycles * _PER_CYCLE.get(letter, 0)
+            return _pad(str(number), padding or usual_padding, width or usual_width)
         if letter in _COMPOSITES:
-            text = format_time(_COMPOSITES[letter], moment)
+            text = format_time(_COMPOSITES[letter], moment, cycles=cycles)
         else:
             text = _WORDS[letter](moment) if letter in _WORDS else match[0]
         if "#" in flags and letter in "aAbBhpZ":

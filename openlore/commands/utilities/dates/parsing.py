@@ -69,11 +69,11 @@ _ZONES = {name: int(h * 60) for h, names in _ZONES_BY_HOURS.items() for name in 
 # D: a word such as "tomorrow", P: am or pm, Z: zone, T: the letter T, S: "dst".
 _CLOCK = r"n:n(?::[nf])?(?:P|s(?::n)?)?|nP"
 _ITEM = re.compile(
-    rf"""(?P<iso> nss (?:T (?:{_CLOCK}|ns(?::n)?))? )
+    rf"""(?P<iso> nss (?:T (?:{_CLOCK}|ns(?::n)?) | (?!T)) )
        | (?P<clock> {_CLOCK} )
        | (?P<slashed> n/n(?:/n)? )
        | (?P<relative> [nsfgO]?UA? )
-       | (?P<day_first> nM (?: [ns] (?![:UP]) )? )
+       | (?P<day_first> nM[ns]? )
        | (?P<month_first> Mss | Mn(?:,n)? )
        | (?P<weekday> [nO]?W,? )
        | (?P<shift> D )
@@ -256,9 +256,6 @@ class _Description:
             ordinal, wanted = self.day_name
             ahead = (wanted - here.weekday()) % 7
             here += timedelta(days=ahead + 7 * (ordinal - (ordinal > 0 and ahead > 0)))
-        if self.time or self.month_and_day:
-            # A stated time keeps its offset when days are added; "tomorrow" keeps the hour.
-            here = here.replace(tzinfo=timezone(here.utcoffset() or timedelta()))
         years, month = divmod(here.month - 1 + self.shifts.get("months", 0), 12)
         days = timedelta(days=here.day - 1 + self.shifts.get("days", 0))
         if self.shifts.get("months") or self.shifts.get("days"):
