@@ -1,20 +1,21 @@
 """What the line-oriented commands share."""
 
-import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from openlore.commands.context import Context, Failure
+from openlore.commands.files import _sizes
 from openlore.commands.options import Option, UsageError
+from openlore.patterns import Dialect, PatternError, Regex, compile_regex
 from openlore.vfs.errors import describe
 from openlore.vfs.streams import Reader
+from openlore.vfs.text import encode
 
 ZERO_TERMINATED = Option("-z, --zero-terminated", "lines end with NUL, not newline")
 #: More than any input holds, and few enough for a slice or a regex repeat.
 ENDLESS = 2**31 - 1
 
 _BATCH = 4096
-_SIZE = re.compile(r"\s*\+?([0-9]{0,30})(?:(b)|([kKmMGTPE])(B|iB)?)?")
 
 
 def line_end(context: Context) -> bytes:
@@ -76,13 +77,14 @@ def operands(context: Context, least: int, most: int) -> list[str]:
 
 
 def parse_size(text: str, what: str, minimum: int = 0) -> int:
-    """A count with an optional unit: b is 512, K and KiB are 1024, KB is 1000."""
-    match = _SIZE.fullmatch(text)
-    if match and any(match.groups()):
-        digits, blocks, unit, kind = match.groups()
-        size = int(digits or 1) * (512 if blocks else 1)
-        if unit:
-            size *= (1000 if kind == "B" else 1024) ** ("KMGTPE".index(unit.upper()) + 1)
-        if size >= minimum:
-            return size
-    raise Failure(f"invalid {what}: '{text}'")
+    size = _sizes.parse_size(text)
+    if size is None or size < minimum:
+        raise Failure(f"invalid {what}: '{text}'")
+    return size
+
+
+def basic_regex(pattern: str) -> Regex[bytes]:
+    try:
+        return compile_regex(encode(pattern), Dialect.BASIC, multiline=True)
+    except PatternError as error:
+        raise Failure(str(error)) from None

@@ -51,7 +51,10 @@ def cut(context: Context) -> None:
             for block in reader.blocks(end):
                 context.write(join_lines(cutter(split_lines(block, end)), end))
         elif data := reader.read_all():
-            context.write(join_lines(cutter([data.removesuffix(end)]), end))
+            record = data.removesuffix(end)
+            if record != data and end not in record and not (slices and slices[0].start == 0):
+                record = b""
+            context.write(join_lines(cutter([record]), end))
 
 
 def _slices(text: str, complement: bool) -> list[slice]:

@@ -1,0 +1,1 @@
+"""Commands that show or digest bytes: dumps, base64 and checksums."""
