@@ -15,9 +15,9 @@ def shows_colour(environment: Mapping[str, str]) -> bool:
 
 
 class Palette:
-    def __init__(self, environment: Mapping[str, str]) -> None:
+    def __init__(self, environment: Mapping[str, str], plain: str = "") -> None:
         pairs = (item.partition("=") for item in environment.get("LS_COLORS", "").split(":"))
-        self._codes = _DEFAULTS | {key: code for key, _, code in pairs}
+        self._codes = _DEFAULTS | {"fi": plain} | {key: code for key, _, code in pairs}
         self._suffixes = [
             (key[1:].lower(), code) for key, code in self._codes.items() if key.startswith("*")
         ][::-1]

@@ -1,16 +1,15 @@
 """The options of ls, many of which override each other, boiled down to what they mean."""
 
 from collections.abc import Callable, Mapping
-from itertools import chain
 
 from attrs import frozen
 
 from openlore.commands.context import Context
 from openlore.commands.files._colours import shows_colour
-from openlore.commands.files._quoting import STYLES, curly, masked
+from openlore.commands.files._quoting import STYLES, masked
 from openlore.commands.files._sizes import Scale
-from openlore.commands.files._times import ISO_STYLES, LISTING_STYLE
-from openlore.commands.options import Option, Options, UsageError
+from openlore.commands.files._times import LISTING_STYLE, time_style
+from openlore.commands.options import Option, Options
 
 OPTIONS = (
     Option("-a, --all", "include names that start with a dot"),
@@ -178,15 +177,8 @@ def _time_formats(options: Options, environment: Mapping[str, str]) -> tuple[str
     name = options.value("time-style", environment.get("TIME_STYLE", "locale"))
     if options.last_of("time-style", "full-time") == "full-time":
         name = "full-iso"
-    name = name.removeprefix("posix-")
-    if name.startswith("+"):
-        old, newline, recent = name[1:].partition("\n")
-        return old, recent if newline else old
-    known = chain(
-        ((word, (template, template)) for word, template in ISO_STYLES.items()),
-        [("iso", ("%Y-%m-%d ", "%m-%d %H:%M")), ("locale", LISTING_STYLE)],
+    template = time_style(
+        name.removeprefix("posix-"), iso="%Y-%m-%d \n%m-%d %H:%M", locale="\n".join(LISTING_STYLE)
     )
-    matches = [templates for word, templates in known if word.startswith(name)]
-    if len(matches) != 1:
-        raise UsageError(f"invalid argument {curly(name)} for ‘time style’")
-    return matches[0]
+    old, newline, recent = template.partition("\n")
+    return old, recent if newline else old

@@ -31,6 +31,16 @@ def masked(text: str) -> str:
     return "".join(char if is_printable(char) else "?" for char in text)
 
 
+def octal_escaped(text: str) -> str:
+    if text.isprintable():
+        return text
+    return "".join(char if is_printable(char) else _octal(char) for char in text)
+
+
+def _octal(char: str) -> str:
+    return "".join(f"\\{byte:03o}" for byte in encode(char))
+
+
 def escaped(text: str, also: str = "") -> str:
     """With C escapes for what cannot be printed, and a backslash before any of `also`."""
     return "".join(_escape(char, also) for char in text)
@@ -41,7 +51,7 @@ def _escape(char: str, also: str) -> str:
         return "\\" + char
     if char in _NAMED:
         return "\\" + _NAMED[char]
-    return char if is_printable(char) else "".join(f"\\{byte:03o}" for byte in encode(char))
+    return char if is_printable(char) else _octal(char)
 
 
 def quoted(name: str) -> str:

@@ -3,23 +3,53 @@
 import time
 
 from openlore.commands.context import Context
+from openlore.commands.options import UsageError
+from openlore.commands.utilities.dates.formatting import format_time
+from openlore.commands.utilities.dates.parsing import BILLION, InvalidDate, parse_date, split_moment
+from openlore.commands.utilities.dates.zones import zone_named
 
 _HALF_A_YEAR = 31556952 / 2
 FULL_ISO = "%Y-%m-%d %H:%M:%S.%N %z"
-ISO_STYLES = {"full-iso": FULL_ISO, "long-iso": "%Y-%m-%d %H:%M"}
 #: For old files, and for recent ones.
 LISTING_STYLE = ("%b %e  %Y", "%b %e %H:%M")
+_STYLES = {"full-iso": FULL_ISO, "long-iso": "%Y-%m-%d %H:%M"}
+
+
+def nanoseconds(seconds: float) -> int:
+    """A float holds a file time to the microsecond; further digits would be noise."""
+    return round(seconds * 1_000_000) * 1000
+
+
+def time_style(name: str, **others: str) -> str:
+    """The format that `--time-style=NAME` means. `others` are a command's own styles."""
+    if name.startswith("+"):
+        return name[1:]
+    styles = _STYLES | others
+    matches = [template for word, template in styles.items() if word.startswith(name)]
+    if len(matches) != 1:
+        known = ", ".join(styles)
+        raise UsageError(f"invalid argument ‘{name}’ for ‘time style’ (use {known} or +FORMAT)")
+    return matches[0]
 
 
 class Clock:
     def __init__(self, context: Context) -> None:
         self.now = time.time()
+        self._zone = zone_named(context.environment.get("TZ"))
 
     def format(self, template: str, seconds: float) -> str:
-        return time.strftime(template, time.gmtime(seconds))
+        try:
+            return format_time(template, *split_moment(nanoseconds(seconds), self._zone))
+        except (OverflowError, ValueError):
+            return str(int(seconds))
 
     def by_age(self, templates: tuple[str, str], seconds: float) -> str:
         return self.format(templates[self.now - _HALF_A_YEAR < seconds <= time.time()], seconds)
 
     def parse(self, text: str, base: float | None = None) -> float | None:
-        return None
+        """None if it is no date. `base` is what `yesterday` and the like are counted from."""
+        now = nanoseconds(self.now if base is None else base)
+        try:
+            return parse_date(text, self._zone, now) / BILLION
+        except InvalidDate:
+            return None

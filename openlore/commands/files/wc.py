@@ -2,14 +2,14 @@ import codecs
 import re
 from collections.abc import Collection
 
-from openlore.commands.context import Context, Failure
+from openlore.commands.context import Context
 from openlore.commands.declare import command
+from openlore.commands.files._lists import names_in
 from openlore.commands.files._quoting import columns, quoted, quoted_if_needed
 from openlore.commands.options import Option, UsageError
 from openlore.vfs.devices import descriptor_named
 from openlore.vfs.source import Kind
 from openlore.vfs.streams import Reader
-from openlore.vfs.text import decode
 from openlore.vfs.tree import Node
 
 _LONGEST = "max-line-length"
@@ -75,13 +75,8 @@ def _names(context: Context) -> tuple[list[str], bool]:
         return context.operands or ["-"], True
     if context.operands:
         raise UsageError("file operands cannot be combined with --files0-from")
-    try:
-        reader = context.open(source)
-    except OSError as error:
-        raise Failure(f"cannot open {quoted(source)} for reading: {error.strerror}") from None
-    with reader:
-        names = [decode(name).removesuffix("\0") for name in reader.lines(b"\0")]
-        return names, reader.size is not None
+    is_file = context.stdin.size is not None if source == "-" else bool(_find(context, source))
+    return names_in(context, source, b"\0"), is_file
 
 
 def _find(context: Context, word: str) -> Node | None:

@@ -1,10 +1,10 @@
 """The words of an expression that change how find walks, or how later words are read."""
 
 from openlore.commands.context import Failure
+from openlore.commands.files._lists import names_in
 from openlore.commands.files._quoting import curly
 from openlore.commands.find._search import Primaries, Search
 from openlore.patterns import Dialect
-from openlore.vfs.text import decode
 
 OPTIONS = Primaries()
 
@@ -59,11 +59,7 @@ def _files0_from(search: Search, word: str) -> None:
     source = search.argument(word)
     if search.context.operands:
         raise Failure("file operands cannot be combined with -files0-from")
-    try:
-        with search.context.open(source) as reader:
-            search.starts = [decode(name).removesuffix("\0") for name in reader.lines(b"\0")]
-    except OSError as error:
-        raise Failure(f"cannot open {curly(source)} for reading: {error.strerror}") from None
+    search.starts = names_in(search.context, source, b"\0")
 
 
 @OPTIONS.add(

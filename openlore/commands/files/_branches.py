@@ -1,0 +1,163 @@
+"""What tree shows: files chosen, counted and put in order, before they are drawn."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from attrs import define, field
+
+from openlore.commands.context import Context, Failure
+from openlore.commands.files._metadata import joined
+from openlore.commands.text._orderings import version_key
+from openlore.patterns import compile_glob
+from openlore.vfs.source import Kind, Stat
+from openlore.vfs.text import encode
+from openlore.vfs.tree import Node
+
+UNOPENED = "error opening dir"
+
+
+@define
+class Branch:
+    name: str
+    path: str
+    #: With a link followed.
+    is_directory: bool
+    #: None for a path that `--fromfile` read, or that is missing.
+    node: Node | None = None
+    children: list["Branch"] = field(factory=list)
+    #: Why it was not opened.
+    problem: str = ""
+    #: The bytes in all that is shown below it, for `--du`.
+    contents_size: int = 0
+
+    @property
+    def link(self) -> str | None:
+        return self.node.link_text() if self.node and self.node.kind is Kind.LINK else None
+
+    @property
+    def status(self) -> Stat:
+        if self.node:
+            return self.node.stat()
+        return Stat(Kind.DIRECTORY if self.is_directory else Kind.FILE)
+
+    @property
+    def size(self) -> int:
+        return self.status.size + self.contents_size
+
+
+_ORDERS: dict[str, Callable[[Branch], Any]] = {
+    "name": lambda branch: 0,
+    "version": lambda branch: version_key(encode(branch.name)),
+    "size": lambda branch: -branch.size,
+    "mtime": lambda branch: branch.status.mtime,
+    "ctime": lambda branch: branch.status.mtime,
+}
+_ORDER_FLAGS = {"v": "version", "t": "mtime", "c": "ctime"}
+
+
+def from_paths(name: str, paths: Iterable[str]) -> Branch:
+    root = Branch(name, name, True)
+    known = {name: root}
+    for path in paths:
+        parent = root
+        for part in filter(None, path.split("/")):
+            parent.is_directory = True
+            inner = joined(parent.path, part)
+            if inner not in known:
+                known[inner] = Branch(part, inner, False)
+                parent.children.append(known[inner])
+            parent = known[inner]
+        parent.is_directory |= path.endswith("/")
+    return root
+
+
+class Grower:
+    def __init__(self, context: Context) -> None:
+        options = context.options
+        self._context = context
+        self._has = {given.key for given in options}
+        self._depth = options.integer("L", 0) if options.has("L") else None
+        if self._depth == 0:
+            raise Failure("Invalid level, must be greater than 0.")
+        self._limit = options.integer("filelimit", 0)
+        self._wanted = self._matcher(options.values("P"))
+        self._unwanted = self._matcher(options.values("I"))
+        sort = options.choice("sort", tuple(_ORDERS), "name")
+        self._order = _ORDERS[_ORDER_FLAGS.get(options.last_of("sort", *_ORDER_FLAGS) or "", sort)]
+        self._first = options.last_of("dirsfirst", "filesfirst")
+        self._entered: set[str] = set()
+
+    def grow(self, root: Branch) -> None:
+        """Fill in all that is to be shown below `root`."""
+        opened = []
+        pending = [(root, 1)]
+        while pending:
+            branch, depth = pending.pop()
+            branch.children = self._open(branch) if depth <= (self._depth or depth) else []
+            opened.append(branch)
+            pending += [(c, depth + 1) for c in reversed(branch.children) if c.is_directory]
+        for branch in reversed(opened):
+            if "prune" in self._has and "d" not in self._has:
+                branch.children = [child for child in branch.children if self._survives(child)]
+            if "du" in self._has:
+                branch.contents_size = sum(child.size for child in branch.children)
+            self._sort(branch.children)
+
+    def _open(self, branch: Branch) -> list[Branch]:
+        children = branch.children
+        if branch.node:
+            directory = branch.node.follow()
+            if directory is not branch.node and "l" not in self._has:
+                return []
+            if directory is not branch.node and directory.path in self._entered:
+                branch.problem = "recursive, not followed"
+                return []
+            self._entered.add(directory.path)
+            try:
+                children = [
+                    Branch(n.name, joined(branch.path, n.name), n.follow().is_directory, n)
+                    for n in directory.children()
+                ]
+            except OSError:
+                branch.problem = UNOPENED
+                return []
+        takes_all = "P" not in self._has or self._is_matched_directory(branch)
+        children = [child for child in children if self._admits(child, takes_all)]
+        if 0 < self._limit < len(children):
+            branch.problem = f"{len(children)} entries exceeds filelimit, not opening dir"
+            return []
+        return children
+
+    def _admits(self, branch: Branch, takes_all: bool) -> bool:
+        if self._unwanted(branch) or (branch.name.startswith(".") and "a" not in self._has):
+            return False
+        return branch.is_directory or ("d" not in self._has and (takes_all or self._wanted(branch)))
+
+    def _is_matched_directory(self, branch: Branch) -> bool:
+        return "matchdirs" in self._has and self._wanted(branch)
+
+    def _survives(self, branch: Branch) -> bool:
+        is_empty = branch.is_directory and not (branch.children or branch.link)
+        return not is_empty or self._is_matched_directory(branch)
+
+    def _sort(self, branches: list[Branch]) -> None:
+        if "U" in self._has:
+            return
+        branches.sort(key=lambda branch: (self._order(branch), encode(branch.name)))
+        if "r" in self._has:
+            branches.reverse()
+        if self._first:
+            branches.sort(key=lambda branch: branch.is_directory != (self._first == "dirsfirst"))
+
+    def _matcher(self, patterns: list[str]) -> Callable[[Branch], bool]:
+        """`|` separates alternatives, and one that ends in a slash is for directories only."""
+        ignore_case = "ignore-case" in self._has
+        globs = [
+            (text.endswith("/"), compile_glob(text.removesuffix("/"), ignore_case=ignore_case))
+            for pattern in patterns
+            for text in pattern.split("|")
+        ]
+        return lambda branch: any(
+            (branch.is_directory or not directories_only) and glob.matches(branch.name)
+            for directories_only, glob in globs
+        )
