@@ -3,16 +3,19 @@
 import contextlib
 import re
 from collections.abc import Iterator
+from typing import Any
 from urllib.parse import quote
 
 from twisted.internet import task
+from twisted.internet.threads import deferToThread
 from twisted.web.server import Request
 
+from openlore.session.session import Session
 from openlore.vfs.errors import not_found
 from openlore.vfs.source import Kind
 from openlore.vfs.streams import CHUNK, Reader
 from openlore.vfs.text import printable
-from openlore.vfs.tree import Tree
+from openlore.vfs.tree import Node
 from openlore.web.responses import HttpError, header
 
 _RANGE = re.compile(r"bytes=([0-9]{0,19})-([0-9]{0,19})")
@@ -25,12 +28,18 @@ def disposition(kind: str, path: str) -> str:
     return f"{kind}; filename=\"{plain}\"; filename*=UTF-8''{quote(name, safe='')}"
 
 
-async def send_file(request: Request, tree: Tree, path: str, headers: dict[str, str]) -> bytes:
+async def find(session: Session, path: str) -> Node:
+    """In a thread, since a source need not be a fast local disk."""
+    view = await session.view()
+    node: Node = await deferToThread(view.lookup, path)
+    return node
+
+
+async def send_file(request: Request, node: Node, headers: dict[str, str]) -> bytes:
     """`headers` are set only once the file is open, so that they never describe an error."""
-    node = tree.lookup(path)
     if node.kind is not Kind.FILE:
         raise not_found()
-    with node.open() as reader:
+    with await deferToThread(node.open) as reader:
         size = node.stat().size if reader.size is None else reader.size
         wanted = _wanted_range(request, size)
         if wanted is not None and reader.seek(wanted.start):
@@ -89,7 +98,7 @@ async def _pump(request: Request, reader: Reader, size: int) -> None:
 
 
 class _Producer:
-    def __init__(self, copying: task.CooperativeTask) -> None:
+    def __init__(self, copying: "task.CooperativeTask[Any]") -> None:
         self.task = copying
         self._paused = False
 

@@ -11,6 +11,7 @@ from twisted.python.failure import Failure
 from twisted.web.server import Request, Site
 from werkzeug.exceptions import HTTPException
 
+from openlore.config.limits import Limits
 from openlore.web.origins import Origins
 from openlore.web.responses import HttpError
 
@@ -43,19 +44,19 @@ class GuardedSite(Site):
         origins: Origins,
         show_error: ShowError,
         *,
-        max_body: int,
+        limits: Limits,
         open_prefixes: tuple[bytes, ...] = (),
     ) -> None:
-        super().__init__(
+        super().__init__(  # type: ignore[no-untyped-call]
             app.resource(), _GuardedRequest, timeout=IDLE_SECONDS, parsePOSTFormSubmission=False
         )
         self.origins = origins
-        self.max_body = max_body
+        self.limits = limits
         self.open_prefixes = open_prefixes
         self._show_error = show_error
         app.handle_errors(Exception)(self._failed)
 
-    def log(self, request: Request) -> None:
+    def log(self, request: object) -> None:
         """Keep no access log: URLs can hold signed grants."""
 
     def refuse(self, request: Request, error: HttpError) -> bytes:
@@ -63,7 +64,7 @@ class GuardedSite(Site):
             request.setHeader(name, value)
         return self._show_error(request, error)
 
-    def _failed(self, request: Request, failure: Failure) -> bytes:
+    def _failed(self, request: Any, failure: Failure) -> bytes:
         error = failure.value
         if isinstance(error, HTTPException):
             error = _routing_error(error)
@@ -75,7 +76,9 @@ class GuardedSite(Site):
 
 def _routing_error(error: HTTPException) -> HttpError:
     headers = dict(error.get_response({}).headers)
-    kept = {name: headers[name] for name in ("Allow", "Location") if name in headers}
+    kept: dict[str, str] = {
+        name: headers[name] for name in ("Allow", "Location") if name in headers
+    }
     if error.code == 405:
         return HttpError(405, f"This address answers only to {kept['Allow']}.", kept)
     return HttpError(error.code or 500, "There is nothing at this address.", kept)
@@ -86,47 +89,50 @@ class _GuardedRequest(Request):
 
     @property
     def _guard(self) -> GuardedSite:
-        site: Any = self.channel.site
-        assert isinstance(site, GuardedSite)
+        channel: Any = self.channel
+        site: GuardedSite = channel.site
         return site
 
     def gotLength(self, length: int | None) -> None:
         self.content = io.BytesIO()
-        if length is not None and length > self._guard.max_body + _TOLERATED_EXCESS:
+        if length is not None and length > self._guard.limits.http_body + _TOLERATED_EXCESS:
             self._hang_up()
 
     def handleContentChunk(self, data: bytes) -> None:
         self._body_size += len(data)
-        if self._body_size <= self._guard.max_body:
-            super().handleContentChunk(data)
-        elif self._body_size > self._guard.max_body + _TOLERATED_EXCESS:
+        if self._body_size <= self._guard.limits.http_body:
+            super().handleContentChunk(data)  # type: ignore[no-untyped-call]
+        elif self._body_size > self._guard.limits.http_body + _TOLERATED_EXCESS:
             self._hang_up()
 
     def _hang_up(self) -> None:
-        if not self.transport.disconnecting:
-            self.transport.write(b"HTTP/1.1 413 Content Too Large\r\nConnection: close\r\n\r\n")
-            self.transport.loseConnection()
+        transport: Any = self.transport
+        self._body_size += self._guard.limits.http_body + 1
+        if not transport.disconnecting:
+            transport.write(b"HTTP/1.1 413 Content Too Large\r\nConnection: close\r\n\r\n")
+            transport.loseConnection()
 
     def render(self, resrc: Any) -> None:
+        request: Request = self
         for name, value in _HEADERS.items():
-            self.setHeader(name, value)
+            request.setHeader(name, value)
         try:
             self._check()
         except HttpError as error:
-            self.write(self._guard.refuse(self, error))
-            self.finish()
+            request.write(self._guard.refuse(self, error))
+            request.finish()
             return
         # The router wants printable UTF-8. Routes that name files read `path`, which is intact.
         self.postpath = [_routable(segment) for segment in self.postpath or []]
-        super().render(resrc)
+        super().render(resrc)  # type: ignore[no-untyped-call]
 
     def _check(self) -> None:
         guard = self._guard
         guard.origins.addressed(self)
         if not self.path.startswith(guard.open_prefixes):
             guard.origins.check_caller(self)
-        if self._body_size > guard.max_body:
-            raise HttpError(413, f"The request's body is over the limit of {guard.max_body} bytes.")
+        if self._body_size > guard.limits.http_body:
+            raise HttpError(413, guard.limits.message("http_body"))
 
 
 def _routable(segment: bytes) -> bytes:

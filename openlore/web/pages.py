@@ -12,7 +12,7 @@ from klein import Klein
 from twisted.web.server import Request
 
 from openlore.version import VERSION
-from openlore.web.responses import HttpError, send
+from openlore.web.responses import HttpError, add_route, send
 
 _STATIC_TYPES = {
     "css": "text/css; charset=utf-8",
@@ -40,7 +40,7 @@ class Pages:
         self._packages.append(package)
 
     def add_routes(self, app: Klein) -> None:
-        app.route("/static/<name>", methods=["GET"], endpoint="static")(self._serve_static)
+        add_route(app, "/static/<name>", self._serve_static)
 
     def render(self, request: Request, template: str, status: int = 200, **values: object) -> bytes:
         nonce = secrets.token_urlsafe(16)

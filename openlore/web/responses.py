@@ -1,5 +1,9 @@
 """Small things that every route needs: errors, headers, JSON and redirects."""
 
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from klein import Klein
 from twisted.web.server import Request
 
 from openlore.mcp import jsonrpc
@@ -12,6 +16,18 @@ class HttpError(Exception):
         super().__init__(message)
         self.status = status
         self.headers = headers or {}
+
+
+def add_route(
+    app: Klein, rule: str, handler: Callable[..., bytes | Awaitable[bytes]], *methods: str
+) -> None:
+    """`handler` takes the request and the rule's variables. The default method is GET."""
+
+    # Klein wants a plain function, on which it can set attributes.
+    def endpoint(request: Any, **variables: str) -> Any:
+        return handler(request, **variables)
+
+    app.route(rule, methods=methods or ["GET"], endpoint=f"{methods} {rule}")(endpoint)
 
 
 def header(request: Request, name: str) -> str | None:

@@ -1,7 +1,4 @@
-"""What the reader shows, worked out in a worker: views go in and JSON values come out.
-
-Importing this package loads all that its functions need, since a worker can import nothing later.
-"""
+"""What the reader shows, worked out in a worker: views go in and JSON values come out."""
 
 from openlore.web.content.catalogue import llms_text
 from openlore.web.content.navigation import branch, matching_files

@@ -1,56 +1,22 @@
 """Syntax highlighting, in the few classes that our style sheet colours."""
 
-import fnmatch
 import functools
 from html import escape
 
 from pygments import token
-from pygments.lexer import Lexer
-from pygments.lexers import (
-    c_cpp,
-    configs,
-    css,
-    data,
-    diff,
-    dotnet,
-    go,
-    graphql,
-    html,
-    javascript,
-    jvm,
-    make,
-    markup,
-    objective,
-    php,
-    python,
-    ruby,
-    rust,
-    shell,
-    sql,
-)
+from pygments.lexers import get_all_lexers, get_lexer_by_name
 
-# Pygments finds lexers by importing them on demand, which a confined worker cannot do.
-_LEXERS: list[type[Lexer]] = [
-    *(c_cpp.CLexer, c_cpp.CppLexer, dotnet.CSharpLexer, go.GoLexer, rust.RustLexer),
-    *(jvm.JavaLexer, jvm.KotlinLexer, jvm.ScalaLexer, objective.SwiftLexer),
-    *(python.PythonLexer, python.PythonConsoleLexer, ruby.RubyLexer, php.PhpLexer),
-    *(javascript.JavascriptLexer, javascript.TypeScriptLexer, css.CssLexer),
-    *(html.HtmlLexer, html.XmlLexer, markup.MarkdownLexer, markup.RstLexer),
-    *(shell.BashLexer, shell.BashSessionLexer, shell.PowerShellLexer, make.MakefileLexer),
-    *(data.JsonLexer, data.YamlLexer, configs.TOMLLexer, configs.IniLexer),
-    *(configs.DockerLexer, configs.NginxConfLexer, configs.TerraformLexer),
-    *(sql.SqlLexer, graphql.GraphQLLexer, diff.DiffLexer),
-]
-_BY_LANGUAGE = {alias: lexer for lexer in _LEXERS for alias in lexer.aliases} | {
-    "yml": data.YamlLexer,
-    "jsonc": data.JsonLexer,
-    "jsonl": data.JsonLexer,
-    "jsx": javascript.JavascriptLexer,
-    "tsx": javascript.TypeScriptLexer,
-    "svg": html.XmlLexer,
+# Pygments' own look-ups scan every installed package for plugins whenever they miss.
+_KNOWN = [(aliases, patterns) for _, aliases, patterns, _ in get_all_lexers(False) if aliases]
+_LANGUAGES = {
+    **{pattern.removeprefix("*."): names[0] for names, patterns in _KNOWN for pattern in patterns},
+    **{alias: alias for aliases, _ in _KNOWN for alias in aliases},
+    "jsonc": "json",
+    "jsonl": "json",
+    "mdx": "markdown",
+    "svg": "xml",
+    "txt": "text",
 }
-# These two would look up the lexer of each embedded block by importing it.
-_OPTIONS = {"stripnl": False, "handlecodeblocks": False}
 
 # The first that fits wins.
 _CLASSES = [
@@ -81,24 +47,18 @@ MAX_HIGHLIGHTED = 256 * 1024
 
 
 def language_of(file_name: str) -> str:
-    """The language that a file's name suggests, or the empty string."""
     # Sphinx publishes its sources as NAME.rst.txt.
-    name = file_name.lower().replace(".rst.txt", ".rst")
-    for lexer in _LEXERS:
-        if any(fnmatch.fnmatchcase(name, pattern.lower()) for pattern in lexer.filenames):
-            return lexer.aliases[0]
-    suffix = name.rpartition(".")[2]
-    return suffix if suffix in _BY_LANGUAGE else ""
+    return file_name.lower().replace(".rst.txt", ".rst").rpartition(".")[2]
 
 
 def highlight_lines(text: str, language: str) -> list[str]:
     """The HTML of each line of `text`, whose lines end in LF."""
     text = text.removesuffix("\n")
     plain = [escape(line, quote=False) for line in text.split("\n")]
-    lexer = _BY_LANGUAGE.get(language.lower())
-    if lexer is None or len(text) > MAX_HIGHLIGHTED:
+    known = _LANGUAGES.get(language.lower())
+    if known is None or len(text) > MAX_HIGHLIGHTED:
         return plain
-    tokens = list(lexer(**_OPTIONS).get_tokens(text + "\n"))
+    tokens = list(get_lexer_by_name(known, stripnl=False).get_tokens(text + "\n"))
     if "".join(value for _, value in tokens) != text + "\n":
         # Some lexers drop or rewrite what they do not expect. The text matters more than colour.
         return plain

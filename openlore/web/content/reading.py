@@ -45,7 +45,8 @@ def split_front_matter(text: str) -> tuple[Facts, str]:
         return [], text
     source, rest = match[1], text[match.end() :]
     try:
-        root = _compose(source)
+        # Nodes and not values: nothing is constructed, and aliases are never expanded.
+        root = YAML(typ="safe", pure=True).compose(source)
     except (YAMLError, RecursionError):
         return [("front matter (not valid YAML)", source.strip()[:MAX_FACT_LENGTH])], rest
     if root is None:
@@ -54,11 +55,6 @@ def split_front_matter(text: str) -> tuple[Facts, str]:
         # Prose between two horizontal rules.
         return [], text
     return [(_show(k, source), _show(v, source)) for k, v in root.value[:MAX_FACTS]], rest
-
-
-def _compose(source: str) -> object:
-    """Nodes and not values: nothing is constructed, and aliases are never expanded."""
-    return YAML(typ="safe", pure=True).compose(source)
 
 
 def _show(node: ScalarNode | SequenceNode | MappingNode, source: str) -> str:
@@ -70,7 +66,3 @@ def _show(node: ScalarNode | SequenceNode | MappingNode, source: str) -> str:
         written = source[node.start_mark.index : node.end_mark.index]
         text = written.replace("\n" + " " * node.start_mark.column, "\n")
     return text.strip()[:MAX_FACT_LENGTH]
-
-
-# ruamel.yaml imports its parts on first use.
-_compose("warm: [up]")

@@ -1,0 +1,1 @@
+"""What `import openlore` offers to other programs."""

@@ -1,0 +1,73 @@
+"""The keyword arguments that all of the library's classes share, as `Settings`."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypedDict
+
+from attrs import evolve
+
+from openlore.commands.declare import Command
+from openlore.config.checks import checked
+from openlore.config.errors import ConfigError
+from openlore.config.loader import load_settings
+from openlore.config.settings import Settings
+from openlore.vfs.source import Source
+
+PathLike = str | os.PathLike[str]
+
+
+class Options(TypedDict, total=False):
+    #: An openlore.yml, which the other arguments override. None is read unless it is named.
+    config: PathLike
+    #: Where the folder appears.
+    mount: str
+    allowed: Sequence[str]
+    ignore: Sequence[str]
+    commands: Iterable[Command]
+    #: Further read-only trees, by the absolute path at which every caller sees them.
+    sources: Mapping[str, Source]
+
+
+def settings_from(folder: PathLike | None, options: Options, **values: Any) -> Settings:
+    """`values` are fields of `Settings`; None leaves one as it is. Raises `ConfigError`."""
+    if unknown := set(options) - set(Options.__annotations__):
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    if "config" in options:
+        settings = load_settings(Path(options["config"]))
+    else:
+        plain = Settings(metrics_port=0)
+        key, data = plain.host_key_path.absolute(), plain.data_dir.absolute()
+        settings = evolve(plain, host_key_path=key, data_dir=data)
+    values |= {"docs": absolute(folder), "mount": options.get("mount")}
+    given = {key: _checked(key, key, value) for key, value in values.items() if value is not None}
+    rules = evolve(
+        settings.files,
+        allowed=_patterns(options.get("allowed", settings.files.allowed)),
+        ignore=_patterns(options.get("ignore", settings.files.ignore)),
+    )
+    settings = evolve(settings, files=rules, **given)
+    if not (settings.docs or settings.folders or options.get("sources")):
+        raise ConfigError("there is nothing to serve: name a folder of documents")
+    return settings
+
+
+def sources_from(options: Options) -> dict[str, Source]:
+    sources = options.get("sources", {})
+    return {_checked("sources", "mount", at): source for at, source in sources.items()}
+
+
+def absolute(path: PathLike | None) -> Path | None:
+    return None if path is None else Path(os.path.abspath(path))
+
+
+def _patterns(patterns: Sequence[str]) -> tuple[str, ...]:
+    # Read letter by letter, "*.md" would hold "*" and so match everything.
+    return (patterns,) if isinstance(patterns, str) else tuple(patterns)
+
+
+def _checked(argument: str, key: str, value: Any) -> Any:
+    try:
+        return checked(key, value)
+    except ValueError as error:
+        raise ConfigError(f"{argument}: {error}, not {value!r}") from None

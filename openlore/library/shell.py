@@ -1,0 +1,86 @@
+"""The shell alone, in the calling thread."""
+
+from typing import Any, Unpack
+
+from attrs import frozen
+
+from openlore.access.docsets import Grant, Holding
+from openlore.access.layout import Layout
+from openlore.access.policy import open_policy
+from openlore.commands.registry import Registry, standard_commands
+from openlore.config.limits import LimitExceeded, Limits
+from openlore.library.options import Options, PathLike, settings_from, sources_from
+from openlore.shell import interpret
+from openlore.shell.call import Facts, Host, Streams
+from openlore.vfs.memory import MemorySource
+from openlore.vfs.streams import BufferWriter, BytesReader
+from openlore.vfs.text import decode, encode
+from openlore.vfs.tree import Mount
+from openlore.vfs.view import View
+
+
+@frozen
+class Result:
+    """Bytes that are not UTF-8 are kept, as with `errors="surrogateescape"`."""
+
+    stdout: str
+    stderr: str
+    exit_code: int
+
+
+class Shell:
+    """Read-only. The directory, variables, functions and /tmp last from one `run` to the next.
+
+    There is no worker, and so no limit on time or memory: give hostile input to a server.
+    """
+
+    def __init__(self, folder: PathLike | None = None, **options: Unpack[Options]) -> None:
+        settings = settings_from(folder, options, readonly=True)
+        layout = Layout(settings)
+        policy = open_policy(layout)
+        holdings = [Holding(docset, Grant.READ) for docset in policy.docsets.values()]
+        mounts = [each.open() for each in layout.mounts(holdings, ())]
+        mounts += [Mount(at, source) for at, source in sources_from(options).items()]
+        self._limits = settings.limits
+        self._view = View(mounts, scratch=MemorySource(self._reserve), limits=self._limits)
+        self._commands = Registry([*standard_commands(), *options.get("commands", ())])
+        self._facts = Facts(jq_engine=settings.jq_engine)
+        self._home = policy.default_cwd if self._view.is_directory(policy.default_cwd) else "/"
+        self._state: dict[str, Any] | None = None
+
+    def run(self, script: str, stdin: str | bytes = b"") -> Result:
+        shell = interpret.Shell(
+            self._view,
+            self._commands,
+            Host(self._facts, self._limits),
+            cwd=self._home,
+            variables={"HOME": self._home},
+            state=self._state,
+        )
+        stdout, stderr = _Output(self._limits), _Output(self._limits)
+        reader = BytesReader(encode(stdin) if isinstance(stdin, str) else stdin)
+        streams = Streams.standard(reader, stdout, stderr)
+        complaint = ""
+        try:
+            status = shell.finish(streams, shell.run(script, streams))
+            self._state = shell.save()
+        except LimitExceeded as error:
+            status, complaint = error.status, f"openlore: {error.message}\n"
+        return Result(decode(stdout.value()), decode(stderr.value()) + complaint, status)
+
+    def _reserve(self, total: int) -> None:
+        if total > self._limits.tmp_size:
+            raise self._limits.exceeded("tmp_size")
+
+
+class _Output(BufferWriter):
+    def __init__(self, limits: Limits) -> None:
+        super().__init__()
+        self._limits = limits
+        self._size = 0
+
+    def write(self, data: bytes) -> None:
+        self._size += len(data)
+        if self._size > self._limits.held_output:
+            raise self._limits.exceeded("held_output")
+        super().write(data)

@@ -1,0 +1,65 @@
+"""How to connect, for anybody: none of these routes shows a document or a file name."""
+
+import json
+from typing import Protocol
+
+import attrs
+from klein import Klein
+from twisted.web.server import Request
+
+from openlore.commands.skills.guide import ssh_command
+from openlore.web.context import Web
+from openlore.web.origins import is_loopback
+from openlore.web.responses import HttpError, add_route, send_text
+
+
+class PublicHostKey(Protocol):
+    @property
+    def public_line(self) -> str:
+        """`TYPE BASE64`."""
+
+    @property
+    def fingerprint(self) -> str: ...
+
+
+@attrs.frozen
+class Front:
+    web: Web
+    host_key: PublicHostKey | None
+
+    def add_routes(self, app: Klein) -> None:
+        add_route(app, "/", self.front_page)
+        add_route(app, "/host-key", self.public_key)
+        add_route(app, "/healthz", self.health)
+
+    @property
+    def ssh_port(self) -> int:
+        settings = self.web.settings
+        return settings.port and (settings.external_ssh_port or settings.port)
+
+    def front_page(self, request: Request) -> bytes:
+        origin = self.web.origins.advertised(request)
+        mcp = self.web.settings.mcp
+        server: dict[str, object] = {"type": "http", "url": f"{origin}{mcp.path}"}
+        if not self.web.admits_anonymous():
+            server["headers"] = {"Authorization": "Bearer YOUR_TOKEN"}
+        return self.web.pages.render(
+            request,
+            "front.html",
+            ssh=self.ssh_port and ssh_command(origin.host, self.ssh_port),
+            known_host=origin.host if self.ssh_port == 22 else f"[{origin.host}]:{self.ssh_port}",
+            host_key=self.host_key,
+            keyless=self.web.admits_anonymous(),
+            secure=origin.scheme == "https" or is_loopback(origin.host),
+            mcp_config=mcp.enabled and json.dumps({"mcpServers": {"openlore": server}}, indent=2),
+        )
+
+    def public_key(self, request: Request) -> bytes:
+        if self.host_key is None or not self.ssh_port:
+            raise HttpError(404, "This server has no SSH port.")
+        request.setHeader("X-SSH-Port", str(self.ssh_port))
+        request.setHeader("Cache-Control", "public, max-age=3600")
+        return send_text(request, f"{self.host_key.public_line}\n")
+
+    def health(self, request: Request) -> bytes:
+        return send_text(request, "ok\n")

@@ -1,0 +1,76 @@
+"""The tree for people, at /lore/PATH, and its list for language models."""
+
+import attrs
+from klein import Klein
+from twisted.web.server import Request
+
+from openlore.web.context import CONTENT, Web
+from openlore.web.download import disposition, find, send_file
+from openlore.web.locations import IMAGE_TYPES, READER, suffix_of, unquoted
+from openlore.web.responses import add_route, argument, redirect, send_text
+from openlore.web.sandbox import PERMISSIONS, Sandbox
+
+_TEXT = "text/plain; charset=utf-8"
+# Types that no browser runs on our origin. HTML, scripts and all the rest go as plain text.
+_RAW_TYPES = IMAGE_TYPES | {"pdf": "application/pdf", "json": "application/json"}
+_RAW_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; font-src data:"
+
+
+@attrs.frozen
+class Reader:
+    web: Web
+    sandbox: Sandbox
+
+    def add_routes(self, app: Klein) -> None:
+        add_route(app, READER, lambda request: redirect(request, f"{READER}/"))
+        add_route(app, f"{READER}/", self.show)
+        add_route(app, f"{READER}/<path:rest>", self.show)
+        add_route(app, "/tree", self.tree_fragment)
+        add_route(app, "/llms.txt", self.llms_text)
+
+    async def show(self, request: Request, rest: str = "") -> bytes:
+        path = unquoted(request.path).removeprefix(READER)
+        if argument(request, "raw") or argument(request, "download"):
+            return await self._send_raw(request, path)
+        as_source = bool(argument(request, "source"))
+        number = argument(request, "page")
+        page_number = int(number) if number.isdecimal() and len(number) < 10 else 1
+        async with self.web.session(request) as session:
+            page = await session.call(f"{CONTENT}:describe_page", path, as_source, page_number)
+            values = {"page": page, "as_source": as_source}
+            template = "page.html"
+            if page["kind"] == "artifact":
+                url = self.sandbox.url_for(session.caller, page["path"])
+                values |= {"frame_url": url, "permissions": PERMISSIONS}
+                template = "artifact.html" if argument(request, "full") else template
+        return self.web.pages.render(request, template, 200, tree=page["tree"], **values)
+
+    async def _send_raw(self, request: Request, path: str) -> bytes:
+        download = bool(argument(request, "download"))
+        headers = {
+            "Content-Type": _RAW_TYPES.get(suffix_of(path), _TEXT),
+            "Content-Disposition": disposition("attachment" if download else "inline", path),
+            "Content-Security-Policy": f"sandbox; {_RAW_POLICY}",
+        }
+        async with self.web.session(request) as session:
+            return await send_file(request, await find(session, path), headers)
+
+    async def tree_fragment(self, request: Request) -> bytes:
+        """Part of the sidebar: the entries of `folder`, or the files that match `q`."""
+        async with self.web.session(request) as session:
+            if query := argument(request, "q"):
+                found = await session.call(f"{CONTENT}:matching_files", query)
+                return self.web.pages.render(request, "matches.html", found=found)
+            branch = await session.call(f"{CONTENT}:branch", argument(request, "folder", "/"))
+            return self.web.pages.render(request, "tree.html", branch=branch)
+
+    async def llms_text(self, request: Request) -> bytes:
+        origin = str(self.web.origins.advertised(request))
+        introduction = (
+            "Documents served by OpenLore. Each link gives a file's source. "
+            f"To search them with a shell, over SSH or MCP, see {origin}/."
+        )
+        async with self.web.session(request) as session:
+            return send_text(
+                request, await session.call(f"{CONTENT}:llms_text", origin, introduction)
+            )

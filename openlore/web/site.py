@@ -1,0 +1,77 @@
+"""Assembles the site from its sections."""
+
+from collections.abc import Callable, Iterable
+from typing import Protocol
+
+from klein import Klein
+from twisted.web.server import Request, Site
+
+from openlore.config.errors import ConfigError
+from openlore.config.settings import Settings
+from openlore.mcp.jsonrpc import Code, RpcError
+from openlore.session.sessions import Sessions
+from openlore.web import sandbox
+from openlore.web.context import Web
+from openlore.web.front import Front, PublicHostKey
+from openlore.web.guard import GuardedSite
+from openlore.web.mcp import Api, Mcp
+from openlore.web.origins import Origin, Origins
+from openlore.web.reader import Reader
+from openlore.web.responses import HttpError, send_json
+from openlore.web.search import Search
+
+
+class Section(Protocol):
+    """A group of routes. Any that shows content gets its session from `Web.session`."""
+
+    def add_routes(self, app: Klein) -> None: ...
+
+
+def make_site(
+    settings: Settings,
+    sessions: Sessions,
+    host_key: PublicHostKey | None,
+    sections: Iterable[Callable[[Web], Section]] = (),
+) -> Site:
+    """Each of `sections` is called with the `Web` that the built-in ones share."""
+    web = Web(settings, sessions, Origins(settings.host, _public_origin(settings)))
+    web.pages.links.append(("Docs", "/lore/"))
+    artifacts = sandbox.Sandbox(web)
+    parts: list[Section] = [web.pages, Front(web, host_key), Reader(web, artifacts), artifacts]
+    parts += [Search(web), *(make(web) for make in sections)]
+    app = Klein()
+    for part in parts:
+        part.add_routes(app)
+    if settings.api.enabled:
+        Api(web).add_routes(app)
+    if settings.mcp.enabled:
+        if any(rule.rule.rstrip("/") == settings.mcp.path for rule in app.url_map.iter_rules()):
+            raise ConfigError(f"mcp.path: {settings.mcp.path} is taken by another page")
+        Mcp(web).add_routes(app)
+    return GuardedSite(
+        app,
+        web.origins,
+        lambda request, error: _show_error(web, request, error),
+        limits=settings.limits,
+        open_prefixes=(sandbox.PREFIX.encode(),),
+    )
+
+
+def _public_origin(settings: Settings) -> Origin | None:
+    if settings.public_url is None:
+        return None
+    origin = Origin.parse(settings.public_url)
+    if origin is None:
+        raise ConfigError(f"public_url: {settings.public_url!r} has no plain ASCII host name")
+    return origin
+
+
+def _show_error(web: Web, request: Request, error: HttpError) -> bytes:
+    """In the form that the address speaks."""
+    path = request.path.decode("latin-1")
+    if path.rstrip("/") == web.settings.mcp.path:
+        code = Code.INTERNAL_ERROR if error.status >= 500 else Code.INVALID_REQUEST
+        return send_json(request, RpcError(code, str(error)).response(), error.status)
+    if path.startswith(f"{web.settings.api.path}/"):
+        return send_json(request, {"error": str(error)}, error.status)
+    return web.pages.render_error(request, error)
