@@ -1,16 +1,19 @@
 """What tree shows: files chosen, counted and put in order, before they are drawn."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any
 
 from attrs import define, field
 
 from openlore.commands.context import Context, Failure
+from openlore.commands.files._lists import names_in
 from openlore.commands.files._metadata import joined
+from openlore.commands.searching.rg.ignore import GlobError, Rule, last_match, parse_rule
 from openlore.commands.text._orderings import version_key
 from openlore.patterns import compile_glob
 from openlore.vfs.source import Kind, Stat
-from openlore.vfs.text import encode
+from openlore.vfs.text import decode, encode
 from openlore.vfs.tree import Node
 
 UNOPENED = "error opening dir"
@@ -71,6 +74,15 @@ def from_paths(name: str, paths: Iterable[str]) -> Branch:
     return root
 
 
+def _rules(lines: list[str]) -> list[Rule]:
+    """As in git, a line that is no valid pattern matches nothing."""
+    rules = []
+    for line in lines:
+        with suppress(GlobError):
+            rules.append(parse_rule(line, ignore_case=False))
+    return [rule for rule in rules if rule]
+
+
 class Grower:
     def __init__(self, context: Context) -> None:
         options = context.options
@@ -86,9 +98,16 @@ class Grower:
         self._order = _ORDERS[_ORDER_FLAGS.get(options.last_of("sort", *_ORDER_FLAGS) or "", sort)]
         self._first = options.last_of("dirsfirst", "filesfirst")
         self._entered: set[str] = set()
+        lines = [
+            line for word in options.values("gitfile") for line in names_in(context, word, b"\n")
+        ]
+        self._given_rules = _rules(lines)
+        #: The rules of each directory's .gitignore, by its path as shown.
+        self._git_rules: dict[str, list[Rule]] = {}
 
     def grow(self, root: Branch) -> None:
         """Fill in all that is to be shown below `root`."""
+        self._git_rules = {joined(root.path, ""): list(self._given_rules)}
         opened = []
         pending = [(root, 1)]
         while pending:
@@ -118,6 +137,7 @@ class Grower:
                     Branch(n.name, joined(branch.path, n.name), n.follow().is_directory, n)
                     for n in directory.children()
                 ]
+                self._read_gitignore(branch, children)
             except OSError:
                 branch.problem = UNOPENED
                 return []
@@ -129,9 +149,27 @@ class Grower:
         return children
 
     def _admits(self, branch: Branch, takes_all: bool) -> bool:
-        if self._unwanted(branch) or (branch.name.startswith(".") and "a" not in self._has):
+        hides_dots = "a" not in self._has and branch.name not in (".", "..")
+        if self._unwanted(branch) or (branch.name.startswith(".") and hides_dots):
+            return False
+        if self._is_gitignored(branch):
             return False
         return branch.is_directory or ("d" not in self._has and (takes_all or self._wanted(branch)))
+
+    def _read_gitignore(self, parent: Branch, children: list[Branch]) -> None:
+        for child in children if "gitignore" in self._has else ():
+            if child.name == ".gitignore" and child.node and not child.is_directory:
+                with child.node.open() as reader:
+                    rules = _rules(decode(reader.read_all()).splitlines())
+                self._git_rules.setdefault(joined(parent.path, ""), []).extend(rules)
+
+    def _is_gitignored(self, branch: Branch) -> bool:
+        """The nearest file that has a matching rule decides."""
+        for prefix, rules in reversed(self._git_rules.items()):
+            inner = branch.path.removeprefix(prefix)
+            if inner != branch.path and (rule := last_match(rules, inner, branch.is_directory)):
+                return not rule.negated
+        return False
 
     def _is_matched_directory(self, branch: Branch) -> bool:
         return "matchdirs" in self._has and self._wanted(branch)

@@ -8,7 +8,7 @@ from attrs import define
 
 from openlore.commands.context import Context
 from openlore.commands.files._branches import Branch
-from openlore.commands.files._colours import Palette
+from openlore.commands.files._colours import Palette, shows_colour
 from openlore.commands.files._metadata import DEVICE, mode_text, type_mark
 from openlore.commands.files._quoting import masked, octal_escaped
 from openlore.commands.files._times import LISTING_STYLE, Clock
@@ -17,7 +17,7 @@ from openlore.vfs.source import OWNER, Kind
 # Before a name: with more to come, as the last, and under each of those.
 _UNICODE_LINES = ("├── ", "└── ", "│\xa0\xa0 ", "    ")
 _ASCII_LINES = ("|-- ", "`-- ", "|   ", "    ")
-_VT100_LINES = ("\x1b(0tqq \x1b(B", "\x1b(0mqq \x1b(B", "\x1b(0x   \x1b(B", "\x1b(0    \x1b(B")
+_VT100_LINES = ("tqq ", "mqq ", "x   ", "    ")
 _TYPES = {
     Kind.FILE: "file",
     Kind.DIRECTORY: "directory",
@@ -55,7 +55,8 @@ class Drawing:
         self._lines = _UNICODE_LINES if charset.lower() in ("utf-8", "utf8") else _ASCII_LINES
         if has & {"i", "A"}:
             self._lines = ("", "", "", "") if "i" in has else _VT100_LINES
-        self._palette = Palette(context.environment, plain="00") if "C" in has else None
+        colours = "C" in has and shows_colour(context.environment)
+        self._palette = Palette(context.environment, plain="00") if colours else None
         self._newline, self._indent = ("", "") if "i" in has else ("\n", "  ")
 
     def as_lines(self, roots: list[Branch], tally: Tally) -> Iterator[str]:
@@ -63,6 +64,8 @@ class Drawing:
             for branch, lasts in descend(root):
                 parts = [self._lines[2 + last] for last in lasts[:-1]]
                 lines = "".join(parts + [self._lines[last] for last in lasts[-1:]])
+                if lines and self._lines is _VT100_LINES:
+                    lines = f"\x1b(0{lines}\x1b(B"
                 facts = self._bracketed(branch)
                 lead = facts + lines if "metafirst" in self._has else lines + facts
                 problem = f"  [{branch.problem}]" if branch.problem else ""

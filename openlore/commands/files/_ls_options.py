@@ -4,12 +4,12 @@ from collections.abc import Callable, Mapping
 
 from attrs import frozen
 
-from openlore.commands.context import Context
+from openlore.commands.context import Context, Failure
 from openlore.commands.files._colours import shows_colour
 from openlore.commands.files._quoting import STYLES, masked
 from openlore.commands.files._sizes import Scale
 from openlore.commands.files._times import LISTING_STYLE, time_style
-from openlore.commands.options import Option, Options
+from openlore.commands.options import Option, Options, UsageError
 
 OPTIONS = (
     Option("-a, --all", "include names that start with a dot"),
@@ -104,7 +104,7 @@ def style_of(context: Context) -> Style:
     terminal = context.stdout.is_terminal
     layout = _layout(options, terminal)
     order = _last(options, _ORDERS, "sort", _ORDER_WORDS)
-    options.choice("time", _TIME_WORDS, "")
+    _choice(options, "time", _TIME_WORDS, "")
     if not order and layout != "long" and options.has("c", "u", "time"):
         order = "time"
     marks = _last(options, _MARKS, "indicator-style", ("none", *_MARKS.values()))
@@ -139,15 +139,23 @@ def style_of(context: Context) -> Style:
     )
 
 
+def _choice(options: Options, key: str, words: tuple[str, ...], default: str) -> str:
+    """GNU ls ends with 1 for a wrong word, though with 2 for a wrong option."""
+    try:
+        return options.choice(key, words, default)
+    except UsageError as error:
+        raise Failure(str(error), 1) from None
+
+
 def _last(options: Options, flags: Mapping[str, str], key: str, words: tuple[str, ...]) -> str:
     """The meaning of the last among `flags` and `--key=WORD`."""
     last = options.last_of(key, *flags)
-    word = options.choice(key, words, "")
+    word = _choice(options, key, words, "")
     return word if last is None or last == key else flags[last]
 
 
 def _layout(options: Options, terminal: bool) -> str:
-    word = options.choice("format", _LAYOUT_WORDS, "")
+    word = _choice(options, "format", _LAYOUT_WORDS, "")
     layouts = {**_LAYOUTS, "format": {"verbose": "long", "horizontal": "across"}.get(word, word)}
     usual = layout = "vertical" if terminal else "single-column"
     for given in options:
@@ -162,7 +170,7 @@ def _layout(options: Options, terminal: bool) -> str:
 def _applies(options: Options, key: str, terminal: bool) -> bool:
     if not options.has(key):
         return False
-    when = _WHEN.index(options.choice(key, _WHEN, "always")) // 3
+    when = _WHEN.index(_choice(options, key, _WHEN, "always")) // 3
     return (True, False, terminal)[when]
 
 

@@ -21,6 +21,8 @@ from openlore.vfs.text import encode
         Option("-L LEVEL", "go at most LEVEL directories deep"),
         Option("-P PATTERN", "show only files that match; | separates alternatives"),
         Option("-I PATTERN", "leave out files and directories that match"),
+        Option("--gitignore", "leave out what .gitignore files name"),
+        Option("--gitfile=FILE", "leave out what FILE names, as a .gitignore would"),
         Option("--ignore-case", "match patterns in any case"),
         Option("--matchdirs", "show all the files of a directory that matches -P"),
         Option("--prune", "leave out empty directories"),

@@ -42,7 +42,8 @@ _Decoder = codecs.getincrementaldecoder("utf-8")
 def wc(context: Context) -> None:
     wanted = [key for key in _COLUMNS if context.options.has(key)] or ["lines", "words", "bytes"]
     words, aligned = _names(context)
-    inputs = [(word, _find(context, word)) for word in words]
+    directories: dict[str, Node] = {}
+    inputs = [(word, _find(context, word, directories)) for word in words]
     width = _width(context, inputs) if aligned and len(words) * len(wanted) > 1 else 1
     named = bool(context.operands) or context.options.has("files0-from")
     totals = dict.fromkeys(_COLUMNS, 0)
@@ -75,17 +76,25 @@ def _names(context: Context) -> tuple[list[str], bool]:
         return context.operands or ["-"], True
     if context.operands:
         raise UsageError("file operands cannot be combined with --files0-from")
-    is_file = context.stdin.size is not None if source == "-" else bool(_find(context, source))
+    is_file = context.stdin.size is not None if source == "-" else bool(_find(context, source, {}))
     return names_in(context, source, b"\0"), is_file
 
 
-def _find(context: Context, word: str) -> Node | None:
-    """None for a stream, and for what is missing: `Context.open` deals with those."""
+def _find(context: Context, word: str, directories: dict[str, Node]) -> Node | None:
+    """None for a stream, and for what is missing: `Context.open` deals with those.
+
+    Thousands of operands share a few directories, and each of those is looked up once.
+    """
+    parent, _, name = context.path(word).rpartition("/")
+    if word == "-" or name in ("", ".", "..") or "\0" in name:
+        return None
     try:
-        node = None if word == "-" else context.view.lookup(context.path(word))
+        if parent not in directories:
+            directories[parent] = context.view.lookup(parent + "/")
+        node = context.view.child(directories[parent], name).follow()
     except OSError:
         return None
-    return node if node and node.kind is not Kind.PIPE else None
+    return None if node.kind is Kind.PIPE else node
 
 
 def _width(context: Context, inputs: list[tuple[str, Node | None]]) -> int:
@@ -95,6 +104,8 @@ def _width(context: Context, inputs: list[tuple[str, Node | None]]) -> int:
             sizes.append(node.stat().size if node.kind is Kind.FILE else None)
         elif (number := 0 if word == "-" else descriptor_named(context.path(word))) is not None:
             sizes.append(context.streams.reader(number).size)
+        elif context.view.is_directory(context.path(word)):
+            sizes.append(None)
     return max(len(str(sum(filter(None, sizes)))), _STREAM_WIDTH if None in sizes else 1)
 
 
