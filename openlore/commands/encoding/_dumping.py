@@ -77,13 +77,20 @@ class Window:
         self.opened = False
 
     def __iter__(self) -> Iterator[bytes]:
-        for _, reader in self._context.inputs(self._words):
+        for word in self._words:
+            try:
+                reader = self._context.open(word)
+            except OSError as error:
+                self._context.error(word, error)
+                self.opened |= isinstance(error, IsADirectoryError)
+                continue
             self.opened = True
-            while self.unskipped and (skipped := reader.read(self.unskipped)):
-                self.unskipped -= len(skipped)
-            while self._left and (chunk := reader.read(self._left)):
-                self._left -= len(chunk)
-                yield chunk
+            with reader:
+                while self.unskipped and (skipped := reader.read(self.unskipped)):
+                    self.unskipped -= len(skipped)
+                while self._left and (chunk := reader.read(self._left)):
+                    self._left -= len(chunk)
+                    yield chunk
 
 
 def row_batches(chunks: Iterable[bytes], width: int) -> Iterator[list[bytes]]:

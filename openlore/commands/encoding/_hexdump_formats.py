@@ -34,7 +34,7 @@ class _Piece:
         if kind.startswith(("_a", "_A")):
             return (self.layout + kind[2]) % address
         if kind in "diouxX":
-            value = int.from_bytes(data, "little", signed=kind in "di")
+            value = int.from_bytes(data.ljust(self.size, b"\0"), "little", signed=kind in "di")
             return ((self.layout + kind) % value).replace("0o", "0")
         if kind in "eEfgG":
             code = "<f" if self.size == 4 else "<d"

@@ -6,6 +6,8 @@ from openlore.commands.declare import command
 from openlore.commands.encoding._dumping import DOTTED, Window, parse_offset, row_batches
 from openlore.commands.options import Option, OptionParser, Options, Takes, UsageError
 from openlore.commands.text._common import write_to
+from openlore.config.limits import Limits
+from openlore.vfs.devices import descriptor_named
 from openlore.vfs.errors import describe
 from openlore.vfs.streams import CHUNK
 from openlore.vfs.text import encode
@@ -34,8 +36,9 @@ _TAKES_VALUE = {
 }
 _LONG_FORMS = ("-cols", "-group", "-groupsize", "-len", "-seek", "-skip", "-offset", "-name")
 _WIDEST = 256
+_BACKWARDS = "Sorry, cannot seek backwards."
 _EBCDIC = bytes(range(256)).decode("cp037").encode("latin-1").translate(DOTTED)
-_DUMP_LINE = re.compile(rb"[^0-9a-fA-F]*([0-9a-fA-F]{1,16}).((?:\s{0,2}[0-9a-fA-F]{2})*)")
+_DUMP_LINE = re.compile(rb"[^0-9a-fA-F]*([0-9a-fA-F]{1,16}).((?:\s?[0-9a-fA-F]{2})*)")
 _HEX_PAIRS = re.compile(rb"(?:[0-9a-fA-F]{2})+")
 
 
@@ -65,7 +68,14 @@ def xxd(context: Context) -> None:
     if options.has("r"):
         if style not in (None, "p"):
             raise Failure("sorry, cannot revert this type of hexdump", 255)
-        pieces = _reverted(context.read(source), style == "p", columns or default, start)
+        records = _records(context.read(source), style == "p", columns or default, start)
+        if target != "-" and descriptor_named(context.path(target)) is None:
+            try:
+                context.replace(target, lambda old: _patched(old or b"", records, context.limits))
+            except OSError as error:
+                raise Failure(f"{target}: {describe(error)}", 3) from None
+            return
+        pieces = _in_order(records)
     else:
         if start < 0 and (size is None or (start := start + size) < 0):
             raise Failure("Sorry, cannot seek.", 4)
@@ -171,20 +181,39 @@ def _digits(row: bytes, style: str | None, group: int) -> str:
     return " ".join("".join(f"{byte:08b}" for byte in each) for each in groups)
 
 
-def _reverted(dump: bytes, plain: bool, columns: int, shift: int) -> Iterator[bytes]:
+def _records(dump: bytes, plain: bool, columns: int, shift: int) -> list[tuple[int, bytes]]:
+    """The bytes of a dump, with the offsets at which they belong."""
     if plain:
         digits = b"".join(_HEX_PAIRS.findall(b"".join(dump.split())))
-        records = [(0, bytes.fromhex(digits.decode()))]
+        records = [(shift, bytes.fromhex(digits.decode()))]
     else:
-        matches = filter(None, map(_DUMP_LINE.match, dump.split(b"\n")))
         records = [
-            (int(each[1], 16), bytes.fromhex(each[2].decode())[:columns]) for each in matches
+            (shift + int(match[1], 16), bytes.fromhex(match[2].decode())[:columns])
+            for match in map(_DUMP_LINE.match, dump.split(b"\n"))
+            if match and match[2]
         ]
+    if any(offset < 0 for offset, _ in records):
+        raise Failure(_BACKWARDS, 5)
+    return records
+
+
+def _in_order(records: Iterable[tuple[int, bytes]]) -> Iterator[bytes]:
     position = 0
     for offset, data in records:
-        if offset + shift < position:
-            raise Failure("Sorry, cannot seek backwards.", 5)
-        for gap in range(offset + shift - position, 0, -CHUNK):
+        if offset < position:
+            raise Failure(_BACKWARDS, 5)
+        for gap in range(offset - position, 0, -CHUNK):
             yield bytes(min(gap, CHUNK))
         yield data
-        position = offset + shift + len(data)
+        position = offset + len(data)
+
+
+def _patched(old: bytes, records: Iterable[tuple[int, bytes]], limits: Limits) -> bytes:
+    """An output file keeps the bytes that the dump does not mention."""
+    content = bytearray(old)
+    for offset, data in records:
+        if offset > max(len(content), limits.file_size):
+            raise Failure(limits.message("file_size"))
+        content += bytes(max(offset - len(content), 0))
+        content[offset : offset + len(data)] = data
+    return bytes(content)

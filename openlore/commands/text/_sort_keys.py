@@ -77,7 +77,7 @@ class Key:
         if "f" in self.letters:
             texts = list(map(bytes.upper, texts))
         if "R" in self.letters:
-            return [md5(salt + text, usedforsecurity=False).digest() for text in texts]
+            return [md5(salt + text + b"\0", usedforsecurity=False).digest() for text in texts]
         for letter in self.letters & _ORDERINGS.keys():
             return _ORDERINGS[letter](texts)
         return texts

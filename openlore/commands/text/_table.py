@@ -7,12 +7,17 @@ from collections.abc import Iterator, Sequence
 
 from attrs import define
 
-from openlore.commands.files._quoting import columns as width_of
+from openlore.commands.files import _quoting
 
 Row = list[str]
 
 _JSON_STEP = "   "
 _PAGE_HEIGHT = 24
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+
+
+def width_of(text: str) -> int:
+    return _quoting.columns(_COLOUR.sub("", text) if "\x1b" in text else text)
 
 
 @define
@@ -114,7 +119,7 @@ def as_lines(
     columns: Sequence[Column], rows: list[Row], separator: str, header: Row | None, repeat: bool
 ) -> Iterator[str]:
     for number, row in enumerate(rows):
-        if header and (not number or (repeat and number % (_PAGE_HEIGHT - 1) == 0)):
+        if header and (not number or (repeat and number % _PAGE_HEIGHT == 0)):
             yield from _row_lines(columns, header, separator)
         yield from _row_lines(columns, row, separator)
 

@@ -3,11 +3,10 @@ from collections.abc import Iterator
 
 from openlore.commands.context import Context, Failure
 from openlore.commands.declare import command
-from openlore.commands.files._quoting import columns as width_of
 from openlore.commands.options import Option, Options
 from openlore.commands.text import _table
 from openlore.commands.text._common import batched_lines, split_lines
-from openlore.commands.text._table import Column, Node, Row
+from openlore.commands.text._table import Column, Node, Row, width_of
 from openlore.vfs.text import encode
 
 _TABLE_ONLY = [
@@ -65,6 +64,9 @@ def column(context: Context) -> None:
     lines = _tabled(entries, options, width) if is_table else _listed(entries, options, width)
     for piece in batched_lines(map(encode, lines)):
         context.write(piece)
+    if is_table:
+        # As in util-linux, a printed table is a success even if some file was missing.
+        context.status = 0
 
 
 def _check(options: Options, is_table: bool) -> None:
@@ -103,9 +105,9 @@ def _rows(entries: list[str], options: Options) -> list[Row]:
 
 
 def _words_and_rest(entry: str, count: int) -> Row:
-    words = list(_WORD.finditer(entry))
-    rest = [entry[words[count - 1].end() + 1 :]] if len(words) > count else []
-    return [word[0] for word in words[:count]] + rest
+    words = list(_WORD.finditer(entry))[:count]
+    rest = entry[words[-1].end() + 1 :] if len(words) == count else ""
+    return [word[0] for word in words] + [rest] * bool(rest)
 
 
 def _tabled(entries: list[str], options: Options, width: int) -> Iterator[str]:

@@ -1,5 +1,4 @@
 import re
-from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import cycle, zip_longest
 
@@ -11,9 +10,10 @@ from openlore.commands.text._common import (
     bare_lines,
     batched_lines,
     line_end,
-    open_or_fail,
     split_lines,
 )
+from openlore.vfs.errors import describe
+from openlore.vfs.streams import EmptyReader, Reader
 from openlore.vfs.text import encode
 
 _DELIMITER = re.compile(rb"\\?.", re.DOTALL)
@@ -54,14 +54,23 @@ def _serial(context: Context, delimiters: list[bytes], end: bytes) -> None:
         context.write(end)
 
 
+def _opened(context: Context, word: str) -> Reader:
+    """A directory is reported, and counts as an empty column."""
+    try:
+        return context.open(word)
+    except IsADirectoryError as error:
+        context.error(word, error)
+        return EmptyReader()
+    except OSError as error:
+        raise Failure(f"{word}: {describe(error)}") from None
+
+
 def _parallel(context: Context, delimiters: list[bytes], end: bytes) -> None:
     with ExitStack() as stack:
         # Each `-` takes the next line of the one standard input.
         stdin = bare_lines(context.stdin, end)
-        columns: list[Iterator[bytes]] = [
-            stdin
-            if word == "-"
-            else bare_lines(stack.enter_context(open_or_fail(context, word)), end)
+        columns = [
+            stdin if word == "-" else bare_lines(stack.enter_context(_opened(context, word)), end)
             for word in context.operands or ["-"]
         ]
         gaps = [delimiters[index % len(delimiters)] for index in range(len(columns) - 1)]

@@ -1,5 +1,6 @@
 import heapq
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cmp_to_key
 from itertools import accumulate, chain, groupby, pairwise
@@ -30,6 +31,7 @@ _SORT_WORDS = {
     "random": "R",
     "version": "V",
 }
+_OLD_KEY = re.compile(r"\+([0-9]{1,9})(?:\.([0-9]{1,9}))?([bdfgiMhnRrV]*)")
 _SALT_SIZE = 16
 _NO_EFFECT = "accepted; sorting is done in memory"
 _ORDER_OPTIONS = [
@@ -129,7 +131,8 @@ class _Order:
 )
 def sort(context: Context) -> int:
     options = context.options
-    order, end, words = _order(context), line_end(context), _file_names(context)
+    old_keys, names = _old_keys_and_names(context)
+    order, end, words = _order(context, old_keys), line_end(context), _file_names(context, names)
     if options.has("check", "C"):
         return _check(context, order, words)
     if len(set(options.values("output"))) > 1:
@@ -146,12 +149,23 @@ def sort(context: Context) -> int:
     return 0
 
 
-def _order(context: Context) -> _Order:
+def _old_keys_and_names(context: Context) -> tuple[list[str], list[str]]:
+    """The operand `+1n` is the old way to write `-k2n`."""
+    keys, names = [], []
+    for word in context.operands:
+        if "--" not in context.arguments and (match := _OLD_KEY.fullmatch(word)):
+            keys.append(f"{int(match[1]) + 1}.{int(match[2] or 0) + 1}{match[3]}")
+        else:
+            names.append(word)
+    return keys, names
+
+
+def _order(context: Context, old_keys: list[str]) -> _Order:
     options = context.options
     letters = frozenset(option.key for option in _ORDER_OPTIONS if options.has(option.key))
     if options.has("sort"):
         letters |= {_SORT_WORDS[options.choice("sort", list(_SORT_WORDS), "")]}
-    keys = [parse_key(text).inheriting(letters) for text in options.values("key")]
+    keys = [parse_key(text).inheriting(letters) for text in options.values("key") + old_keys]
     if not keys and letters - {"r"}:
         keys = [Key().inheriting(letters)]
     for key in keys:
@@ -188,11 +202,11 @@ def _salt(context: Context) -> bytes:
     return salt
 
 
-def _file_names(context: Context) -> list[str]:
+def _file_names(context: Context, given: list[str]) -> list[str]:
     listing = context.options.value("files0-from")
     if listing is None:
-        return context.operands or ["-"]
-    if context.operands:
+        return given or ["-"]
+    if given:
         raise Failure("file operands cannot be combined with --files0-from")
     names = [decode(name) for name in split_lines(_read(context, listing), b"\0")]
     if not names:
