@@ -1,0 +1,131 @@
+"""Builtins that set the shell's options."""
+
+import re
+
+from openlore.commands.builtins._builtin import Misuse, builtin, fail
+from openlore.commands.builtins.variables import print_definitions
+from openlore.commands.context import Context
+from openlore.commands.options import Option, UnsupportedOption
+from openlore.shell.errors import ShellError
+from openlore.shell.interpret.interpreter import Interpreter
+from openlore.shell.options import LETTERS, SET_OPTIONS, SHOPT_OPTIONS, UNSUPPORTED
+from openlore.shell.state import State
+
+
+def _switch(state: State, name: str, on: bool) -> None:
+    if on and name in UNSUPPORTED:
+        raise Misuse(f"{name}: this option is not supported")
+    state.switch(name, on)
+    if on and name in ("vi", "emacs"):
+        state.switch("vi" if name == "emacs" else "emacs", False)
+
+
+def _show(context: Context, state: State, name: str, *, as_command: bool) -> None:
+    on = name in state.options
+    if not as_command:
+        context.print(f"{name:<15}\t{'on' if on else 'off'}")
+    elif name in SET_OPTIONS:
+        context.print(f"set {'-' if on else '+'}o {name}")
+    else:
+        context.print(f"shopt {'-s' if on else '-u'} {name}")
+
+
+@builtin(
+    "set",
+    "Set shell options and positional parameters, or list all variables.",
+    "[OPTION]... [--] [ARGUMENT]...",
+    [
+        Option("-e", "exit when a command fails (errexit)"),
+        Option("-u", "using an unset variable is an error (nounset)"),
+        Option("-x", "print each command before it runs (xtrace)"),
+        Option("-f", "do not expand pathname patterns (noglob)"),
+        Option("-a", "export every variable that is assigned (allexport)"),
+        Option("-C", "> does not overwrite files (noclobber)"),
+        Option("-E", "functions and subshells inherit the ERR trap (errtrace)"),
+        Option("-o NAME", "set an option by name, such as pipefail; alone, list them"),
+    ],
+    details="A + instead of the - turns an option off.",
+    raw=True,
+)
+def set_(shell: Interpreter, context: Context) -> None:
+    state, words = shell.state, context.operands
+    if not words:
+        print_definitions(context, state)
+    while words and words[0].startswith(("-", "+")):
+        word = words.pop(0)
+        if word == "--":
+            state.positional = tuple(words)
+            return
+        if word == "-":
+            state.options -= {"xtrace", "verbose"}
+            break
+        if unknown := [letter for letter in word[1:] if letter not in LETTERS and letter != "o"]:
+            raise UnsupportedOption(word if unknown[0] == "-" else f"-{unknown[0]}")
+        for letter in word[1:]:
+            if letter != "o":
+                _switch(state, LETTERS[letter], word[0] == "-")
+            elif not words or words[0].startswith(("-", "+")):
+                for name in SET_OPTIONS:
+                    _show(context, state, name, as_command=word[0] == "+")
+            elif words[0] in SET_OPTIONS:
+                _switch(state, words.pop(0), word[0] == "-")
+            else:
+                raise Misuse(f"{words[0]}: invalid option name")
+    if words:
+        state.positional = tuple(words)
+
+
+@builtin(
+    "shopt",
+    "Set or show further shell options.",
+    "[-s | -u] [-pqo] [NAME]...",
+    [
+        Option("-s", "turn on"),
+        Option("-u", "turn off"),
+        Option("-p", "print as commands"),
+        Option("-q", "print nothing; the status tells whether all are on"),
+        Option("-o", "the names are those of `set -o`"),
+    ],
+    details="Among the names: globstar extglob nullglob failglob dotglob nocaseglob nocasematch\n"
+    "lastpipe inherit_errexit expand_aliases.",
+)
+def shopt(shell: Interpreter, context: Context) -> None:
+    options, state = context.options, shell.state
+    known = SET_OPTIONS if options.has("o") else SHOPT_OPTIONS
+    if options.has("s") and options.has("u"):
+        raise ShellError("cannot set and unset shell options simultaneously")
+    wanted = options.has("s") if options.has("s", "u") else None
+    listed = [name for name in known if wanted in (None, name in state.options)]
+    for name in context.operands or listed:
+        if name not in known:
+            fail(context, f"{name}: invalid shell option name")
+        elif context.operands and wanted is not None:
+            _switch(state, name, wanted)
+        else:
+            if not options.has("q"):
+                _show(context, state, name, as_command=options.has("p"))
+            if context.operands and name not in state.options:
+                context.status = 1
+
+
+@builtin(
+    "umask",
+    "Show or set the file creation mask. Files here have fixed modes, so it changes nothing.",
+    "[-pS] [OCTAL]",
+    [Option("-p", "print as a command"), Option("-S", "print with letters")],
+)
+def umask(shell: Interpreter, context: Context) -> None:
+    state = shell.state
+    if context.operands:
+        if not re.fullmatch(r"0*[0-7]{1,3}", context.operands[0]):
+            raise ShellError(f"{context.operands[0]}: not an octal number from 0 to 777")
+        state.umask = int(context.operands[0], 8)
+        return
+    text = f"{state.umask:04o}"
+    if context.options.has("S"):
+        text = ",".join(
+            f"{who}=" + "".join(c for bit, c in enumerate("rwx") if not int(digit) & 4 >> bit)
+            for who, digit in zip("ugo", text[1:], strict=True)
+        )
+    prefix = "umask -S " if context.options.has("S") else "umask "
+    context.print(prefix * context.options.has("p") + text)

@@ -1,0 +1,331 @@
+"""One shell or subshell: its state, its descriptors, and the running of scripts and children."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from copy import copy
+
+from attrs import frozen
+
+from openlore.shell.call import CommandTable, Host, Streams
+from openlore.shell.errors import (
+    Abandon,
+    ArithmeticFault,
+    AssignmentFault,
+    Exit,
+    Fatal,
+    LoopJump,
+    Return,
+    ShellError,
+)
+from openlore.shell.expand.expander import Expander
+from openlore.shell.expand.prompts import expand_prompt
+from openlore.shell.interpret import compound, simple, substitutions
+from openlore.shell.interpret.descriptors import Descriptors
+from openlore.shell.interpret.jobs import Job
+from openlore.shell.interpret.startup import initial_state
+from openlore.shell.interpret.tasks import Scheduler, Task
+from openlore.shell.state import SHELL_NAME, State
+from openlore.shell.syntax import ParseError, Source, Syntax, nodes, parse_line
+from openlore.shell.syntax.source import TooDeep
+from openlore.vfs.streams import PipeClosed
+from openlore.vfs.view import View
+
+#: What `bash -c` ends with after `${x?}` or an unbound variable.
+_FATAL_STATUS = 127
+
+
+@frozen
+class World:
+    """What a shell shares with all of its subshells."""
+
+    view: View
+    commands: CommandTable
+    host: Host
+    scheduler: Scheduler
+
+
+class Interpreter:
+    def __init__(self, world: World, state: State, descriptors: Descriptors) -> None:
+        self.world = world
+        self.view = world.view
+        self.host = world.host
+        self.scheduler = world.scheduler
+        self.is_subshell = False
+        self.loops = 0
+        self.tested = 0
+        """How many conditions enclose the running command; `set -e` acts only in none."""
+        self.substitution_depth = 0
+        self._depth = 0
+        self._inherit(state, descriptors)
+
+    def _inherit(self, state: State, descriptors: Descriptors) -> None:
+        self.state = state
+        self.descriptors = descriptors
+        self.expander = Expander(self)
+        self.store = self.expander.store
+        self.jobs: dict[int, Job] = {}
+        self.listed_jobs = self.jobs
+        """What `jobs` shows: in `$(jobs -p)`, those of the parent."""
+        self.waited_tasks: list[Task] = []
+        """Process substitutions and collected jobs, whose status `wait` can still give."""
+        self.inherited_traps: dict[str, str] = {}
+        """Those of the parent, which `trap` lists but which do not run."""
+        self.running_traps: dict[str, int] = {}
+        """Each with the status that it interrupted."""
+        self.local_options: list[frozenset[str] | None] = [None]
+        """For each running function, the options to go back to if it has said `local -`."""
+        self.substitution_status: int | None = None
+        self.substituted_descriptors: list[int] = []
+
+    # What commands see
+
+    @property
+    def cwd(self) -> str:
+        return self.state.cwd
+
+    def environment(self) -> Mapping[str, str]:
+        return self.state.variables.environment()
+
+    def variable(self, name: str) -> str | None:
+        return self.store.get(self.store.locate(name, None))
+
+    def run_command(self, argv: Sequence[str], streams: Streams, cwd: str | None = None) -> int:
+        return self.run_program(argv, streams, cwd=cwd)
+
+    def run_program(
+        self,
+        argv: Sequence[str],
+        streams: Streams,
+        *,
+        cwd: str | None = None,
+        environment: Mapping[str, str] | None = None,
+    ) -> int:
+        child = self.fork(streams)
+        child.state.cwd = cwd or self.cwd
+        if environment is not None:
+            child.state.variables.replace_environment(environment)
+        return child.live(lambda: simple.run_program(child, argv))
+
+    def run_script(self, script: str, streams: Streams) -> int:
+        child = self.fork(streams, initial_state(self.cwd, self.environment()))
+        child.tested = child.loops = 0
+        return child.live(lambda: child.run_text(script))
+
+    def sleep(self, seconds: float) -> None:
+        self.scheduler.sleep(seconds)
+
+    # What expansion sees
+
+    @property
+    def syntax(self) -> Syntax:
+        options = self.state.options
+        aliases = self.state.aliases if "expand_aliases" in options else {}
+        return Syntax(self.host.limits.nesting, "extglob" in options, aliases)
+
+    def capture(self, commands: nodes.Sequence | str) -> str:
+        return substitutions.capture(self, commands)
+
+    def substitute_process(self, node: nodes.ProcessSubstitution) -> str:
+        return substitutions.substitute_process(self, node)
+
+    def complain(self, message: str) -> None:
+        state = self.state
+        source = next(
+            (frame.source for frame in state.frames if frame.name == "source"), SHELL_NAME
+        )
+        where = "" if state.interactive and source == SHELL_NAME else f"line {state.line}: "
+        self.descriptors.report(f"{source}: {where}{message}\n")
+
+    # Running
+
+    def absolute(self, word: str) -> str:
+        return word if not word or word[0] == "/" else f"{self.cwd.rstrip('/')}/{word}"
+
+    def run_text(self, text: str, first_line: int = 1) -> int:
+        """Parse and run a line at a time, as each line may change how the next is read."""
+        source = Source(text, first_line=first_line)
+        status = 0
+        while "noexec" not in self.state.options or self.state.interactive:
+            try:
+                line = self._next_line(source)
+            except TooDeep:
+                raise
+            except ParseError as error:
+                self.state.line = error.line
+                self.complain(error.message)
+                return 2
+            if line is None:
+                break
+            try:
+                status = self.execute(line)
+            except Abandon as abandon:
+                if self.is_subshell or abandon.whole_script:
+                    raise
+                status = self.state.status = 1
+        return status
+
+    def _next_line(self, source: Source) -> nodes.Sequence | None:
+        source.syntax = self.syntax
+        start = source.position
+        line = parse_line(source)
+        if "verbose" in self.state.options and (text := source.since(start)):
+            self.descriptors.report(text.removesuffix("\n") + "\n")
+        while source.warnings:
+            self.complain(source.warnings.pop())
+        return line
+
+    def execute(self, node: nodes.Command) -> int:
+        substituted = len(self.substituted_descriptors)
+        try:
+            status = self.state.status = compound.RUNNERS[type(node)](self, node)
+        except (ShellError, AssignmentFault, Fatal) as error:
+            raise self._reported(error) from None
+        finally:
+            if closes := len(self.substituted_descriptors) > substituted:
+                substitutions.close_substitutions(self, substituted)
+        if closes:
+            self.scheduler.give_way()
+        return status
+
+    def _reported(self, error: Exception) -> Exception:
+        """Report an error while its command's redirections hold, and choose how far to unwind."""
+        self.complain(str(error))
+        errexit = "errexit" in self.state.options
+        if isinstance(error, Fatal) and (self.is_subshell or not self.state.interactive):
+            return Exit(1 if self.is_subshell or errexit else _FATAL_STATUS)
+        if errexit and not self.tested and not isinstance(error, ArithmeticFault):
+            return Exit(1)
+        return Abandon(whole_script=not isinstance(error, ShellError))
+
+    def test(self, node: nodes.Command) -> int:
+        """Execute a command whose failure is expected and handled."""
+        self.tested += 1
+        try:
+            return self.execute(node)
+        finally:
+            self.tested -= 1
+
+    def settle(self, status: int, pipe_statuses: tuple[int, ...] | None = None) -> int:
+        """Note the status of a command that the ERR trap and `set -e` apply to."""
+        state = self.state
+        state.status = status
+        state.pipe_statuses = pipe_statuses or (status,)
+        if status and not self.tested:
+            self.run_trap("ERR")
+            if "errexit" in state.options:
+                raise Exit(status)
+        return status
+
+    def begin(self, line: int, text: Callable[[], str]) -> None:
+        """Note the command that is about to run."""
+        self.state.line = line
+        if not self.running_traps:
+            self.state.current_command = text
+        if self.state.traps:
+            self.run_trap("DEBUG")
+
+    def trace(self, text: Callable[[], str]) -> None:
+        state = self.state
+        if "xtrace" not in state.options:
+            return
+        saved = state.options, state.status, self.substitution_status
+        state.switch("xtrace", False)
+        try:
+            prompt = expand_prompt(self.expander, state.scalar("PS4") or "")
+        except ShellError as error:
+            self.complain(str(error))
+            prompt = state.scalar("PS4") or ""
+        finally:
+            state.options, state.status, self.substitution_status = saved
+        self.descriptors.report(f"{prompt[:1] * self.substitution_depth}{prompt}{text()}\n")
+
+    def run_trap(self, name: str) -> None:
+        state = self.state
+        action = state.traps.get(name)
+        if not action or name in self.running_traps:
+            return
+        saved = state.status, state.pipe_statuses, state.line
+        self.running_traps[name] = state.status
+        try:
+            with self.deeper():
+                self.run_text(action, 1 if name == "EXIT" else state.line)
+        finally:
+            del self.running_traps[name]
+        state.status, state.pipe_statuses, state.line = saved
+
+    @contextmanager
+    def deeper(self) -> Iterator[None]:
+        """One more level of functions, `eval`, `source` or commands that run commands."""
+        if self._depth >= self.host.limits.nesting:
+            raise self.host.limits.exceeded("nesting")
+        self._depth += 1
+        try:
+            yield
+        finally:
+            self._depth -= 1
+
+    # Subshells
+
+    def fork(self, streams: Streams | None = None, state: State | None = None) -> Interpreter:
+        """A subshell, which must then `live`."""
+        child = copy(self)
+        child._inherit(state or self.state.fork(), self.descriptors.fork(streams))
+        child.is_subshell = True
+        child.listed_jobs = self.listed_jobs
+        child.state.process_id = self.scheduler.next_number()
+        if traps := child.state.traps:
+            child.inherited_traps = traps
+            kept = self.traps_for_children()
+            child.state.traps = {n: a for n, a in traps.items() if not a or n in kept}
+        return child
+
+    def traps_for_children(self) -> list[str]:
+        """The traps that functions and subshells inherit."""
+        options = self.state.options
+        return ["ERR"] * ("errtrace" in options) + ["DEBUG", "RETURN"] * ("functrace" in options)
+
+    def live(self, run: Callable[[], int]) -> int:
+        """The life of a subshell: call `run`, then the EXIT trap, and close the descriptors."""
+        try:
+            status = self.leave(self.until_exit(run))
+        except BaseException:
+            self.descriptors.close(None)
+            raise
+        return status if self.descriptors.close(status) else status or 1
+
+    def start(self, run: Callable[[], int]) -> Task:
+        """As `live`, but alongside the current task."""
+
+        def unless_killed() -> int:
+            self.scheduler.notice_kill()
+            return run()
+
+        task = self.scheduler.spawn(lambda: self.live(unless_killed))
+        self.state.process_id = task.number
+        return task
+
+    def until_exit(self, run: Callable[[], int]) -> int:
+        try:
+            return run()
+        except (Exit, Return, LoopJump) as jump:
+            return jump.status
+        except Abandon:
+            return 1
+        except PipeClosed:
+            return simple.BROKEN_PIPE
+
+    def leave(self, status: int) -> int:
+        """Run the EXIT trap, which changes the status only by exiting."""
+        if "EXIT" not in self.state.traps:
+            return status
+
+        def trap() -> int:
+            self.run_trap("EXIT")
+            return status
+
+        self.state.status = status
+        final = self.until_exit(trap)
+        self.state.traps.pop("EXIT", None)
+        return final

@@ -1,0 +1,123 @@
+"""Streams that connect tasks."""
+
+import math
+import time
+
+from openlore.shell.interpret.tasks import Scheduler, Task
+from openlore.vfs.streams import BufferWriter, PipeClosed, Reader, Writer
+
+_CAPACITY = 64 * 1024
+
+
+class PipeReader(Reader):
+    """A pipe's reading end, which also holds the data. `PipeWriter(reader)` is the other end."""
+
+    def __init__(self, scheduler: Scheduler) -> None:
+        super().__init__()
+        self._scheduler = scheduler
+        self._chunks: list[bytes] = []
+        self._held = 0
+        self._ended = self._closed = False
+        self._waiters: list[Task] = []
+
+    def feed(self, data: bytes) -> None:
+        if self._held >= _CAPACITY:
+            self._scheduler.wait(lambda: self._held < _CAPACITY, self._waiters)
+        if self._closed:
+            raise PipeClosed
+        self._chunks.append(data)
+        self._held += len(data)
+        self._scheduler.wake(self._waiters)
+        self._scheduler.step()
+
+    def end(self) -> None:
+        self._ended = True
+        self._scheduler.wake(self._waiters)
+
+    def close(self) -> None:
+        super().close()
+        self._closed = True
+        self._take()
+
+    def _ready(self, timeout: float) -> bool:
+        self._scheduler.give_way()
+        return self._scheduler.wait(self._has_news, self._waiters, timeout=timeout)
+
+    def _has_news(self) -> bool:
+        return self._ended or bool(self._held)
+
+    def _fill(self) -> bytes:
+        self._scheduler.wait(self._has_news, self._waiters)
+        return self._take()
+
+    def _take(self) -> bytes:
+        data = b"".join(self._chunks)
+        self._chunks, self._held = [], 0
+        self._scheduler.wake(self._waiters)
+        return data
+
+
+class PipeWriter(Writer):
+    def __init__(self, reader: PipeReader) -> None:
+        self._reader = reader
+
+    def write(self, data: bytes) -> None:
+        if data:
+            self._reader.feed(data)
+
+    def close(self, failed: bool = False) -> None:
+        self._reader.end()
+
+    def abort(self) -> None:
+        self._reader.end()
+
+
+class Capture(BufferWriter):
+    """The output of `$( )`, which is complete when background jobs have let go of it too."""
+
+    def __init__(self, scheduler: Scheduler) -> None:
+        super().__init__()
+        self._scheduler = scheduler
+        self._closed = False
+        self._waiters: list[Task] = []
+
+    def close(self, failed: bool = False) -> None:
+        self._closed = True
+        self._scheduler.wake(self._waiters)
+
+    def abort(self) -> None:
+        self.close()
+
+    def result(self) -> bytes:
+        self._scheduler.wait(lambda: self._closed, self._waiters)
+        return self.value()
+
+
+class ClientReader(Reader):
+    """The client's input. Waiting for it blocks the process, so other tasks get to run first."""
+
+    def __init__(self, client: Reader, scheduler: Scheduler) -> None:
+        super().__init__()
+        self._client = client
+        self._scheduler = scheduler
+        self.outside = True
+        self.is_terminal = client.is_terminal
+
+    def _ready(self, timeout: float) -> bool:
+        deadline = time.monotonic() + timeout
+        while True:
+            self._scheduler.give_way()
+            patience = min(self._scheduler.idle_time(), max(deadline - time.monotonic(), 0.0))
+            if patience == math.inf or self._client.wait(patience):
+                return True
+            if time.monotonic() >= deadline:
+                return False
+
+    def _fill(self) -> bytes:
+        self._ready(math.inf)
+        return self._client.read()
+
+    def close(self) -> None:
+        if ahead := self._buffer[self._start :]:
+            self._client.unread(ahead)
+        super().close()
