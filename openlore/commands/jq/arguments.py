@@ -1,15 +1,28 @@
 """The filter, the files and the variables on jq's command line."""
 
+import re
+from collections.abc import Sequence
 from contextlib import closing
+
+from attrs import evolve
 
 from openlore.commands.context import Context, Failure
 from openlore.commands.jq.inputs import InputError, Inputs
 from openlore.commands.jq.libjq import Library, Value
-from openlore.commands.options import Given, UsageError
+from openlore.commands.options import Given, Option, OptionParser, Options, UsageError
 from openlore.vfs.errors import describe
 from openlore.vfs.text import decode, encode
 
 _NAMING = ("arg", "argjson", "slurpfile", "rawfile")
+
+
+def parse(context: Context, declared: Sequence[Option]) -> None:
+    """Fill in the context's options and operands. To jq, `-1` and `-.a` are not options."""
+    words = [re.sub(r"\A(?=-[^-A-Za-z])", "\0", word) for word in context.arguments]
+    options, operands = OptionParser(declared).parse(words)
+    given = [evolve(each, values=tuple(v.lstrip("\0") for v in each.values)) for each in options]
+    context.options = Options(given, frozenset(option.key for option in declared))
+    context.operands = [word.lstrip("\0") for word in operands]
 
 
 def _positional_kinds(context: Context) -> list[str | None]:

@@ -48,18 +48,23 @@ _FALSE_RESULT, _TROUBLE, _BAD_FILTER, _NO_RESULT, _ERROR = 1, 2, 3, 4, 5
         Option("--jsonargs", "later operands are JSON for $ARGS.positional"),
         Option("-e, --exit-status", "status 1 if the last result is false or null, 4 if none"),
         Option("-b, --binary", "read and write bytes as they are (always so)"),
-        Option("-V, --version", "show the version of libjq", key="libjq-version"),
-        Option("-h", "show this help", key="help"),
+        Option("-V, --version", "show the version of libjq"),
+        Option("-h, --help", "show this help"),
     ],
     details="`env` and `$ENV` hold the shell's exported variables. Modules cannot be imported.",
+    literal=True,
     error_status=_TROUBLE,
 )
 def jq(context: Context) -> int:
+    arguments.parse(context, jq.options)
+    if context.options.has("help"):
+        context.write(jq.help())
+        return 0
     engine = context.host.facts.jq_engine
     library = libjq.LIBRARIES.get(engine)
     if library is None:
         raise Failure(f"jq_engine is {engine}, but the server lacks that Python package")
-    if context.options.has("libjq-version"):
+    if context.options.has("version"):
         context.print(f"jq-{library.version}")
         return 0
     with ExitStack() as stack:

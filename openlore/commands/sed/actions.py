@@ -243,16 +243,34 @@ def _join_next(site: Site) -> Step:
     return step
 
 
+def join_rest(site: Site) -> Step:
+    """An `N` that the script would repeat up to the last line, done in linear time."""
+    state, join_next = site.state, _join_next(site)
+
+    def step() -> int:
+        if state.at_last_line():
+            return join_next()
+        parts = [state.space]
+        while not state.at_last_line():
+            parts += [state.next_line(), *state.lines]
+            state.number = state.block_last
+        state.space = state.settings.end.join(parts)
+        return site.onward
+
+    return step
+
+
 def _move(site: Site) -> Step:
     """The commands that move text between the two spaces, and `z`."""
     state, onward, end = site.state, site.onward, site.state.settings.end
 
     def get() -> int:
-        state.space, state.ended = state.hold, state.hold_ended
+        state.space, state.ended = bytes(state.hold), state.hold_ended
         return onward
 
     def get_more() -> int:
         state.space += end + state.hold
+        state.ended = state.hold_ended
         return onward
 
     def hold() -> int:
@@ -260,11 +278,14 @@ def _move(site: Site) -> Step:
         return onward
 
     def hold_more() -> int:
+        if isinstance(state.hold, bytes):
+            state.hold = bytearray(state.hold)
         state.hold += end + state.space
+        state.hold_ended = state.ended
         return onward
 
     def exchange() -> int:
-        state.space, state.hold = state.hold, state.space
+        state.space, state.hold = bytes(state.hold), state.space
         state.ended, state.hold_ended = state.hold_ended, state.ended
         return onward
 

@@ -24,6 +24,8 @@ class Selector:
     test: Callable[[], bool]
     #: Whether any of the coming lines might be, given their text and the number of the last.
     may_select: Callable[[bytes, int], bool]
+    #: For a regex, `test` as a function of the pattern space, which saves a call on each line.
+    matches: Callable[[bytes], bool] | None = None
 
 
 def selector(address: Address, state: State, tracked: bool) -> Selector:
@@ -31,7 +33,9 @@ def selector(address: Address, state: State, tracked: bool) -> Selector:
         case Pattern():
             matcher = Matcher(address, state, tracked)
             matches = matcher.matches
-            return Selector(lambda: matches(state.space), lambda text, _: matcher.may_match(text))
+            return Selector(
+                lambda: matches(state.space), lambda text, _: matcher.may_match(text), matches
+            )
         case Line(number):
             return Selector(
                 lambda: state.number == number, lambda _, last: state.number < number <= last

@@ -13,6 +13,7 @@ from openlore.commands.sed.files import IO_FAILURE, Files
 from openlore.commands.sed.parser import parse
 from openlore.commands.sed.script import ScriptError
 from openlore.commands.sed.state import Settings
+from openlore.commands.sed.streams import Output
 from openlore.vfs.errors import describe
 from openlore.vfs.source import Kind
 from openlore.vfs.streams import BufferWriter, BytesReader, Reader
@@ -71,9 +72,10 @@ def sed(context: Context) -> int:
         script = parse(source, sandbox=options.has("sandbox"))
         with ExitStack() as stack:
             editor = Editor(script, settings, Files(context, stack, settings.end))
-            _edit(context, editor, paths)
+            _edit(context, editor, paths, settings.end)
     except ScriptError as error:
-        raise Failure(_place(fragments, error.position) + str(error)) from None
+        status = IO_FAILURE if error.position is None else 1
+        raise Failure(_place(fragments, error.position) + str(error), status) from None
     return context.status or editor.quit_status or 0
 
 
@@ -111,17 +113,18 @@ def _place(fragments: list[_Fragment], position: int | None) -> str:
     return f"file {fragment.path} line {line}: "
 
 
-def _edit(context: Context, editor: Editor, paths: list[str]) -> None:
+def _edit(context: Context, editor: Editor, paths: list[str], end: bytes) -> None:
     in_place = context.options.has("in-place")
     if in_place and not paths:
         raise Failure("no input files", IO_FAILURE)
+    stdout = Output(context.stdout, end)
     separate = in_place or context.options.has("separate")
     for group in [[path] for path in paths] if separate and paths else [paths or ["-"]]:
         if in_place:
-            _edit_in_place(context, editor, group[0])
+            _edit_in_place(context, editor, group[0], end)
         else:
             with closing(_opened(context, group)) as files:
-                editor.edit(files, context.stdout)
+                editor.edit(files, stdout)
         if editor.quit_status is not None:
             return
 
@@ -144,7 +147,7 @@ def _opened(context: Context, paths: list[str]) -> Generator[tuple[str, Reader],
             yield path, reader
 
 
-def _edit_in_place(context: Context, editor: Editor, path: str) -> None:
+def _edit_in_place(context: Context, editor: Editor, path: str, end: bytes) -> None:
     try:
         kind = context.view.stat(context.path(path)).kind
     except OSError as error:
@@ -157,7 +160,7 @@ def _edit_in_place(context: Context, editor: Editor, path: str) -> None:
         if content is None:
             raise Failure(f"couldn't edit {path}: it was removed", IO_FAILURE)
         result = BufferWriter()
-        editor.edit([(path, BytesReader(content))], result)
+        editor.edit([(path, BytesReader(content))], Output(result, end))
         if suffix := context.options.value("in-place"):
             _back_up(context, path, suffix, content)
         return result.value()

@@ -8,9 +8,10 @@ from openlore.commands.sed import actions
 from openlore.commands.sed.actions import Site, Step
 from openlore.commands.sed.addresses import Range, Selector, selector
 from openlore.commands.sed.regexes import Matcher
-from openlore.commands.sed.script import Instruction, Line, Pattern, Substitution
+from openlore.commands.sed.script import Instruction, Last, Line, Pattern, Substitution
 from openlore.commands.sed.state import State
 from openlore.commands.sed.substitute import plain_text, substituter
+from openlore.patterns.tree import Anchor
 
 # Takes many lines and the number of the last. Returns them as the instruction would leave them,
 # or None if it has to see them one by one. It changes no state.
@@ -38,9 +39,12 @@ def compile_script(script: Sequence[Instruction], state: State) -> Program:
             chosen = Selector(span.test, span.may_select)
         elif first and first != Line(0):
             chosen = selector(first, state, tracked)
-        step, shortcut = _action(Site(instruction, state, span, index + 1, len(script)), tracked)
+        site = Site(instruction, state, span, index + 1, len(script))
+        step, shortcut = _action(site, tracked)
+        if instruction.name == "N" and _repeats_to_last_line(script, index):
+            step = actions.join_rest(site)
         skip = instruction.target if instruction.name == "{" else index + 1
-        steps.append(_guarded(step, chosen, instruction.negated, skip))
+        steps.append(_guarded(step, state, chosen, instruction.negated, skip))
         if index == outer:
             shortcuts.append(_guarded_shortcut(shortcut, chosen, instruction.negated))
             outer = skip
@@ -50,6 +54,21 @@ def compile_script(script: Sequence[Instruction], state: State) -> Program:
 def _patterns(script: Sequence[Instruction]) -> list[object]:
     addresses = [address for each in script for address in (each.first, each.last)]
     return [*addresses, *(each.substitution.pattern for each in script if each.substitution)]
+
+
+def _repeats_to_last_line(script: Sequence[Instruction], start: int) -> bool:
+    """Whether, on any line but the last, only jumps lie between this instruction and itself."""
+    at = start + 1
+    for _ in script:
+        if at == len(script) or script[at].last or script[at].first not in (None, Last()):
+            return False
+        each = script[at]
+        selected = (each.first is None) != each.negated
+        if at == start or (selected and each.name not in "b{"):
+            return at == start and selected
+        jumps = each.name == ("b" if selected else "{")
+        at = each.target if jumps else at + 1
+    return False
 
 
 def _no_shortcut(lines: bytes, last: int) -> None:
@@ -72,17 +91,24 @@ def _action(site: Site, tracked: bool) -> tuple[Step, Shortcut]:
 
 
 def _substitution_shortcut(command: Substitution, matcher: Matcher, path: str) -> Shortcut:
-    old, new = matcher.fixed and matcher.fixed.literal, plain_text(command.replacement)
-    silent_and_global = command.every and command.occurrence == 1 and not (command.prints or path)
-    if silent_and_global and old and new is not None and b"\n" not in old + new:
-        return lambda lines, _: lines.replace(old, new)
+    regex, new = matcher.fixed, plain_text(command.replacement)
+    simple = command.occurrence == 1 and not (command.prints or path)
+    if simple and regex and new is not None and b"\n" not in new:
+        if regex.syntax.root is Anchor.TEXT_START:
+            return lambda lines, _: new + lines.replace(b"\n", b"\n" + new)
+        if regex.syntax.root is Anchor.TEXT_END:
+            return lambda lines, _: lines.replace(b"\n", new + b"\n") + new
+        if command.every and (old := regex.literal) and b"\n" not in old:
+            return lambda lines, _: lines.replace(old, new)
     return lambda lines, _: None if matcher.may_match(lines) else lines
 
 
-def _guarded(step: Step, chosen: Selector | None, negated: bool, skip: int) -> Step:
+def _guarded(step: Step, state: State, chosen: Selector | None, negated: bool, skip: int) -> Step:
     if chosen is None:
         return (lambda: skip) if negated else step
-    test = chosen.test
+    test, matches = chosen.test, chosen.matches
+    if matches:
+        return lambda: skip if matches(state.space) is negated else step()
     if negated:
         return lambda: skip if test() else step()
     return lambda: step() if test() else skip

@@ -6,8 +6,8 @@ from openlore.commands.sed.compiler import compile_script
 from openlore.commands.sed.files import Files
 from openlore.commands.sed.script import Instruction
 from openlore.commands.sed.state import Quit, Settings, State
-from openlore.commands.sed.streams import Block, Input, Output
-from openlore.vfs.streams import Reader, Writer
+from openlore.commands.sed.streams import LONG_LINE, Block, Input, Output
+from openlore.vfs.streams import Reader
 
 # Below this many bytes, preparing a search of the whole block costs more than it saves.
 SHORTCUT_SIZE = 1024
@@ -20,10 +20,10 @@ class Editor:
         #: Set once `q` or `Q` has run.
         self.quit_status: int | None = None
 
-    def edit(self, files: Iterable[tuple[str, Reader]], writer: Writer) -> None:
+    def edit(self, files: Iterable[tuple[str, Reader]], output: Output) -> None:
         """Edit the files as one stream, starting afresh at line 1."""
         state, settings = self._state, self._state.settings
-        state.restart(Input(files, settings.end), Output(writer, settings.end))
+        state.restart(Input(files, settings.end), output)
         state.files.rewind()
         for each in self._program.ranges:
             each.reset()
@@ -62,7 +62,7 @@ class Editor:
         state, steps = self._state, self._program.steps
         finish, ended, appends = len(steps), state.block.ended, state.appends
         printing = -1 if state.settings.quiet else finish
-        write = state.output.line
+        write, write_short = state.output.line, state.output.short_line
         for line in state.lines:
             state.space = line
             state.number += 1
@@ -72,6 +72,9 @@ class Editor:
             while at < finish:
                 at = steps[at]()
             if at == printing:
-                write(state.space, state.ended)
+                if state.ended and len(line := state.space) < LONG_LINE:
+                    write_short(line)
+                else:
+                    write(state.space, state.ended)
             if appends:
                 state.write_appends()

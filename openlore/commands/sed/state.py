@@ -39,7 +39,9 @@ class State:
     def restart(self, source: Input, output: Output) -> None:
         self.input = source
         self.output = output
-        self.space = self.hold = b""
+        self.space = b""
+        # `H` makes it a bytearray, so that collecting a whole file takes linear time.
+        self.hold: bytes | bytearray = b""
         # Whether the line in each space had a terminator; it travels with the text.
         self.ended = self.hold_ended = True
         self.replaced = False

@@ -6,7 +6,7 @@ from attrs import frozen
 
 from openlore.vfs.streams import Reader, Writer
 
-_LONG_LINE = 1024
+LONG_LINE = 1024
 _MANY_LINES = 4096
 
 
@@ -66,17 +66,20 @@ class Output:
         self._writer = writer
         self._end = end
         self._lines: list[bytes] = []
+        #: `line`, for a caller that knows its line to be ended and not long.
+        self.short_line = self._lines.append
         self._owed = b""
 
     def line(self, text: bytes, ended: bool = True) -> None:
-        if ended and len(text) < _LONG_LINE:
+        if ended and len(text) < LONG_LINE:
             self._lines.append(text)
         else:
-            self.raw(text + self._end * ended)
+            self.flush()
+            self._write(text + self._end * ended)
             self._owed = b"" if ended else self._end
 
     def raw(self, data: bytes) -> None:
-        if data.endswith(self._end) and len(data) < _LONG_LINE:
+        if data.endswith(self._end) and len(data) < LONG_LINE:
             self._lines.append(data[:-1])
             return
         self.flush()
