@@ -3,6 +3,7 @@
 import sys
 
 from openlore.commands.awk.errors import (
+    FATAL_STATUS,
     FatalError,
     NextFile,
     NextRecord,
@@ -19,10 +20,10 @@ from openlore.commands.awk.values import Input
 from openlore.commands.context import Context, Failure
 from openlore.commands.declare import command
 from openlore.commands.options import Option, UsageError
+from openlore.version import VERSION
 from openlore.vfs.errors import describe
 from openlore.vfs.text import decode
 
-_FATAL = 2
 # A call of an awk function takes about six Python frames, which live on the heap.
 _EXTRA_FRAMES = 200_000
 _COMMAND_LINE = "cmd. line"
@@ -38,6 +39,7 @@ _COMMAND_LINE = "cmd. line"
         Option("-f, --file=FILE", "read the program from FILE"),
         Option("-e, --source=PROGRAM", "add PROGRAM to the program"),
         Option("-i, --include=FILE", "add FILE once; `-i inplace` replaces each input file"),
+        Option("-V", "show the version"),
         Option("-r, --re-interval", "allow {n,m} in regexes (the default)"),
         Option("-O, --optimize", "optimise (the default)"),
     ],
@@ -49,15 +51,17 @@ IGNORECASE, RT, RS as a regex and PROCINFO["sorted_in"]. Pipes and system() run 
 """,
     aliases=["gawk"],
     in_order=True,
-    error_status=_FATAL,
     warm_up=load_grammar,
 )
 def awk(context: Context) -> int:
+    if context.options.has("V"):
+        context.print(f"{context.name} (OpenLore) {VERSION}")
+        return 0
     operands = list(context.operands)
     sources = _sources(context)
     if not context.options.has("file", "source"):
         if not operands:
-            raise Failure(f"no program given; try '{context.name} --help'", 1)
+            raise UsageError("no program given")
         sources.append(Source(_COMMAND_LINE, operands.pop(0)))
     host = Host(context, sources)
     machine = Machine(host)
@@ -67,7 +71,7 @@ def awk(context: Context) -> int:
         host.report(error)
         return 1
     except RecursionError:
-        raise Failure("the program is nested too deeply", 1) from None
+        raise Failure("the program is nested too deeply") from None
     try:
         return _execute(machine, program)
     except BaseException:
@@ -88,7 +92,8 @@ def _sources(context: Context) -> list[Source]:
                 source = Source(word, decode(context.read(word)))
             except OSError as error:
                 raise Failure(
-                    f"fatal: cannot open source file `{word}' for reading: {describe(error)}"
+                    f"fatal: cannot open source file `{word}' for reading: {describe(error)}",
+                    FATAL_STATUS,
                 ) from None
             if given.key == "file" or source not in sources:
                 sources.append(source)
@@ -149,4 +154,4 @@ def _execute(machine: Machine, program: Program) -> int:
     machine.channels.stdout.flush()
     host.complain(message, line)
     machine.channels.close_all(failed=True)
-    return _FATAL
+    return FATAL_STATUS

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from attrs import define
 
-from openlore.commands.awk.errors import FatalError, StartupError
+from openlore.commands.awk.errors import FATAL_STATUS, FatalError, StartupError
 from openlore.commands.awk.reader import RecordReader, Separator
 from openlore.commands.awk.values import Array
 from openlore.commands.awk.variables import Place
@@ -70,9 +70,10 @@ class Channels:
 
     def new_reader(self, source: Reader, separator: Separator) -> RecordReader:
         def read() -> bytes:
-            # Output keeps up with input, except that what a command prints at the end comes
-            # before the program's own last lines, as it does from gawk.
-            if not any(channel.command_input for channel in self._open.values()):
+            # Output catches up before a wait, except that what a command prints at the end
+            # comes before the program's own last lines, as it does from gawk.
+            piping = any(channel.command_input for channel in self._open.values())
+            if not piping and source.size is None and not source.wait(0):
                 self.stdout.flush()
             return source.read()
 
@@ -193,7 +194,8 @@ class Channels:
                 channel.sink.flush()
                 channel.sink.writer.close(failed)
             except OSError as error:
-                self._context.error(f"cannot write `{name}'", error)
+                self._context.warn(f"cannot write `{name}': {describe(error)}")
+                self._context.status = FATAL_STATUS
                 return -1
         return channel.status
 

@@ -19,7 +19,7 @@ from openlore.commands.awk.errors import FatalError, ProgramError
 from openlore.commands.awk.formatting import NumberFormat
 from openlore.commands.awk.machine import Machine
 from openlore.commands.awk.nodes import Node
-from openlore.commands.awk.regexes import Pattern, compile_pattern
+from openlore.commands.awk.regexes import Pattern
 from openlore.commands.awk.usage import Usage
 from openlore.commands.awk.values import (
     SMALL_NUMBERS,
@@ -180,8 +180,12 @@ class Compiler:
         return lambda: value if type(value := run()) is str else convert(value)
 
     def key(self, subscripts: Sequence[Node]) -> Callable[[], str]:
-        parts = [self.text(subscript) for subscript in subscripts]
         machine = self.machine
+        if len(subscripts) == 1 and self.usage.compares_keys:
+            # A key that came from the input still compares as a number.
+            get, to_text = self.value(subscripts[0]), machine.to_text
+            return lambda: to_text(get())
+        parts = [self.text(subscript) for subscript in subscripts]
         if len(parts) == 1:
             return parts[0]
         return lambda: machine.subscript_separator.join([part() for part in parts])
@@ -238,7 +242,7 @@ class Compiler:
         if not isinstance(node, nodes.Regex):
             return None
         try:
-            pattern = compile_pattern(node.source, False)
+            pattern = self.machine.pattern(node.source, node.line)
         except FatalError as error:
             reason = str(error).removeprefix("invalid regexp: ")
             raise ProgramError(f"error: {reason}", node.line) from None
@@ -249,7 +253,7 @@ class Compiler:
         if fixed := self.fixed_pattern(node):
             return lambda: fixed
         source = self.text(nodes.Constant(node.source) if isinstance(node, nodes.Regex) else node)
-        return lambda: compile_pattern(source(), machine.ignore_case)
+        return lambda: machine.pattern(source())
 
     def argument(self, node: Node) -> Callable[[], Value]:
         """The value of an expression that may also name an array."""

@@ -1,5 +1,7 @@
 """The ways in which an awk program stops early."""
 
+FATAL_STATUS = 2
+
 
 class ProgramError(Exception):
     """The program text is wrong, so nothing runs. With an offset, the place is pointed at."""

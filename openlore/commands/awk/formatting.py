@@ -158,7 +158,9 @@ def _integer(piece: Conversion, number: float) -> str:
         return piece.python("g") % number
     if piece.precision is not None:
         precision = int(piece.precision or 0)
-        digits = digits.rjust(precision, "0") if whole or precision else ""
+        if not (whole or precision or "#" in flags):
+            return piece.pad("")
+        digits = digits.rjust(precision, "0")
     elif "0" in flags and "-" not in flags:
         digits = digits.rjust(int(piece.width or 0) - len(prefix), "0")
     return piece.pad(prefix + digits)

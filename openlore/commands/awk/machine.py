@@ -10,7 +10,7 @@ from openlore.commands.awk.inputs import MainInput
 from openlore.commands.awk.randomness import Generator
 from openlore.commands.awk.reader import Separator
 from openlore.commands.awk.record import Record
-from openlore.commands.awk.regexes import compile_pattern
+from openlore.commands.awk.regexes import Pattern, compile_pattern, needless_escapes
 from openlore.commands.awk.splitting import separator_splitter, split_by_content, width_splitter
 from openlore.commands.awk.values import (
     UNSET,
@@ -43,6 +43,7 @@ class Machine:
         self.records_before_file = 0.0
         self.returned: Value = UNSET
         self.status = 0
+        self._escapes_reported: set[str] = set()
         self.information: Array = {
             "version": GAWK_VERSION,
             "platform": "posix",
@@ -73,6 +74,13 @@ class Machine:
         else:
             self.variable(name).value = Input(self.host.unescape(text))
 
+    def pattern(self, source: str, line: int = 1) -> Pattern:
+        for escape in needless_escapes(source) if "\\" in source else ():
+            if escape not in self._escapes_reported:
+                self._escapes_reported.add(escape)
+                self.warn(f"regexp escape sequence `{escape}' is not a known regexp operator", line)
+        return compile_pattern(source, self.ignore_case)
+
     def position(self) -> str:
         """Where in the input we are, as messages say it."""
         count = self.record.count - self.records_before_file
@@ -81,6 +89,7 @@ class Machine:
         return f"(FILENAME={self.text_of('FILENAME')} FNR={self.to_text(count)}) "
 
     def warn(self, message: str, line: int) -> None:
+        self.channels.stdout.flush()
         self.host.complain(f"{self.position()}warning: {message}", line)
 
     def _built_in_variables(self) -> dict[str, Place]:
@@ -131,16 +140,18 @@ class Machine:
         if name == "FIELDWIDTHS":
             self.record.use_splitter(width_splitter(setting))
         elif name == "FPAT":
-            pattern = compile_pattern(setting, self.ignore_case)
+            pattern = self.pattern(setting)
             self.record.use_splitter(lambda text: split_by_content(text, pattern)[0])
+        elif len(setting) > 1:
+            self.record.use_splitter(self.pattern(setting).split)
         else:
             paragraphs = self.record_separator == ""
-            self.record.use_splitter(separator_splitter(setting, self.ignore_case, paragraphs))
+            self.record.use_splitter(separator_splitter(setting, paragraphs))
 
     def _separators_changed(self) -> None:
         self.ignore_case = is_true(self.variables["IGNORECASE"].value)
         text = self.text_of("RS")
-        separator = compile_pattern(text, self.ignore_case) if len(text) > 1 else text
+        separator = self.pattern(text) if len(text) > 1 else text
         if separator != self.record_separator:
             self.record_separator = separator
             for reader in (*self.channels.readers(), self.input.reader):

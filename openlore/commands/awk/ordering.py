@@ -11,6 +11,7 @@ from typing import Any
 
 from openlore.commands.awk.values import (
     Array,
+    IntegerKey,
     Unset,
     Value,
     comparable_number,
@@ -37,6 +38,13 @@ def default_order(keys: list[str]) -> list[str]:
     if _is_integer(keys[0]) and keys[0][0] != "-":
         return _ascending_order(keys)
     return _hashed_order(keys)
+
+
+def mark_integers(array: Array, keys: list[str]) -> list[str]:
+    """Mark those of the keys that gawk would hold in a table of integers."""
+    if not keys or not _is_integer(next(iter(array))):
+        return keys
+    return [IntegerKey(key) if _is_integer(key) else key for key in keys]
 
 
 def _is_integer(key: str) -> bool:

@@ -183,7 +183,7 @@ def _asort(compiler: Compiler, call: nodes.Builtin) -> Code:
     def asort() -> float:
         array, result = source(), target()
         keys = sort_keys(array, order() or default)
-        values = keys if by_index else [array[key] for key in keys]
+        values = [str(key) if by_index else array[key] for key in keys]
         result.clear()
         result.update(zip(indexes(len(keys)), values, strict=False))
         return float(len(keys))

@@ -9,6 +9,8 @@ from openlore.patterns import Dialect, PatternError, Regex, compile_text_regex
 
 Pattern = Regex[str]
 
+_ESCAPE = re.compile(r"\\.")
+_MEANINGFUL = "abfnrtvx01234567<>`'BywWsS{}()|*+?.^$\\[]/-"
 _ANCHORED_LITERAL = re.compile(r"\^([^][\\^$.|?*+(){}]*)(\$?)")
 _BOTH_ENDS = re.compile(r"\^([ \"]|\\[st]|\[(?:\[:\w+:\]|[^][])+\])\+\|\1\+\$")
 
@@ -19,6 +21,12 @@ def compile_pattern(source: str, ignore_case: bool) -> Pattern:
         return compile_text_regex(source, Dialect.AWK, ignore_case=ignore_case)
     except PatternError as error:
         raise FatalError(f"invalid regexp: {error}: /{source}/") from None
+
+
+@lru_cache(maxsize=256)
+def needless_escapes(source: str) -> tuple[str, ...]:
+    """Escapes such as `\\d` that merely stand for their character, which gawk warns of."""
+    return tuple(escape for escape in _ESCAPE.findall(source) if escape[1] not in _MEANINGFUL)
 
 
 def separators(pattern: Pattern, text: str) -> list[tuple[int, int]]:

@@ -113,6 +113,7 @@ class Scanner:
         self._line = 1
         self._previous = "_END"  # a kind of token, or "header" after `if (...)` and the like
         self._brackets: list[bool] = []  # for each open one: does it start a header?
+        self._braces = 0
         self._print_depth: int | None = None
 
     def scan(self) -> list[Token]:
@@ -170,6 +171,9 @@ class Scanner:
                 self._previous = "header"
                 self._print_depth = None
         else:
+            self._braces += (text == "{") - (text == "}")
+            if text == ";" and self._previous == "_END" and not self._braces:
+                raise self._error("each rule must have a pattern or an action part")
             if text == "}" and self._previous not in ("_END", "_OPEN_BRACE", "_CLOSE_BRACE"):
                 self._emit("_END", text)
             self._emit(_KIND_OF[text], text)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from operator import methodcaller
 
 from openlore.commands.awk.errors import FatalError
-from openlore.commands.awk.regexes import Pattern, compile_pattern, separators
+from openlore.commands.awk.regexes import Pattern, separators
 
 Splitter = Callable[[str], list[str]]
 
@@ -29,14 +29,12 @@ def has_only_plain_blanks(text: str) -> bool:
     return not any(map(text.__contains__, odd))
 
 
-def separator_splitter(separator: str, ignore_case: bool, paragraphs: bool = False) -> Splitter:
-    """Split as a value of FS says. The result is not meant for empty text."""
+def separator_splitter(separator: str, paragraphs: bool = False) -> Splitter:
+    """Split as an FS that is no regex says. The result is not meant for empty text."""
     if separator == " ":
         return split_on_blanks
     if not separator:
         return list
-    if len(separator) > 1:
-        return compile_pattern(separator, ignore_case).split
     if paragraphs:
         return lambda text: text.replace("\n", separator).split(separator)
     return methodcaller("split", separator)

@@ -18,6 +18,7 @@ from openlore.commands.awk.compiler import (
 )
 from openlore.commands.awk.errors import Exit, NextFile, NextRecord, ProgramError
 from openlore.commands.awk.operators import COMPARISONS, value_comparer
+from openlore.commands.awk.ordering import mark_integers
 from openlore.commands.awk.values import UNSET, Value, truncate
 
 _FORBIDDEN_PHASES = {
@@ -109,9 +110,16 @@ def _for_in(compiler: Compiler, node: nodes.ForIn) -> Code:
         code = compiler.code(node.body)
     body, machine, sort_keys = code.run, compiler.machine, key_sorter(compiler)
 
+    def keys() -> list[str]:
+        source, order = array(), machine.information.get("sorted_in", "")
+        listed = sort_keys(source, order)
+        if compiler.usage.compares_keys and order not in ("@ind_str_asc", "@ind_str_desc"):
+            return mark_integers(source, listed)
+        return listed
+
     def loop() -> object:
         place = locate()
-        for place.value in sort_keys(array(), machine.information.get("sorted_in", "")):
+        for place.value in keys():
             signal = body()
             if type(signal) is Signal and signal is not CONTINUE:
                 return None if signal is BREAK else signal

@@ -6,7 +6,7 @@ from openlore.commands.awk import nodes
 from openlore.commands.awk.compiler import Code, Compiler, Kind, Run
 from openlore.commands.awk.errors import FatalError
 from openlore.commands.awk.formatting import python_format, sprintf
-from openlore.commands.awk.regexes import Pattern, compile_pattern
+from openlore.commands.awk.regexes import Pattern
 from openlore.commands.awk.splitting import (
     separator_splitter,
     split_by_content,
@@ -148,7 +148,7 @@ def _split(compiler: Compiler, call: nodes.Builtin) -> Code:
     if len(call.arguments) == 4:
         between = compiler.array(call.arguments[3], f"{call.name}: fourth argument")
     elif isinstance(rule, nodes.Constant) and len(str(rule.value)) == 1 and not by_content:
-        splitter = separator_splitter(str(rule.value), False)
+        splitter = separator_splitter(str(rule.value))
         return Code(Kind.NUMBER, lambda: _fill(array(), splitter(t) if (t := text()) else []))
 
     def separator() -> str | Pattern:
@@ -157,7 +157,7 @@ def _split(compiler: Compiler, call: nodes.Builtin) -> Code:
             return value
         source = machine.to_text(value)
         if len(source) > 1 or type(value) is TypedRegex:
-            return compile_pattern(source, machine.ignore_case)
+            return machine.pattern(source)
         return source
 
     def split() -> float:
@@ -170,7 +170,7 @@ def _split(compiler: Compiler, call: nodes.Builtin) -> Code:
         elif whole and between:
             pieces, separators = split_with_separators(whole, way)
         elif whole:
-            cut = way.split if isinstance(way, Regex) else separator_splitter(way, False)
+            cut = way.split if isinstance(way, Regex) else separator_splitter(way)
             pieces = cut(whole)
         if between:
             target = between()

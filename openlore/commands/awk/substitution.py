@@ -11,6 +11,7 @@ from openlore.commands.awk.errors import ProgramError
 from openlore.commands.awk.regexes import Pattern, trimmer
 from openlore.commands.awk.usage import WHOLE_RECORD
 from openlore.commands.awk.values import to_number, truncate
+from openlore.commands.awk.variables import FieldPlace
 
 _Template = tuple[str | int, ...]  # literal text, and the numbers of groups
 _SUB_SPECIAL = re.compile(r"(\\\\\\&|\\\\\\\\|\\\\(?=&)|\\&|&)")
@@ -104,6 +105,8 @@ def _sub(compiler: Compiler, call: nodes.Builtin) -> Code:
         text, count = substitute(to_text(place.value))
         if count:
             place.value = text
+        elif type(place) is FieldPlace:
+            place.bring_into_being()
         return count + 0.0
 
     return Code(Kind.NUMBER, in_place)

@@ -22,6 +22,7 @@ class Usage:
     names: frozenset[str]
     global_arrays: frozenset[str]
     assigns_fields: bool
+    compares_keys: bool  # the variable of a for-in loop is an operand of a comparison
     last_field: int | None  # the highest field that is read, if that is known
 
     @property
@@ -33,6 +34,8 @@ def survey(program: nodes.Program, assigned_outside: Iterable[str]) -> Usage:
     names = set(assigned_outside)
     arrays = set()
     indexes = []
+    keys: set[Node] = set()
+    compared: set[Node] = set()
     assigns_fields = False
     for item in program.items:
         parameters = item.parameters if isinstance(item, nodes.Function) else ()
@@ -41,6 +44,10 @@ def survey(program: nodes.Program, assigned_outside: Iterable[str]) -> Usage:
                 names.add(node.name)
             elif isinstance(node, nodes.Field):
                 indexes.append(constant_index(node))
+            elif isinstance(node, nodes.ForIn):
+                keys.add(node.variable)
+            elif isinstance(node, nodes.Comparison):
+                compared |= {n for n in (node.left, node.right) if isinstance(n, nodes.Variable)}
             target = _assigned(node)
             assigns_fields |= isinstance(target, nodes.Field) and target != WHOLE_RECORD
             arrays |= {
@@ -50,7 +57,9 @@ def survey(program: nodes.Program, assigned_outside: Iterable[str]) -> Usage:
             }
     unknown = assigns_fields or "NF" in names or None in indexes
     last_field = None if unknown else max(filter(None, indexes), default=1)
-    return Usage(frozenset(names), frozenset(arrays), assigns_fields, last_field)
+    return Usage(
+        frozenset(names), frozenset(arrays), assigns_fields, bool(keys & compared), last_field
+    )
 
 
 def constant_index(field: nodes.Field) -> int | None:

@@ -20,6 +20,13 @@ class Input(str):
     __slots__ = ()
 
 
+class IntegerKey(str):
+    """An integer subscript as `for (k in a)` gives it. In gawk 5.2 the first comparison takes it
+    for a number, and makes a string of it."""
+
+    compared = False
+
+
 class TypedRegex(str):
     """The value of `@/.../`."""
 
@@ -94,6 +101,9 @@ def comparable_number(value: Value) -> float | None:
         return value  # type: ignore[no-any-return]
     if kind is Input:
         return numeric_input(value)
+    if kind is IntegerKey and not value.compared:
+        value.compared = True
+        return float(value)
     return 0.0 if kind is Unset else None
 
 
@@ -135,6 +145,10 @@ def indexes(count: int) -> list[str]:
 def type_name(value: Value) -> str:
     if type(value) is Input:
         return "string" if numeric_input(value) is None else "strnum"
-    return {float: "number", str: "string", dict: "array", TypedRegex: "regexp"}.get(
-        type(value), "untyped"
-    )
+    return {
+        float: "number",
+        str: "string",
+        dict: "array",
+        IntegerKey: "string",
+        TypedRegex: "regexp",
+    }.get(type(value), "untyped")

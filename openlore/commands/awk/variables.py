@@ -71,6 +71,14 @@ class FieldPlace:
     def value(self, value: Value) -> None:
         self._record.set_field(self._index, self._to_text(value), value)
 
+    def bring_into_being(self) -> None:
+        """In gawk, merely aiming to change a field beyond NF raises NF, though $0 stays."""
+        record = self._record
+        if self._index > len(record.parts()):
+            line = record.line
+            record.resize(self._index)
+            record.line = line
+
 
 def array_in(place: Place, name: str) -> Array:
     """The array that a place holds; a place that is still unset becomes one."""
