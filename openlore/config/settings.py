@@ -6,7 +6,7 @@ from typing import Literal
 from attrs import frozen
 
 from openlore.config.errors import ConfigError as ConfigError
-from openlore.config.limits import MIB, Limits, size
+from openlore.config.limits import MIB, Limits, seconds, size
 
 _EXTENSIONS = (
     "md markdown mdx rst adoc txt html htm css js json jsonl yaml yml csv tsv xml toml "
@@ -51,6 +51,32 @@ class AuditSettings:
 
 
 @frozen
+class HistorySettings:
+    #: How long a replaced or removed version is kept. Zero keeps it for ever.
+    retention: float = seconds(90 * 24 * 3600)
+
+
+@frozen
+class Hook:
+    cmd: str
+    timeout: float = seconds(30)
+    #: Unset, it is true under `shellexec` and false under `hooks`.
+    fail_on_error: bool | None = None
+    async_: bool = False
+    debounce: float = seconds(2)
+
+
+@frozen
+class HookSettings:
+    on_startup: tuple[Hook, ...] = ()
+    pre_read: tuple[Hook, ...] = ()
+    pre_commit: tuple[Hook, ...] = ()
+    post_write: tuple[Hook, ...] = ()
+    post_delete: tuple[Hook, ...] = ()
+    approval_pending: tuple[Hook, ...] = ()
+
+
+@frozen
 class Settings:
     docs: Path | None = None
     mount: str = "/docs"
@@ -84,20 +110,29 @@ class Settings:
     readonly: bool = True
     write_conflict_policy: ConflictPolicy = "hash"
     max_jobs: int = 8
+    history: HistorySettings = HistorySettings()
+    shellexec: HookSettings = HookSettings()
+    hooks: HookSettings = HookSettings()
     audit: AuditSettings = AuditSettings()
 
     mcp: McpSettings = McpSettings()
     api: ApiSettings = ApiSettings()
     jq_engine: Literal["jq", "pyjq"] = "jq"
+    # How the search indexes follow the disk: by inotify where that works, or by polling.
+    index: Literal["watch", "poll", "off"] = "watch"
     limits: Limits = Limits()
 
     # Set by the loader, not by a key: the file that these came from is never served.
     config_file: Path | None = None
 
     @property
+    def takes_writes(self) -> bool:
+        return not self.readonly
+
+    @property
     def keeps_state(self) -> bool:
         """A read-only server with no accounts writes nothing under `data_dir`."""
-        return self.auth_file is not None or not self.readonly
+        return self.auth_file is not None or self.takes_writes
 
     def private_paths(self) -> tuple[Path, ...]:
         """What no view may show, wherever it lies."""

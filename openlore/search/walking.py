@@ -9,7 +9,8 @@ import attrs
 
 from openlore.search.exact.pack import OTHER_FILE, TEXT, Pack
 from openlore.search.exact.query import ANYTHING, Query
-from openlore.search.exact.snapshot import Ask, Snapshots
+from openlore.search.exact.snapshot import Snapshots
+from openlore.search.reports import Ask
 from openlore.search.selection import Piece
 from openlore.vfs.source import Kind, join
 from openlore.vfs.tree import Node

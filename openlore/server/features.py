@@ -7,6 +7,7 @@ from twisted.application.service import MultiService
 
 from openlore.commands.skills.custom import load_skills
 from openlore.config.settings import Settings
+from openlore.indexing.service import Indexes
 from openlore.session.sessions import Sessions
 
 
@@ -15,6 +16,8 @@ class Core(MultiService):
         super().__init__()
         self.sessions = Sessions(settings, reactor)
         self._add_skills(settings)
+        self.indexes = Indexes(self.sessions)
+        self.indexes.setServiceParent(self)
         self.sessions.setServiceParent(self)
 
     def _add_skills(self, settings: Settings) -> None:

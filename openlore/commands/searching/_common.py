@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from openlore.commands.context import Context
-from openlore.search.exact.snapshot import VERB, Ask, Report
+from openlore.search.reports import Ask, reports_from
 from openlore.shell.call import Host, Refused
 from openlore.vfs.text import decode, encode
 
@@ -63,18 +63,7 @@ def read_patterns(context: Context, word: str) -> list[str]:
 
 
 def index_of(host: Host) -> Ask:
-    def ask(source: Report) -> Report | None:
-        try:
-            report: Report | None = host.ask(VERB, source)[0]
-        except (Refused, OSError):
-            return None
-        return report
-
-    return ask
-
-
-def no_index(source: Report) -> None:
-    return None
+    return reports_from(host.ask, Refused)
 
 
 def is_utf8(data: bytes) -> bool:

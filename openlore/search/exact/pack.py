@@ -27,6 +27,7 @@ from openlore.search.exact.query import Query
 from openlore.search.selection import Piece
 from openlore.vfs.text import decode, encode
 
+FILE_NAME = "pack"
 MAGIC = b"OpenLore pack 1\n"
 TRAILER = struct.Struct(f"<Q{len(MAGIC)}s")
 SEGMENT = 4096

@@ -7,34 +7,37 @@ can be neither stale nor wider than the caller's rights.
 
 from __future__ import annotations
 
-import functools
 import os
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable
 
 import attrs
 
-from openlore.search.exact.pack import CLOSED, DIRECTORY, LINK, TEXT, BrokenPack, Pack, stamp_of
+from openlore.search.exact.pack import (
+    CLOSED,
+    DIRECTORY,
+    FILE_NAME,
+    LINK,
+    TEXT,
+    BrokenPack,
+    Pack,
+    stamp_of,
+)
+from openlore.search.reports import Ask
 from openlore.vfs.folder import FolderSource
 from openlore.vfs.source import below, join
 from openlore.vfs.tree import Mount, Node
 
-#: The request by which a worker learns of the pack for a folder.
-VERB = "exact-index"
-Report = Mapping[str, Any]
-#: Given what `describe` makes of a source, the report on its pack, or None if it has none.
-Ask = Callable[[Report], Report | None]
+KIND = "exact"
+
+# By folder, so that a replaced pack is let go of.
+_open_packs: dict[str, tuple[str, Pack]] = {}
 
 
-def describe(source: FolderSource) -> Report:
-    """What decides which files a source has, but for its subtree and exclusions."""
-    return {"root": source.root.path, "rules": [list(part) for part in attrs.astuple(source.rules)]}
-
-
-@functools.lru_cache(maxsize=8)
-def _open_pack(file_name: str) -> Pack:
-    return Pack(file_name)
+def _open_pack(root: str, directory: str) -> Pack:
+    if root not in _open_packs or _open_packs[root][0] != directory:
+        _open_packs[root] = directory, Pack(os.path.join(directory, FILE_NAME))
+    return _open_packs[root][1]
 
 
 def _loosely(path: str) -> str:
@@ -105,16 +108,16 @@ class Snapshots:
 
     def _take(self, mount: Mount, mount_points: Iterable[str]) -> Snapshot | None:
         source = mount.source
-        if type(source) is not FolderSource or (report := self._ask(describe(source))) is None:
+        if type(source) is not FolderSource or (report := self._ask(KIND, source)) is None:
             return None
         try:
-            pack = _open_pack(report["pack"])
+            pack = _open_pack(source.root.path, report.directory)
         except (OSError, BrokenPack):
             return None
         left_out = set(pack.header["excluded"])
         inner_mounts = filter(None, (below(at, mount.at) for at in mount_points))
         changed = [
-            *report["changed"],
+            *report.changed,
             *left_out.symmetric_difference(source.excluded),
             *(join(source.subtree, inner) for inner in inner_mounts),
             *pack.paths_of_kind(CLOSED),
@@ -126,5 +129,5 @@ class Snapshots:
             source.subtree,
             changed=frozenset(map(_loosely, changed)),
             disturbed=frozenset(above for path in special for above in ancestors(_loosely(path))),
-            watched=report["watched"],
+            watched=report.watched,
         )

@@ -6,10 +6,11 @@ import errno
 from collections.abc import Iterable, Iterator
 
 from openlore.commands.context import Context
-from openlore.commands.searching._common import Output, index_of, is_utf8, no_index
+from openlore.commands.searching._common import Output, index_of, is_utf8
 from openlore.commands.searching.grep.options import Mode, Request
 from openlore.commands.searching.grep.printer import Printer
 from openlore.search.exact.query import ANYTHING, query_for
+from openlore.search.reports import no_reports
 from openlore.search.selection import UNLIMITED, Piece, Selection, in_pieces
 from openlore.search.walking import Misses, Packed, Unread, Walk, Wanted
 from openlore.vfs.devices import descriptor_named
@@ -103,7 +104,7 @@ class Run:
             whole=self._printer.has_context,
             misses=request.mode in (Mode.COUNT, Mode.WITHOUT_MATCH),
         )
-        ask = index_of(context.host) if self._matcher.terminator == b"\n" else no_index
+        ask = index_of(context.host) if self._matcher.terminator == b"\n" else no_reports
         follow = context.options.has("dereference-recursive")
         for found in Walk(request.scope, wanted, ask, follow).below(top):
             if isinstance(found, Packed):

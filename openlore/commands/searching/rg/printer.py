@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import regex
 
+from openlore.commands.context import Context
 from openlore.commands.searching._common import Output
 from openlore.commands.searching.rg.colors import Colors
 from openlore.commands.searching.rg.options import Flags, Mistake
@@ -22,11 +23,13 @@ _GRAPHEME = regex.compile(r"\X")
 class Style:
     """The flags that shape output, resolved."""
 
-    def __init__(self, flags: Flags, terminal: bool, only_stdin: bool, many_files: bool) -> None:
+    def __init__(self, context: Context, flags: Flags, only_stdin: bool, many_files: bool) -> None:
+        terminal, environment = context.stdout.is_terminal, context.environment
         pretty, self.per_match = "pretty" in flags, "vimgrep" in flags
         when = flags.choice("color", "auto", "never", "always", "ansi")
         by_default = (terminal or pretty) and not self.per_match
-        colored = by_default if when == "auto" else when != "never"
+        shows_color = environment.get("TERM", "dumb") != "dumb" and "NO_COLOR" not in environment
+        colored = by_default and shows_color if when == "auto" else when != "never"
         self.colors = Colors(flags.texts("colors"), colored)
         named = flags.last("with-filename", "no-filename")
         self.with_names = named == "with-filename" if named else many_files or self.per_match

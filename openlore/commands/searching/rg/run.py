@@ -6,7 +6,7 @@ import errno
 from collections.abc import Iterator
 
 from openlore.commands.context import Context
-from openlore.commands.searching._common import Output, index_of, no_index, read_patterns
+from openlore.commands.searching._common import Output, index_of, read_patterns
 from openlore.commands.searching.rg import decoding
 from openlore.commands.searching.rg.ignore import GlobError, last_match, parse_rule
 from openlore.commands.searching.rg.options import Flags, Mistake
@@ -14,6 +14,7 @@ from openlore.commands.searching.rg.patterns import matcher_for
 from openlore.commands.searching.rg.printer import Style
 from openlore.commands.searching.rg.scope import FilteredScope, Filters
 from openlore.commands.searching.rg.searcher import Binary, Searcher
+from openlore.search.reports import no_reports
 from openlore.search.walking import NAMES_ONLY, Misses, Packed, Trouble, Unread, Walk, Wanted
 from openlore.vfs.devices import descriptor_named
 from openlore.vfs.errors import describe, failure
@@ -49,7 +50,7 @@ class Run:
         if self._implicit:
             self._words = ["-" if self._reads_input() else ""]
         many = len(self._words) > 1 or self._directory(self._words[0]) is not None
-        self._style = Style(flags, context.stdout.is_terminal, self._words == ["-"], many)
+        self._style = Style(context, flags, self._words == ["-"], many)
         self._failed = False
 
     def run(self) -> int:
@@ -101,7 +102,7 @@ class Run:
         as_stored = self._codec in ("auto", "none") and not self._preprocessor
         as_stored = as_stored and "null-data" not in flags and "search-zip" not in flags
         indexed = as_stored and not self._filters.needs_every_listing
-        ask = index_of(self._context.host) if indexed else no_index
+        ask = index_of(self._context.host) if indexed else no_reports
         scope = FilteredScope(self._filters, prefix, top)
         for found in Walk(scope, wanted, ask, "follow" in flags).below(top):
             if not isinstance(found, Trouble):

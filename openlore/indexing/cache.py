@@ -1,0 +1,135 @@
+"""Indexes in the user's cache folder, shared safely between processes.
+
+    indexes/SHELF/root                  the folder that this shelf is about
+    indexes/SHELF/FINGERPRINT-RANDOM/   one build, with a `manifest` of its files
+
+A build is never changed. Whoever makes or uses one holds a shared lock on its directory, and a
+build is deleted only under the exclusive lock.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import hashlib
+import json
+import os
+import shutil
+import time
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+_MANIFEST = "manifest"
+_ROOT = "root"
+_UNUSED_SECONDS = 30 * 24 * 3600
+# A finished build is unlocked for a moment, between its builder and the daemon.
+_HANDOVER_SECONDS = 60
+
+
+def shelf_for(cache: Path, identity: Any) -> Path:
+    return cache / hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:24]
+
+
+class Build:
+    """A held build. Raises `OSError` if it has gone."""
+
+    def __init__(self, directory: Path) -> None:
+        self.directory = directory
+        self._lock = os.open(directory, os.O_RDONLY)
+        try:
+            fcntl.flock(self._lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except OSError:
+            self.release()
+            raise
+
+    def release(self) -> None:
+        os.close(self._lock)
+
+    def seal(self) -> None:
+        files = {name: _checksum(self.directory / name) for name in self._files()}
+        (self.directory / _MANIFEST).write_text(json.dumps(files))
+
+    def is_intact(self) -> bool:
+        """Reads every byte."""
+        try:
+            files = json.loads((self.directory / _MANIFEST).read_bytes())
+            return bool(files) and all(_checksum(self.directory / n) == files[n] for n in files)
+        except (OSError, ValueError, TypeError):
+            return False
+
+    def _files(self) -> Iterator[str]:
+        for path in self.directory.rglob("*"):
+            if path.is_file() and path.stat().st_size:
+                yield str(path.relative_to(self.directory))
+
+    def signature(self) -> dict[str, tuple[int, int]]:
+        """Lets `matches_signature` notice damage without reading."""
+        names = json.loads((self.directory / _MANIFEST).read_bytes())
+        return {path: _signature(path) for path in (str(self.directory / n) for n in names)}
+
+
+def matches_signature(signature: dict[str, tuple[int, int]]) -> bool:
+    try:
+        return all(_signature(path) == known for path, known in signature.items())
+    except OSError:
+        return False
+
+
+def _signature(path: str) -> tuple[int, int]:
+    status = os.stat(path)
+    return status.st_size, status.st_mtime_ns
+
+
+def _checksum(path: Path) -> int:
+    checksum = 0
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            checksum = zlib.crc32(block, checksum)
+    return checksum
+
+
+def open_shelf(shelf: Path, root: str) -> list[Path]:
+    """Its builds, the newest first."""
+    shelf.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    shelf.mkdir(mode=0o700, exist_ok=True)
+    (shelf / _ROOT).write_bytes(os.fsencode(root))
+    return sorted(_builds(shelf), key=_age)
+
+
+def discard(directory: Path) -> None:
+    """Delete a build, unless somebody holds it."""
+    with contextlib.suppress(OSError):
+        lock = os.open(directory, os.O_RDONLY)
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            shutil.rmtree(directory)
+        finally:
+            os.close(lock)
+
+
+def tidy(shelf: Path) -> None:
+    """Drop this shelf's idle builds, and the shelves of folders that are gone or long unused."""
+    for build in _builds(shelf):
+        if _age(build) > _HANDOVER_SECONDS:
+            discard(build)
+    for other in shelf.parent.iterdir():
+        with contextlib.suppress(OSError):
+            root = (other / _ROOT).read_bytes()
+            if root and (not os.path.isdir(root) or _age(other / _ROOT) > _UNUSED_SECONDS):
+                for build in _builds(other):
+                    discard(build)
+                if not _builds(other):
+                    shutil.rmtree(other)
+
+
+def _builds(shelf: Path) -> list[Path]:
+    return [path for path in shelf.iterdir() if path.is_dir()]
+
+
+def _age(path: Path) -> float:
+    try:
+        return time.time() - path.stat().st_mtime
+    except OSError:
+        return float("inf")
