@@ -99,12 +99,17 @@ class Holding:
 class Rights:
     holdings: tuple[Holding, ...] = ()
     capabilities: frozenset[str] = frozenset()
-    home: str | None = None
+    home_docset: str | None = None
     cwd: str = "/"
     #: Whether some directory knows the principal. If none does, it has been removed.
     recognised: bool = False
     #: What a directory wants its own feature to know, such as a session's project.
     details: Mapping[str, object] = field(factory=dict)
+
+    @property
+    def home(self) -> str | None:
+        homes = (each.docset for each in self.holdings if each.docset.name == self.home_docset)
+        return next((docset.path for docset in homes), None)
 
     @property
     def writes(self) -> bool:

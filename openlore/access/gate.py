@@ -7,7 +7,7 @@ from attrs import evolve
 from openlore.access.audit import Audit, audit_folder
 from openlore.access.docsets import Docset, Rights
 from openlore.access.keys import fingerprint
-from openlore.access.layout import Layout
+from openlore.access.layout import Layout, Shown
 from openlore.access.policy import IDENTITY_PREFIX, Identity, Policy, open_policy
 from openlore.access.policy_file import PolicyFile
 from openlore.access.principal import AccessDenied, Caller, Principal
@@ -115,9 +115,12 @@ class Access:
         held = [holding.docset for holding in rights.holdings]
         return [*known.values(), *(each for each in held if known.get(each.name) is not each)]
 
-    def mounts(self, rights: Rights) -> list[FolderMount]:
+    def shown(self, rights: Rights) -> list[Shown]:
         boundaries = (place for docset in self.docsets(rights) for place in docset.places)
-        return self.layout.mounts(rights.holdings, boundaries)
+        return self.layout.shown(rights.holdings, boundaries)
+
+    def mounts(self, rights: Rights) -> list[FolderMount]:
+        return [each.folder for each in self.shown(rights)]
 
     def _identity_of(self, caller: Caller) -> Identity | None:
         policy, principal = self.policy, caller.principal

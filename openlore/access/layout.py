@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from attrs import frozen
 from platformdirs import user_cache_path
 
 from openlore.access.docsets import Holding, Place, Store
@@ -13,6 +14,15 @@ from openlore.vfs.source import below
 from openlore.vfs.spec import FolderMount
 
 RESERVED = ("/tmp", "/dev", "/requests", "/jobs")
+
+
+@frozen
+class Shown:
+    """One place of a view, and the grant that puts it there."""
+
+    holding: Holding
+    place: Place
+    folder: FolderMount
 
 
 class Layout:
@@ -37,16 +47,19 @@ class Layout:
             return inner
         return [Place(path, self.managed, path[1:], self.settings.files)]
 
-    def mounts(self, holdings: Sequence[Holding], boundaries: Iterable[Place]) -> list[FolderMount]:
+    def shown(self, holdings: Sequence[Holding], boundaries: Iterable[Place]) -> list[Shown]:
         """`boundaries` are the places of all docsets: a grant never reaches into another."""
         fences = [place.real().host_path for place in boundaries] + self._private
-        mounts = {}
+        shown = {}
         # Of two docsets at one path, the stronger grant is the one that counts.
         for holding in sorted(holdings, key=lambda held: (held.writes, held.grant.strength)):
             for place in map(Place.real, holding.docset.places):
                 if not self._is_private(place):
-                    mounts[place.at] = _fenced(place, fences, holding.writes)
-        return list(mounts.values())
+                    shown[place.at] = Shown(holding, place, _fenced(place, fences, holding.writes))
+        return list(shown.values())
+
+    def mounts(self, holdings: Sequence[Holding], boundaries: Iterable[Place]) -> list[FolderMount]:
+        return [each.folder for each in self.shown(holdings, boundaries)]
 
     def _is_private(self, place: Place) -> bool:
         if place.store.managed:

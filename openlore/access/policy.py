@@ -44,7 +44,7 @@ class Policy:
         return Rights(
             self._holdings(identity.grants),
             identity.capabilities,
-            home=self.docsets[identity.home].path if identity.home else None,
+            home_docset=identity.home,
             cwd=self.default_cwd,
             recognised=True,
         )

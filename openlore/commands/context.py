@@ -150,6 +150,7 @@ class _BorrowedReader(Reader):
         self.outside = owned.outside
         self.is_terminal = owned.is_terminal
         self.size = owned.size
+        self.identity = owned.identity
         self.on_shown = owned.mark_shown
 
     def _fill(self) -> bytes:
@@ -157,6 +158,16 @@ class _BorrowedReader(Reader):
 
     def _ready(self, timeout: float) -> bool:
         return self._owned.wait(timeout)
+
+    def seek(self, offset: int) -> bool:
+        moved = self._owned.seek(offset)
+        if moved:
+            self._buffer, self._start = b"", 0
+        return moved
+
+    def tell(self) -> int | None:
+        offset = self._owned.tell()
+        return None if offset is None else offset - (len(self._buffer) - self._start)
 
     def close(self) -> None:
         if ahead := self._buffer[self._start :]:

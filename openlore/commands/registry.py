@@ -32,6 +32,10 @@ def standard_commands() -> list[Command]:
     return [command for group in command_groups().values() for command in group]
 
 
+#: What this worker's server adds to the standard commands: skills, and a library user's own.
+added_commands: list[Command] = []
+
+
 class Registry:
     """A `CommandTable`. Of two commands with one name, the later wins."""
 
@@ -47,10 +51,11 @@ class Registry:
         return self._commands.get(name)
 
     def names(self) -> list[str]:
-        return sorted(self._commands)
+        """Without subcommands, which are declared as `lore history`."""
+        return sorted(name for name in self._commands if " " not in name)
 
     def is_builtin(self, name: str) -> bool:
         return name in self._commands and self._commands[name].builtin
 
     def advice(self, name: str) -> str | None:
-        return advise(name, self._commands)
+        return advise(name, self.names())

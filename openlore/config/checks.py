@@ -6,9 +6,7 @@ from typing import Any
 
 # Keys that restrict access in the systems whose files we read. Unless a field of that name
 # exists, starting without them would leave the server more open than its operator believes.
-SECURITY_KEYS = frozenset(
-    {"tokens", "oidc_issuers", "roles", "mcp.require_auth", "shellexec", "hooks"}
-)
+SECURITY_KEYS = frozenset({"tokens", "oidc_issuers", "roles", "mcp.require_auth"})
 
 _RESERVED_MOUNTS = ("tmp", "dev")
 _ZERO_TURNS_OFF = ("limits.output_budget",)

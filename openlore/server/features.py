@@ -1,14 +1,21 @@
 """Sessions with every feature plugged in. The server and `openlore mcp` both start here."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from attrs import evolve
-from twisted.application.service import MultiService
+from twisted.application.service import MultiService, Service
+from twisted.internet.defer import Deferred, maybeDeferred
 
+from openlore.changes.hooks import Hooks
+from openlore.changes.programs import Programs
 from openlore.commands.skills.custom import load_skills
 from openlore.config.settings import Settings
 from openlore.indexing.service import Indexes
 from openlore.session.sessions import Sessions
+
+if TYPE_CHECKING:
+    from openlore.changes.service import Changes
+    from openlore.store.threads import ThreadedDatabase
 
 
 class Core(MultiService):
@@ -18,7 +25,45 @@ class Core(MultiService):
         self._add_skills(settings)
         self.indexes = Indexes(self.sessions)
         self.indexes.setServiceParent(self)
+        programs = Programs(reactor)
+        self.hooks = Hooks(settings, reactor, programs)
+        #: Both are None on a read-only server with no accounts.
+        self.database: ThreadedDatabase | None = None
+        self.changes: Changes | None = None
+        if settings.keeps_state:
+            self._add_state(settings, reactor, programs)
+        if self.hooks.has("pre_read"):
+            self.sessions.read_guard = self.hooks.before_read
         self.sessions.setServiceParent(self)
+
+    def startService(self) -> None:
+        super().startService()
+        self.sessions.reactor.callWhenRunning(
+            lambda: Deferred.fromCoroutine(self.hooks.fire("on_startup"))
+        )
+
+    def stopService(self) -> Deferred[None]:
+        Service.stopService(self)
+        return Deferred.fromCoroutine(self._stop_in_turn())
+
+    async def _stop_in_turn(self) -> None:
+        """Commands that are draining still need the change path, and that the database."""
+        for service in reversed(list(self)):
+            await maybeDeferred(service.stopService)
+        self.sessions.access.audit.close()
+
+    def _add_state(self, settings: Settings, reactor: Any, programs: Programs) -> None:
+        # Imported here: SQLAlchemy alone would add a third to a plain server's start-up.
+        from openlore.access.tokens import TokenDirectory
+        from openlore.changes.service import Changes
+        from openlore.store.database import Database
+        from openlore.store.threads import ThreadedDatabase
+
+        self.database = ThreadedDatabase(Database.open(settings), reactor)
+        self.database.setServiceParent(self)
+        self.sessions.access.directories.append(TokenDirectory(self.database))
+        self.changes = Changes(self.sessions, self.database, self.hooks, programs)
+        self.changes.setServiceParent(self)
 
     def _add_skills(self, settings: Settings) -> None:
         skills = load_skills(settings.skills_dir)

@@ -139,8 +139,8 @@ class Run:
             return await self._done
         except AccessDenied as denial:
             return self.refuse(f"access denied: {denial}", DENIED)
-        except Refused as refusal:
-            return self.refuse(str(refusal), TRY_AGAIN)
+        except OSError as error:
+            return self.refuse(describe(error), TRY_AGAIN)
         finally:
             self._end(link)
 

@@ -106,6 +106,11 @@ class Session:
         mounts += [Mount(at, source) for at, source in sources.items()]
         return View(mounts, created=self._sessions.started)
 
+    async def before_read(self, kind: str, path: str) -> None:
+        """A door that reads through `view` awaits this first, for the operator's hooks."""
+        if self._sessions.read_guard:
+            await self._sessions.read_guard(self.caller, kind, path)
+
     async def directory(self) -> str:
         """The working directory, for a prompt or for SFTP."""
         if self.cwd is None:
@@ -278,7 +283,7 @@ class Session:
             "cwd": self.cwd or rights.cwd,
             "variables": {**variables, **_variables(caller, rights)},
             "started": sessions.started,
-            "announce_reads": "before_read" in sessions.verbs,
+            "announce_reads": sessions.read_guard is not None,
         }
 
 

@@ -49,8 +49,14 @@ class Sessions(Service):
         self.started = time.time()
         #: What every command is told about this server.
         self.facts = Facts(jq_engine=settings.jq_engine)
-        self.context: dict[str, Callable[[Session, Rights], Any]] = {}
-        self.verbs: dict[str, Verb] = {"reserve": self._reserve, "source": self._read_source}
+        self.context: dict[str, Callable[[Session, Rights], Any]] = {"docsets": _describe_docsets}
+        self.verbs: dict[str, Verb] = {
+            "reserve": self._reserve,
+            "source": self._read_source,
+            "before_read": self._before_read,
+        }
+        #: If set, told of each read (`stat`, `readdir` or `readfile`); may raise `OSError`.
+        self.read_guard: Callable[[Caller, str, str], Awaitable[None]] | None = None
         layout = self.access.layout
         self._readable = [*(place.store.root for place in layout.served), layout.managed.root]
         self._providers: list[SourceProvider] = []
@@ -126,7 +132,7 @@ class Sessions(Service):
         self, session: Session, verb: str, payload: Any, body: bytes
     ) -> tuple[Any, bytes]:
         if verb not in self.verbs:
-            raise Refused("not available on this server")
+            raise Refused("not available: this server keeps no state")
         return await self.verbs[verb](session, payload, body)
 
     def startService(self) -> None:
@@ -158,6 +164,10 @@ class Sessions(Service):
     async def _reserve(self, session: Session, size: Any, body: bytes) -> tuple[Any, bytes]:
         return self.reserve(session, max(0, min(int(size), self.settings.limits.tmp_size))), b""
 
+    async def _before_read(self, session: Session, read: Any, body: bytes) -> tuple[Any, bytes]:
+        await session.before_read(*read)
+        return None, b""
+
     async def _read_source(self, session: Session, query: Any, body: bytes) -> tuple[Any, bytes]:
         at, operation, path = query
         if at not in session.sources or (path and {"", ".", ".."} & set(path.split("/"))):
@@ -166,6 +176,20 @@ class Sessions(Service):
         return await deferToThreadPool(
             self.reactor, pool, _query_source, session.sources[at], operation, path
         )
+
+
+def _describe_docsets(session: Session, rights: Rights) -> list[dict[str, Any]]:
+    return [
+        {
+            "name": holding.docset.name,
+            "grant": holding.grant.value,
+            "writes": holding.writes,
+            "paths": [place.at for place in holding.docset.places],
+            "home": holding.docset.name == rights.home_docset,
+            "inbox": holding.docset.inbox,
+        }
+        for holding in sorted(rights.holdings, key=lambda holding: holding.docset.name)
+    ]
 
 
 def _query_source(source: Source, operation: str, path: str) -> tuple[Any, bytes]:

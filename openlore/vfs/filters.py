@@ -20,12 +20,19 @@ class Filter:
     def __init__(self, rules: FileRules) -> None:
         self._allowed = _any_of(map(translate, rules.allowed or ("*",))).match
         self._denied = _any_of(map(translate, rules.denied)).match
-        self._ignored = _any_of(map(_ignore_regex, rules.ignore)).search
+        patterns = [_without_any_depth(pattern) for pattern in rules.ignore]
+        # Most patterns are one name, and testing the last name alone is much quicker.
+        names = [pattern for pattern in patterns if "/" not in pattern and "**" not in pattern]
+        paths = [pattern for pattern in patterns if pattern not in names]
+        self._ignored_name = _any_of(map(path_regex, names)).fullmatch
+        self._ignored_path = _any_of(map(_ignore_regex, paths)).search if paths else None
 
     def admits(self, path: str, is_directory: bool) -> bool:
         """`path` is relative to the folder's root, and its parents are already admitted."""
         name = path.rpartition("/")[2]
-        if name.startswith(STAGING_PREFIX) or self._ignored(path):
+        if name.startswith(STAGING_PREFIX) or self._ignored_name(name):
+            return False
+        if self._ignored_path and self._ignored_path(path):
             return False
         return is_directory or (bool(self._allowed(name)) and not self._denied(name))
 
@@ -55,9 +62,12 @@ def _token_regex(token: str) -> str:
 
 def _ignore_regex(pattern: str) -> str:
     anchor = "^" if pattern.startswith(("/", "./")) else "(?:^|/)"
-    # `.git/**` hides the folder itself, and with it all that is inside.
-    pattern = pattern.removeprefix("./").removesuffix("/**").strip("/")
-    return rf"{anchor}{path_regex(pattern)}\Z"
+    return rf"{anchor}{path_regex(pattern.removeprefix('./').lstrip('/'))}\Z"
+
+
+def _without_any_depth(pattern: str) -> str:
+    """Every pattern holds at any depth, and hiding a folder hides all that is inside it."""
+    return pattern.removeprefix("**/").removesuffix("/**").rstrip("/")
 
 
 def _any_of(regexes: Iterable[str]) -> re.Pattern[str]:

@@ -40,7 +40,7 @@ class FolderSource(Source):
         self.excluded = tuple(excluded)
         self._prefix = os.path.join(self.root.path, "")
         self._filter = filter_for(rules)
-        self._excluded = {_fold(path): path for path in self.excluded}
+        self._excluded = {fold(path): path for path in self.excluded}
 
     def host_path(self, path: str) -> str:
         return (self._prefix + join(self.subtree, path)).rstrip("/") or "/"
@@ -56,6 +56,9 @@ class FolderSource(Source):
             return True
         admitted = self._filter.admits if path else self._filter.admits_whole
         return admitted(inner, is_directory) and not (self._excluded and self._excludes(inner))
+
+    def is_excluded(self, path: str) -> bool:
+        return self._excludes(join(self.subtree, path))
 
     def stat(self, path: str) -> Stat:
         host_path = self.host_path(path)
@@ -100,7 +103,7 @@ class FolderSource(Source):
         return self.admits(path, kind is Kind.DIRECTORY)
 
     def _excludes(self, inner: str) -> bool:
-        spelled = self._excluded.get(_fold(inner))
+        spelled = self._excluded.get(fold(inner))
         if spelled is None or inner in self.excluded:
             return spelled is not None
         # Some disks ignore case and accents' forms, so another spelling may be the same file.
@@ -122,5 +125,6 @@ def _kind_of(entry: os.DirEntry[str]) -> Kind | None:
     return Kind.LINK if entry.is_symlink() else None
 
 
-def _fold(path: str) -> str:
+def fold(path: str) -> str:
+    """The same for all spellings that some disk takes for one name."""
     return unicodedata.normalize("NFC", path).casefold()

@@ -15,7 +15,7 @@ _ENTRY_COST = 256
 _LONGEST_NAME = 255
 
 
-@define
+@define(eq=False)
 class _Entry:
     #: None for a directory.
     content: bytearray | None
@@ -49,7 +49,10 @@ class MemorySource(Source):
         return {name: entry.kind for name, entry in self._find(path).children.items()}
 
     def open(self, path: str) -> Reader:
-        return BytesReader(self._find(path).content or b"")
+        entry = self._find(path)
+        reader = BytesReader(entry.content or b"")
+        reader.identity = entry
+        return reader
 
     def create(self, path: str, append: bool = False) -> Writer:
         entry = self._find_or_add(path, bytearray())
@@ -112,7 +115,7 @@ class MemorySource(Source):
 
 class _MemoryWriter(Writer):
     def __init__(self, entry: _Entry, grow: Callable[[int], None]) -> None:
-        self._entry = entry
+        self._entry = self.identity = entry
         self._grow = grow
 
     def write(self, data: bytes) -> None:

@@ -24,6 +24,8 @@ class Reader(ABC):
     is_terminal = False
     #: The whole length, if this is a regular file.
     size: int | None = None
+    #: Equal to a writer's if both are the same file of /tmp, which a copy would never finish.
+    identity: object = None
     #: Called once if a command shows this file's content; see `mark_shown`.
     on_shown: Callable[[], None] | None = None
 
@@ -188,6 +190,7 @@ class Writer(ABC):
     """Leaving a `with` block closes it, or aborts it if an exception is on its way."""
 
     is_terminal = False
+    identity: object = None
 
     @abstractmethod
     def write(self, data: bytes) -> None:

@@ -154,6 +154,12 @@ class View(Tree):
             action = Action.REMOVE_TREE if recursive else Action.REMOVE
             self._apply(Edit(action, node.path), notify)
 
+    def submit(self, edit: Edit) -> str | None:
+        """Hand an edit of a docset straight to the keeper. Returns its notice."""
+        self._require_writable(self.resolve(edit.path)[0])
+        assert self.keeper is not None
+        return self.keeper.apply(edit)
+
     def _inside_scratch(self, target: str) -> str | None:
         found = self.mount_of(target)
         return found[1] if found and found[0].source is self.scratch else None

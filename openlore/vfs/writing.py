@@ -21,10 +21,17 @@ class Action(Enum):
     APPEND = "append"
     #: A write computed from the bytes on disk (`sed -i`, patch), which the caller never saw.
     EDIT = "edit"
+    #: A write to an inbox.
+    PUBLISH = "publish"
+    RESTORE = "restore"
     TOUCH = "touch"
     MKDIR = "mkdir"
     REMOVE = "remove"
     REMOVE_TREE = "remove_all"
+
+    @property
+    def removes(self) -> bool:
+        return self in (Action.REMOVE, Action.REMOVE_TREE)
 
 
 @frozen

@@ -2,7 +2,7 @@
 
 import posixpath
 
-from openlore.commands.registry import Registry, standard_commands
+from openlore.commands.registry import Registry, added_commands, standard_commands
 from openlore.vfs.view import View
 
 _MOST = 2000
@@ -15,7 +15,7 @@ def complete(
 
     `command` is the command that the word is an argument of, or None if it is the first word.
     """
-    registry = Registry(standard_commands(), frozenset(abilities))
+    registry = Registry(standard_commands() + added_commands, frozenset(abilities))
     if command is None and "/" not in word:
         return [name for name in registry.names() if name.startswith(word)]
     declared = registry.find(command or "")

@@ -15,7 +15,7 @@ from importlib import import_module
 from typing import Any
 
 from openlore.commands.declare import Command
-from openlore.commands.registry import standard_commands
+from openlore.commands.registry import added_commands, standard_commands
 from openlore.config.limits import Limits
 from openlore.worker.channel import Channel, DaemonGone
 from openlore.worker.confine import limit_memory, restrict_files
@@ -28,10 +28,9 @@ _FRAMES_PER_LEVEL = 60
 
 
 def load_commands(setup: dict[str, Any]) -> list[Command]:
-    commands = standard_commands()
     for reference, arguments in setup["commands"]:
-        commands += pkgutil.resolve_name(reference)(*arguments)
-    return commands
+        added_commands.extend(pkgutil.resolve_name(reference)(*arguments))
+    return standard_commands() + added_commands
 
 
 def chores(setup: dict[str, Any], commands: Sequence[Command]) -> list[Callable[[], object]]:

@@ -1,0 +1,93 @@
+"""Running a shell command on the host, for the operator's hooks and for `spawn`."""
+
+import os
+import signal
+import subprocess
+import tempfile
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from attrs import frozen
+from twisted.internet.defer import Deferred
+
+from openlore.vfs.text import printable
+
+_LONGEST_COMPLAINT = 500
+
+
+@frozen
+class Ran:
+    stdout: bytes
+    #: Why it failed, or None.
+    fault: str | None = None
+    #: The end of its stderr.
+    complaint: str = ""
+
+
+class Programs:
+    """Threads and `subprocess`, since `spawnProcess` cannot give a child its own process group.
+
+    Without one, a time limit would end the shell and leave what it started running.
+    """
+
+    def __init__(self, reactor: Any) -> None:
+        self._reactor = reactor
+        self._running: dict[subprocess.Popen[bytes], str | None] = {}
+
+    def run(
+        self, script: str, environment: Mapping[str, str], timeout: float, largest: int = 0
+    ) -> Deferred[Ran]:
+        """With `largest` at 0 the output is dropped; otherwise more than that is a fault."""
+        result: Deferred[Ran] = Deferred()
+
+        def work() -> None:
+            try:
+                ran = self._run(script, environment, timeout, largest)
+            except (OSError, ValueError) as error:
+                ran = Ran(b"", f"could not start: {getattr(error, 'strerror', error)}")
+            self._reactor.callFromThread(result.callback, ran)
+
+        threading.Thread(target=work, daemon=True).start()
+        return result
+
+    def stop_all(self) -> None:
+        for process in list(self._running):
+            self._kill(process, "stopped: the server shut down")
+
+    def _run(
+        self, script: str, environment: Mapping[str, str], timeout: float, largest: int
+    ) -> Ran:
+        with (
+            tempfile.TemporaryFile() as errors,
+            subprocess.Popen(
+                script,
+                shell=True,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE if largest else subprocess.DEVNULL,
+                stderr=errors,
+                start_new_session=True,
+            ) as process,
+        ):
+            self._running[process] = None
+            timer = threading.Timer(
+                timeout, self._kill, (process, f"timed out after {timeout:g} s")
+            )
+            timer.daemon = True
+            timer.start()
+            stdout = process.stdout.read(largest + 1) if process.stdout else b""
+            if len(stdout) > largest:
+                self._kill(process, f"wrote more than limits.file_size ({largest} bytes)")
+            status = process.wait()
+            timer.cancel()
+            fault = self._running.pop(process) or (f"exit status {status}" if status else None)
+            errors.seek(max(0, errors.seek(0, os.SEEK_END) - _LONGEST_COMPLAINT))
+            return Ran(stdout, fault, printable(errors.read().decode(errors="replace").strip()))
+
+    def _kill(self, process: subprocess.Popen[bytes], reason: str) -> None:
+        if process.returncode is None and process in self._running:
+            self._running[process] = reason
+            with suppress(OSError):
+                os.killpg(process.pid, signal.SIGKILL) if os.name == "posix" else process.kill()

@@ -1,0 +1,73 @@
+"""Options for commands that work on a server's files, from the directory where it runs."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from openlore.config.errors import ConfigError
+from openlore.config.loader import Override, load_settings
+from openlore.config.settings import Settings
+from openlore.vfs.text import table
+
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
+_FLAGS = {
+    "auth_file": ("--auth", "FILE", "lore.json, if the config file does not name it."),
+    "data_dir": ("--data-dir", "DIRECTORY", "Where state is kept (default .openlore)."),
+}
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def with_settings(function: Callable[..., None]) -> Callable[..., None]:
+    """Adds `--config`, `--auth` and `--data-dir`, and passes the `Settings` first."""
+
+    @wraps(function)
+    def run(config: str | None, **given: Any) -> None:
+        values = {key: given.pop(key) for key in _FLAGS}
+        overrides = [Override(key, text, _FLAGS[key][0]) for key, text in values.items() if text]
+        function(load_settings(Path(config) if config else None, overrides), **given)
+
+    for key, (flag, metavar, text) in _FLAGS.items():
+        click.option(flag, key, metavar=metavar, help=text)(run)
+    click.option("-c", "--config", metavar="FILE", help="Default ./openlore.yml.")(run)
+    return run
+
+
+@contextmanager
+def transaction(settings: Settings, write: bool = False) -> Iterator["Connection"]:
+    from openlore.store.database import Database, Unavailable
+
+    database = Database.open(settings)
+    try:
+        with database.transaction(write) as connection:
+            yield connection
+    except Unavailable as error:
+        raise ConfigError(f"{error.strerror} ({getattr(error.__cause__, 'orig', '')})") from None
+    finally:
+        database.close()
+
+
+def print_records(records: Sequence[dict[str, Any]], as_json: bool, none: str) -> None:
+    """As a JSON list, or as a table under the keys; `none` is said if there are no records."""
+    if as_json:
+        click.echo(json.dumps(records, indent=2))
+    elif not records:
+        click.echo(none)
+    else:
+        rows = [[_cell(value) for value in record.values()] for record in records]
+        click.echo(table([[key.upper() for key in records[0]], *rows]), nl=False)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, dict):
+        value = [f"{key}:{each}" for key, each in value.items()]
+    if isinstance(value, list):
+        value = ",".join(map(str, value))
+    return "-" if value in (None, "") else str(value)

@@ -1,0 +1,1 @@
+"""Verbs that exist only for callers who may write to a docset."""

@@ -1,0 +1,44 @@
+import re
+
+from openlore.commands.context import Context
+from openlore.commands.declare import command
+from openlore.commands.options import Option, UsageError
+from openlore.vfs.writing import ABSENT
+
+_HASH = re.compile(r"[0-9a-f]{64}")
+
+
+@command(
+    "write",
+    "Replace a file with standard input, all at once.",
+    "[OPTION]... FILE",
+    [
+        Option("--if-match=SHA256", "only if the file now has this hash, as sha256sum prints it"),
+        Option("--if-absent", "only if there is no such file yet"),
+    ],
+    details="With neither option, it is refused if the file has changed since you last saw it.",
+    needs="write",
+)
+def write(context: Context) -> None:
+    if len(context.operands) != 1:
+        raise UsageError("name exactly one file")
+    (word,) = context.operands
+    expect = _expectation(context)
+    try:
+        with context.create(word, expect=expect) as file:
+            for chunk in context.stdin.chunks():
+                file.write(chunk)
+    except OSError as error:
+        context.error(word, error)
+
+
+def _expectation(context: Context) -> str | None:
+    digest = context.options.value("if-match")
+    if digest is None:
+        return ABSENT if context.options.has("if-absent") else None
+    if context.options.has("if-absent"):
+        raise UsageError("--if-match and --if-absent cannot both hold")
+    digest = digest.lower().removeprefix("sha256:")
+    if not _HASH.fullmatch(digest):
+        raise UsageError(f"--if-match needs 64 hexadecimal digits, not '{digest}'")
+    return digest

@@ -1,0 +1,1 @@
+"""`lore` and its subcommands. Any command declared as `lore NAME`, in any folder, is one."""
