@@ -63,14 +63,14 @@ def from_paths(name: str, paths: Iterable[str]) -> Branch:
     known = {name: root}
     for path in paths:
         parent = root
-        for part in filter(None, path.split("/")):
+        for part in filter(None, path.removesuffix("\r").split("/")):
             parent.is_directory = True
             inner = joined(parent.path, part)
             if inner not in known:
                 known[inner] = Branch(part, inner, False)
                 parent.children.append(known[inner])
             parent = known[inner]
-        parent.is_directory |= path.endswith("/")
+        parent.is_directory |= path.endswith(("/", "/\r"))
     return root
 
 

@@ -109,8 +109,9 @@ class Drawing:
                 tag, margin = _TYPES[branch.status.kind], indent * (len(lasts) + 1)
                 pairs = self._attributes(branch).items()
                 attributes = "".join(f' {key}="{escape(str(value))}"' for key, value in pairs)
-                yield f"{margin}<{tag}{attributes}>{newline if branch.children else ''}"
-                unclosed.append(f"{margin if branch.children else ''}</{tag}>{newline}")
+                spread = bool(branch.children) or branch is root
+                yield f"{margin}<{tag}{attributes}>" + "\n" * spread
+                unclosed.append(f"{margin * spread}</{tag}>{newline}")
             yield from reversed(unclosed)
         if "noreport" not in self._has:
             yield f"{indent}<report>{newline}"

@@ -88,13 +88,17 @@ class Titles:
         self.last = word
 
 
-def titled_inputs(context: Context, titles: Titles) -> Iterator[tuple[str, Reader]]:
+def titled_inputs(
+    context: Context, titles: Titles, reads: bool = True
+) -> Iterator[tuple[str, Reader]]:
+    """A directory can be opened, so it is an error only to a command that `reads`."""
     for word in context.operands or ["-"]:
         try:
             reader = context.open(word)
         except IsADirectoryError as error:
             titles.show(word)
-            context.error(f"error reading {quoted(word)}", error)
+            if reads:
+                context.error(f"error reading {quoted(word)}", error)
         except OSError as error:
             context.error(f"cannot open {quoted(word)} for reading", error)
         else:

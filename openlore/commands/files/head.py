@@ -32,7 +32,9 @@ def head(context: Context) -> None:
     if number := context.options.value("NUM"):
         raise UsageError(f"invalid trailing option -- {number[0]} (use -n {number})")
     amount = Amount.given(context.options)
-    for _, reader in titled_inputs(context, Titles(context)):
+    for _, reader in titled_inputs(
+        context, Titles(context), amount.count > 0 or amount.sign == "-"
+    ):
         if amount.sign == "-":
             amount.hold_last(reader.chunks(), context.write)
         else:

@@ -1,6 +1,8 @@
 import math
 import re
 
+from attrs import evolve
+
 from openlore.commands.context import Context, Failure
 from openlore.commands.declare import command
 from openlore.commands.files._ends import SHARED_OPTIONS, UNITS, Amount, Titles, titled_inputs
@@ -39,6 +41,8 @@ def tail(context: Context) -> None:
     if number := options.value("NUM"):
         raise Failure(f"option used in invalid context -- {number[0]} (use -n {number})")
     amount = Amount.given(options)
+    if any(text.startswith("+") for text in options.values("lines") + options.values("bytes")):
+        amount = evolve(amount, sign="+")
     options.choice("follow", ("name", "descriptor"), "name")
     interval = _seconds(options.value("sleep-interval", "1"))
     follows = options.has("follow", "F")

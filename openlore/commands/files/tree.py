@@ -1,69 +1,83 @@
+import re
+from itertools import pairwise
+
 from openlore.commands.context import Context, Failure
 from openlore.commands.declare import command
 from openlore.commands.files._branches import UNOPENED, Branch, Grower, from_paths
 from openlore.commands.files._drawing import Drawing, Tally, descend
 from openlore.commands.files._lists import names_in
-from openlore.commands.options import Option
+from openlore.commands.options import Option, OptionParser
 from openlore.vfs.errors import describe
 from openlore.vfs.text import encode
+
+_OPTIONS = (
+    Option("-a", "include names that start with a dot"),
+    Option("-d", "show only directories"),
+    Option("-l", "follow links to directories"),
+    Option("-f", "show whole paths"),
+    Option("-x", "change nothing, since the tree is one filesystem"),
+    Option("-L LEVEL", "go at most LEVEL directories deep"),
+    Option("-P PATTERN", "show only files that match; | separates alternatives"),
+    Option("-I PATTERN", "leave out files and directories that match"),
+    Option("--gitignore", "leave out what .gitignore files name"),
+    Option("--gitfile=FILE", "leave out what FILE names, as a .gitignore would"),
+    Option("--ignore-case", "match patterns in any case"),
+    Option("--matchdirs", "show all the files of a directory that matches -P"),
+    Option("--prune", "leave out empty directories"),
+    Option("--filelimit=NUM", "do not open directories with more than NUM entries"),
+    Option("--fromfile", "the operands are files that list paths; . is standard input"),
+    Option("--noreport", "leave out the counts at the end"),
+    Option("-o FILE", "write to FILE"),
+    Option("-q", "show unprintable characters as ?"),
+    Option("-N", "print unprintable characters as they are"),
+    Option("-Q", "put names in double quotes"),
+    Option("-p", "show modes"),
+    Option("-u", "show owners"),
+    Option("-g", "show groups"),
+    Option("-s", "show sizes in bytes"),
+    Option("-h", "show sizes like 1.5K and 23M"),
+    Option("--si", "as -h, in powers of 1000"),
+    Option("--du", "add what is shown below a directory to its size"),
+    Option("-D", "show the time of the last change"),
+    Option("--timefmt=FORMAT", "show that time as date would with FORMAT"),
+    Option("--inodes", "show inode numbers"),
+    Option("--device", "show device numbers"),
+    Option("--metafirst", "put sizes, times and the like before the lines"),
+    Option("-F", "mark directories with /"),
+    Option("-v", "sort numbers in names by value"),
+    Option("-t", "sort by time, oldest first"),
+    Option("-c", "the same as -t"),
+    Option("-U", "do not sort"),
+    Option("-r", "reverse the order"),
+    Option("--sort=WORD", "name, version, size, mtime or ctime"),
+    Option("--dirsfirst", "show directories before files"),
+    Option("--filesfirst", "show files before directories"),
+    Option("-i", "draw no lines, and do not indent"),
+    Option("-A", "draw with VT100 line graphics"),
+    Option("--charset=NAME", "draw in ASCII, unless NAME is UTF-8"),
+    Option("-C", "colour the names"),
+    Option("-n", "do not colour the names (the default)"),
+    Option("-J", "print JSON"),
+    Option("-X", "print XML"),
+)
+_PARSER = OptionParser(_OPTIONS)
+# In `-Ld 2`, tree takes the level from the next argument.
+_LEVEL_IN_CLUSTER = re.compile(r"\A(-[a-zA-Z]*)L([a-zA-Z]+)\Z")
 
 
 @command(
     "tree",
     "Draw directories and all that they hold.",
     "[OPTION]... [DIRECTORY]...",
-    [
-        Option("-a", "include names that start with a dot"),
-        Option("-d", "show only directories"),
-        Option("-l", "follow links to directories"),
-        Option("-f", "show whole paths"),
-        Option("-x", "change nothing, since the tree is one filesystem"),
-        Option("-L LEVEL", "go at most LEVEL directories deep"),
-        Option("-P PATTERN", "show only files that match; | separates alternatives"),
-        Option("-I PATTERN", "leave out files and directories that match"),
-        Option("--gitignore", "leave out what .gitignore files name"),
-        Option("--gitfile=FILE", "leave out what FILE names, as a .gitignore would"),
-        Option("--ignore-case", "match patterns in any case"),
-        Option("--matchdirs", "show all the files of a directory that matches -P"),
-        Option("--prune", "leave out empty directories"),
-        Option("--filelimit=NUM", "do not open directories with more than NUM entries"),
-        Option("--fromfile", "the operands are files that list paths; . is standard input"),
-        Option("--noreport", "leave out the counts at the end"),
-        Option("-o FILE", "write to FILE"),
-        Option("-q", "show unprintable characters as ?"),
-        Option("-N", "print unprintable characters as they are"),
-        Option("-Q", "put names in double quotes"),
-        Option("-p", "show modes"),
-        Option("-u", "show owners"),
-        Option("-g", "show groups"),
-        Option("-s", "show sizes in bytes"),
-        Option("-h", "show sizes like 1.5K and 23M"),
-        Option("--si", "as -h, in powers of 1000"),
-        Option("--du", "add what is shown below a directory to its size"),
-        Option("-D", "show the time of the last change"),
-        Option("--timefmt=FORMAT", "show that time as date would with FORMAT"),
-        Option("--inodes", "show inode numbers"),
-        Option("--device", "show device numbers"),
-        Option("--metafirst", "put sizes, times and the like before the lines"),
-        Option("-F", "mark directories with /"),
-        Option("-v", "sort numbers in names by value"),
-        Option("-t", "sort by time, oldest first"),
-        Option("-c", "the same as -t"),
-        Option("-U", "do not sort"),
-        Option("-r", "reverse the order"),
-        Option("--sort=WORD", "name, version, size, mtime or ctime"),
-        Option("--dirsfirst", "show directories before files"),
-        Option("--filesfirst", "show files before directories"),
-        Option("-i", "draw no lines, and do not indent"),
-        Option("-A", "draw with VT100 line graphics"),
-        Option("--charset=NAME", "draw in ASCII, unless NAME is UTF-8"),
-        Option("-C", "colour the names"),
-        Option("-n", "do not colour the names (the default)"),
-        Option("-J", "print JSON"),
-        Option("-X", "print XML"),
-    ],
+    _OPTIONS,
+    raw=True,
 )
 def tree(context: Context) -> None:
+    arguments = [
+        word if before in ("-P", "-I", "-o", "--") else _LEVEL_IN_CLUSTER.sub(r"\1\2L", word)
+        for before, word in pairwise(["", *context.arguments])
+    ]
+    context.options, context.operands = _PARSER.parse(arguments)
     options = context.options
     grower, drawing, tally = Grower(context), Drawing(context), Tally()
     roots = [_root(context, word) for word in context.operands or ["."]]

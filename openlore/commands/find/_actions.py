@@ -2,15 +2,16 @@
 
 import posixpath
 
-from openlore.commands.context import Failure
+from openlore.commands.context import Context, Failure
 from openlore.commands.files._metadata import disk_usage, link_count, mode_text
 from openlore.commands.files._quoting import curly, escaped
 from openlore.commands.files._times import LISTING_STYLE
 from openlore.commands.find._printf import compile_format
-from openlore.commands.find._running import COMMAND_SIZE, argument_size
+from openlore.commands.find._running import BROKEN_PIPE, COMMAND_SIZE, argument_size
 from openlore.commands.find._search import Primaries, Quit, Search, Test, Visit
+from openlore.commands.writing._asking import agrees
 from openlore.vfs.source import OWNER, Kind
-from openlore.vfs.streams import Writer
+from openlore.vfs.streams import EmptyReader, Reader, Writer
 from openlore.vfs.text import encode
 
 ACTIONS = Primaries()
@@ -101,6 +102,7 @@ def _delete(search: Search, word: str) -> Test:
     return act
 
 
+@ACTIONS.add("-ok -okdir", "COMMAND ;", "the same, after asking on standard input", acts=True)
 @ACTIONS.add(
     "-exec -execdir",
     "COMMAND ;",
@@ -108,9 +110,10 @@ def _delete(search: Search, word: str) -> Test:
     acts=True,
 )
 def _execute(search: Search, word: str) -> Test:
+    asks = word.startswith("-ok")
     argv: list[str] = []
     while (argument := search.argument(word)) != ";":
-        if argument == "+" and argv and _PLACEHOLDER in argv[-1]:
+        if argument == "+" and not asks and argv and _PLACEHOLDER in argv[-1]:
             return _Batch(search, word, argv).add
         argv.append(argument)
     if not argv:
@@ -119,14 +122,25 @@ def _execute(search: Search, word: str) -> Test:
     def act(visit: Visit) -> bool:
         directory, path = _place(search, word, visit)
         filled = [argument.replace(_PLACEHOLDER, path) for argument in argv]
-        return search.context.run(filled, cwd=directory) == 0
+        if asks and not agrees(search.context, f"< {argv[0]} ... {visit.path} > ? "):
+            return False
+        return _succeeds(search.context, filled, directory, EmptyReader() if asks else None)
 
     return act
 
 
+def _succeeds(
+    context: Context, argv: list[str], directory: str | None, stdin: Reader | None = None
+) -> bool:
+    status = context.run(argv, cwd=directory, stdin=stdin)
+    if status == BROKEN_PIPE:
+        context.warn(f"{curly(argv[0])} terminated by signal 13")
+    return status == 0
+
+
 def _place(search: Search, word: str, visit: Visit) -> tuple[str | None, str]:
     """Where to run, and the path from there."""
-    if word == "-exec":
+    if not word.endswith("dir"):
         return None, visit.path
     if visit.name == "/":
         return "/", "/"
@@ -153,6 +167,8 @@ class _Batch:
         self._paths: list[str] = []
         self._room = 0
         search.finishers.append(self._run)
+        if word == "-execdir":
+            search.level_finishers.append(self._run)
 
     def add(self, visit: Visit) -> bool:
         directory, path = _place(self._search, self._word, visit)
@@ -168,5 +184,5 @@ class _Batch:
         paths, self._paths = self._paths, []
         self._room = COMMAND_SIZE - sum(map(argument_size, self._start))
         context = self._search.context
-        if paths and context.run([*self._start, *paths], cwd=self._directory):
+        if paths and not _succeeds(context, [*self._start, *paths], self._directory):
             context.status = 1

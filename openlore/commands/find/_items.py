@@ -37,7 +37,8 @@ def unquoted(reader: Reader, whole_lines: bool, stop_at: str | None) -> Iterator
         while found := pattern.match(text, position):
             position = found.end()
             following = text[position : position + 1]
-            if following in ("'", '"'):
+            # GNU xargs overlooks a lone quote at the very end.
+            if following in ("'", '"') and (found[1] or position + 1 < len(text)):
                 raise UnmatchedQuote(following)
             if not found[1]:
                 break

@@ -1,9 +1,11 @@
-"""The size of the command lines that find and xargs build."""
+"""What find and xargs share about the commands that they run."""
 
 from openlore.vfs.text import encode
 
 #: In bytes, as in GNU findutils: it decides how many `total` lines `xargs wc` prints.
 COMMAND_SIZE = 128 * 1024
+#: The status of a command whose reader has gone.
+BROKEN_PIPE = 141
 
 
 def argument_size(word: str) -> int:

@@ -60,6 +60,8 @@ class Search:
         self.starts: list[str] = []
         #: Run when the walk is over, for `-exec … +`.
         self.finishers: list[Callable[[], None]] = []
+        #: Run also whenever the walk goes up or down, for `-execdir … +`.
+        self.level_finishers: list[Callable[[], None]] = []
         #: The rest of the expression, last word first.
         self.words = words[::-1]
         self._cleanup = cleanup

@@ -78,7 +78,12 @@ def _walk(search: Search, start: str, expression: Test) -> None:
         context.error(curly(start), error)
         return
     name = posixpath.basename(start.rstrip("/")) or "/"
+    level = None
     for visit in _visits(search, Visit(start, name, node, entry, 0, start)):
+        if search.level_finishers and visit.depth != level:
+            level = visit.depth
+            for finish in search.level_finishers:
+                finish()
         if visit.depth >= search.min_depth:
             try:
                 expression(visit)

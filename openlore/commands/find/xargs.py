@@ -7,14 +7,12 @@ from openlore.commands.context import Context, Failure
 from openlore.commands.declare import command
 from openlore.commands.files._quoting import quoted, quoted_if_needed
 from openlore.commands.find._items import Item, UnmatchedQuote, delimited, unquoted
-from openlore.commands.find._running import COMMAND_SIZE, argument_size
+from openlore.commands.find._running import BROKEN_PIPE, COMMAND_SIZE, argument_size
 from openlore.commands.options import Option, Options
 from openlore.shell.syntax.escapes import Escapes, unescape
 from openlore.vfs.errors import describe
 from openlore.vfs.streams import EmptyReader, Reader
 from openlore.vfs.text import encode
-
-_BROKEN_PIPE = 141
 
 _ESCAPE = re.compile(rb"\\([abfnrtv\\]|x[0-9a-fA-F]{1,2}|[0-3]?[0-7]{1,2})")
 _GROUPINGS = {"max-args": "--max-args", "max-lines": "-L", "replace": "--replace/-I/-i"}
@@ -57,6 +55,8 @@ def xargs(context: Context) -> None:
     options = context.options
     options.integer("max-procs", 1)
     grouping = _grouping(context)
+    if options.value("eof") and options.has("null", "delimiter"):
+        context.warn("warning: the -E option has no effect if -0 or -d is used.")
     source = options.value("arg-file", "-")
     try:
         reader = context.open(source)
@@ -69,8 +69,10 @@ def xargs(context: Context) -> None:
             status = context.run(argv, stdin=EmptyReader() if source == "-" else None)
             if status == 255:
                 raise Failure(f"{argv[0]}: exited with status 255; aborting", 124)
-            if status in (126, 127, _BROKEN_PIPE):
-                context.status = 125 if status == _BROKEN_PIPE else status
+            if status == BROKEN_PIPE:
+                raise Failure(f"{argv[0]}: terminated by signal 13", 125)
+            if status in (126, 127):
+                context.status = status
                 return
             if status:
                 context.status = 123

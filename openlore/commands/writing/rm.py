@@ -6,9 +6,9 @@ from openlore.commands.declare import command
 from openlore.commands.files._metadata import joined
 from openlore.commands.files._quoting import quoted
 from openlore.commands.options import Option, UsageError
+from openlore.commands.writing._asking import agrees
 from openlore.vfs.errors import failure
 from openlore.vfs.source import Kind
-from openlore.vfs.text import encode
 from openlore.vfs.tree import Node
 
 _ASKING = {"force": "never", "i": "always", "I": "once"}
@@ -41,7 +41,7 @@ def rm(context: Context) -> None:
     recursive = options.has("recursive")
     if asking == "once" and (recursive or len(words) > _MANY):
         what = f"{len(words)} argument{'s' * (len(words) > 1)}{' recursively' * recursive}"
-        if not _agrees(context, f"remove {what}"):
+        if not agrees(context, f"rm: remove {what}? "):
             return
     for word in words:
         try:
@@ -66,7 +66,7 @@ def _remove(context: Context, word: str, asks: bool) -> None:
     # `link/` names the directory behind the link, which the caller did not mean to lose.
     if context.view.lookup(context.path(word.rstrip("/")), follow=False).kind is not node.kind:
         raise failure(errno.ENOTDIR)
-    if asks and not _agrees(context, f"remove {_kind_name(node)} {quoted(word)}"):
+    if asks and not agrees(context, f"rm: remove {_kind_name(node)} {quoted(word)}? "):
         return
     lines = _removal_lines(word, node) if options.has("verbose") else []
     notices: list[str] = []
@@ -93,8 +93,3 @@ def _kind_name(node: Node) -> str:
     if node.kind is Kind.FILE:
         return "regular file" if node.stat().size else "regular empty file"
     return "directory" if node.is_directory else "symbolic link"
-
-
-def _agrees(context: Context, question: str) -> bool:
-    context.stderr.write(encode(f"rm: {question}? "))
-    return context.stdin.read_line().startswith((b"y", b"Y"))

@@ -64,8 +64,10 @@ def test_deep_nesting_is_a_limit_and_long_chains_are_not():
 
 def test_an_unknown_predicate_is_counted():
     host = Host()
-    assert run_command(find, "-ok", host=host).stderr == b"find: unknown predicate `-ok'\n"
-    assert host.tally["option", "find", "-ok"] == 1
+    assert (
+        run_command(find, "-context", host=host).stderr == b"find: unknown predicate `-context'\n"
+    )
+    assert host.tally["option", "find", "-context"] == 1
 
 
 def test_help_names_every_primary():

@@ -1,0 +1,8 @@
+from openlore.commands.context import Context
+from openlore.vfs.text import encode
+
+
+def agrees(context: Context, prompt: str) -> bool:
+    """Ask on stderr, and take a line of stdin as the answer."""
+    context.stderr.write(encode(prompt))
+    return context.stdin.read_line().startswith((b"y", b"Y"))
