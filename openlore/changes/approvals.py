@@ -84,7 +84,7 @@ def reject(connection: Connection, reach: Reach, request_id: str) -> Request:
 
 def _decidable(connection: Connection, reach: Reach, request_id: str) -> tuple[Request, Target]:
     request = records.find_request(connection, request_id) if request_id.isprintable() else None
-    target = request and reach.find(request.file)
+    target = reach.find(request.file) if request else None
     if request is None or target is None or not may_see(reach, request):
         raise Refused(f"{request_id}: no such request")
     if not may_decide(reach, request):

@@ -77,6 +77,8 @@ class Session:
         self.runs: set[Run] = set()
         #: Bytes of /tmp that count against the limit for all sessions.
         self.reserved = 0
+        #: A door that holds a connection sets this, to be told why it must now close it.
+        self.on_revoked: Callable[[str], None] | None = None
         self._sessions = sessions
         self._limits = sessions.settings.limits
         self._state = self._scratch = b""
@@ -177,7 +179,7 @@ class Session:
         run = self._new_run(collector)
         running = Deferred.fromCoroutine(self._execute(run, order, json.dumps(arguments).encode()))
         outcome: Deferred[Frame] = Deferred(lambda _: run.abandon())
-        running.chainDeferred(outcome)
+        running.addBoth(lambda done: outcome.called or outcome.callback(done))
         done = await outcome
         status = done.header["status"]
         if "errno" in done.header:
@@ -231,7 +233,8 @@ class Session:
             sessions.access.audit.record(
                 "command", self.caller, command=decode(text[:4096]), status=result.status
             )
-        run.finished.callback(result)
+        if not run.finished.called:
+            run.finished.callback(result)
 
     async def _execute(self, run: Run, order: dict[str, Any], text: bytes) -> Frame:
         try:
@@ -272,7 +275,7 @@ class Session:
             extra[name] = await value if isawaitable(value) else value
         facts = evolve(
             sessions.facts,
-            identity=caller.principal and caller.principal.name,
+            identity=caller.principal.name if caller.principal else None,
             door=caller.door,
             extra={**sessions.facts.extra, **extra},
         )
@@ -288,7 +291,7 @@ class Session:
 
 
 def _variables(caller: Caller, rights: Rights) -> dict[str, str]:
-    name = caller.principal and caller.principal.name
+    name = caller.principal.name if caller.principal else None
     values = {
         "HOME": rights.home,
         "USER": name or "lore",

@@ -8,15 +8,16 @@ from typing import Any
 from attrs import asdict
 from twisted.application.service import Service
 from twisted.internet.defer import Deferred
-from twisted.internet.task import deferLater
+from twisted.internet.task import LoopingCall, deferLater
 from twisted.internet.threads import deferToThreadPool
 
 from openlore.access.docsets import Rights
 from openlore.access.gate import Access
-from openlore.access.principal import Caller
+from openlore.access.principal import AccessDenied, Caller
 from openlore.config.settings import Settings
 from openlore.metrics import Metrics
 from openlore.session.pool import Pool
+from openlore.session.run import DENIED
 from openlore.session.session import Session
 from openlore.session.zygote import Zygote
 from openlore.shell.call import Facts, Refused
@@ -28,6 +29,7 @@ Verb = Callable[[Session, Any, bytes], Awaitable[tuple[Any, bytes]]]
 #: The sources that a caller sees, by where they are mounted. They are read in a thread.
 SourceProvider = Callable[[Caller, Rights], Mapping[str, Source]]
 
+_RECHECK_EVERY = 1.5
 _DRAIN_STEP = 0.02
 _LAST_OUTPUT_TIME = 2
 
@@ -68,6 +70,8 @@ class Sessions(Service):
         }
         self._open: set[Session] = set()
         self._reserved = 0
+        self._rechecking = LoopingCall(lambda: Deferred.fromCoroutine(self._end_revoked()))
+        self._rechecking.clock = reactor
         zygote = Zygote(reactor, lambda: self._setup)
         self.pool = Pool(reactor, zygote, settings.limits, self.metrics, lambda: self._readable)
 
@@ -139,10 +143,36 @@ class Sessions(Service):
         super().startService()
         # Not at once: twistd daemonises, and drops privileges, between here and the reactor.
         self.reactor.callWhenRunning(self.pool.start)
+        self._rechecking.start(_RECHECK_EVERY, now=False)
 
     def stopService(self) -> Deferred[None]:
         super().stopService()
+        if self._rechecking.running:
+            self._rechecking.stop()
         return Deferred.fromCoroutine(self._drain())
+
+    async def _end_revoked(self) -> None:
+        """Each operation checks rights anyway; this ends what is merely open, or still running."""
+        verdicts: dict[tuple[object, str], str | None] = {}
+        for session in list(self._open):
+            key = (session.caller.principal, session.caller.door)
+            if key not in verdicts:
+                verdicts[key] = await self._denial(session.caller)
+            if (reason := verdicts[key]) and session in self._open:
+                for run in session.runs:
+                    run.refuse(f"access denied: {reason}", DENIED)
+                if session.on_revoked:
+                    session.on_revoked(reason)
+                session.close()
+
+    async def _denial(self, caller: Caller) -> str | None:
+        try:
+            await self.access.rights(caller)
+        except AccessDenied as denial:
+            return str(denial)
+        except OSError:
+            return None
+        return None
 
     async def _drain(self) -> None:
         active = {session for session in self._open if session.runs}

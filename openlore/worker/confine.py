@@ -9,8 +9,6 @@ import sysconfig
 from collections.abc import Iterable
 from contextlib import suppress
 
-import openlore
-
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _ASK_VERSION = _PATH_BENEATH = 1
 _NO_NEW_PRIVILEGES = 38
@@ -68,7 +66,7 @@ def _code_folders() -> list[str]:
         *(paths[name] for name in ("stdlib", "platstdlib", "purelib", "platlib")),
         *(path for path in sys.path if path.endswith("-packages")),
         *site.getsitepackages(),
-        *openlore.__path__,
+        os.path.dirname(os.path.dirname(__file__)),
         *filter(None, [getattr(sys, "_MEIPASS", None)]),
         *_SYSTEM_FOLDERS,
     ]

@@ -106,7 +106,7 @@ class ClientReader(Reader):
                     self._output.release()
                 self._output.flush(Frame(Say.WANT_INPUT))
                 frame = self._channel.receive(Say.INPUT, timeout)
-            self._next = frame and frame.body
+            self._next = frame.body if frame else None
         return self._next is not None
 
     def _fill(self) -> bytes:
