@@ -1,10 +1,8 @@
-from collections.abc import Iterator
-
 from openlore.commands.context import Context
 from openlore.commands.declare import command
 from openlore.commands.files._quoting import quoted_if_needed
 from openlore.commands.options import Option, Options
-from openlore.vfs.streams import Reader
+from openlore.vfs.streams import Reader, Writer
 
 
 @command(
@@ -35,21 +33,19 @@ def cat(context: Context) -> None:
             context.error(quoted_if_needed(word), error)
             continue
         with reader:
-            for chunk in _chunks(reader):
+            if _feeds_itself(reader, context.stdout):
+                context.error(f"{quoted_if_needed(word)}: input file is output file")
+                continue
+            for chunk in reader.chunks():
                 context.write(decorator.feed(chunk) if decorator else chunk)
     if decorator and decorator.held:
         context.write(decorator.held)
 
 
-def _chunks(reader: Reader) -> Iterator[bytes]:
-    """A file only as long as it was when opened, so that `cat a >> a` comes to an end."""
-    left = reader.size
-    if left is None:
-        yield from reader.chunks()
-        return
-    while left and (chunk := reader.read()[:left]):
-        left -= len(chunk)
-        yield chunk
+def _feeds_itself(reader: Reader, writer: Writer) -> bool:
+    """As in `cat *.txt > all.txt`, which would never end."""
+    is_same = reader.identity is not None and reader.identity is writer.identity
+    return is_same and (reader.tell() or 0) < (reader.size or 0)
 
 
 def _notation(byte: int) -> str:

@@ -8,6 +8,7 @@ from openlore.commands.declare import command
 from openlore.commands.files._ends import SHARED_OPTIONS, UNITS, Amount, Titles, titled_inputs
 from openlore.commands.files._quoting import curly, quoted, quoted_if_needed
 from openlore.commands.options import Option, OptionParser
+from openlore.vfs.devices import descriptor_named
 from openlore.vfs.errors import describe
 from openlore.vfs.streams import CHUNK, Reader
 
@@ -56,7 +57,8 @@ def tail(context: Context) -> None:
         else:
             _seek_near_end(reader, amount)
             context.write(amount.hold_last(reader.chunks(), lambda skipped: None))
-        if (offset := reader.tell()) is None:
+        # Following reopens a file by its name, which a descriptor does not have.
+        if word == "-" or descriptor_named(word) is not None or (offset := reader.tell()) is None:
             offsets.pop(word, None)
         else:
             offsets[word] = offset
@@ -89,7 +91,8 @@ def _seconds(text: str) -> float:
 
 def _copy_from(context: Context, reader: Reader, amount: Amount) -> None:
     skip = max(amount.count - 1, 0)
-    if amount.end is None and reader.size is not None and reader.seek(min(skip, reader.size)):
+    if amount.end is None and reader.size is not None and (start := reader.tell()) is not None:
+        reader.seek(min(start + skip, reader.size))
         skip = 0
     for data in reader.chunks():
         if skip:
@@ -102,14 +105,14 @@ def _copy_from(context: Context, reader: Reader, amount: Amount) -> None:
 
 def _seek_near_end(reader: Reader, amount: Amount) -> None:
     """Pass over the part of a large file that cannot hold the wanted end."""
-    position, found = reader.size or 0, 0
-    while position > CHUNK and found <= amount.count:
+    start, position, found = reader.tell(), reader.size, 0
+    if start is None or position is None:
+        return
+    while position - CHUNK > start and found <= amount.count:
         position -= CHUNK
-        if not reader.seek(position):
-            return
+        reader.seek(position)
         found += amount.within(reader.read(CHUNK))
-    if reader.size:
-        reader.seek(position if found > amount.count else 0)
+    reader.seek(position if found > amount.count else start)
 
 
 def _catch_up(context: Context, titles: Titles, word: str, offsets: dict[str, int]) -> None:

@@ -7,6 +7,7 @@ from attrs import define, frozen
 
 from openlore.commands.context import Context, Failure
 from openlore.commands.files._times import Clock
+from openlore.commands.find._index import listings_for
 from openlore.patterns import Dialect
 from openlore.vfs.source import Stat
 from openlore.vfs.streams import Writer
@@ -49,6 +50,7 @@ class Search:
     def __init__(self, context: Context, words: list[str], cleanup: ExitStack) -> None:
         self.context = context
         self.clock = Clock(context)
+        self.listings = listings_for(context, words)
         #: The moment from which ages are measured.
         self.origin = self.clock.now
         #: Which links are followed: `P` for none, `H` for starting points, `L` for all.

@@ -122,7 +122,7 @@ def _children(search: Search, parent: Visit) -> list[Visit]:
     try:
         return [
             Visit(prefix + name, name, entry.follow() if follows else entry, entry, depth, start)
-            for entry in parent.node.children()
+            for entry in search.listings.children(parent.node)
             for name in [entry.name]
         ]
     except OSError as error:
