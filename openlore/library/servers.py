@@ -8,6 +8,7 @@ from attrs import evolve
 from twisted.application.service import IService, MultiService
 from twisted.internet.defer import Deferred
 from twisted.logger import Logger
+from twisted.python.failure import Failure
 
 from openlore.access.principal import Caller
 from openlore.config.settings import Settings
@@ -92,17 +93,23 @@ class McpServer:
         reactor = _reactor()
         core = Core(self._settings, reactor)
         self._extend(core.sessions)
-        reactor.callWhenRunning(lambda: Deferred.fromCoroutine(self._serve(core, reactor)))
+        failures: list[Failure] = []
+        reactor.callWhenRunning(
+            lambda: Deferred.fromCoroutine(self._serve(core, reactor)).addErrback(failures.append)
+        )
         _run(reactor, core)
+        for failure in failures:
+            failure.raiseException()
 
     async def _serve(self, core: Core, reactor: Any) -> None:
         limit = self._settings.limits.http_body
-        with _log.failuresHandled("The MCP server failed"):  # noqa: SIM117
+        try:
             with core.sessions.open(Caller(door="mcp")) as session:
                 handler = await docs_handler(session, self._name, self._instructions)
                 await serve_stdio(handler, reactor, max_message=limit)
-        if core.running:
-            reactor.stop()
+        finally:
+            if core.running:
+                reactor.stop()
 
 
 def _local(settings: Settings) -> Settings:

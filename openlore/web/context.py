@@ -39,7 +39,8 @@ class Web:
 
     async def caller(self, request: Request, door: str = "web") -> Caller:
         """Who sent this. Raises 401 for a bad token, or for none when one is needed."""
-        caller = Caller(await self._principal(request, door), door, address=_address(request))
+        with _as_http_errors():
+            caller = Caller(await self._principal(request, door), door, address=_address(request))
         if caller.principal is None and not self.admits_anonymous():
             message = "This server does not admit anonymous callers. Send a bearer token."
             raise self._refusal(caller, message, "Bearer")
@@ -54,18 +55,8 @@ class Web:
     @contextlib.contextmanager
     def session_for(self, caller: Caller) -> Iterator[Session]:
         """A session whose failures become the HTTP errors that fit them."""
-        try:
-            with self.sessions.open(caller) as session:
-                yield session
-        except AccessDenied as denial:
-            raise HttpError(403, f"Access denied: {denial}.") from None
-        except CallFailed as failure:
-            raise HttpError(503 if failure.busy else 500, f"This failed: {failure}.") from None
-        except OSError as error:
-            if error.errno in _MISSING:
-                raise HttpError(404, "There is no such file or folder.") from None
-            status = 403 if isinstance(error, PermissionError) else 500
-            raise HttpError(status, f"This cannot be read: {describe(error)}.") from None
+        with _as_http_errors(), self.sessions.open(caller) as session:
+            yield session
 
     async def _principal(self, request: Request, door: str) -> Principal | None:
         # Another scheme is not for us: a proxy in front may well use Basic.
@@ -94,3 +85,18 @@ class Web:
 
 def _address(request: Request) -> str:
     return getattr(request.getClientAddress(), "host", "")
+
+
+@contextlib.contextmanager
+def _as_http_errors() -> Iterator[None]:
+    try:
+        yield
+    except AccessDenied as denial:
+        raise HttpError(403, f"Access denied: {denial}.") from None
+    except CallFailed as failure:
+        raise HttpError(503 if failure.busy else 500, f"This failed: {failure}.") from None
+    except OSError as error:
+        if error.errno in _MISSING:
+            raise HttpError(404, "There is no such file or folder.") from None
+        status = 403 if isinstance(error, PermissionError) else 503
+        raise HttpError(status, f"This cannot be read: {describe(error)}.") from None

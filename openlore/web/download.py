@@ -1,12 +1,12 @@
 """Send a file's bytes in constant memory, at the pace of the client."""
 
-import contextlib
 import re
-from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote
 
-from twisted.internet import task
+from twisted.internet import defer
+from twisted.internet.defer import Deferred
+from twisted.internet.task import deferLater
 from twisted.internet.threads import deferToThread
 from twisted.web.server import Request
 
@@ -29,9 +29,10 @@ def disposition(kind: str, path: str) -> str:
 
 
 async def find(session: Session, path: str) -> Node:
-    """In a thread, since a source need not be a fast local disk."""
+    """What is about to be read. A thread looks, since a source need not be a fast disk."""
     view = await session.view()
     node: Node = await deferToThread(view.lookup, path)
+    await session.before_read("readfile", node.path)
     return node
 
 
@@ -70,50 +71,46 @@ def _wanted_range(request: Request, size: int) -> range | None:
 
 
 async def _pump(request: Request, reader: Reader, size: int) -> None:
-    def copy() -> Iterator[None]:
-        left = size
-        while left:
-            try:
-                data = reader.read(min(left, CHUNK))
-            except OSError:
-                data = b""
-            if not data:
-                # The length is already promised: only hanging up tells the client of the loss.
-                request.loseConnection()
-                return
-            left -= len(data)
-            request.write(data)
-            yield
-
-    producer = _Producer(task.cooperate(copy()))
-    request.registerProducer(producer, True)
+    channel: Any = request.channel
+    pace = _Pace(channel.site.reactor, channel.site.limits.client_wait)
+    request.registerProducer(pace, True)
     try:
-        await producer.task.whenDone()
-    except task.TaskStopped:
-        pass
+        while size:
+            await pace.ready()
+            data = reader.read(min(size, CHUNK))
+            if not data:
+                raise EOFError
+            size -= len(data)
+            request.write(data)
+    except (OSError, EOFError, defer.TimeoutError):
+        # The length is already promised: only hanging up tells the client of the loss.
+        channel.transport.abortConnection()
     finally:
-        producer.stopProducing()
         if request.channel is not None:
             request.unregisterProducer()
 
 
-class _Producer:
-    def __init__(self, copying: "task.CooperativeTask[Any]") -> None:
-        self.task = copying
-        self._paused = False
+class _Pace:
+    """A push producer that a coroutine can wait on."""
+
+    def __init__(self, clock: Any, patience: float) -> None:
+        self._clock = clock
+        self._patience = patience
+        self._resumed: Deferred[None] | None = None
+
+    async def ready(self) -> None:
+        # Always through the reactor, so that a fast client cannot keep it from the others.
+        await deferLater(self._clock, 0)
+        if self._resumed is not None:
+            await self._resumed.addTimeout(self._patience, self._clock)
 
     def pauseProducing(self) -> None:
-        if not self._paused:
-            self._paused = True
-            with contextlib.suppress(task.TaskFinished):
-                self.task.pause()
+        self._resumed = self._resumed or Deferred()
 
     def resumeProducing(self) -> None:
-        if self._paused:
-            self._paused = False
-            with contextlib.suppress(task.NotPaused):
-                self.task.resume()
+        resumed, self._resumed = self._resumed, None
+        if resumed is not None and not resumed.called:
+            resumed.callback(None)
 
     def stopProducing(self) -> None:
-        with contextlib.suppress(task.TaskFinished):
-            self.task.stop()
+        """Klein cancels the route when the connection is lost."""

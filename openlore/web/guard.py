@@ -1,18 +1,19 @@
 """A Twisted site around a Klein app, with the checks and headers that bind every route."""
 
-import io
 import re
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
 from klein import Klein
 from twisted.logger import Logger
 from twisted.python.failure import Failure
+from twisted.web.http import HTTPChannel
 from twisted.web.server import Request, Site
 from werkzeug.exceptions import HTTPException
 
 from openlore.config.limits import Limits
-from openlore.web.origins import Origins
+from openlore.web.origins import Origins, is_loopback
 from openlore.web.responses import HttpError
 
 ShowError = Callable[[Request, HttpError], bytes]
@@ -38,6 +39,8 @@ class GuardedSite(Site):
     Form bodies are not parsed into `request.args`: a route that wants one reads it.
     """
 
+    noisy = False
+
     def __init__(
         self,
         app: Klein,
@@ -54,10 +57,21 @@ class GuardedSite(Site):
         self.limits = limits
         self.open_prefixes = open_prefixes
         self._show_error = show_error
+        self.open_from: Counter[str] = Counter()
+        self.protocol = _CountedChannel  # type: ignore[method-assign,assignment]
         app.handle_errors(Exception)(self._failed)
 
     def log(self, request: object) -> None:
         """Keep no access log: URLs can hold signed grants."""
+
+    def limit_hit_by(self, address: str) -> str | None:
+        if self.open_from.total() > self.limits.connections:
+            return "connections"
+        # Behind a proxy, everybody comes from one address.
+        exempt = is_loopback(address) or self.origins.public is not None
+        if not exempt and self.open_from[address] > self.limits.connections_per_address:
+            return "connections_per_address"
+        return None
 
     def refuse(self, request: Request, error: HttpError) -> bytes:
         for name, value in error.headers.items():
@@ -84,6 +98,30 @@ def _routing_error(error: HTTPException) -> HttpError:
     return HttpError(error.code or 500, "There is nothing at this address.", kept)
 
 
+class _CountedChannel(HTTPChannel):
+    site: GuardedSite
+    transport: Any
+
+    def connectionMade(self) -> None:
+        super().connectionMade()  # type: ignore[no-untyped-call]
+        self._address = getattr(self.transport.getPeer(), "host", "")
+        self.site.open_from[self._address] += 1
+        if limit := self.site.limit_hit_by(self._address):
+            _hang_up(self.transport, "503 Service Unavailable", self.site.limits.message(limit))
+
+    def connectionLost(self, reason: Any = None) -> None:
+        self.site.open_from -= Counter([self._address])
+        super().connectionLost(reason)  # type: ignore[no-untyped-call]
+
+
+def _hang_up(transport: Any, status: str, message: str) -> None:
+    """Refuse without waiting for the rest of the request."""
+    if not transport.disconnecting:
+        head = f"Connection: close\r\nContent-Type: text/plain\r\nContent-Length: {len(message)}"
+        transport.write(f"HTTP/1.1 {status}\r\n{head}\r\n\r\n{message}".encode())
+        transport.loseConnection()
+
+
 class _GuardedRequest(Request):
     _body_size = 0
 
@@ -94,23 +132,20 @@ class _GuardedRequest(Request):
         return site
 
     def gotLength(self, length: int | None) -> None:
-        self.content = io.BytesIO()
+        super().gotLength(length)  # type: ignore[no-untyped-call]
         if length is not None and length > self._guard.limits.http_body + _TOLERATED_EXCESS:
-            self._hang_up()
+            self._give_up()
 
     def handleContentChunk(self, data: bytes) -> None:
         self._body_size += len(data)
         if self._body_size <= self._guard.limits.http_body:
             super().handleContentChunk(data)  # type: ignore[no-untyped-call]
         elif self._body_size > self._guard.limits.http_body + _TOLERATED_EXCESS:
-            self._hang_up()
+            self._give_up()
 
-    def _hang_up(self) -> None:
-        transport: Any = self.transport
+    def _give_up(self) -> None:
         self._body_size += self._guard.limits.http_body + 1
-        if not transport.disconnecting:
-            transport.write(b"HTTP/1.1 413 Content Too Large\r\nConnection: close\r\n\r\n")
-            transport.loseConnection()
+        _hang_up(self.transport, "413 Content Too Large", self._guard.limits.message("http_body"))
 
     def render(self, resrc: Any) -> None:
         request: Request = self

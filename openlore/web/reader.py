@@ -6,7 +6,7 @@ from twisted.web.server import Request
 
 from openlore.web.context import CONTENT, Web
 from openlore.web.download import disposition, find, send_file
-from openlore.web.locations import IMAGE_TYPES, READER, suffix_of, unquoted
+from openlore.web.locations import IMAGE_TYPES, READER, page_url, suffix_of, unquoted
 from openlore.web.responses import add_route, argument, redirect, send_text
 from openlore.web.sandbox import PERMISSIONS, Sandbox
 
@@ -22,11 +22,16 @@ class Reader:
     sandbox: Sandbox
 
     def add_routes(self, app: Klein) -> None:
-        add_route(app, READER, lambda request: redirect(request, f"{READER}/"))
+        add_route(app, READER, self.start)
         add_route(app, f"{READER}/", self.show)
         add_route(app, f"{READER}/<path:rest>", self.show)
         add_route(app, "/tree", self.tree_fragment)
         add_route(app, "/llms.txt", self.llms_text)
+
+    async def start(self, request: Request) -> bytes:
+        """Go to where the caller's shell would start."""
+        async with self.web.session(request) as session:
+            return redirect(request, page_url(await session.directory(), is_directory=True))
 
     async def show(self, request: Request, rest: str = "") -> bytes:
         path = unquoted(request.path).removeprefix(READER)

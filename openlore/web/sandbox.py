@@ -89,7 +89,7 @@ class Sandbox:
         return (
             f"sandbox {PERMISSIONS}; "
             f"default-src {sources} data: blob: 'unsafe-inline' 'unsafe-eval'; "
-            "form-action 'none'; webrtc 'block'"
+            "form-action 'none'"
         )
 
 

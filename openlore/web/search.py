@@ -32,8 +32,9 @@ class Search:
         async with self.web.session(request) as session:
             tree = await session.call(f"{CONTENT}:branch", "/", "")
             if query:
-                result = await session.capture(f"search --json -k {HITS} -- {shlex.quote(query)}")
-                hits = [_hit(json.loads(line), query) for line in result.stdout.splitlines()]
+                line = f"search --json -k {HITS} -- {shlex.quote(query)} /"
+                result = await session.capture(line)
+                hits = [_hit(json.loads(row), query) for row in result.stdout.splitlines()]
                 # As with grep, a failing status alone means that nothing matched.
                 if result.status and not hits:
                     problem = result.stderr.decode("utf-8", "replace").strip()

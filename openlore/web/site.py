@@ -11,9 +11,10 @@ from openlore.config.settings import Settings
 from openlore.mcp.jsonrpc import Code, RpcError
 from openlore.session.sessions import Sessions
 from openlore.web import sandbox
-from openlore.web.context import Web
+from openlore.web.context import CONTENT, Web
 from openlore.web.front import Front, PublicHostKey
 from openlore.web.guard import GuardedSite
+from openlore.web.locations import READER
 from openlore.web.mcp import Api, Mcp
 from openlore.web.origins import Origin, Origins
 from openlore.web.reader import Reader
@@ -35,11 +36,14 @@ def make_site(
 ) -> Site:
     """Each of `sections` is called with the `Web` that the built-in ones share."""
     web = Web(settings, sessions, Origins(settings.host, _public_origin(settings)))
-    web.pages.links.append(("Docs", "/lore/"))
+    web.pages.links.append(("Docs", READER))
+    sessions.preload(CONTENT)
     artifacts = sandbox.Sandbox(web)
     parts: list[Section] = [web.pages, Front(web, host_key), Reader(web, artifacts), artifacts]
     parts += [Search(web), *(make(web) for make in sections)]
     app = Klein()
+    # Its redirect would name our own port, not the proxy's.
+    app.url_map.merge_slashes = False
     for part in parts:
         part.add_routes(app)
     if settings.api.enabled:

@@ -28,7 +28,7 @@ def text_of(html):
     return unescape(re.sub("<[^>]*>", "", html))
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_markdown_reads_the_same_however_it_was_saved(show, encoding, line_end):
     page = show("a.md", NOTE.replace("\n", line_end).encode(encoding))
@@ -121,6 +121,7 @@ def test_one_line_json_is_laid_out_without_changing_a_value(show):
 def test_long_and_binary_files(show):
     assert "only its start" in show("a.txt", ("x" * 999 + "\n") * (MAX_SHOWN // 900))["notice"]
     assert show("b.txt", b"\0\1")["kind"] == "binary"
+    assert show("c.md", NOTE + "\0")["kind"] == "markdown"
 
 
 def test_a_large_folder_is_paged_and_the_tree_keeps_the_current_file(tmp_path):

@@ -26,7 +26,7 @@ _DEFAULT_WORD = "install"
 
 # In the order to try them: find the passage, see the document's shape, read only that part.
 _RECIPES = (
-    ("search '{word}'", "rank documents for words or a question"),
+    ("search '{word}' {root}", "rank documents for words or a question"),
     ("outline {file}", "headings, with their line ranges"),
     ("read-range {file} 1 40", "read only those lines"),
     ("grep -rni '{word}' {root} | head -20", "exact text or a regex"),

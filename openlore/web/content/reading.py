@@ -1,4 +1,4 @@
-"""Text as people save it: any common encoding and line ending, perhaps with front matter."""
+"""Text as people save it: with any BOM and line ending, perhaps with front matter."""
 
 import codecs
 import re
@@ -11,6 +11,7 @@ from openlore.vfs.tree import Node
 
 MAX_FACTS = 100
 MAX_FACT_LENGTH = 2000
+_BINARY_SHARE = 0.05
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(?!\n)(.*?)^(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.S | re.M)
 
 Facts = list[tuple[str, str]]
@@ -23,15 +24,13 @@ def read_text(node: Node, limit: int) -> tuple[str | None, bool]:
         while len(data) <= limit and (chunk := reader.read(limit + 1 - len(data))):
             data += chunk
     cut = len(data) > limit
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = data.decode("utf-16", "replace")
-    elif b"\0" in data[:8192]:
-        return None, cut
-    else:
-        text = data.decode("utf-8-sig", "replace")
-        # With no valid multi-byte character at all, it is likelier Windows text than broken UTF-8.
-        if not cut and "\ufffd" in text and text.replace("\ufffd", "").isascii():
-            text = text if "\ufffd".encode() in data else data.decode("cp1252", "replace")
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = data.decode("utf-16" if wide else "utf-8-sig", "replace")
+    if "\0" in text:
+        # A stray NUL does not make a document binary.
+        text = text.replace("\0", "\ufffd")
+        if text.count("\ufffd") > len(text) * _BINARY_SHARE:
+            return None, cut
     text = text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")
     if cut:
         text = text[: text.rfind("\n") + 1] or text

@@ -34,8 +34,12 @@ def render(text: str, *, tabs: bool, partial: bool) -> tuple[str, bool]:
 
 def _separator(text: str) -> str:
     """Spreadsheets write semicolons where the comma is the decimal mark."""
-    head = re.sub(r'"[^"]*"', "", text[:65536].lstrip("\n")).partition("\n")[0]
-    return max(",;\t", key=head.count)
+    lines = re.sub(r'"[^"]*"', "", text[:65536]).split("\n")[:20]
+    # A decimal comma is on the data's lines at most, while the separator is in the header too.
+    return max(
+        ",;\t",
+        key=lambda mark: (sum(mark in line for line in lines), "".join(lines).count(mark)),
+    )
 
 
 def _row(tag: str, cells: list[str], numeric: set[int]) -> str:

@@ -1,0 +1,150 @@
+"""The reader in Chromium."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from openlore.commands.registry import Registry, standard_commands
+from support.browser import chromium
+
+pytestmark = pytest.mark.browser
+expect.set_options(timeout=30_000)
+
+# What a hostile artifact would try. Each attempt is aimed at the daemon that the test started.
+ATTEMPTS = """async (origin) => {
+  const image = (src) => new Promise((onload, onerror) =>
+    Object.assign(new Image(), { onload, onerror, src }));
+  const attempts = {
+    ownFolder: () => fetch("mark.js"),
+    cookie: () => document.cookie,
+    storage: () => localStorage.length,
+    parent: () => parent.document.title,
+    api: () => fetch(origin + "/api/shell", { method: "POST", mode: "no-cors", body: "{}" }),
+    reader: () => fetch(origin + "/lore/docs/README.md?raw=1"),
+    above: () => fetch("../README.md"),
+    image: () => image(origin + "/lore/docs/site/img/dot.png?raw=1"),
+    otherHost: () => fetch(origin.replace("127.0.0.1", "localhost"), { mode: "no-cors" }),
+    popup: () => open(origin).closed,
+    top: () => { top.location = origin; },
+  };
+  const worked = [];
+  for (const [name, attempt] of Object.entries(attempts)) {
+    try { await attempt(); worked.push(name); } catch {}
+  }
+  return worked;
+}"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture
+def page(browser, daemon):
+    with browser.new_context(
+        base_url=daemon.url, viewport={"width": 1400, "height": 900}
+    ) as context:
+        yield context.new_page()
+
+
+def test_browsing_from_the_front_page(page):
+    problems = []
+    page.on("console", lambda message: message.type == "error" and problems.append(message.text))
+    page.on("pageerror", problems.append)
+    page.goto("/")
+    page.get_by_role("link", name="Browse the docs").click()
+    page.get_by_role("button", name="Entries of site").click()
+    page.locator(".tree").get_by_role("link", name="tour.md").click()
+
+    expect(page).to_have_title("The tour · OpenLore")
+    expect(page.locator(".facts")).to_contain_text("one, two")
+    expect(page.locator(".hl-keyword").first).to_have_text("def")
+    expect(page.get_by_alt_text("a dot")).to_have_js_property("naturalWidth", 1)
+    page.locator(".outline").get_by_role("link", name="Second stop").click()
+    expect(page.locator("h2:target")).to_have_text("Second stop")
+    page.locator(".prose").get_by_role("link", name="notes").click()
+    expect(page.locator(".tree [aria-current]")).to_have_text("Team Setup Notes.md")
+    page.locator(".crumbs").get_by_role("link", name="guides").click()
+    expect(page.locator(".listing a").first).to_have_text("advanced")
+    assert problems == []
+
+
+def test_the_keyboard_alone_filters_and_opens(page):
+    page.goto("/lore/docs/")
+    page.keyboard.press("t")
+    page.keyboard.type("plans")
+    expect(page.locator(".matches a")).to_have_count(1)
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("Enter")
+    expect(page.locator("table.sheet")).to_be_visible()
+
+
+@pytest.mark.skipif(not Registry(standard_commands()).find("search"), reason="no search command")
+def test_search_leads_to_the_passage(page):
+    page.goto("/lore/docs/")
+    page.keyboard.press("/")
+    page.keyboard.type("-second's \"stop; $(tour)")
+    page.keyboard.press("Enter")
+    page.locator(".results li a").first.click()
+    expect(page).to_have_url(re.compile(r"/lore/docs/site/tour\.md#L\d+"))
+
+
+def test_a_phone_gets_a_drawer_and_no_sideways_scrolling(page):
+    page.set_viewport_size({"width": 360, "height": 700})
+    for path in ("/", "/lore/docs/api/endpoints.md", "/lore/docs/data/plans.csv", "/lore/docs/"):
+        page.goto(path)
+        assert page.evaluate("() => document.documentElement.scrollWidth") <= 360, path
+    expect(page.locator(".side")).to_be_hidden()
+    page.get_by_role("button", name="Files", exact=True).click()
+    expect(page.locator(".side")).to_be_visible()
+
+
+def test_the_theme_follows_the_system_until_it_is_switched(page):
+    page.emulate_media(color_scheme="dark")
+    page.goto("/")
+    expect(page.locator("body")).to_have_css("background-color", "rgb(20, 23, 28)")
+    page.locator(".theme").click()
+    page.goto("/lore/")
+    expect(page.locator("body")).to_have_css("background-color", "rgb(255, 255, 255)")
+
+
+@pytest.mark.parametrize("query", ["", "?full=1"])
+def test_an_artifact_runs_with_its_assets(page, query):
+    page.goto(f"/lore/docs/site/app/index.html{query}")
+    frame = page.frame_locator("iframe")
+    expect(frame.locator("p")).to_have_text("fetched")
+    frame.locator("button").click()
+    expect(frame.locator("button")).to_have_text("1")
+    expect(frame.locator("button")).to_have_css("color", "rgb(1, 2, 3)")
+    expect(frame.locator("img")).to_have_js_property("naturalWidth", 1)
+
+
+def test_an_artifact_reaches_nothing_but_its_folder(page, daemon):
+    page.goto("/lore/docs/hostile/page.html")
+    expect(page.frame_locator("iframe").locator("p")).to_have_text("loaded")
+    assert page.frames[1].evaluate(ATTEMPTS, daemon.url) == ["ownFolder"]
+    # The same attempts on our own origin work, so it is the sandbox that stopped them.
+    harmless = ATTEMPTS.replace("popup:", "// ").replace("top:", "// ")
+    page.goto("/lore/docs/hostile/")
+    assert {"cookie", "storage", "api", "reader", "image"} <= set(
+        page.evaluate(harmless, daemon.url)
+    )
+
+
+def test_hostile_files_never_run_on_our_origin(page):
+    page.goto("/lore/docs/hostile/page.html")
+    prefix = page.locator("iframe").get_attribute("src").removesuffix("page.html")
+    for name in ("page.html", "picture.svg"):
+        page.goto(prefix + name)
+        page.goto(f"/lore/docs/hostile/{name}?raw=1")
+    page.goto("/lore/docs/hostile/picture.svg")
+    page.goto("/lore/docs/hostile/")
+    page.locator(".listing a", has_text="<img src=x").click()
+    expect(page.locator(".crumbs")).to_contain_text('"><img src=x')
+    page.goto("/lore/docs/hostile/page.md")
+    page.locator(".prose").get_by_text("one", exact=True).click()
+    expect(page).to_have_url(re.compile("page.md$"))
+    assert page.evaluate("() => localStorage.ran") is None
