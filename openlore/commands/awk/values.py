@@ -145,10 +145,5 @@ def indexes(count: int) -> list[str]:
 def type_name(value: Value) -> str:
     if type(value) is Input:
         return "string" if numeric_input(value) is None else "strnum"
-    return {
-        float: "number",
-        str: "string",
-        dict: "array",
-        IntegerKey: "string",
-        TypedRegex: "regexp",
-    }.get(type(value), "untyped")
+    names = {float: "number", dict: "array", TypedRegex: "regexp", Unset: "untyped"}
+    return names.get(type(value), "string")
