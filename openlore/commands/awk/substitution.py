@@ -115,7 +115,7 @@ def _sub(compiler: Compiler, call: nodes.Builtin) -> Code:
 def _gensub(compiler: Compiler, call: nodes.Builtin) -> Code:
     pattern = compiler.pattern(call.arguments[0])
     replacement, how = map(compiler.text, call.arguments[1:3])
-    target = compiler.text(call.argument(3, WHOLE_RECORD))
+    target, to_text = compiler.scalar(call.argument(3, WHOLE_RECORD)), compiler.machine.to_text
 
     def gensub() -> str:
         regex, template, mode = pattern(), _gensub_template(replacement()), how()
@@ -123,9 +123,12 @@ def _gensub(compiler: Compiler, call: nodes.Builtin) -> Code:
         if which is not None and which < 1:
             compiler.machine.warn(f"gensub: third argument `{mode}' treated as 1", call.line)
             which = 1
-        return _replace(regex, template, target(), which)[0]
+        # Input that is left unchanged still compares as a number.
+        original = to_text(target())
+        text, count = _replace(regex, template, original, which)
+        return text if count else original
 
-    return Code(Kind.TEXT, gensub)
+    return Code(Kind.ANY, gensub)
 
 
 FUNCTIONS = {"sub": _sub, "gsub": _sub, "gensub": _gensub}
