@@ -22,6 +22,7 @@ Recogniser = Callable[[Request], Awaitable[Principal | None]]
 #: Named and not imported: the daemon has no use for a Markdown parser of its own.
 CONTENT = "openlore.web.content"
 
+_BAD_TOKEN = 'Bearer error="invalid_token"'
 _MISSING = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG)
 
 
@@ -49,7 +50,12 @@ class Web:
     @contextlib.asynccontextmanager
     async def session(self, request: Request, door: str = "web") -> AsyncIterator[Session]:
         with self.session_for(await self.caller(request, door)) as session:
-            await session.rights()
+            try:
+                await session.rights()
+            except AccessDenied as denial:
+                # A credential that is known, but has expired or been revoked.
+                challenge = {"WWW-Authenticate": _BAD_TOKEN}
+                raise HttpError(401, f"Access denied: {denial}.", challenge) from None
             yield session
 
     @contextlib.contextmanager
@@ -76,7 +82,7 @@ class Web:
         except AccessDenied as denial:
             reason = str(denial)
         caller = Caller(None, door, address=_address(request))
-        raise self._refusal(caller, reason, 'Bearer error="invalid_token"')
+        raise self._refusal(caller, reason, _BAD_TOKEN)
 
     def _refusal(self, caller: Caller, reason: str, challenge: str) -> HttpError:
         self.sessions.access.audit.record("denial", caller, reason=reason)

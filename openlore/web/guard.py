@@ -50,7 +50,7 @@ class GuardedSite(Site):
         limits: Limits,
         open_prefixes: tuple[bytes, ...] = (),
     ) -> None:
-        super().__init__(  # type: ignore[no-untyped-call]
+        super().__init__(
             app.resource(), _GuardedRequest, timeout=IDLE_SECONDS, parsePOSTFormSubmission=False
         )
         self.origins = origins
@@ -103,7 +103,7 @@ class _CountedChannel(HTTPChannel):
     transport: Any
 
     def connectionMade(self) -> None:
-        super().connectionMade()  # type: ignore[no-untyped-call]
+        super().connectionMade()
         self._address = getattr(self.transport.getPeer(), "host", "")
         self.site.open_from[self._address] += 1
         if limit := self.site.limit_hit_by(self._address):
@@ -111,7 +111,7 @@ class _CountedChannel(HTTPChannel):
 
     def connectionLost(self, reason: Any = None) -> None:
         self.site.open_from -= Counter([self._address])
-        super().connectionLost(reason)  # type: ignore[no-untyped-call]
+        super().connectionLost(reason)
 
 
 def _hang_up(transport: Any, status: str, message: str) -> None:
@@ -132,14 +132,14 @@ class _GuardedRequest(Request):
         return site
 
     def gotLength(self, length: int | None) -> None:
-        super().gotLength(length)  # type: ignore[no-untyped-call]
+        super().gotLength(length)
         if length is not None and length > self._guard.limits.http_body + _TOLERATED_EXCESS:
             self._give_up()
 
     def handleContentChunk(self, data: bytes) -> None:
         self._body_size += len(data)
         if self._body_size <= self._guard.limits.http_body:
-            super().handleContentChunk(data)  # type: ignore[no-untyped-call]
+            super().handleContentChunk(data)
         elif self._body_size > self._guard.limits.http_body + _TOLERATED_EXCESS:
             self._give_up()
 
@@ -159,7 +159,7 @@ class _GuardedRequest(Request):
             return
         # The router wants printable UTF-8. Routes that name files read `path`, which is intact.
         self.postpath = [_routable(segment) for segment in self.postpath or []]
-        super().render(resrc)  # type: ignore[no-untyped-call]
+        super().render(resrc)
 
     def _check(self) -> None:
         guard = self._guard
