@@ -112,7 +112,9 @@ class Grower:
         pending = [(root, 1)]
         while pending:
             branch, depth = pending.pop()
-            branch.children = self._open(branch) if depth <= (self._depth or depth) else []
+            branch.children = (
+                self._open(branch, depth == 1) if depth <= (self._depth or depth) else []
+            )
             opened.append(branch)
             pending += [(c, depth + 1) for c in reversed(branch.children) if c.is_directory]
         for branch in reversed(opened):
@@ -122,7 +124,7 @@ class Grower:
                 branch.contents_size = sum(child.size for child in branch.children)
             self._sort(branch.children)
 
-    def _open(self, branch: Branch) -> list[Branch]:
+    def _open(self, branch: Branch, is_root: bool) -> list[Branch]:
         children = branch.children
         if branch.node:
             directory = branch.node.follow()
@@ -141,7 +143,7 @@ class Grower:
             except OSError:
                 branch.problem = UNOPENED
                 return []
-        takes_all = "P" not in self._has or self._is_matched_directory(branch)
+        takes_all = "P" not in self._has or (not is_root and self._is_matched_directory(branch))
         children = [child for child in children if self._admits(child, takes_all)]
         if 0 < self._limit < len(children):
             branch.problem = f"{len(children)} entries exceeds filelimit, not opening dir"

@@ -81,9 +81,9 @@ class _Lister:
                 continue
             children = self._list(directory, recursive or len(words) > 1, bool(above))
             pending += [
-                (_Entry(joined(directory.name, name), node), above | {directory.node.path})
-                for name, node in ((child.name, child.node) for child in reversed(children))
-                if recursive and node.is_directory and name not in (".", "..")
+                (_Entry(joined(directory.name, sub.name), sub.node), above | {directory.node.path})
+                for sub in reversed(children)
+                if recursive and sub.node.is_directory and sub.name not in (".", "..")
             ]
 
     def _operands(self, words: list[str]) -> Iterator[_Entry]:
@@ -126,10 +126,11 @@ class _Lister:
             named[:0] = [(".", directory), ("..", directory.tree.lookup(f"{directory.path}/.."))]
         for name, node in named:
             hidden = name.startswith(".")
-            if (self._dots or not hidden) and not any(
-                (dotted or not hidden) and glob.matches(name) for dotted, glob in self._ignored
-            ):
+            if (self._dots or not hidden) and not (self._ignored and self._ignores(name, hidden)):
                 yield _Entry(name, node.follow() if self._follows else node)
+
+    def _ignores(self, name: str, hidden: bool) -> bool:
+        return any((dotted or not hidden) and glob.matches(name) for dotted, glob in self._ignored)
 
     def _sorted(self, unsorted: Iterable[_Entry]) -> list[_Entry]:
         if self._style.order == "none":
@@ -171,6 +172,9 @@ class _Printer:
     def show(self, entries: list[_Entry], measured: list[_Entry]) -> None:
         """`measured` holds `entries`, and whatever else the columns must be wide enough for."""
         style = self._style
+        if style.layout == "single-column" and not (self._fields or style.marks or style.colours):
+            self._context.write("".join([style.quote(e.name) + style.end for e in entries]))
+            return
         values = {entry: [field(entry) for field in self._fields] for entry in measured}
         widths = [max(map(len, column)) for column in zip(*values.values(), strict=True)]
         if style.layout == "commas":

@@ -55,8 +55,7 @@ def tail(context: Context) -> None:
         if amount.sign == "+":
             _copy_from(context, reader, amount)
         else:
-            _seek_near_end(reader, amount)
-            context.write(amount.hold_last(reader.chunks(), lambda skipped: None))
+            _copy_end(context, reader, amount)
         # Following reopens a file by its name, which a descriptor does not have.
         if word == "-" or descriptor_named(word) is not None or (offset := reader.tell()) is None:
             offsets.pop(word, None)
@@ -103,16 +102,30 @@ def _copy_from(context: Context, reader: Reader, amount: Amount) -> None:
             context.write(data)
 
 
-def _seek_near_end(reader: Reader, amount: Amount) -> None:
-    """Pass over the part of a large file that cannot hold the wanted end."""
-    start, position, found = reader.tell(), reader.size, 0
-    if start is None or position is None:
+def _copy_end(context: Context, reader: Reader, amount: Amount) -> None:
+    start, size = reader.tell(), reader.size
+    if start is None or size is None:
+        context.write(amount.hold_last(reader.chunks(), lambda skipped: None))
         return
-    while position - CHUNK > start and found <= amount.count:
-        position -= CHUNK
+    reader.seek(max(start, _offset_of_end(reader, size, amount)))
+    for data in reader.chunks():
+        context.write(data)
+
+
+def _offset_of_end(reader: Reader, size: int, amount: Amount) -> int:
+    """Where the wanted end of a file starts, found by reading backwards."""
+    if amount.end is None or not amount.count:
+        return size - amount.count
+    # The last byte starts no line, whatever it is.
+    stop, left = size - 1, amount.count
+    while stop > 0:
+        position = max(stop - CHUNK, 0)
         reader.seek(position)
-        found += amount.within(reader.read(CHUNK))
-    reader.seek(position if found > amount.count else start)
+        data = reader.read(stop - position)
+        if (found := data.count(amount.end)) >= left:
+            return position + len(data.rsplit(amount.end, left)[0]) + 1
+        stop, left = position, left - found
+    return 0
 
 
 def _catch_up(context: Context, titles: Titles, word: str, offsets: dict[str, int]) -> None:

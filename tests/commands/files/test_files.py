@@ -180,6 +180,18 @@ def test_where_chunks_end_makes_no_difference(command, flags, text, size):
     assert stdout.value() == run_command(command, *flags.split(), stdin=data).stdout
 
 
+def test_the_long_end_of_a_file_is_not_kept(tmp_path):
+    (tmp_path / "big").write_bytes((b"x" * 1023 + b"\n") * 16384)
+    script, view = "tail -n 16000 big | wc -c", view_of(tmp_path)
+    assert run_script(script, view=view).stdout == b"16384000\n"
+    tracemalloc.start()
+    try:
+        run_script(script, view=view)
+        assert tracemalloc.get_traced_memory()[1] < 2**22
+    finally:
+        tracemalloc.stop()
+
+
 @pytest.mark.parametrize(("command", "flags"), [*STREAMING[2:8], (cat, "-u"), (wc, "-lwmc")])
 def test_input_is_not_kept(command, flags):
     chunks = (b"%1023d\n" % number * 128 for number in range(160))
