@@ -29,6 +29,7 @@ class Server(MultiService):
         super().__init__()
         if reactor is None:
             from twisted.internet import reactor
+        _check_doors(settings)
         self.settings = settings
         self._reactor = reactor
         self.core = Core(settings, reactor)
@@ -126,6 +127,13 @@ class Server(MultiService):
             return
         listener.setServiceParent(self)
         self.metrics_port = port
+
+
+def _check_doors(settings: Settings) -> None:
+    if bool(settings.tls_cert) != bool(settings.tls_key):
+        raise ConfigError("TLS needs both --tls-cert and --tls-key")
+    if settings.port and settings.port == settings.http_port:
+        raise ConfigError(f"SSH and HTTP cannot share port {settings.port}; change --http-port")
 
 
 def _reachable(interface: str) -> str:

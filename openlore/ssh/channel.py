@@ -50,7 +50,7 @@ class Program:
         """The client asks that the running command be stopped."""
 
     def stop(self) -> None:
-        """The channel is finished: let go of everything. Called once."""
+        """The client has all the output, or wants no more: let go of everything. Called once."""
 
 
 class Programs(Protocol):
@@ -80,15 +80,11 @@ class Channel(SSHChannel):
     @property
     def busy(self) -> bool:
         """Whether a program is running."""
-        return self._program is not None
+        return self._program is not None and self._status is None
 
     @property
     def writable(self) -> bool:
         return not self._outbox and self._status is None and self.conn.transport.writable
-
-    @property
-    def flushed(self) -> bool:
-        return not self._outbox
 
     def read(self, size: int = _WINDOW_BYTES) -> bytes:
         data = bytes(self.inbox[:size])
@@ -104,11 +100,18 @@ class Channel(SSHChannel):
             self._send()
 
     def finish(self, status: int) -> None:
-        """Stop the program, and close with `status` once all of its output has left."""
+        """Close with `status` once all output has left."""
         if self._status is None:
             self._status = status
-            self._stop_program()
-            self.flush()
+            self.conn.activity_changed()
+        self.flush()
+
+    def disconnect(self, reason: str) -> None:
+        """End the whole connection, with its other channels."""
+        self.conn.transport.disconnect(reason)
+
+    def discard_output(self) -> None:
+        self._outbox.clear()
 
     def flush(self) -> None:
         self._send()
@@ -142,14 +145,13 @@ class Channel(SSHChannel):
                 self._tell(lambda program: program.readable())
 
     def _tell(self, event: Callable[[Program], None]) -> None:
-        if self._program and self._started:
+        if self._program and self._started and self._status is None:
             event(self._program)
 
     def _stop_program(self) -> None:
         program, self._program = self._program, None
         if program:
             program.stop()
-            self.conn.activity_changed()
 
     def _choose(self, make: Callable[[], Program]) -> bool:
         if self._started or self._status is not None:
@@ -176,7 +178,7 @@ class Channel(SSHChannel):
             case b"eow@openssh.com":
                 self._outbox = deque(each for each in self._outbox if each[0])
                 self.finish(BROKEN_PIPE)
-                self.flush()
+                self._stop_program()
             case _:
                 return False
         return True
@@ -202,6 +204,7 @@ class Channel(SSHChannel):
         self._outbox.clear()
         if self._status is None:
             self._status = BROKEN_PIPE
+            self.conn.activity_changed()
         self._stop_program()
 
 

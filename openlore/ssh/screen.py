@@ -38,7 +38,11 @@ class Screen:
 
     def forget(self) -> None:
         """The cursor is now at the start of an empty row."""
-        self._drawn = self._before_cursor = ""
+        self.assume("")
+
+    def assume(self, text: str) -> None:
+        """Somebody else has written `text`, from the start of a row."""
+        self._drawn = self._before_cursor = printable(text)
 
     def draw(self, before_cursor: str, after_cursor: str = "") -> str:
         before_cursor = printable(before_cursor)

@@ -16,7 +16,6 @@ import attrs
 from twisted.conch.ssh import filetransfer as wire
 from twisted.conch.ssh.common import NS, getNS
 
-from openlore.config.limits import Limits
 from openlore.vfs.errors import describe, failure
 from openlore.vfs.source import OWNER, Kind, Stat
 from openlore.vfs.streams import Reader, SeekableReader
@@ -61,15 +60,13 @@ class _Handle:
 
 
 class SftpServer:
-    """`tree` gives the caller's view as it is now. `check_room` raises `OSError` when the
-    connection may open no further handle."""
+    """`check_room` raises `OSError` when the connection may open no further handle."""
 
-    def __init__(
-        self, tree: Callable[[], Tree], cwd: str, limits: Limits, check_room: Callable[[], None]
-    ) -> None:
-        self._tree = tree
-        self._cwd = cwd
-        self._limits = limits
+    def __init__(self, check_room: Callable[[], None]) -> None:
+        #: Set both before `answer`, and `tree` again whenever the caller's rights may have changed.
+        self.tree = Tree(())
+        self.cwd = "/"
+        self.closed = False
         self._check_room = check_room
         self._handles: dict[bytes, _Handle] = {}
         self._numbers = itertools.count()
@@ -79,7 +76,7 @@ class SftpServer:
             wire.FXP_CLOSE: self._close,
             wire.FXP_READ: self._read,
             wire.FXP_READDIR: self._read_directory,
-            wire.FXP_STAT: lambda data: _attributes_reply(self._tree().stat(self._path(data))),
+            wire.FXP_STAT: lambda data: _attributes_reply(self.tree.stat(self._path(data))),
             wire.FXP_LSTAT: self._lstat,
             wire.FXP_FSTAT: lambda data: _attributes_reply(self._handle(data).stat),
             wire.FXP_REALPATH: self._real_path,
@@ -109,20 +106,21 @@ class SftpServer:
         return NS(bytes([reply[0]]) + request_id + reply[1])
 
     def close(self) -> None:
+        self.closed = True
         for name in list(self._handles):
             self._close(NS(name))
 
     def _path(self, data: bytes) -> str:
-        return posixpath.join(self._cwd, decode(getNS(data)[0]))
+        return posixpath.join(self.cwd, decode(getNS(data)[0]))
 
     def _handle(self, data: bytes) -> _Handle:
         handle = self._handles.get(getNS(data)[0])
         if handle is None:
             raise failure(errno.EBADF)
-        if (tree := self._tree()) is not handle.tree:
-            # The policy has changed, and a grant that was withdrawn ends open handles too.
-            tree.lookup(handle.path)
-            handle.tree = tree
+        if handle.tree is not self.tree:
+            # A grant that was withdrawn ends open handles too.
+            self.tree.lookup(handle.path)
+            handle.tree = self.tree
         return handle
 
     def _register(self, handle: _Handle) -> _Reply:
@@ -135,18 +133,15 @@ class SftpServer:
         if flags & ~wire.FXF_READ:
             raise _read_only()
         self._check_room()
-        node = self._tree().lookup(self._path(data))
+        node = self.tree.lookup(self._path(data))
         found = node.stat()
         reader = node.open()
         found = attrs.evolve(found, size=reader.size or 0)
-        # Seeing a file hashes it, here in the reactor: only what could be written back counts.
-        if found.size <= self._limits.file_size:
-            reader.mark_shown()
         return self._register(_Handle(node.path, found, node.tree, reader=reader))
 
     def _open_directory(self, data: bytes) -> _Reply:
         self._check_room()
-        node = self._tree().lookup(self._path(data))
+        node = self.tree.lookup(self._path(data))
         entries = iter(node.children())
         return self._register(_Handle(node.path, node.stat(), node.tree, entries=entries))
 
@@ -179,14 +174,14 @@ class SftpServer:
         return wire.FXP_NAME, struct.pack("!L", len(names)) + b"".join(names)
 
     def _lstat(self, data: bytes) -> _Reply:
-        tree, path = self._tree(), self._path(data)
-        return _attributes_reply(tree.lstat(_shown(tree.lookup(path, follow=False)).path))
+        node = _shown(self.tree.lookup(self._path(data), follow=False))
+        return _attributes_reply(self.tree.lstat(node.path))
 
     def _real_path(self, data: bytes) -> _Reply:
-        return _name_reply(self._tree().lookup(self._path(data)).path)
+        return _name_reply(self.tree.lookup(self._path(data)).path)
 
     def _read_link(self, data: bytes) -> _Reply:
-        link = self._tree().lookup(self._path(data), follow=False)
+        link = self.tree.lookup(self._path(data), follow=False)
         if link.kind is not Kind.LINK:
             raise failure(errno.EINVAL)
         # Under sshfs an absolute target would name a file of the client's own machine.

@@ -1,6 +1,7 @@
 """Which keys and signature algorithms count, and the check of a login signature."""
 
 import struct
+import warnings
 from hashlib import sha256
 
 from cryptography.exceptions import UnsupportedAlgorithm
@@ -25,6 +26,9 @@ CERTIFICATE_SUFFIX = b"-cert-v01@openssh.com"
 MALFORMED = (BadKeyError, UnsupportedAlgorithm, ValueError, IndexError, struct.error)
 
 _USER_PRESENT = 0x01
+
+# Conch asks of every key whether it is a DSA key, and cryptography warns at the very question.
+warnings.filterwarnings("ignore", "DSA is deprecated", module=r"twisted\.conch\.")
 
 
 def algorithms_of(key: Key) -> list[bytes]:

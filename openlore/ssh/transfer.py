@@ -1,68 +1,102 @@
-"""The SFTP subsystem on a channel: framing, pacing and leaving."""
+"""The SFTP subsystem on a channel: framing, pacing, the operator's hooks, and leaving."""
 
-from collections.abc import Callable
+from collections import deque
+from typing import Any
 
-from twisted.internet.interfaces import IDelayedCall, IReactorTime
+from twisted.internet.threads import deferToThreadPool
 
-from openlore.ssh.channel import Channel, Program
+from openlore.session.session import Session
+from openlore.ssh.channel import Channel
+from openlore.ssh.program import SessionProgram
 from openlore.ssh.sftp import MAX_PACKET_BYTES, SftpServer
 
-# Requests are answered in the reactor, so one client gets only this many in a turn.
+# Requests are answered in a thread, in turns, so that neither a slow disk nor one greedy client
+# holds up the others.
 _REQUESTS_PER_TURN = 64
+_BYTES_PER_TURN = 512 * 1024
 _SHORTEST_PACKET = 5
 
 
-class Transfer(Program):
+class _Unannounced(Exception):
+    """The hooks must hear of this read first. Its request is then tried again."""
+
+
+class Transfer(SessionProgram):
+    """With `announces`, each read is told to `Session.before_read`, which may forbid it."""
+
     def __init__(
-        self,
-        channel: Channel,
-        server: SftpServer,
-        clock: IReactorTime,
-        on_stop: Callable[[], None],
+        self, channel: Channel, session: Session, reactor: Any, server: SftpServer, announces: bool
     ) -> None:
-        self._channel = channel
+        super().__init__(channel, session, reactor)
+        self._reactor = reactor
         self._server = server
-        self._clock = clock
-        self._on_stop = on_stop
-        self._next_turn: IDelayedCall | None = None
+        self._announces = announces
+        self._requests: deque[bytes] = deque()
+        # What the hooks have said of the reads of the first request.
+        self._verdicts: dict[tuple[str, str], OSError | None] = {}
 
-    def readable(self) -> None:
-        if self._next_turn is None:
-            self._next_turn = self._clock.callLater(0, self._serve)
-
-    def writable(self) -> None:
-        if self._channel.inbox or self._channel.input_ended:
-            self.readable()
-
-    def stop(self) -> None:
-        if self._next_turn:
-            self._next_turn.cancel()
-        self._server.close()
-        self._on_stop()
-
-    def _serve(self) -> None:
-        self._next_turn = None
+    async def main(self) -> int:
         try:
-            self._answer_some()
-        except Exception:
-            self._channel.finish(1)  # Or the client would wait for ever.
-            raise
+            self._server.cwd = await self.session.directory()
+            return await self._serve()
+        finally:
+            self._server.close()
 
-    def _answer_some(self) -> None:
-        channel = self._channel
-        for _ in range(_REQUESTS_PER_TURN):
-            if not channel.writable:
-                return
-            size = int.from_bytes(channel.inbox[:4])
-            if len(channel.inbox) >= 4 and not _SHORTEST_PACKET <= size <= MAX_PACKET_BYTES:
-                message = f"sftp: a packet holds {_SHORTEST_PACKET} to {MAX_PACKET_BYTES} bytes\n"
-                channel.write(message.encode(), stderr=True)
-                channel.finish(1)
-                return
-            if len(channel.inbox) < 4 + size:
-                if channel.input_ended:
-                    # Without a status scp fails after a good copy; without a close sftp hangs.
-                    channel.finish(0)
-                return
-            channel.write(self._server.answer(channel.read(4 + size)[4:]))
-        self.readable()
+    async def _serve(self) -> int:
+        while True:
+            self.require_open()
+            sane = self._collect()
+            if self._requests and self.channel.writable:
+                await self._take_turn()
+            elif not self._requests and not sane:
+                self.complain(f"an SFTP packet has {_SHORTEST_PACKET} to {MAX_PACKET_BYTES} bytes")
+                return 1
+            elif not self._requests and self.channel.input_ended:
+                # Without a status scp fails after a good copy; without a close sftp hangs.
+                return 0
+            else:
+                await self.changed()
+
+    def _collect(self) -> bool:
+        """Take whole requests from the channel. False if what comes next is no request."""
+        inbox, room = self.channel.inbox, _BYTES_PER_TURN - sum(map(len, self._requests))
+        while len(inbox) >= 4 and len(self._requests) < _REQUESTS_PER_TURN and room > 0:
+            size = int.from_bytes(inbox[:4])
+            if not _SHORTEST_PACKET <= size <= MAX_PACKET_BYTES:
+                return False
+            if len(inbox) < 4 + size:
+                break
+            self._requests.append(self.channel.read(4 + size)[4:])
+            room -= size
+        return True
+
+    async def _take_turn(self) -> None:
+        self._server.tree = view = await self.session.view()
+        view.before_read = self._check_read if self._announces else None
+        pool = self._reactor.getThreadPool()
+        replies, read = await deferToThreadPool(self._reactor, pool, self._answer_some)
+        self.channel.write(replies)
+        if read:
+            try:
+                await self.session.before_read(*read)
+                self._verdicts[read] = None
+            except OSError as veto:
+                self._verdicts[read] = veto
+
+    def _answer_some(self) -> tuple[bytes, tuple[str, str] | None]:
+        """The replies, and the read that must be announced before any more can be given."""
+        replies = bytearray()
+        while self._requests and len(replies) < _BYTES_PER_TURN:
+            try:
+                replies += self._server.answer(self._requests[0])
+            except _Unannounced as read:
+                return bytes(replies), read.args
+            self._requests.popleft()
+            self._verdicts.clear()
+        return bytes(replies), None
+
+    def _check_read(self, kind: str, path: str) -> None:
+        if (kind, path) not in self._verdicts:
+            raise _Unannounced(kind, path)
+        if veto := self._verdicts[kind, path]:
+            raise veto

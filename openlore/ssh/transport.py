@@ -62,7 +62,13 @@ class Transport(transport.SSHServerTransport):
     supportedMACs = [b"hmac-sha2-256", b"hmac-sha2-512"]
     supportedCompressions = [b"none"]
 
-    def __init__(self, host_key: HostKey, clock: IReactorTime, address: str) -> None:
+    def __init__(
+        self,
+        host_key: HostKey,
+        clock: IReactorTime,
+        address: str,
+        on_lost: Callable[["Transport"], None],
+    ) -> None:
         self.address = address
         self.supportedPublicKeys = host_key.algorithms
         self.on_writable: Callable[[], None] = lambda: None
@@ -72,15 +78,22 @@ class Transport(transport.SSHServerTransport):
         self._backlog = 0
         self._leaving = False
         self._deadline: IDelayedCall | None = None
+        self._abort: IDelayedCall | None = None
+        self._on_lost = on_lost
 
     @property
     def writable(self) -> bool:
         """Whether a packet sent now would leave soon rather than wait in memory."""
         return not self._congested and self._keyExchangeState == self._KEY_EXCHANGE_NONE
 
+    @property
+    def leaving(self) -> bool:
+        return self._leaving
+
     def set_deadline(self, seconds: float, action: Callable[[], object]) -> None:
-        self.clear_deadline()
-        self._deadline = self._clock.callLater(seconds, action)
+        if not self._leaving:
+            self.clear_deadline()
+            self._deadline = self._clock.callLater(seconds, action)
 
     def clear_deadline(self) -> None:
         if self._deadline and self._deadline.active():
@@ -98,6 +111,9 @@ class Transport(transport.SSHServerTransport):
     def connectionLost(self, reason: Failure | None = None) -> None:
         self._leaving = True
         self.clear_deadline()
+        if self._abort and self._abort.active():
+            self._abort.cancel()
+        self._on_lost(self)
         super().connectionLost(reason)
 
     def dataReceived(self, data: bytes) -> None:
@@ -148,7 +164,7 @@ class Transport(transport.SSHServerTransport):
         self._leaving = True
         self.transport.unregisterProducer()
         # A polite close waits for the peer to read, which it may never do.
-        self.set_deadline(_GOODBYE_SECONDS, self.transport.abortConnection)
+        self._abort = self._clock.callLater(_GOODBYE_SECONDS, self.transport.abortConnection)
 
     def ssh_KEXINIT(self, packet: bytes) -> None:
         super().ssh_KEXINIT(packet)

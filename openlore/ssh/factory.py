@@ -1,0 +1,123 @@
+"""Accepting SSH connections, within the limits."""
+
+import ipaddress
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+from twisted.conch.ssh.common import NS
+from twisted.conch.ssh.service import SSHService
+from twisted.conch.ssh.transport import DISCONNECT_TOO_MANY_CONNECTIONS, MSG_DISCONNECT
+from twisted.cred.checkers import AllowAnonymousAccess
+from twisted.cred.portal import Portal
+from twisted.internet.protocol import Factory, Protocol
+
+from openlore.config.settings import Settings
+from openlore.session.sessions import Sessions
+from openlore.ssh.certificates import load_authorities
+from openlore.ssh.checker import KeyChecker
+from openlore.ssh.hostkey import HostKey, load_host_key
+from openlore.ssh.login import Login
+from openlore.ssh.realm import Realm
+from openlore.ssh.transport import Transport
+
+_LINGER_SECONDS = 1
+
+
+def make_factory(
+    settings: Settings, sessions: Sessions, host_key: HostKey | None = None
+) -> Factory:
+    """The SSH door, to listen on TCP. Raises `ConfigError`."""
+    host_key = host_key or load_host_key(settings.host_key_path, settings.host_cert_file)
+    authorities = load_authorities(settings.ca_keys_file) if settings.ca_keys_file else ()
+    realm = Realm(settings, sessions)
+    keys = KeyChecker(sessions.access, authorities, sessions.reactor.seconds)
+    return SshFactory(realm, Portal(realm, [keys, AllowAnonymousAccess()]), host_key)
+
+
+class SshFactory(Factory):
+    noisy = False
+
+    def __init__(self, realm: Realm, portal: Portal, host_key: HostKey) -> None:
+        self._realm = realm
+        self._portal = portal
+        self._host_key = host_key
+        self._limits = realm.limits
+        self._clock = realm.sessions.reactor
+        self._metrics = realm.sessions.metrics
+        self._open = 0
+        self._open_from: Counter[str | None] = Counter()
+
+    def buildProtocol(self, addr: Any) -> Protocol:
+        address = _plain(addr.host)
+        network = _network(address)
+        if self._open >= self._limits.connections:
+            return _Refusal(self._realm.limit_hit("connections"), self._clock)
+        if network and self._open_from[network] >= self._limits.connections_per_address:
+            return _Refusal(self._realm.limit_hit("connections_per_address"), self._clock)
+        self._open += 1
+        self._open_from[network] += 1
+        self._metrics.connections.inc()
+        self._metrics.connections_opened.inc()
+        transport = Transport(self._host_key, self._clock, address, self._lost)
+        transport.factory = self  # type: ignore[assignment]
+        self._expire(transport, "auth_time", self._limits.auth_time)
+        return transport
+
+    def getService(self, transport: Transport, name: bytes) -> Callable[[], SSHService]:
+        return lambda: Login(self._portal, self._realm.sessions.access)
+
+    def await_activity(self, transport: Transport) -> None:
+        self._expire(transport, "idle_time", self._limits.idle_time)
+
+    def refuse_channel(self, already_open: int) -> str:
+        """Why a connection may not open one more; empty if it may."""
+        return self._realm.limit_hit("channels") if already_open >= self._limits.channels else ""
+
+    def _expire(self, transport: Transport, limit: str, seconds: float) -> None:
+        transport.set_deadline(seconds, lambda: transport.disconnect(self._realm.limit_hit(limit)))
+
+    def _lost(self, transport: Transport) -> None:
+        network = _network(transport.address)
+        self._open -= 1
+        self._open_from[network] -= 1
+        if not self._open_from[network]:
+            del self._open_from[network]
+        self._metrics.connections.dec()
+
+
+class _Refusal(Protocol):
+    """Says why in a form that clients print, without spending a key exchange on it."""
+
+    transport: Any
+
+    def __init__(self, reason: str, clock: Any) -> None:
+        self._reason = reason
+        self._clock = clock
+
+    def connectionMade(self) -> None:
+        code = DISCONNECT_TOO_MANY_CONNECTIONS.to_bytes(4)
+        payload = bytes([MSG_DISCONNECT]) + code + NS(self._reason) + NS(b"")
+        padding = 4 + -(len(payload) + 9) % 8
+        packet = NS(bytes([padding]) + payload + bytes(padding))
+        self.transport.write(Transport.ourVersionString + b"\r\n" + packet)
+        # Closing before the client's greeting is read would reset the connection, unread.
+        self._timer = self._clock.callLater(_LINGER_SECONDS, self.transport.abortConnection)
+
+    def connectionLost(self, reason: object = None) -> None:
+        if self._timer.active():
+            self._timer.cancel()
+
+
+def _plain(host: str) -> str:
+    """An IPv4 client of an IPv6 socket is given its IPv4 address."""
+    address = ipaddress.ip_address(host.partition("%")[0])
+    return str(getattr(address, "ipv4_mapped", None) or address)
+
+
+def _network(host: str) -> str | None:
+    """What counts as one address: an IPv6 host has a whole /64. Loopback is exempt."""
+    address = ipaddress.ip_address(host)
+    if address.is_loopback:
+        return None
+    return host if address.version == 4 else str(ipaddress.ip_network((host, 64), strict=False))
