@@ -52,11 +52,8 @@ class Target:
     """
 
     def __init__(self, content: bytes, hunks: Sequence[Hunk], loose: bool, exact: bool) -> None:
-        texts = [text for hunk in hunks for _, text in hunk.lines]
-        has_bom = not exact and content.startswith(BOM_UTF8)
-        self._bom = BOM_UTF8 * (has_bom and not any(t.startswith(BOM_UTF8) for t in texts))
-        all_crlf = not exact and 0 < content.count(b"\n") == content.count(b"\r\n")
-        self._add_cr = all_crlf and not any(text.endswith(b"\r\n") for text in texts)
+        self._bom = BOM_UTF8 * (not exact and _overlooks_bom(content, hunks))
+        self._add_cr = not exact and _overlooks_crlf(content, hunks)
         self._lines = split_lines(content.removeprefix(self._bom))
         self._loose = loose
         self._keys = self._keyed(self._lines)
@@ -113,6 +110,24 @@ class Target:
         lines = self._output + self._lines[self._copied :]
         ended = [line if line.endswith(b"\n") else line + b"\n" for line in lines[:-1]]
         return self._bom + b"".join(ended + lines[-1:]) if lines else b""
+
+
+def _overlooks_bom(content: bytes, hunks: Sequence[Hunk]) -> bool:
+    """A hunk that only inserts at the very start is taken at its word."""
+    return content.startswith(BOM_UTF8) and not any(
+        any(text.startswith(BOM_UTF8) for _, text in hunk.lines)
+        or not (hunk.old_start or hunk.without(INSERT))
+        for hunk in hunks
+    )
+
+
+def _overlooks_crlf(content: bytes, hunks: Sequence[Hunk]) -> bool:
+    """Whether the patch quotes lines with LF from a file that has only CRLF."""
+    return (
+        0 < content.count(b"\n") == content.count(b"\r\n")
+        and any(text.endswith(b"\n") for hunk in hunks for text in hunk.without(INSERT))
+        and not any(text.endswith(b"\r\n") for hunk in hunks for _, text in hunk.lines)
+    )
 
 
 def _outwards(guess: int, lowest: int, highest: int) -> Iterator[int]:

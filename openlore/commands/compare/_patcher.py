@@ -52,7 +52,7 @@ class Patcher:
         source, target = names
         if patch.binary:
             self._refuse(f"File {quoted(target)}: git binary diffs are not supported.")
-        elif patch.old.absent and self._size(target):
+        elif (patch.old.absent or source != target) and self._size(target):
             self._refuse(
                 f"The next patch would create the file {quoted(target)},\n"
                 "which already exists!  Skipping patch.",
@@ -186,7 +186,8 @@ class Patcher:
         elif source != target:
             self._prepare(target, b"", outcome)
             self._write(target, content)
-            if patch.origin == "renamed":
+            # The new file is not there yet if it is waiting for approval.
+            if patch.origin == "renamed" and self._exists(target):
                 self._remove(source)
         elif self._removes(patch, outcome) and self._exists(source):
             self._prepare(source, before, outcome)

@@ -77,6 +77,7 @@ class _Run:
         self._context = context
         self._jq = library
         self._printer = Printer(context, library)
+        stack.callback(self._printer.close)
         flags = (
             libjq.PARSE_SEQ * options.has("seq")
             | libjq.PARSE_STREAMING * options.has("stream", "stream-errors")

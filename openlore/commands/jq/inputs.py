@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from openlore.commands.jq.libjq import INVALID, Library, Value
+from openlore.commands.jq.libjq import INVALID, Library, Value, kind_of
 
 # A piece of a file, with the name of that file and whether the piece is its first.
 Chunk = tuple[str, bool, bytes]
@@ -60,7 +60,7 @@ class Inputs:
         while True:
             if self._buffer or self._ended:
                 value = c.jv_parser_next(self._parser)
-                if c.jv_get_kind(value) != INVALID:
+                if kind_of(value) != INVALID:
                     return value
                 if (message := self._jq.error(value)) is not None:
                     raise InputError(self._jq.text(message))

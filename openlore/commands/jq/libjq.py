@@ -26,12 +26,10 @@ ffi.cdef("""
     typedef struct jq_state jq_state;
     typedef struct jv_parser jv_parser;
 
-    int jv_get_kind(jv);
     jv jv_copy(jv);
     void jv_free(jv);
     jv jv_invalid(void);
     jv jv_invalid_with_msg(jv);
-    int jv_invalid_has_msg(jv);
     jv jv_invalid_get_msg(jv);
     jv jv_null(void);
     jv jv_number(double);
@@ -45,6 +43,7 @@ ffi.cdef("""
     jv jv_object_set(jv, jv, jv);
     jv jv_parse_sized(const char *, int);
     jv jv_dump_string(jv, int);
+    void jv_dumpf(jv, FILE *, int);
 
     jv_parser *jv_parser_new(int);
     void jv_parser_set_buf(jv_parser *, const char *, int, int);
@@ -65,7 +64,22 @@ ffi.cdef("""
     int jq_halted(jq_state *);
     jv jq_get_exit_code(jq_state *);
     jv jq_get_error_message(jq_state *);
+
+    FILE *open_memstream(char **, size_t *);
+    size_t fwrite(const char *, size_t, size_t, FILE *);
+    long ftell(FILE *);
+    int fflush(FILE *);
+    int ferror(FILE *);
+    void rewind(FILE *);
+    int fclose(FILE *);
+    void free(void *);
 """)
+
+
+def kind_of(value: Value) -> int:
+    """`jv_get_kind`, without the cost of a foreign call."""
+    kind: int = value.kind & 0xF
+    return kind
 
 
 class Library:
@@ -94,7 +108,7 @@ class Library:
     def parse(self, text: bytes) -> Value:
         """One JSON value; raises ValueError."""
         value = self.c.jv_parse_sized(text, len(text))
-        if self.c.jv_get_kind(value) == INVALID:
+        if kind_of(value) == INVALID:
             raise ValueError(self.text(self.c.jv_invalid_get_msg(value)))
         return value
 
@@ -108,7 +122,7 @@ class Library:
     def text(self, value: Value) -> bytes:
         """A string's own bytes; any other value as compact JSON."""
         c = self.c
-        if c.jv_get_kind(value) != STRING:
+        if kind_of(value) != STRING:
             return self.dump(value)
         text: Any = ffi.unpack(c.jv_string_value(value), c.jv_string_length_bytes(c.jv_copy(value)))
         c.jv_free(value)
@@ -116,10 +130,30 @@ class Library:
 
     def error(self, invalid: Value) -> Value | None:
         """The message of an invalid value. Without one, the value only marks an end."""
-        if self.c.jv_invalid_has_msg(self.c.jv_copy(invalid)):
-            return self.c.jv_invalid_get_msg(invalid)
-        self.c.jv_free(invalid)
-        return None
+        return self.c.jv_invalid_get_msg(invalid) if invalid.payload else None
+
+
+class MemoryFile:
+    """A C stream that collects output. libjq prints to one twice as fast as it builds a string."""
+
+    def __init__(self, jq: Library) -> None:
+        self._c = jq.c
+        self._data, self._size = ffi.new("char **"), ffi.new("size_t *")
+        self.stream = jq.c.open_memstream(self._data, self._size)
+        if not self.stream:
+            raise MemoryError
+
+    def take(self) -> bytes:
+        """What was written since the last call."""
+        if self._c.fflush(self.stream) or self._c.ferror(self.stream):
+            raise MemoryError
+        data = bytes(ffi.buffer(self._data[0], self._c.ftell(self.stream)))
+        self._c.rewind(self.stream)
+        return data
+
+    def close(self) -> None:
+        self._c.fclose(self.stream)
+        self._c.free(self._data[0])
 
 
 def _open(module: str, version: str) -> Library | None:

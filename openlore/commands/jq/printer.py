@@ -9,6 +9,7 @@ from openlore.commands.jq.program import RunError
 from openlore.commands.options import UsageError
 
 _BUFFER_SIZE = 32 * 1024
+_NUL_IN_STRING = b"Cannot dump a string containing NUL with --raw-output0 option"
 
 
 def print_flags(context: Context) -> int:
@@ -37,35 +38,37 @@ class Printer:
         self._jq = jq
         self.flags = print_flags(context)
         self._raw = options.has("raw-output", "raw-output0", "join-output")
-        self._start = b"\x1e" * options.has("seq")
+        self._sequence = options.has("seq")
         self._end = (
             b"\0" if options.has("raw-output0") else b"\n" * (not options.has("join-output"))
         )
         self._room = 0 if options.has("unbuffered") else _BUFFER_SIZE
-        self._buffer = bytearray()
+        self._file = libjq.MemoryFile(jq)
         #: The kind of the last result, which decides the status under -e.
         self.last_kind: int | None = None
 
+    def close(self) -> None:
+        self._file.close()
+
     def emit(self, value: Value, kind: int) -> None:
+        c, stream, text = self._jq.c, self._file.stream, self._end
         if not (self._raw and kind == libjq.STRING):
-            text = self._start + self._jq.dump(value, self.flags)
+            if self._sequence:
+                c.fwrite(b"\x1e", 1, 1, stream)
+            c.jv_dumpf(value, stream, self.flags)
         elif self.flags & libjq.PRINT_ASCII:
-            text = self._jq.dump(value, libjq.PRINT_ASCII)
+            c.jv_dumpf(value, stream, libjq.PRINT_ASCII)
         else:
-            text = self._jq.text(value)
-            if self._end == b"\0" and b"\0" in text:
-                raise RunError(
-                    b"Cannot dump a string containing NUL with --raw-output0 option", True
-                )
+            text = self._jq.text(value) + self._end
+            if self._end == b"\0" and text.count(0) > 1:
+                raise RunError(_NUL_IN_STRING, True)
+        c.fwrite(text, 1, len(text), stream)
         self.last_kind = kind
-        self._buffer += text
-        self._buffer += self._end
-        if len(self._buffer) > self._room:
+        if c.ftell(stream) > self._room:
             self.flush()
 
     def flush(self) -> None:
-        if self._buffer:
-            data, self._buffer = bytes(self._buffer), bytearray()
+        if data := self._file.take():
             self._context.stdout.write(data)
 
     def report(self, message: bytes) -> None:

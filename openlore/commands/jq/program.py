@@ -4,10 +4,11 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from types import TracebackType
 from typing import Any
 
 from openlore.commands.jq.inputs import InputError, Inputs
-from openlore.commands.jq.libjq import INVALID, NULL, STRING, Library, Value, ffi
+from openlore.commands.jq.libjq import INVALID, NULL, STRING, Library, Value, ffi, kind_of
 from openlore.vfs.text import encode
 
 # Goes before every program, on its first line. `import` and `include` must come first, so they
@@ -70,6 +71,7 @@ class Program:
         self._inputs = inputs
         self._report = report
         self._debug_flags = debug_flags
+        self._may_halt = False
         self._messages: list[bytes] = []
         self._answer: Value | None = None
         self._interruption: BaseException | None = None
@@ -98,9 +100,12 @@ class Program:
                 for name, value in (variables | {b"__session_env": environment}).items()
             ]
         )
+        self._may_halt = jq.can_halt and b"halt" in source
         with _without_home():
             if jq.c.jq_compile_args(self._state, _PRELUDE + source, arguments):
                 return
+        if self._interruption:
+            raise self._interruption
         if _MODULE_DIRECTIVE.match(source):
             self._messages[:-1] = [b"jq: error: modules are not supported: use `def` in the filter"]
         elif not source.strip():
@@ -111,7 +116,7 @@ class Program:
         """Give each result and its kind to `emit`. Raises RunError or Halted."""
         jq, c, state = self._jq, self._jq.c, self._state
         c.jq_start(state, value, 0)
-        while (kind := c.jv_get_kind(result := c.jq_next(state))) != INVALID:
+        while (kind := kind_of(result := c.jq_next(state))) != INVALID:
             if self._interruption:
                 c.jv_free(result)
                 raise self._interruption
@@ -119,11 +124,11 @@ class Program:
         message = jq.error(result)
         failure = None
         if message is not None:
-            is_string = c.jv_get_kind(message) == STRING
+            is_string = kind_of(message) == STRING
             failure = RunError(jq.text(message), is_string)
         if self._interruption:
             raise self._interruption
-        if jq.can_halt and c.jq_halted(state):
+        if self._may_halt and c.jq_halted(state):
             raise self._halted()
         if failure:
             raise failure
@@ -131,9 +136,9 @@ class Program:
     def _halted(self) -> Halted:
         c = self._jq.c
         code, message = c.jq_get_exit_code(self._state), c.jq_get_error_message(self._state)
-        status = 0.0 if c.jv_get_kind(code) == INVALID else c.jv_number_value(code)
+        status = 0.0 if kind_of(code) == INVALID else c.jv_number_value(code)
         c.jv_free(code)
-        kind = c.jv_get_kind(message)
+        kind = kind_of(message)
         text = b"" if kind in (INVALID, NULL) else self._jq.text(message) + b"\n" * (kind != STRING)
         return Halted(int(status) & 0xFF if abs(status) < 2**31 else 0, text)
 
@@ -164,33 +169,33 @@ class Program:
             return self._jq.c.jv_invalid_with_msg(self._jq.string(error.args[0]))
         return self._jq.c.jv_invalid() if value is None else value
 
-    def interrupt(self, error: BaseException) -> Value:
+    def interrupt(self, error: BaseException) -> None:
         """An exception cannot cross C: keep it for `run` to raise, and stop the program."""
-        c = self._jq.c
         self._interruption = self._interruption or error
+        self.halt()
+
+    def halt(self) -> None:
+        """Stop at the next instruction. This only sets a flag, so another thread may call it."""
+        c = self._jq.c
         if self._jq.can_halt and not c.jq_halted(self._state):
             c.jq_halt(self._state, c.jv_invalid(), c.jv_invalid())
-        return c.jv_invalid()
 
 
-@ffi.callback("void(void *, jv)")
+def _on_exception(kind: object, error: BaseException, traceback: TracebackType) -> None:
+    """A failed callback returns zeroes, which libjq reads as the end of the input."""
+    ffi.from_handle(traceback.tb_frame.f_locals["handle"]).interrupt(error)
+
+
+@ffi.callback("void(void *, jv)", onerror=_on_exception)
 def _on_error(handle: Any, message: Value) -> None:
     ffi.from_handle(handle).note_error(message)
 
 
-@ffi.callback("void(void *, jv)")
+@ffi.callback("void(void *, jv)", onerror=_on_exception)
 def _on_debug(handle: Any, value: Value) -> None:
-    program = ffi.from_handle(handle)
-    try:
-        program.debug(value)
-    except BaseException as error:
-        program.interrupt(error)
+    ffi.from_handle(handle).debug(value)
 
 
-@ffi.callback("jv(jq_state *, void *)")
+@ffi.callback("jv(jq_state *, void *)", onerror=_on_exception)
 def _on_input(state: Any, handle: Any) -> Value:
-    program = ffi.from_handle(handle)
-    try:
-        return program.input()
-    except BaseException as error:
-        return program.interrupt(error)
+    return ffi.from_handle(handle).input()

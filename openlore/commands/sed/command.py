@@ -90,6 +90,8 @@ def _script_and_files(context: Context) -> tuple[list[_Fragment], list[str]]:
                 text = context.read(path).removeprefix(b"\xef\xbb\xbf")
             except OSError as error:
                 raise Failure(f"couldn't open file {path}: {describe(error)}", IO_FAILURE) from None
+            if text.count(b"\n") == text.count(b"\r\n"):
+                text = text.replace(b"\r\n", b"\n")
             fragments.append(_Fragment(text.removesuffix(b"\n"), path))
     if fragments:
         return fragments, context.operands

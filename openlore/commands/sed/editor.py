@@ -11,6 +11,8 @@ from openlore.vfs.streams import Reader
 
 # Below this many bytes, preparing a search of the whole block costs more than it saves.
 SHORTCUT_SIZE = 1024
+# A block that has to be edited line by line is cut up, since most pieces may not have to be.
+PIECE_SIZE = 4096
 
 
 class Editor:
@@ -31,7 +33,7 @@ class Editor:
         try:
             while block := state.next_block():
                 if not self._edit_at_once(block):
-                    state.load(block)
+                    state.load(state.input.subdivide(block, PIECE_SIZE))
                 # `n` and `N` may load further blocks.
                 while state.number < state.block_last:
                     self._edit_lines()

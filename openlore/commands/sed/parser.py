@@ -199,7 +199,7 @@ class _Parser:
             if (char := self.peek()) in b"\n":
                 self.fail(unterminated)
             if regex and char == b"[" != delimiter:
-                text += self.scan(_BRACKET) or self.scan(_REST_OF_LINE)
+                text += self.bracket()
             elif self.take() == delimiter:
                 break
             elif char == b"\\":
@@ -209,6 +209,13 @@ class _Parser:
             else:
                 text += char
         return bytes(text)
+
+    def bracket(self) -> bytes:
+        """A bracket expression, in which the delimiter is an ordinary character."""
+        text = self.scan(_BRACKET) or self.scan(_REST_OF_LINE)
+        if re.fullmatch(rb"\[\^?:[a-z]+:\]", text):
+            raise ScriptError("character class syntax is [[:space:]], not [:space:]")
+        return text
 
     def label(self) -> bytes:
         self.scan(_BLANKS)

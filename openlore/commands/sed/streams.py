@@ -1,5 +1,6 @@
 """sed's input, read in blocks of lines, and its outputs."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 
 from attrs import frozen
@@ -26,20 +27,30 @@ class Input:
         self._end = end
         self._reader: Reader | None = None
         self._blocks = self._read(files)
-        self._ahead: Block | None = None
+        self._ahead: deque[Block] = deque()
 
     def peek(self) -> Block | None:
-        self._ahead = self._ahead or next(self._blocks, None)
-        return self._ahead
+        if not self._ahead and (block := next(self._blocks, None)):
+            self._ahead.append(block)
+        return self._ahead[0] if self._ahead else None
 
     def take(self) -> Block | None:
-        block, self._ahead = self.peek(), None
-        return block
+        return self._ahead.popleft() if self.peek() else None
+
+    def subdivide(self, block: Block, size: int) -> Block:
+        """The first `size` bytes or so of the block just taken; like pieces of the rest follow."""
+        pieces, start = [], 0
+        while (cut := block.text.find(self._end, start + size)) >= 0:
+            pieces.append(Block(block.filename, block.text[start:cut], True))
+            start = cut + 1
+        pieces.append(Block(block.filename, block.text[start:], block.ended))
+        self._ahead.extendleft(reversed(pieces[1:]))
+        return pieces[0]
 
     def give_back(self, lines: list[bytes]) -> None:
         """Leave the lines that were not edited for the next command to read."""
         if self._reader:
-            if block := self._ahead:
+            for block in reversed(self._ahead):
                 self._reader.unread(block.text + self._end * block.ended)
             self._reader.unread(b"".join(line + self._end for line in lines))
 
