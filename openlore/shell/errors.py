@@ -50,5 +50,5 @@ class LoopJump(Exception):
         self.status = status
 
 
-class AssignmentFault(Exception):
-    """A bad value for an integer variable. Unlike a `ShellError`, no builtin absorbs it."""
+class ScriptFault(Exception):
+    """Bad arithmetic in a subscript or for an integer variable. It gives up the whole script."""

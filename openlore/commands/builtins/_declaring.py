@@ -5,7 +5,7 @@ import re
 from attrs import frozen
 
 from openlore.commands.builtins._builtin import not_an_identifier
-from openlore.shell.errors import ShellError
+from openlore.shell.errors import ScriptFault, ShellError
 from openlore.shell.expand.arithmetic import subscript_end
 from openlore.shell.expand.store import Entry, split_reference
 from openlore.shell.interpret.interpreter import Interpreter
@@ -44,6 +44,10 @@ def declare_variable(shell: Interpreter, word: str, request: Request) -> None:
             _declare(shell, operand.name, operand, request)
         return
     name = operand.name
+    if request.local and "n" in request.on and operand.value == name:
+        # With no local to hide it, the name goes on meaning the caller's variable.
+        shell.complain(f"warning: {name}: circular name reference")
+        return
     if request.local:
         _make_local(shell, name, inherit="I" in request.on)
     elif set(request.on) & set("rx"):
@@ -145,7 +149,7 @@ def _entries(shell: Interpreter, name: str, text: str) -> list[Entry]:
     try:
         literal = parse_array(text, shell.syntax)
     except ParseError as error:
-        raise ShellError(error.message) from None
+        raise ScriptFault(error.message) from None
     return shell.expander.entries(literal, associative="A" in shell.store.variable(name).attributes)
 
 
@@ -158,6 +162,6 @@ def _declare_reference(shell: Interpreter, operand: _Operand, request: Request) 
         raise ShellError(f"{name}: reference variable cannot be an array")
     if target is not None and not split_reference(target):
         raise ShellError(f"`{target}': invalid variable name for name reference")
-    if target == name and not request.local:
+    if target == name:
         raise ShellError(f"{name}: nameref variable self references not allowed")
     variables.put(name, _changed(Variable(target, variable.attributes), request.on, request.off))

@@ -11,6 +11,8 @@ from openlore.commands.builtins._builtin import Misuse, builtin, fail
 from openlore.commands.builtins._floats import format_float, parse_float
 from openlore.commands.context import Context
 from openlore.commands.options import Option
+from openlore.commands.utilities.dates.formatting import format_nanoseconds
+from openlore.commands.utilities.dates.zones import zone_named
 from openlore.shell.errors import ShellError
 from openlore.shell.expand.store import split_reference
 from openlore.shell.interpret.interpreter import Interpreter
@@ -199,7 +201,10 @@ class _Formatter:
 
 
 def _format_time(layout: str, seconds: int, zone: str | None) -> str:
-    return time.strftime(layout, time.gmtime(seconds))
+    try:
+        return format_nanoseconds(layout, seconds * 10**9, zone_named(zone), extensions=False)
+    except (OverflowError, ValueError):
+        raise ShellError(f"{seconds}: time out of range") from None
 
 
 def _quoted(data: bytes) -> bytes:

@@ -87,7 +87,7 @@ def _timeout(text: str | None) -> float:
 
 
 def _whole_line(reader: Reader, end: bytes, raw: bool) -> tuple[bytes, int]:
-    pieces = []
+    pieces: list[bytes] = []
     while (line := reader.read_line(end)).endswith(end):
         body = line[:-1]
         if raw or (len(body) - len(body.rstrip(b"\\"))) % 2 == 0:
@@ -152,7 +152,7 @@ class _Words:
         word = self.next()
         if self._position == len(self.text):
             return word
-        return self.text[start : len(self._mask.rstrip(self._white))]
+        return self.text[start:].rstrip(self._white)
 
 
 def _assign(shell: Interpreter, context: Context, words: _Words) -> None:

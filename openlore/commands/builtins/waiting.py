@@ -88,6 +88,18 @@ def timeout(context: Context) -> int:
 _deadlines: dict[Task, tuple[float, int]] = {}
 
 
+def deadline_of(context: Context) -> tuple[float, int] | None:
+    """When a `timeout` will end this command, and the status for `Killed`.
+
+    For commands that compute outside Python, where the alarm cannot reach them.
+    """
+    return _earliest_deadline(shell_of(context).scheduler.current) if _deadlines else None
+
+
+def _earliest_deadline(task: Task) -> tuple[float, int] | None:
+    return min((end for each, end in _deadlines.items() if task.descends_from(each)), default=None)
+
+
 @contextmanager
 def _alarm(scheduler: Scheduler, task: Task, deadline: float, status: int) -> Iterator[None]:
     """Interrupt the task at the deadline even if it is computing and never gives up its turn."""
@@ -103,9 +115,9 @@ def _alarm(scheduler: Scheduler, task: Task, deadline: float, status: int) -> It
         # Every task starts in the scheduler's module, so only being there now matters.
         if modules[0] == Task.__module__ or any(m.startswith(_NOT_INTERRUPTIBLE) for m in modules):
             return
-        for limited, (due, final_status) in _deadlines.items():
-            if due <= time.monotonic() and scheduler.current.descends_from(limited):
-                raise Killed(final_status)
+        earliest = _earliest_deadline(scheduler.current)
+        if earliest and earliest[0] <= time.monotonic():
+            raise Killed(earliest[1])
 
     if not _deadlines:
         signal.signal(signal.SIGALRM, interrupt)

@@ -29,7 +29,7 @@ Expression = Callable[[Numbers], int]
 _Operation = Callable[[int, int], int]
 
 _TOKEN = re.compile(
-    r"[ \t\n\r]*([0-9][0-9A-Za-z#@_]*|[A-Za-z_][A-Za-z0-9_]*|\*\*|<<=?|>>=?|&&|\|\||\+\+|--"
+    r"[ \t\n]*([0-9][0-9A-Za-z#@_]*|[A-Za-z_][A-Za-z0-9_]*|\*\*|<<=?|>>=?|&&|\|\||\+\+|--"
     r"|[-+*/%&^|<>=!]=|.|$)",
     re.DOTALL,
 )

@@ -157,16 +157,14 @@ class Expander:
                 )
             elif type(part) is nodes.ProcessSubstitution:
                 out.append((self._surroundings.substitute_process(part), Kind.QUOTED))
-            else:
-                out.append((self._substitution(part), Kind.QUOTED if quoted else Kind.EXPANDED))
+            elif text := self._substitution(part):
+                out.append((text, Kind.QUOTED if quoted else Kind.EXPANDED))
         return vanished
 
     def _add_double_quoted(self, part: nodes.DoubleQuoted, out: list[Piece], splits: bool) -> None:
         start = len(out)
         vanished = self.add_parts(part.parts, out, quoted=True, splits=splits)
-        if vanished and not any(text for text, _ in out[start:]):
-            del out[start:]
-        elif len(out) == start:
+        if len(out) == start and not vanished:
             out.append(("", Kind.QUOTED))
 
     def _substitution(self, part: nodes.Part) -> str:

@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 Content = str | list[str] | None
 _Change = Callable[[str], str]
 
+# bash works out the length of a pattern with no `*`, and gets `[^]…]` wrong, so it never matches.
+_MISMEASURED = re.compile(r"[^*(]*\[[!^]\][^*(\]]*\][^*(]*").fullmatch
 _TRANSFORMS: dict[str, _Change] = {
     "@Q": quoting.always_quoted,
     "@K": quoting.always_quoted,
@@ -163,6 +165,9 @@ def _replacer(
         anchor, pattern = first[0], [(first[1:], kind), *rest]
     glob = expander.glob(pattern)
     around = _around_matches(expander, replacement)
+    written = "".join(text for text, kind in pattern if kind is not Kind.QUOTED)
+    if _MISMEASURED(written):
+        return str
 
     def replace(text: str) -> str:
         if anchor == "#":

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from attrs import evolve
 
-from openlore.shell.errors import Fatal, ShellError
+from openlore.shell.errors import Abandon, Fatal, ShellError
 from openlore.shell.expand.operators import Value, apply_operator, character_count
 from openlore.shell.expand.splitting import Kind, Piece
-from openlore.shell.expand.store import split_reference
+from openlore.shell.expand.store import is_bad_key, split_reference
 from openlore.shell.state import SHELL_ID, SHELL_NAME, State
 from openlore.shell.syntax.nodes import Parameter, VariableNames, Word
 from openlore.shell.variables import UNSET
@@ -28,12 +28,12 @@ def expand_parameter(
 ) -> bool:
     """Add the result to `out`. Returns whether it is a list with no elements."""
     if node.indirect:
-        value = _indirect(expander, node)
+        value = _indirect(expander, node, quoted)
     else:
         value = _value(expander, node.name, node.subscript.text if node.subscript else None)
     if node.operator in _CONDITIONAL:
         return _conditional(expander, node, value, out, quoted, splits)
-    if value.content is None:
+    if value.content is None and not (node.length and value.variable.is_array):
         expander.require_set(value.label)
     if node.length:
         value = Value(value.label, str(_length(expander, value)))
@@ -47,7 +47,8 @@ def expand_names(
 ) -> bool:
     variables = expander.state.variables.visible().items()
     names = [n for n, each in variables if n.startswith(node.prefix) and each.value is not None]
-    return _emit(expander, Value(node.prefix, names, joined=node.joined), out, quoted, splits)
+    value = Value(node.prefix, expander.ifs[:1].join(names) if node.joined else names)
+    return _emit(expander, value, out, quoted, splits)
 
 
 def _value(expander: Expander, name: str, subscript: str | None) -> Value:
@@ -92,11 +93,12 @@ def _special(state: State, name: str) -> str | None:
     return state.positional[index - 1] if index else SHELL_NAME
 
 
-def _indirect(expander: Expander, node: Parameter) -> Value:
+def _indirect(expander: Expander, node: Parameter, quoted: bool) -> Value:
     subscript = node.subscript.text if node.subscript else None
     if subscript in _ALL and not node.operator:
-        keys = expander.store.variable(node.name).as_array().keys()
-        return Value(node.name, [str(key) for key in keys], joined=subscript == "*")
+        keys = list(map(str, expander.store.variable(node.name).as_array().keys()))
+        unsplittable = subscript == "*" and not quoted and not expander.ifs
+        return Value(node.name, " ".join(keys) if unsplittable else keys, joined=subscript == "*")
     variable = expander.state.lookup(node.name)
     if variable and "n" in variable.attributes and subscript is None:
         return Value(node.name, expander.store.resolve(node.name)[0])
@@ -113,6 +115,8 @@ def _indirect(expander: Expander, node: Parameter) -> Value:
 
 
 def _length(expander: Expander, value: Value) -> int:
+    if value.place and is_bad_key(value.place[1]):
+        raise Abandon
     if not isinstance(value.content, list):
         return character_count(expander.state, value.content or "")
     if value.place and not (value.variable.is_array and value.variable.value is not None):
@@ -158,7 +162,8 @@ def _assign_default(expander: Expander, value: Value, operand: Word) -> Value:
 def _emit(expander: Expander, value: Value, out: list[Piece], quoted: bool, splits: bool) -> bool:
     content, kind = value.content, Kind.QUOTED if quoted else Kind.EXPANDED
     if not isinstance(content, list):
-        out.append((content or "", kind))
+        if content:
+            out.append((content, kind))
         return False
     separator = expander.ifs[:1]
     if not splits:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from attrs import frozen
 
 from openlore.shell.arrays import Array, AssociativeArray, IndexedArray, Key
-from openlore.shell.errors import ArithmeticFault, AssignmentFault, ReadonlyError, ShellError
+from openlore.shell.errors import ArithmeticFault, ReadonlyError, ScriptFault, ShellError
 from openlore.shell.expand.arithmetic import Place, compile_expression, subscript_end, wrapped
 from openlore.shell.expand.letters import with_case
 from openlore.shell.state import COMPUTED
@@ -74,7 +74,7 @@ class Store:
     def key(self, name: str, subscript: str) -> Key:
         """An index stays negative, and a key empty, only if it is out of range."""
         variable = self._state.lookup(name) or UNSET
-        associative = "A" in variable.attributes
+        associative, written = "A" in variable.attributes, subscript
         if _HAS_EXPANSION(subscript):
             try:
                 parse = parse_text if associative else parse_arithmetic
@@ -83,7 +83,9 @@ class Store:
                 pass
         if associative:
             return subscript
-        index = self.evaluate(subscript)
+        if subscript in ("@", "*") or not written:
+            return ""
+        index = self._strictly_evaluate(subscript)
         if index < 0 and isinstance(variable.value, IndexedArray):
             return index + variable.value.end
         return index
@@ -93,7 +95,7 @@ class Store:
         variable = self._state.lookup(name) or UNSET
         if key is None:
             return variable.scalar
-        if _is_bad(key):
+        if is_bad_key(key):
             self._expander.complain(f"{name}: bad array subscript")
         return variable.as_array().elements.get(key)
 
@@ -114,8 +116,8 @@ class Store:
         if key is None and variable.is_array:
             key = "0" if "A" in attributes else 0
         if key is not None:
-            if _is_bad(key):
-                raise ShellError(f"{name}[{key}]: bad array subscript")
+            if is_bad_key(key):
+                raise ShellError(f"{name}: bad array subscript")
             old = variable.as_array().elements.get(key) if append else None
             value = self._converted(attributes, old, value)
             self._state.variables.writable_array(name, self._writable(name)).put(key, value)
@@ -177,7 +179,16 @@ class Store:
         return self.evaluate(value) if value else 0
 
     def set_number(self, place: Place, value: int) -> None:
-        self.assign(place, str(value))
+        if is_bad_key(place[1]):
+            self._expander.complain(f"{place[0]}: bad array subscript")
+        else:
+            self.assign(place, str(value))
+
+    def _strictly_evaluate(self, expression: str) -> int:
+        try:
+            return self.evaluate(expression)
+        except ArithmeticFault as fault:
+            raise ScriptFault(str(fault)) from None
 
     def _writable(self, name: str) -> Variable:
         variable = self._state.lookup(name) or UNSET
@@ -189,10 +200,7 @@ class Store:
 
     def _converted(self, attributes: str, old: str | None, value: str) -> str:
         if "i" in attributes:
-            try:
-                return str(wrapped(self.evaluate(old or "0") + self.evaluate(value)))
-            except ArithmeticFault as fault:
-                raise AssignmentFault(str(fault)) from None
+            return str(wrapped(sum(map(self._strictly_evaluate, (old or "0", value)))))
         value = (old or "") + value
         if "c" in attributes:
             return with_case(value[:1], "^") + with_case(value[1:], ",")
@@ -245,5 +253,5 @@ class Store:
                 self._expander.complain(f"{name}: bad array subscript")
 
 
-def _is_bad(key: Key) -> bool:
-    return key < 0 if isinstance(key, int) else not key
+def is_bad_key(key: Key | None) -> bool:
+    return key < 0 if isinstance(key, int) else key == ""

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from openlore.patterns import Dialect, PatternError, compile_text_regex
 from openlore.shell.arrays import IndexedArray
 from openlore.shell.errors import ArithmeticFault
+from openlore.shell.expand.store import split_reference
 from openlore.shell.options import SET_OPTIONS
 from openlore.shell.syntax import nodes
 from openlore.shell.variables import UNSET, Variable
@@ -92,7 +93,10 @@ def evaluate(shell: Interpreter, test: nodes.Test) -> int:
     """The status of `[[ test ]]`."""
     match test:
         case nodes.UnaryTest():
-            operand = shell.expander.text(test.operand)
+            # The subscript in `-v m[$key]` is expanded once only, whatever the key holds.
+            operand = test.operand.text
+            if test.operator != "-v" or not split_reference(operand):
+                operand = shell.expander.text(test.operand)
             shell.trace(lambda: f"[[ {test.operator} {operand or repr('')} ]]")
             return int(not unary_test(shell, test.operator, operand))
         case nodes.BinaryTest():

@@ -12,11 +12,11 @@ from openlore.shell.call import CommandTable, Host, Streams
 from openlore.shell.errors import (
     Abandon,
     ArithmeticFault,
-    AssignmentFault,
     Exit,
     Fatal,
     LoopJump,
     Return,
+    ScriptFault,
     ShellError,
 )
 from openlore.shell.expand.expander import Expander
@@ -28,12 +28,9 @@ from openlore.shell.interpret.startup import initial_state
 from openlore.shell.interpret.tasks import Scheduler, Task
 from openlore.shell.state import SHELL_NAME, State
 from openlore.shell.syntax import ParseError, Source, Syntax, nodes, parse_line
-from openlore.shell.syntax.source import TooDeep
+from openlore.shell.syntax.source import BadArray, TooDeep
 from openlore.vfs.streams import PipeClosed
 from openlore.vfs.view import View
-
-#: What `bash -c` ends with after `${x?}` or an unbound variable.
-_FATAL_STATUS = 127
 
 
 @frozen
@@ -155,7 +152,11 @@ class Interpreter:
             except ParseError as error:
                 self.state.line = error.line
                 self.complain(error.message)
-                return 2
+                if not isinstance(error, BadArray):
+                    return 2
+                source.skip_line()
+                status = self.state.status = 1
+                continue
             if line is None:
                 break
             try:
@@ -180,7 +181,7 @@ class Interpreter:
         substituted = len(self.substituted_descriptors)
         try:
             status = self.state.status = compound.RUNNERS[type(node)](self, node)
-        except (ShellError, AssignmentFault, Fatal) as error:
+        except (ShellError, ScriptFault, Fatal) as error:
             raise self._reported(error) from None
         finally:
             if closes := len(self.substituted_descriptors) > substituted:
@@ -189,12 +190,17 @@ class Interpreter:
             self.scheduler.give_way()
         return status
 
+    @property
+    def fatal_status(self) -> int:
+        """What `${x?}` or an unbound variable ends this shell with: 127 as in `bash -c`, or 1."""
+        return 1 if self.is_subshell or "errexit" in self.state.options else 127
+
     def _reported(self, error: Exception) -> Exception:
         """Report an error while its command's redirections hold, and choose how far to unwind."""
         self.complain(str(error))
         errexit = "errexit" in self.state.options
         if isinstance(error, Fatal) and (self.is_subshell or not self.state.interactive):
-            return Exit(1 if self.is_subshell or errexit else _FATAL_STATUS)
+            return Exit(self.fatal_status)
         if errexit and not self.tested and not isinstance(error, ArithmeticFault):
             return Exit(1)
         return Abandon(whole_script=not isinstance(error, ShellError))

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from attrs import frozen
 
+from openlore.shell.errors import Exit
 from openlore.shell.interpret.pipes import PipeReader, PipeWriter
 from openlore.shell.interpret.tasks import Task
 from openlore.shell.syntax import nodes
@@ -51,11 +52,13 @@ def run_pipeline(shell: Interpreter, node: nodes.Pipeline) -> int:
 
 
 def _negated(shell: Interpreter, commands: tuple[nodes.Command, ...]) -> int:
-    shell.tested += 1
+    # `!` does not excuse failures under a `set -e` that comes only inside it.
+    excuses = "errexit" in shell.state.options or "ERR" in shell.state.traps
+    shell.tested += excuses
     try:
         return int(not _stages(shell, commands))
     finally:
-        shell.tested -= 1
+        shell.tested -= excuses
 
 
 def _stages(shell: Interpreter, commands: tuple[nodes.Command, ...]) -> int:
@@ -68,6 +71,7 @@ def _stages(shell: Interpreter, commands: tuple[nodes.Command, ...]) -> int:
     for index, command in enumerate(commands[: -1 if last_runs_here else None], 1):
         child = shell.fork()
         child.state.subshell_depth += not isinstance(command, nodes.Simple | nodes.Subshell)
+        child.loops *= isinstance(command, nodes.Simple)
         if reader:
             child.descriptors.put(0, reader)
         if index < len(commands):
@@ -90,14 +94,23 @@ def _run_here(shell: Interpreter, command: nodes.Command, reader: Reader | None)
 
 
 def _timed(shell: Interpreter, run: Callable[[], int], *, portable: bool) -> int:
-    started, before = time.monotonic(), os.times()
-    status = run()
-    after = os.times()
-    seconds = {
-        "R": time.monotonic() - started,
-        "U": after.user - before.user,
-        "S": after.system - before.system,
-    }
+    before = _clocks()
+    try:
+        status = run()
+    except Exit:
+        _report_times(shell, before, portable)
+        raise
+    _report_times(shell, before, portable)
+    return status
+
+
+def _clocks() -> dict[str, float]:
+    used = os.times()
+    return {"R": time.monotonic(), "U": used.user, "S": used.system}
+
+
+def _report_times(shell: Interpreter, before: dict[str, float], portable: bool) -> None:
+    seconds = {letter: now - before[letter] for letter, now in _clocks().items()}
 
     def figure(found: re.Match[str]) -> str:
         if found[0] == "%%":
@@ -111,4 +124,3 @@ def _timed(shell: Interpreter, run: Callable[[], int], *, portable: bool) -> int
     if layout != "":
         report = re.sub(r"%[%P]|%([0-9]?)(l?)([RUS])", figure, layout or _TIME_FORMAT)
         shell.descriptors.report(report + "\n")
-    return status

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from itertools import count
 from typing import TYPE_CHECKING
 
-from openlore.shell.errors import ShellError
+from openlore.shell.errors import ArithmeticFault, ShellError
 from openlore.shell.interpret.descriptors import Displaced, Stream
 from openlore.shell.syntax.nodes import Redirect
 from openlore.vfs.devices import descriptor_named
@@ -91,6 +91,8 @@ class _Redirection:
                 text = expander.text(self._redirect.target) + "\n"
             else:
                 text = expander.document(document.body) if document.expands else document.body
+        except ArithmeticFault:
+            raise
         except ShellError as error:
             raise self._fail(str(error)) from None
         reader = BytesReader(encode(text))
@@ -194,7 +196,7 @@ class _Redirection:
         return _Failed()
 
 
-class _Rewritable(Reader, Writer):  # type: ignore[misc]
+class _Rewritable(Reader, Writer):
     """A scratch file opened with `<>`: reads and writes share one position."""
 
     def __init__(self, shell: Interpreter, path: str) -> None:

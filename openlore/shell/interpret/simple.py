@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
 from openlore.shell import quoting
 from openlore.shell.call import Call
-from openlore.shell.errors import Exit, Fatal, ReadonlyError, Return, ShellError
+from openlore.shell.errors import Exit, Fatal, ReadonlyError, Return, ScriptFault, ShellError
 from openlore.shell.expand.store import Entry
 from openlore.shell.interpret.redirections import run_redirected
 from openlore.shell.state import Frame
@@ -48,40 +48,56 @@ def run_simple(shell: Interpreter, node: nodes.Simple) -> int:
     argv = _arguments(shell, node.words)
     if not argv:
         return shell.settle(_assign_only(shell, node))
-    if node.assignments:
-        scope = Scope(ScopeKind.COMMAND)
-        with shell.state.variables.entered(scope):
-            for assignment in node.assignments:
-                _assign_for_command(shell, assignment, scope)
-        status = _run_redirected(shell, node, argv, lambda: _run_in_scope(shell, argv, scope))
+    scope = _command_scope(shell, node.assignments) if node.assignments else None
+    shell.trace(lambda: " ".join(map(quoting.traced, argv)))
+    if not node.redirects:
+        status = _run_in_scope(shell, argv, scope)
+    elif argv[0] in shell.state.functions or shell.world.commands.is_builtin(argv[0]):
+        status = _run_redirected(shell, node, argv, scope)
     else:
-        status = _run_redirected(shell, node, argv, lambda: dispatch(shell, argv))
+        status = _run_apart(shell, node, argv, scope)
     shell.state.last_argument = str(argv[-1])
     shell.state.line = node.line
     return shell.settle(status)
 
 
-def _run_in_scope(shell: Interpreter, argv: list[str], scope: Scope) -> int:
+def _command_scope(shell: Interpreter, assignments: Sequence[nodes.Assignment]) -> Scope:
+    scope = Scope(ScopeKind.COMMAND)
+    with shell.state.variables.entered(scope):
+        for assignment in assignments:
+            _assign_for_command(shell, assignment, scope)
+    return scope
+
+
+def _run_in_scope(shell: Interpreter, argv: list[str], scope: Scope | None) -> int:
+    if scope is None:
+        return dispatch(shell, argv)
     with shell.state.variables.entered(scope):
         return dispatch(shell, argv)
 
 
 def _run_redirected(
-    shell: Interpreter, node: nodes.Simple, argv: list[str], run: Callable[[], int]
+    shell: Interpreter, node: nodes.Simple, argv: list[str], scope: Scope | None
 ) -> int:
-    shell.trace(lambda: " ".join(map(quoting.traced, argv)))
-    if not node.redirects:
-        return run()
     keep = argv in (["exec"], ["exec", "--"], ["command", "exec"])
-    try:
-        status = run_redirected(shell, node.redirects, run, keep=keep)
-    except (ShellError, Fatal) as error:
-        # A program's redirections are expanded in its own process, which alone fails.
-        if argv[0] in shell.state.functions or shell.world.commands.is_builtin(argv[0]):
-            raise
-        shell.complain(str(error))
-        return 127 if isinstance(error, Fatal) and not shell.is_subshell else 1
+    status = run_redirected(
+        shell, node.redirects, lambda: _run_in_scope(shell, argv, scope), keep=keep
+    )
     return 1 if status is None else status
+
+
+def _run_apart(shell: Interpreter, node: nodes.Simple, argv: list[str], scope: Scope | None) -> int:
+    """A program's redirections are expanded in its own process, and only that can fail."""
+    child = shell.fork()
+
+    def run() -> int:
+        try:
+            return _run_redirected(child, node, argv, scope)
+        except (ShellError, ScriptFault, Fatal) as error:
+            child.complain(str(error))
+            return shell.fatal_status if isinstance(error, Fatal) else 1
+
+    return child.live(run)
 
 
 def _arguments(shell: Interpreter, words: Sequence[nodes.Word]) -> list[str]:
@@ -125,10 +141,6 @@ def _assign(shell: Interpreter, node: nodes.Assignment) -> None:
     text = shell.expander.text(value)
     shell.trace(lambda: node.target + (text and quoting.traced(text)))
     subscript = node.subscript.text if node.subscript else None
-    if subscript == "" or (
-        subscript in ("@", "*") and "A" not in store.variable(node.name).attributes
-    ):
-        raise ShellError(f"{node.target.rstrip('+=')}: bad array subscript")
     store.assign(store.locate(node.name, subscript), text, append=node.append)
 
 

@@ -5,7 +5,7 @@ import re
 from attrs import evolve
 
 from openlore.shell.syntax.nodes import ArrayElement, ArrayLiteral, Assignment, Literal, Word
-from openlore.shell.syntax.source import ParseError, TooDeep
+from openlore.shell.syntax.source import BadArray, ParseError, TooDeep
 from openlore.shell.syntax.tildes import with_tildes
 from openlore.shell.syntax.words import NAME, WordReader
 
@@ -45,7 +45,7 @@ def _assignment(words: WordReader, before_command: bool, arrays: bool) -> Word |
     array = None
     if arrays and source.skip("("):
         array = read_array(words)
-    parts = words.word_parts()
+    parts = evolve(words, in_assignment=True).word_parts()
     if array and parts:
         parts.insert(0, Literal(array.text))
     value = Word(with_tildes(parts, assignment=True), source.since(value_start))
@@ -79,7 +79,7 @@ def _argument_subscript(words: WordReader) -> Word | None:
 def read_array(words: WordReader) -> ArrayLiteral:
     """Read from after `(` to after `)`."""
     source = words.source
-    elements = []
+    elements: list[ArrayElement] = []
     while True:
         source.skip_blank_lines()
         if source.skip(")"):
@@ -88,7 +88,7 @@ def read_array(words: WordReader) -> ArrayLiteral:
             raise source.unterminated(")")
         element = _keyed_element(words) or ArrayElement(words.word())
         if not element.word.text:
-            raise source.unexpected(source.peek())
+            raise BadArray(source.unexpected(source.peek()).message, source.line)
         elements.append(element)
 
 

@@ -154,7 +154,7 @@ def _parse(source: Source, rule: str, last_token: str) -> nodes.Sequence:
             parser.feed_token(token)
         except UnexpectedToken:
             raise source.unexpected(lexeme.text) from None
-        if lexeme.kind == last_token and END.kind in parser.choices():
+        if lexeme.kind == last_token and END.kind in parser.choices():  # type: ignore[no-untyped-call]
             source.depth = depth
             result: nodes.Sequence = parser.feed_token(Token(END.kind, ""))
             return result

@@ -57,7 +57,7 @@ class _Printer:
     def function(self, name: str, body: nodes.Command) -> None:
         redirects: tuple[nodes.Redirect, ...] = ()
         if isinstance(body, nodes.Redirected) and isinstance(body.command, nodes.Group):
-            body, redirects = body.command, body.redirects
+            redirects, body = body.redirects, body.command
         self._write(f"{name} () ")
         self._newline()
         self._write("{ ")

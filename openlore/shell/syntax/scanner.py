@@ -198,7 +198,7 @@ class Scanner:
         arrays = before_command or place is Place.DECLARATION_ARGUMENT
         word = read_word(self._words, before_command=before_command, arrays=arrays)
         literal = word.literal
-        if literal in _RESERVED_AT.get(place, ()):
+        if literal and literal in _RESERVED_AT.get(place, ()):
             return self._reserved(literal)
         if literal and source.syntax.aliases and self._alias(literal, start, before_command):
             return None

@@ -24,6 +24,10 @@ class TooDeep(ParseError):
     """The text nests more deeply than `Syntax.nesting` allows."""
 
 
+class BadArray(ParseError):
+    """An operator inside `name=(…)`. This alone costs a script only the line that holds it."""
+
+
 @frozen
 class Syntax:
     """The parts of a shell's state that change how text is parsed."""
@@ -99,6 +103,12 @@ class Source:
         while self.skip("\n"):
             self.read_documents()
             self.skip_blanks()
+
+    def skip_line(self) -> None:
+        """Start afresh after an error."""
+        self._physical_line()
+        self.depth = 0
+        self.unread_documents.clear()
 
     def descend(self) -> None:
         self.depth += 1

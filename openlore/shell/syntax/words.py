@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from string import printable
 
 from attrs import define
 
@@ -51,6 +52,8 @@ class WordReader:
     source: Source
     read_commands: Callable[[Source], nodes.Sequence]
     """Parses the commands after `$(`, up to and including the closing parenthesis."""
+    in_assignment: bool = False
+    in_document: bool = False
 
     def word(self, *, extglob: bool = False) -> Word:
         """Read up to the next unquoted blank or operator; the result has no parts if it is here."""
@@ -112,6 +115,7 @@ class WordReader:
     def document(self) -> Word:
         """All that remains as the body of a here-document."""
         source, parts = self.source, Parts()
+        self.in_document = True
         while source.peek():
             if not self._special_in_quotes(parts, escapable="$`\\"):
                 parts.quoted(source.take(_PLAIN_IN_QUOTES) or self._character())
@@ -216,7 +220,7 @@ class WordReader:
         if character == "$":
             self._dollar(parts, quoted=True)
         elif character == "`":
-            parts.append(self._backquoted(escapable))
+            parts.append(self._backquoted("$`\\" if self.in_document else '$`\\"'))
         elif character == "\\":
             escaped = source.peek(1)
             source.position += 1 + len(escaped)
@@ -327,7 +331,9 @@ class WordReader:
         if leading and self.source.skip(leading):
             parts.literal(leading)
         self._until(stops, parts=parts)
-        return Word(with_tildes(parts), self.source.since(start)[:-1])
+        return Word(
+            with_tildes(parts, assignment=self.in_assignment), self.source.since(start)[:-1]
+        )
 
     def _quoted_default(self) -> Word:
         """The word in `"${x:-word}"`. Single quotes hide a `}` here, but stay in the result."""
@@ -339,8 +345,8 @@ class WordReader:
             in_single_quotes ^= source.peek() == "'"
             if source.skip('"'):
                 if not in_single_quotes:
-                    parts.append(self._double_quoted('$`"\\}'))
-            elif not in_single_quotes and source.skip("$'"):
+                    parts.append(self._double_quoted(escapable=printable))
+            elif not (in_single_quotes or self.in_document) and source.skip("$'"):
                 parts.quoted(self._dollar_quoted())
             elif not in_single_quotes and source.skip('$"'):
                 parts.append(self._double_quoted())
