@@ -64,6 +64,11 @@ class Core(MultiService):
         self.sessions.access.directories.append(TokenDirectory(self.database))
         self.changes = Changes(self.sessions, self.database, self.hooks, programs)
         self.changes.setServiceParent(self)
+        self.changes.writer.observers.append(self._reindex)
+
+    def _reindex(self, host_paths: list[str]) -> None:
+        for path in host_paths:
+            self.indexes.changed(path)
 
     def _add_skills(self, settings: Settings) -> None:
         skills = load_skills(settings.skills_dir)

@@ -1,0 +1,106 @@
+"""The change path against a plain model of files and of what each agent has seen."""
+
+from hashlib import sha256
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pytest
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
+
+from openlore.store import journal
+from openlore.store.journal import FileId
+from openlore.vfs.writing import Action, Conflict
+from support.change_path import Bench
+
+AGENTS = st.sampled_from(["ada", "bob"])
+NAMES = st.sampled_from(["a.md", "d/b.md", "d/c.md"])
+CONTENTS = st.sampled_from([b"", b"x", b"y", b"\xff\0"])
+
+
+class Changes(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.home = TemporaryDirectory()
+        self.bench = Bench(Path(self.home.name))
+        self.files = {}
+        self.seen = {}
+        #: Every content that a change wrote, replaced or removed.
+        self.kept = set()
+
+    def teardown(self):
+        self.bench.close()
+        self.home.cleanup()
+
+    def put(self, name, content):
+        if content != self.files.get(name):
+            self.kept |= {(name, each) for each in (self.files.get(name), content)} - {(name, None)}
+        self.files[name] = content
+
+    @rule(agent=AGENTS, name=NAMES)
+    def read(self, agent, name):
+        if name in self.files:
+            self.seen[agent, name] = self.files[name]
+            digest = sha256(self.files[name]).hexdigest()
+            with self.bench.database.transaction(write=True) as connection:
+                journal.note_seen(connection, f"anonymous/{agent}", FileId("docs", name), digest)
+
+    @rule(agent=AGENTS, name=NAMES, content=CONTENTS)
+    def write(self, agent, name, content):
+        current = self.files.get(name)
+        if self.seen.get((agent, name), current) != current and content != current:
+            with pytest.raises(Conflict):
+                self.bench.apply(Action.WRITE, name, content, agent)
+            if current is None:
+                del self.seen[agent, name]
+        else:
+            self.bench.apply(Action.WRITE, name, content, agent)
+            self.put(name, content)
+            self.seen[agent, name] = content
+
+    @rule(agent=AGENTS, name=NAMES, content=CONTENTS)
+    def append(self, agent, name, content):
+        self.bench.apply(Action.APPEND, name, content, agent)
+        old = self.files.get(name)
+        self.put(name, (old or b"") + content)
+        if old is None or self.seen.get((agent, name)) == old:
+            self.seen[agent, name] = self.files[name]
+
+    @rule(agent=AGENTS, name=st.sampled_from(["a.md", "d", "d/b.md"]))
+    def remove(self, agent, name):
+        if not (self.bench.docs / name).exists():
+            with pytest.raises(OSError):
+                self.bench.apply(Action.REMOVE_TREE, name, agent=agent)
+            return
+        self.bench.apply(Action.REMOVE_TREE, name, agent=agent)
+        for gone in [each for each in self.files if each.startswith(name)]:
+            self.kept.add((gone, self.files.pop(gone)))
+            self.seen.pop((agent, gone), None)
+
+    @rule(name=NAMES, content=CONTENTS)
+    def edit_on_disk(self, name, content):
+        (self.bench.docs / name).parent.mkdir(exist_ok=True)
+        (self.bench.docs / name).write_bytes(content)
+        self.files[name] = content
+
+    @rule()
+    def restart(self):
+        self.bench.close()
+        self.bench = Bench(Path(self.home.name))
+        self.bench.recover()
+
+    @invariant()
+    def the_disk_is_the_model(self):
+        assert self.bench.files() == self.files
+
+    @invariant()
+    def nothing_is_lost(self):
+        with self.bench.database.transaction() as connection:
+            entries = list(journal.below(connection, [FileId("docs", "")]))
+            kept = {(each.path, journal.content(connection, each.hash)) for each in entries}
+        assert self.kept <= kept
+
+
+TestChanges = Changes.TestCase
+TestChanges.settings = settings(max_examples=25, stateful_step_count=25)

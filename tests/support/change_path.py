@@ -1,0 +1,36 @@
+"""The change path over a folder, with no server around it."""
+
+from openlore.access.gate import Access
+from openlore.access.principal import Caller
+from openlore.changes.commit import ChangePath
+from openlore.changes.reach import Reach
+from openlore.config.settings import Settings
+from openlore.store.database import Database
+from openlore.vfs.writing import Edit
+
+
+class Bench:
+    def __init__(self, home):
+        self.docs = home / "docs"
+        self.docs.mkdir(exist_ok=True)
+        settings = Settings(docs=self.docs, data_dir=home / "state", readonly=False)
+        self.access = Access(settings)
+        self.database = Database.open(settings)
+        self.path = ChangePath(self.database, settings.limits)
+
+    def reach(self, agent="ada"):
+        return Reach(self.access, Caller(user=agent), self.access.policy.rights_of(None))
+
+    def apply(self, action, name, content=b"", agent="ada"):
+        return self.path.apply(self.reach(agent), Edit(action, f"/docs/{name}", content))
+
+    def recover(self):
+        self.path.recover({"docs": str(self.docs.resolve())})
+
+    def files(self):
+        found = (path for path in self.docs.rglob("*") if path.is_file())
+        return {str(path.relative_to(self.docs)): path.read_bytes() for path in found}
+
+    def close(self):
+        self.access.audit.close()
+        self.database.close()
