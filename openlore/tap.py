@@ -46,7 +46,7 @@ def makeService(options: Options | dict[str, Settings]) -> Server:
 
 
 def _check_complete(settings: Settings) -> None:
-    if settings.docs is None and not settings.folders and settings.auth_file is None:
+    if not (settings.docs or settings.folders or settings.auth_file or settings.workspaces.enabled):
         raise ConfigError("nothing to serve: name a folder, as in `openlore ./docs`")
     if not settings.port and not settings.http_port:
         raise ConfigError("both the SSH port and the HTTP port are turned off")

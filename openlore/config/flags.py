@@ -45,6 +45,7 @@ FLAGS = (
     Flag("--auth", "auth_file", "FILE", "lore.json, with docsets and identities."),
     Flag("--allow-keyless", "allow_keyless", _SWITCH, "Admit callers with no key (default true)."),
     Flag("--readonly", "readonly", _SWITCH, "Refuse every write (default true)."),
+    Flag("--workspaces", "workspaces.enabled", _SWITCH, "Keep projects and homes for accounts."),
     Flag("--allowed", "files.allowed", "PATTERNS", "Serve only these files: '*.md,*.txt'."),
     Flag("--ignore", "files.ignore", "PATTERNS", "Hide these paths: '.git,node_modules'."),
     Flag("--motd", "motd", "TEXT", "Greeting of interactive sessions."),

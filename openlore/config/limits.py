@@ -58,6 +58,8 @@ class Limits:
     channels: int = count(128, "sessions on one SSH connection")
     sftp_handles: int = count(256, "open files and directories on one SSH connection")
     auth_time: float = seconds(30, "time to log in")
+    login_attempts: int = count(30, "sign-in attempts a minute from one address")
+    new_sessions: int = count(600, "SSH sessions a minute from one token")
     idle_time: float = seconds(30 * 60, "idle time of a shell")
     held_output: int = size(32 * MIB, "output returned in one reply")
     shell_state: int = size(16 * MIB, "variables kept by an interactive shell")

@@ -44,6 +44,11 @@ class ApiSettings:
 
 
 @frozen
+class WorkspaceSettings:
+    enabled: bool = False
+
+
+@frozen
 class AuditSettings:
     file_size: int = size(16 * MIB)
     #: How many full files are kept beside the current one.
@@ -114,6 +119,7 @@ class Settings:
     shellexec: HookSettings = HookSettings()
     hooks: HookSettings = HookSettings()
     audit: AuditSettings = AuditSettings()
+    workspaces: WorkspaceSettings = WorkspaceSettings()
 
     mcp: McpSettings = McpSettings()
     api: ApiSettings = ApiSettings()
@@ -127,7 +133,7 @@ class Settings:
 
     @property
     def takes_writes(self) -> bool:
-        return not self.readonly
+        return not self.readonly or self.workspaces.enabled
 
     @property
     def keeps_state(self) -> bool:

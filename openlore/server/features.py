@@ -58,17 +58,19 @@ class Core(MultiService):
         from openlore.changes.service import Changes
         from openlore.store.database import Database
         from openlore.store.threads import ThreadedDatabase
+        from openlore.workspace.directory import NoAccounts
+        from openlore.workspace.service import Workspaces
 
         self.database = ThreadedDatabase(Database.open(settings), reactor)
         self.database.setServiceParent(self)
         self.sessions.access.directories.append(TokenDirectory(self.database))
+        if settings.workspaces.enabled:
+            Workspaces(self.sessions, self.database).setServiceParent(self)
+        else:
+            self.sessions.access.directories.append(NoAccounts(self.database))
         self.changes = Changes(self.sessions, self.database, self.hooks, programs)
         self.changes.setServiceParent(self)
-        self.changes.writer.observers.append(self._reindex)
-
-    def _reindex(self, host_paths: list[str]) -> None:
-        for path in host_paths:
-            self.indexes.changed(path)
+        self.changes.writer.observers.append(self.indexes.changed)
 
     def _add_skills(self, settings: Settings) -> None:
         skills = load_skills(settings.skills_dir)

@@ -1,6 +1,8 @@
 """The whole server."""
 
 import socket
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -17,7 +19,9 @@ from openlore.server.listener import Listener, with_tls
 from openlore.server.scrape import MetricsSite
 from openlore.ssh import load_host_key, make_factory
 from openlore.web import make_site
+from openlore.web.context import Web
 from openlore.web.origins import Origin, is_loopback
+from openlore.web.site import Section
 
 _DEFAULT_METRICS_PORT = 3000
 
@@ -101,7 +105,13 @@ class Server(MultiService):
 
     def _site(self) -> Factory:
         settings = self.settings
-        site = make_site(settings, self.sessions, self.host_key if settings.port else None)
+        host_key = self.host_key if settings.port else None
+        sections: list[Callable[[Web], Section]] = []
+        if settings.workspaces.enabled and self.core.database:
+            from openlore.workspace.api import LoginApi
+
+            sections.append(partial(LoginApi, self.core.database, host_key))
+        site = make_site(settings, self.sessions, host_key, sections)
         if settings.tls_cert and settings.tls_key:
             return with_tls(site, settings.tls_cert, settings.tls_key)
         return site

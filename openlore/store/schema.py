@@ -5,6 +5,7 @@ from sqlalchemy import (
     BigInteger,
     Column,
     Double,
+    ForeignKey,
     Index,
     Integer,
     LargeBinary,
@@ -103,4 +104,113 @@ tokens = Table(
     Column("expires", Double),
     Column("last_used", Double),
     Column("revoked", Double),
+)
+
+tenants = Table(
+    "tenants",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("slug", Text, nullable=False, unique=True),
+    Column("created", Double, nullable=False),
+)
+
+accounts = Table(
+    "accounts",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("tenant_id", Text, ForeignKey("tenants.id"), nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("login", Text, nullable=False),
+    Column("display_name", Text, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("capabilities", JSON, nullable=False),
+    Column("created", Double, nullable=False),
+    Index("accounts_login", "tenant_id", "login", unique=True),
+)
+
+projects = Table(
+    "projects",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("tenant_id", Text, ForeignKey("tenants.id"), nullable=False),
+    Column("slug", Text, nullable=False),
+    Column("display_name", Text, nullable=False),
+    Column("description", Text, nullable=False),
+    Column("created", Double, nullable=False),
+    Column("archived", Double),
+    Index("projects_slug", "tenant_id", "slug", unique=True),
+)
+
+memberships = Table(
+    "memberships",
+    metadata,
+    Column("account_id", Text, ForeignKey("accounts.id", ondelete="CASCADE"), primary_key=True),
+    Column("project_id", Text, ForeignKey("projects.id"), primary_key=True),
+    Column("role", Text, nullable=False),
+)
+
+ssh_keys = Table(
+    "ssh_keys",
+    metadata,
+    Column("fingerprint", Text, primary_key=True),
+    Column("account_id", Text, ForeignKey("accounts.id", ondelete="CASCADE"), nullable=False),
+    Column("public_key", Text, nullable=False),
+    Column("label", Text, nullable=False),
+    Column("created", Double, nullable=False),
+)
+
+web_identities = Table(
+    "web_identities",
+    metadata,
+    Column("provider", Text, primary_key=True),
+    Column("issuer", Text, primary_key=True),
+    Column("subject", Text, primary_key=True),
+    Column("account_id", Text, ForeignKey("accounts.id", ondelete="CASCADE"), nullable=False),
+    Column("email", Text, nullable=False),
+    Column("created", Double, nullable=False),
+)
+
+token_limits = Table(
+    "token_limits",
+    metadata,
+    Column("token_id", Text, ForeignKey("tokens.id"), primary_key=True),
+    Column("project_id", Text, ForeignKey("projects.id"), nullable=False),
+    Column("scopes", JSON, nullable=False),
+)
+
+ssh_sessions = Table(
+    "ssh_sessions",
+    metadata,
+    Column("username", Text, primary_key=True),
+    Column("principal_id", Text, nullable=False),
+    Column("principal_name", Text, nullable=False),
+    Column("fingerprint", Text, nullable=False),
+    Column("scopes", JSON, nullable=False),
+    Column("agent", Text, nullable=False),
+    Column("logout_hash", Text, nullable=False),
+    Column("created", Double, nullable=False),
+    Column("expires", Double, nullable=False),
+    Column("project_id", Text, ForeignKey("projects.id")),
+    Column("token_id", Text, ForeignKey("tokens.id")),
+    Column("revoked", Double),
+)
+
+login_requests = Table(
+    "login_requests",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("status", Text, nullable=False),
+    Column("fingerprint", Text, nullable=False),
+    Column("callback_url", Text, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("scopes", JSON, nullable=False),
+    Column("lifetime", Double, nullable=False),
+    Column("agent", Text, nullable=False),
+    Column("address", Text, nullable=False),
+    Column("created", Double, nullable=False),
+    Column("expires", Double, nullable=False),
+    Column("project", Text),
+    Column("code_hash", Text),
+    Column("principal_id", Text),
+    Column("principal_name", Text),
 )
