@@ -52,11 +52,13 @@ def _listening(port: int) -> bool:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def _seconds_to_first_answer(home: Path) -> float:
+def _start_up(home: Path) -> tuple[float, float]:
+    """Seconds from launch until SSH answers, and until the first command has run."""
     start = time.perf_counter()
     with Daemon(home, corpus()) as daemon:
+        listening = time.perf_counter() - start
         run(daemon.ssh_command("true"))
-        return time.perf_counter() - start
+        return listening, time.perf_counter() - start
 
 
 def main() -> None:
@@ -93,8 +95,10 @@ def main() -> None:
             compare(f"cat of {MEGABYTES} MB, same algorithms", cat, *alike, rounds=5)
             copy = ["scp", "127.0.0.1:{}/big.txt", os.devnull]
             compare(f"scp of {MEGABYTES} MB, same algorithms", copy, *alike, rounds=5)
-        ready = statistics.median(_seconds_to_first_answer(home / "start") for _ in range(5))
-        report.figure("from launch to the first answer", ready, "s", at_most=1.5)
+        starts = [_start_up(home / "start") for _ in range(5)]
+        listening, ready = map(statistics.median, zip(*starts, strict=True))
+        report.figure("from launch until SSH answers", listening, "s")
+        report.figure("from launch until a command has run", ready, "s", at_most=1.5)
     report.finish()
 
 

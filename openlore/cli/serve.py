@@ -1,5 +1,6 @@
 """`openlore serve`: the server in the foreground, with its log as JSON lines on stderr."""
 
+import gc
 import json
 import sys
 from datetime import UTC, datetime
@@ -10,6 +11,8 @@ from openlore.config.settings import Settings
 
 
 def _serve(settings: Settings) -> None:
+    # Start-up makes many objects and no garbage: collecting meanwhile would only delay it.
+    gc.disable()
     # Imported late, so that --help and a wrong flag are answered at once.
     from twisted.internet import reactor as default_reactor
     from twisted.logger import globalLogBeginner
@@ -18,6 +21,8 @@ def _serve(settings: Settings) -> None:
 
     reactor: Any = default_reactor
     server = makeService({"settings": settings})
+    gc.freeze()
+    gc.enable()
     observers: Any = [_log]
     globalLogBeginner.beginLoggingTo(observers, redirectStandardIO=False)
     server.privilegedStartService()

@@ -2,8 +2,6 @@
 
 import re
 
-from wcwidth import wcwidth
-
 _UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
@@ -13,7 +11,11 @@ def printable(text: str) -> str:
 
 
 def width(text: str) -> int:
-    return len(text) if text.isascii() else sum(max(wcwidth(each), 0) for each in text)
+    if text.isascii():
+        return len(text)
+    from wcwidth import wcwidth  # Its tables are slow to load, and seldom needed.
+
+    return sum(max(wcwidth(each), 0) for each in text)
 
 
 def in_columns(words: list[str], columns: int) -> str:
