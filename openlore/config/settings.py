@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from attrs import frozen
+from attrs import field, frozen
 
 from openlore.config.errors import ConfigError as ConfigError
 from openlore.config.limits import MIB, Limits, seconds, size
@@ -46,6 +46,34 @@ class ApiSettings:
 @frozen
 class WorkspaceSettings:
     enabled: bool = False
+
+
+@frozen
+class PasskeySettings:
+    #: Unset, they are on when workspaces are.
+    enabled: bool | None = None
+    rp_id: str | None = None
+    #: The first is the base of printed links.
+    rp_origins: tuple[str, ...] = ()
+    rp_name: str = "OpenLore"
+    lore_path: str = "/lore"
+    #: Only ever read: its passkeys are copied into the database.
+    passkeys_file: Path = Path("config/passkeys.json")
+    session_ttl: float = seconds(24 * 3600)
+
+
+@frozen
+class OidcSettings:
+    issuer: str = ""
+    client_id: str = ""
+    client_secret: str = field(default="", repr=False)
+    provider: str = "oidc"
+    scope: str = "openid email profile"
+    session_ttl: float = seconds(12 * 3600)
+
+    @property
+    def enabled(self) -> bool:
+        return bool(self.issuer or self.client_id)
 
 
 @frozen
@@ -120,6 +148,8 @@ class Settings:
     hooks: HookSettings = HookSettings()
     audit: AuditSettings = AuditSettings()
     workspaces: WorkspaceSettings = WorkspaceSettings()
+    passkeys: PasskeySettings = PasskeySettings()
+    oidc: OidcSettings = OidcSettings()
 
     mcp: McpSettings = McpSettings()
     api: ApiSettings = ApiSettings()
@@ -136,9 +166,18 @@ class Settings:
         return not self.readonly or self.workspaces.enabled
 
     @property
+    def takes_passkeys(self) -> bool:
+        chosen = self.passkeys.enabled
+        return self.workspaces.enabled if chosen is None else chosen
+
+    @property
+    def signs_in(self) -> bool:
+        return self.takes_passkeys or self.oidc.enabled or self.workspaces.enabled
+
+    @property
     def keeps_state(self) -> bool:
         """A read-only server with no accounts writes nothing under `data_dir`."""
-        return self.auth_file is not None or self.takes_writes
+        return self.auth_file is not None or self.takes_writes or self.signs_in
 
     def private_paths(self) -> tuple[Path, ...]:
         """What no view may show, wherever it lies."""
@@ -147,6 +186,7 @@ class Settings:
             self.tls_key,
             self.auth_file,
             self.config_file,
+            self.passkeys.passkeys_file,
             self.data_dir,
         )
         return tuple(path for path in paths if path is not None)
