@@ -18,6 +18,8 @@ from openlore.web.responses import HttpError, header
 
 Recogniser = Callable[[Request], Awaitable[Principal | None]]
 """Finds a principal in a request for a page, as from a cookie. It may raise `HttpError`."""
+Diversion = Callable[[Request, HttpError], str | None]
+"""Names a page to go to in place of showing an error, such as one for signing in."""
 
 #: Named and not imported: the daemon has no use for a Markdown parser of its own.
 CONTENT = "openlore.web.content"
@@ -34,6 +36,7 @@ class Web:
     pages: Pages = attrs.field(factory=Pages)
     #: Asked in turn when a request for a page has no token. MCP and the API take only tokens.
     recognisers: list[Recogniser] = attrs.field(factory=list)
+    diversions: list[Diversion] = attrs.field(factory=list)
 
     def admits_anonymous(self) -> bool:
         return self.sessions.access.allow_keyless
@@ -64,15 +67,18 @@ class Web:
         with _as_http_errors(), self.sessions.open(caller) as session:
             yield session
 
+    async def recognise(self, request: Request) -> Principal | None:
+        for recognise in self.recognisers:
+            if principal := await recognise(request):
+                return principal
+        return None
+
     async def _principal(self, request: Request, door: str) -> Principal | None:
         # Another scheme is not for us: a proxy in front may well use Basic.
         scheme, _, token = (header(request, "authorization") or "").partition(" ")
         if scheme.lower() == "bearer":
             return await self._token_holder(request, door, token.strip())
-        for recognise in self.recognisers if door == "web" else ():
-            if principal := await recognise(request):
-                return principal
-        return None
+        return await self.recognise(request) if door == "web" else None
 
     async def _token_holder(self, request: Request, door: str, token: str) -> Principal:
         reason = "The bearer token is not valid."

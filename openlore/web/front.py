@@ -1,6 +1,8 @@
 """How to connect, for anybody: none of these routes shows a document or a file name."""
 
+import contextlib
 import json
+import posixpath
 from typing import Protocol
 
 import attrs
@@ -9,8 +11,9 @@ from twisted.web.server import Request
 
 from openlore.commands.skills.guide import ssh_command
 from openlore.web.context import Web
+from openlore.web.locations import page_url
 from openlore.web.origins import is_loopback
-from openlore.web.responses import HttpError, add_route, send_text
+from openlore.web.responses import HttpError, add_route, argument, redirect, send_text
 
 
 class PublicHostKey(Protocol):
@@ -37,7 +40,12 @@ class Front:
         settings = self.web.settings
         return settings.port and (settings.external_ssh_port or settings.port)
 
-    def front_page(self, request: Request) -> bytes:
+    async def front_page(self, request: Request) -> bytes:
+        if path := argument(request, "path"):
+            return redirect(request, page_url(posixpath.normpath("/" + path.lstrip("/"))))
+        # Only for the top bar, so a session that has ended does not matter.
+        with contextlib.suppress(HttpError, OSError):
+            await self.web.recognise(request)
         origin = self.web.origins.advertised(request)
         mcp = self.web.settings.mcp
         server: dict[str, object] = {"type": "http", "url": f"{origin}{mcp.path}"}

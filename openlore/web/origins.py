@@ -10,6 +10,8 @@ import re
 import attrs
 from twisted.web.server import Request
 
+from openlore.config.errors import ConfigError
+from openlore.config.settings import Settings
 from openlore.web.responses import HttpError, header
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
@@ -52,6 +54,12 @@ class Origins:
 
     listen_host: str
     public: Origin | None = None
+    #: Further addresses at which people reach us.
+    others: tuple[Origin, ...] = ()
+
+    @property
+    def configured(self) -> tuple[Origin, ...]:
+        return (self.public, *self.others) if self.public else self.others
 
     def advertised(self, request: Request) -> Origin:
         """The address to print in links and commands."""
@@ -64,7 +72,7 @@ class Origins:
         origin = None if "/" in host else Origin.parse(f"{scheme}://{host}")
         if origin is None:
             raise HttpError(400, "The Host header is not a host name.")
-        ours = is_loopback(origin.host) or (self.public and origin.host == self.public.host)
+        ours = is_loopback(origin.host) or origin.host in (o.host for o in self.configured)
         if is_loopback(self.listen_host) and not ours:
             raise HttpError(
                 403,
@@ -79,9 +87,24 @@ class Origins:
         if claimed is None:
             return
         origin = Origin.parse(claimed)
-        if origin is None or origin not in (self.addressed(request), self.public):
+        if origin is None or origin not in (self.addressed(request), *self.configured):
             raise HttpError(
                 403,
                 "Requests from other origins are refused. "
                 "Behind a proxy, set public_url in openlore.yml.",
             )
+
+
+def origins_of(settings: Settings) -> Origins:
+    """Raises `ConfigError`."""
+    public = _parsed("public_url", settings.public_url) if settings.public_url else None
+    listed = settings.passkeys.rp_origins if settings.takes_passkeys else ()
+    others = tuple(_parsed("passkeys.rp_origins", url) for url in listed)
+    return Origins(settings.host, public, others)
+
+
+def _parsed(key: str, url: str) -> Origin:
+    origin = Origin.parse(url)
+    if origin is None:
+        raise ConfigError(f"{key}: {url!r} is not an http(s) URL with a plain ASCII host name")
+    return origin

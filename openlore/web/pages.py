@@ -3,7 +3,7 @@
 import functools
 import hashlib
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from http import HTTPStatus
 from importlib import resources
 
@@ -22,17 +22,23 @@ _STATIC_TYPES = {
 # Served documents share this origin, so scripts are allowed by nonce and not by 'self'.
 _POLICY = (
     "default-src 'none'; script-src 'nonce-{nonce}'; style-src 'self'; img-src 'self' data:; "
-    "connect-src 'self'; frame-src 'self'; form-action 'self'; base-uri 'none'; "
+    "connect-src 'self'; frame-src 'self'; form-action {forms}; base-uri 'none'; "
     "frame-ancestors 'none'"
 )
 
 
 class Pages:
-    """Templates that extend `base.html`. Each of `packages` adds its templates/ and static/."""
+    """Templates that extend `base.html`. Each of `packages` adds its templates/ and static/.
+
+    A package fills the slots of the shared pages with templates named `slot_NAME.html`.
+    """
 
     def __init__(self, packages: Sequence[str] = ()) -> None:
         self.links: list[tuple[str, str]] = []
         """Labels and targets in the top bar."""
+        self.filters: dict[str, Callable[..., object]] = {}
+        self.decorators: list[Callable[[Request], Mapping[str, object]]] = []
+        """Each gives further values to every template, such as who is signed in."""
         self._packages = ["openlore.web", *packages]
 
     def add_package(self, package: str) -> None:
@@ -43,8 +49,12 @@ class Pages:
         add_route(app, "/static/<name>", self._serve_static)
 
     def render(self, request: Request, template: str, status: int = 200, **values: object) -> bytes:
+        """The value `forms_lead_to` is a further CSP source, for a form whose answer redirects."""
         nonce = secrets.token_urlsafe(16)
-        request.setHeader("Content-Security-Policy", _POLICY.format(nonce=nonce))
+        forms = f"'self' {values.get('forms_lead_to', '')}".strip()
+        request.setHeader("Content-Security-Policy", _POLICY.format(nonce=nonce, forms=forms))
+        for decorate in self.decorators:
+            values = {**decorate(request), **values}
         html = self._environment.get_template(template).render(nonce=nonce, **values)
         return send(request, html.encode("utf-8", "replace"), "text/html; charset=utf-8", status)
 
@@ -63,6 +73,7 @@ class Pages:
             lstrip_blocks=True,
         )
         environment.globals.update(static=self._static_url, links=self.links, version=VERSION)
+        environment.filters.update(self.filters)
         return environment
 
     @functools.cached_property

@@ -36,7 +36,7 @@ class Reader:
     async def show(self, request: Request, rest: str = "") -> bytes:
         path = unquoted(request.path).removeprefix(READER)
         if argument(request, "raw") or argument(request, "download"):
-            return await self._send_raw(request, path)
+            return await send_raw(self.web, request, path)
         as_source = bool(argument(request, "source"))
         number = argument(request, "page")
         page_number = int(number) if number.isdecimal() and len(number) < 10 else 1
@@ -49,16 +49,6 @@ class Reader:
                 values |= {"frame_url": url, "permissions": PERMISSIONS}
                 template = "artifact.html" if argument(request, "full") else template
         return self.web.pages.render(request, template, 200, tree=page["tree"], **values)
-
-    async def _send_raw(self, request: Request, path: str) -> bytes:
-        download = bool(argument(request, "download"))
-        headers = {
-            "Content-Type": _RAW_TYPES.get(suffix_of(path), _TEXT),
-            "Content-Disposition": disposition("attachment" if download else "inline", path),
-            "Content-Security-Policy": f"sandbox; {_RAW_POLICY}",
-        }
-        async with self.web.session(request) as session:
-            return await send_file(request, await find(session, path), headers)
 
     async def tree_fragment(self, request: Request) -> bytes:
         """Part of the sidebar: the entries of `folder`, or the files that match `q`."""
@@ -79,3 +69,14 @@ class Reader:
             return send_text(
                 request, await session.call(f"{CONTENT}:llms_text", origin, introduction)
             )
+
+
+async def send_raw(web: Web, request: Request, path: str) -> bytes:
+    download = bool(argument(request, "download"))
+    headers = {
+        "Content-Type": _RAW_TYPES.get(suffix_of(path), _TEXT),
+        "Content-Disposition": disposition("attachment" if download else "inline", path),
+        "Content-Security-Policy": f"sandbox; {_RAW_POLICY}",
+    }
+    async with web.session(request) as session:
+        return await send_file(request, await find(session, path), headers)

@@ -63,6 +63,6 @@ def send_json(request: Request, value: object, status: int = 200) -> bytes:
     return send(request, jsonrpc.dumps(value), "application/json", status)
 
 
-def redirect(request: Request, location: str) -> bytes:
+def redirect(request: Request, location: str, status: int = 302) -> bytes:
     request.setHeader("Location", location)
-    return send_text(request, "", 302)
+    return send_text(request, "", status)

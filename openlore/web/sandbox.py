@@ -31,10 +31,18 @@ _TYPES = {suffix[1:]: kind for suffix, kind in mimetypes.MimeTypes().types_map[T
 _TYPES |= IMAGE_TYPES | {"js": "text/javascript", "mjs": "text/javascript"}
 
 
+def new_key() -> str:
+    return Fernet.generate_key().decode()
+
+
 @attrs.frozen
 class Sandbox:
     web: Web
-    _seal: Fernet = attrs.field(factory=lambda: Fernet(Fernet.generate_key()))
+    _key: str = attrs.field(repr=False)
+
+    @property
+    def _seal(self) -> Fernet:
+        return Fernet(self._key)
 
     def add_routes(self, app: Klein) -> None:
         add_route(app, PREFIX + "<grant>/", self.serve)
@@ -80,7 +88,7 @@ class Sandbox:
     def _policy(self, request: Request, grant: str) -> str:
         origins = self.web.origins
         # A proxy may rewrite Host, so the browser could be using either address.
-        ours = [origin for origin in (origins.addressed(request), origins.public) if origin]
+        ours = [origins.addressed(request), *origins.configured]
         # A policy cannot spell an IPv6 address, or a name with an underscore.
         sources = " ".join(
             "'self'" if set(origin.host) & set(":_") else f"{origin}{PREFIX}{grant}/"

@@ -12,13 +12,14 @@ from openlore.mcp.jsonrpc import Code, RpcError
 from openlore.session.sessions import Sessions
 from openlore.web import sandbox
 from openlore.web.context import CONTENT, Web
+from openlore.web.files_api import FilesApi
 from openlore.web.front import Front, PublicHostKey
 from openlore.web.guard import GuardedSite
 from openlore.web.locations import READER
 from openlore.web.mcp import Api, Mcp
-from openlore.web.origins import Origin, Origins
+from openlore.web.origins import origins_of
 from openlore.web.reader import Reader
-from openlore.web.responses import HttpError, send_json
+from openlore.web.responses import HttpError, redirect, send_json
 from openlore.web.search import Search
 
 
@@ -33,12 +34,16 @@ def make_site(
     sessions: Sessions,
     host_key: PublicHostKey | None,
     sections: Iterable[Callable[[Web], Section]] = (),
+    sandbox_key: str | None = None,
 ) -> Site:
-    """Each of `sections` is called with the `Web` that the built-in ones share."""
-    web = Web(settings, sessions, Origins(settings.host, _public_origin(settings)))
+    """Each of `sections` is called with the `Web` that the built-in ones share.
+
+    Without a `sandbox_key`, links to artifacts hold only in this process.
+    """
+    web = Web(settings, sessions, origins_of(settings))
     web.pages.links.append(("Docs", READER))
     sessions.preload(CONTENT)
-    artifacts = sandbox.Sandbox(web)
+    artifacts = sandbox.Sandbox(web, sandbox_key or sandbox.new_key())
     parts: list[Section] = [web.pages, Front(web, host_key), Reader(web, artifacts), artifacts]
     parts += [Search(web), *(make(web) for make in sections)]
     app = Klein()
@@ -48,6 +53,7 @@ def make_site(
         part.add_routes(app)
     if settings.api.enabled:
         Api(web).add_routes(app)
+        FilesApi(web).add_routes(app)
     if settings.mcp.enabled:
         if any(rule.rule.rstrip("/") == settings.mcp.path for rule in app.url_map.iter_rules()):
             raise ConfigError(f"mcp.path: {settings.mcp.path} is taken by another page")
@@ -61,15 +67,6 @@ def make_site(
     )
 
 
-def _public_origin(settings: Settings) -> Origin | None:
-    if settings.public_url is None:
-        return None
-    origin = Origin.parse(settings.public_url)
-    if origin is None:
-        raise ConfigError(f"public_url: {settings.public_url!r} has no plain ASCII host name")
-    return origin
-
-
 def _show_error(web: Web, request: Request, error: HttpError) -> bytes:
     """In the form that the address speaks."""
     path = request.path.decode("latin-1")
@@ -78,4 +75,7 @@ def _show_error(web: Web, request: Request, error: HttpError) -> bytes:
         return send_json(request, RpcError(code, str(error)).response(), error.status)
     if path.startswith(f"{web.settings.api.path}/"):
         return send_json(request, {"error": str(error)}, error.status)
+    for divert in web.diversions:
+        if location := divert(request, error):
+            return redirect(request, location)
     return web.pages.render_error(request, error)

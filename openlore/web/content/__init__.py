@@ -1,7 +1,8 @@
 """What the reader shows, worked out in a worker: views go in and JSON values come out."""
 
 from openlore.web.content.catalogue import llms_text
+from openlore.web.content.export import file_record, whole_tree
 from openlore.web.content.navigation import branch, matching_files
 from openlore.web.content.page import describe_page
 
-__all__ = ["branch", "describe_page", "llms_text", "matching_files"]
+__all__ = ["branch", "describe_page", "file_record", "llms_text", "matching_files", "whole_tree"]
