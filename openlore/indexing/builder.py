@@ -26,7 +26,7 @@ _NICENESS = 10
 
 
 def obtain(kind: IndexKind, source: FolderSource, cache_folder: Path, held: str = "") -> Path:
-    """`held` is the daemon's present build, which it has found undamaged."""
+    """`held` is the daemon's present build, which was read in full when it was taken."""
     root = source.root.path
     identity = [attrs.astuple(kind), root, rules_as_json(source.rules), source.excluded]
     shelf = cache.shelf_for(cache_folder, identity)
@@ -61,7 +61,7 @@ def _hold_if_intact(directory: Path, held: str) -> cache.Build | None:
         build = cache.Build(directory)
     except OSError:
         return None
-    if str(directory) == held or build.is_intact():
+    if build.is_intact(thoroughly=str(directory) != held):
         return build
     build.release()
     return None

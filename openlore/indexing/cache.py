@@ -17,7 +17,6 @@ import os
 import shutil
 import time
 import zlib
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +36,7 @@ class Build:
 
     def __init__(self, directory: Path) -> None:
         self.directory = directory
+        self._manifest: dict[str, list[int]] = {}
         self._lock = os.open(directory, os.O_RDONLY)
         try:
             fcntl.flock(self._lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
@@ -48,38 +48,30 @@ class Build:
         os.close(self._lock)
 
     def seal(self) -> None:
-        files = {name: _checksum(self.directory / name) for name in self._files()}
-        (self.directory / _MANIFEST).write_text(json.dumps(files))
+        # Libraries leave empty lock files behind, which readers may touch.
+        files = [
+            path for path in self.directory.rglob("*") if path.is_file() and path.stat().st_size
+        ]
+        facts = {str(f.relative_to(self.directory)): [*_outline(f), _checksum(f)] for f in files}
+        (self.directory / _MANIFEST).write_text(json.dumps(facts))
 
-    def is_intact(self) -> bool:
-        """Reads every byte."""
+    def is_intact(self, *, thoroughly: bool) -> bool:
+        """By sizes and times, or else by reading every byte too."""
         try:
-            files = json.loads((self.directory / _MANIFEST).read_bytes())
-            return bool(files) and all(_checksum(self.directory / n) == files[n] for n in files)
-        except (OSError, ValueError, TypeError):
+            if not self._manifest:
+                self._manifest = json.loads((self.directory / _MANIFEST).read_bytes())
+            for name, (*outline, checksum) in self._manifest.items():
+                path = self.directory / name
+                if _outline(path) != outline or (thoroughly and _checksum(path) != checksum):
+                    return False
+        except (OSError, ValueError, TypeError, AttributeError):
             return False
-
-    def _files(self) -> Iterator[str]:
-        for path in self.directory.rglob("*"):
-            if path.is_file() and path.stat().st_size:
-                yield str(path.relative_to(self.directory))
-
-    def signature(self) -> dict[str, tuple[int, int]]:
-        """Lets `matches_signature` notice damage without reading."""
-        names = json.loads((self.directory / _MANIFEST).read_bytes())
-        return {path: _signature(path) for path in (str(self.directory / n) for n in names)}
+        return bool(self._manifest)
 
 
-def matches_signature(signature: dict[str, tuple[int, int]]) -> bool:
-    try:
-        return all(_signature(path) == known for path, known in signature.items())
-    except OSError:
-        return False
-
-
-def _signature(path: str) -> tuple[int, int]:
-    status = os.stat(path)
-    return status.st_size, status.st_mtime_ns
+def _outline(path: Path) -> list[int]:
+    status = path.stat()
+    return [status.st_size, status.st_mtime_ns]
 
 
 def _checksum(path: Path) -> int:

@@ -34,7 +34,6 @@ class Index:
         self._label = label
         self._builder = builder
         self._build: cache.Build | None = None
-        self._signature: dict[str, tuple[int, int]] = {}
         self._watched = False
         # Changes since the present build began, and since the coming one did. None: too many.
         self._changes: set[str] | None = set()
@@ -56,12 +55,15 @@ class Index:
             self._running.cancel()
         self._drop_build()
 
-    def report(self) -> Report | None:
-        """None while there is no sound build."""
-        if self._build and not cache.matches_signature(self._signature):
+    def _check_build(self) -> None:
+        if self._build and not self._build.is_intact(thoroughly=False):
             log.warn("{label} is damaged, and will be rebuilt", label=self._label)
             self._drop_build(discard=True)
             self._schedule(0)
+
+    def report(self) -> Report | None:
+        """None while there is no sound build."""
+        self._check_build()
         if self._build is None:
             return None
         watched = self._watched and self._changes is not None
@@ -91,7 +93,7 @@ class Index:
     async def _rebuild(self) -> None:
         self._newer_changes, self._first_change = set(), None
         started = self._reactor.seconds()
-        self.report()
+        self._check_build()
         try:
             directory, watched = await self._builder(self._build.directory if self._build else None)
             self._adopt(directory)
@@ -108,6 +110,7 @@ class Index:
         self._rested_at = self._reactor.seconds() + rest
 
     def _plan_next(self, _: object) -> None:
+        self._check_build()
         self._running = None
         rest = self._rested_at - self._reactor.seconds()
         if self._failures or self._build is None or self._changes != set():
@@ -120,12 +123,7 @@ class Index:
             return
         build = cache.Build(directory)
         self._drop_build(discard=True)
-        self._build, self._signature = build, {}
-        try:
-            self._signature = build.signature()
-        except (OSError, ValueError):
-            self._drop_build(discard=True)
-            raise
+        self._build = build
 
     def _drop_build(self, discard: bool = False) -> None:
         if build := self._build:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -84,10 +84,11 @@ class Indexes(Service):
         self._follow_roots()
         return "ready" if all(folder.is_ready for folder in self._folders.values()) else "building"
 
-    def changed(self, host_path: str) -> None:
-        """Call it with the real path of a file or directory that was just written or removed."""
-        for folder in self._folders.values():
-            folder.changed(host_path)
+    def changed(self, host_paths: Iterable[str]) -> None:
+        """Call it with the real paths of files or directories just written or removed."""
+        for host_path in host_paths:
+            for folder in self._folders.values():
+                folder.changed(host_path)
 
     def report(self, kind: str, root: str, rules: Any) -> Report | None:
         folder = self._folder_at(root)

@@ -9,6 +9,7 @@ from typing import Any, AnyStr, Generic, TypeAlias
 import re2
 import regex
 
+from openlore.patterns.factoring import factored
 from openlore.patterns.translate import Inexpressible, Target, translate
 from openlore.patterns.tree import TOO_BIG, Node, PatternError
 
@@ -82,7 +83,8 @@ def build_linear(
 def build_backtracking(root: Node, *, longest: bool) -> regex.Pattern[str]:
     """This engine looks for signals as it runs, so a command's deadline stops it."""
     try:
-        return regex.compile(translate(root, Target.BACKTRACKING), regex.POSIX if longest else 0)
+        source = translate(factored(root), Target.BACKTRACKING)
+        return regex.compile(source, regex.POSIX if longest else 0)
     except regex.error as error:
         raise PatternError(str(error).partition(" at position")[0]) from None
     except RecursionError:

@@ -23,6 +23,7 @@ from openlore.vfs.text import encode
 
 _MOST_SPELLINGS = 24
 _MOST_COPIES = 8
+_MOST_BRANCHES = 200
 
 
 @attrs.frozen
@@ -97,7 +98,7 @@ def _steps(node: Node, alphabet: Alphabet) -> Iterator[Spellings | AllOf | AnyOf
         yield required(node.item, alphabet)
     elif (known := _spellings(node, alphabet)) is not None:
         yield known
-    elif isinstance(node, Alternation):
+    elif isinstance(node, Alternation) and len(node.items) <= _MOST_BRANCHES:
         yield AnyOf(tuple([required(item, alphabet) for item in node.items]))
     elif isinstance(node, Repeat) and node.least:
         known = _spellings(node.item, alphabet)

@@ -2,56 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from itertools import compress
+from collections.abc import Iterator, Sequence
 
-import attrs
-
-from openlore.search.exact.pack import OTHER_FILE, TEXT, Pack
-from openlore.search.exact.query import ANYTHING, Query
+from openlore.search.exact.pack import Pack
 from openlore.search.exact.snapshot import Snapshots
+from openlore.search.exact.stretch import Stretch
+from openlore.search.found import Found, Trouble, Unread, Wanted
 from openlore.search.reports import Ask
-from openlore.search.selection import Piece
 from openlore.vfs.source import Kind, join
 from openlore.vfs.tree import Node
-
-_IS_FILE = bytes(kind in (TEXT, OTHER_FILE) for kind in range(256))
-
-# Names are relative to the directory that is walked.
-
-
-@attrs.define
-class Unread:
-    name: str
-    node: Node
-
-
-@attrs.define
-class Packed:
-    """A file of UTF-8 text without NULs. The pieces hold every line that can match."""
-
-    name: str
-    pieces: list[Piece]
-    size: int
-
-
-@attrs.define
-class Misses:
-    """Text files in which nothing can match."""
-
-    names: list[str]
-
-
-@attrs.define
-class Trouble:
-    """With no error, a link that leads back to `ancestor`."""
-
-    name: str
-    error: OSError | None
-    ancestor: str = ""
-
-
-Found = Unread | Packed | Misses | Trouble
 
 
 class Scope:
@@ -71,20 +30,6 @@ class Scope:
     def listed(self, name: str, children: list[Node]) -> list[Node]:
         """The children, in the order in which to visit them."""
         return children
-
-
-@attrs.frozen
-class Wanted:
-    """What a search needs of the files that the index covers."""
-
-    query: Query = ANYTHING
-    #: Each file that may match comes as one piece, as context needs.
-    whole: bool = False
-    misses: bool = False
-
-
-#: For a listing: nothing can match, so every file that the index covers comes as a miss.
-NAMES_ONLY = Wanted(Query(choices=((),)), misses=True)
 
 
 class Walk:
@@ -142,40 +87,8 @@ class Walk:
         return self._enters(name.rpartition("/")[0]) and self._scope.takes(name)
 
     def _from_pack(self, name: str, node: Node, pack: Pack, top: int) -> Iterator[Found]:
-        wanted, paths, kinds = self._wanted, pack.paths, pack.kinds
         if pack not in self._marks:
-            self._marks[pack] = pack.marks(wanted.query)
-        marks = self._marks[pack]
-        is_directory = node.is_directory
-        cut = len(paths[top]) + bool(is_directory and paths[top])
-        prefix = name + "/" if is_directory and name else name
-        in_scope: Callable[[str], bool] | None = None
-        if is_directory and self._scope.selective:
-            in_scope = self._in_scope
-        is_file = kinds[top : pack.ends[top]].translate(_IS_FILE) if wanted.misses else b""
-
-        def misses(start: int, end: int) -> Misses:
-            files = compress(paths[start:end], is_file[start - top : end - top])
-            names = [prefix + path[cut:] for path in files] if prefix or cut else list(files)
-            return Misses(list(filter(in_scope, names)) if in_scope else names)
-
-        done = top
-        for entry in pack.marked_entries(marks, top, pack.ends[top]):
-            if wanted.misses and entry > done:
-                yield misses(done, entry)
-            done = entry + 1
-            found = prefix + paths[entry][cut:]
-            if in_scope and not in_scope(found):
-                continue
-            if kinds[entry] != TEXT:
-                inner = paths[entry][cut:]
-                path = f"{node.path.rstrip('/')}/{inner}"
-                yield Unread(
-                    found, Node(node.tree, path, Kind.FILE, node.mount, join(node.inner, inner))
-                )
-            elif wanted.whole:
-                yield Packed(found, [(pack.text(entry), 0, 1)], pack.sizes[entry])
-            else:
-                yield Packed(found, pack.marked_pieces(marks, entry), pack.sizes[entry])
-        if wanted.misses:
-            yield misses(done, pack.ends[top])
+            self._marks[pack] = pack.marks(self._wanted.query)
+        in_scope = self._in_scope if node.is_directory and self._scope.selective else None
+        stretch = Stretch(pack, self._marks[pack], top, name, node, in_scope)
+        return stretch.sheaves() if self._wanted.sheaves else stretch.files(self._wanted)

@@ -1,3 +1,4 @@
+import re
 import signal
 
 import pytest
@@ -162,3 +163,12 @@ def test_the_match_is_the_leftmost_longest(pattern, subject):
     assert (found and found.span()) == expected
     in_bytes = compile_regex(encode(pattern), E).finditer(encode(subject))
     assert [m.group() for m in in_bytes] == [encode(m.group()) for m in compiled.finditer(subject)]
+
+
+@seeded
+@given(st.lists(st.text("abc", max_size=3), min_size=13, max_size=60), st.text("abc", max_size=6))
+def test_factoring_keeps_the_order_of_preference(words, subject):
+    pattern = "|".join(words).replace("c", "[bc]")
+    engine = build_backtracking(compile_text_regex(pattern, P).syntax.root, longest=False)
+    ours, plain = engine.search(subject), re.search(pattern, subject)
+    assert (ours and ours.span()) == (plain and plain.span())

@@ -49,6 +49,7 @@ TABLES: dict[str, Literal["B", "I", "Q", "q"]] = {
     "chunk_entries": "I",
 }
 
+_MARK = re.compile("1")
 _RUN = re.compile("1+")
 
 
@@ -135,6 +136,10 @@ class Pack:
             entry = entries[chunk]
             yield entry
             chunk = first_chunks[entry + 1]
+
+    def marked_chunks(self, marks: str, start: int, end: int) -> Iterator[int]:
+        first_chunks = self.first_chunks
+        return map(re.Match.start, _MARK.finditer(marks, first_chunks[start], first_chunks[end]))
 
     def text(self, entry: int) -> bytes:
         """With a final newline, even if the file has none."""

@@ -8,6 +8,7 @@ from openlore.commands.options import Options
 from openlore.commands.searching._common import Output, is_utf8
 from openlore.commands.searching.grep.colors import Palette
 from openlore.commands.searching.grep.options import Request
+from openlore.search.found import Sheaf
 from openlore.search.selection import Line
 from openlore.vfs.text import encode
 
@@ -65,8 +66,18 @@ class Printer:
 
     def plain_lines(self, name: str, lines: list[bytes]) -> None:
         """The fast way, for valid lines with no positions, when `is_simple`."""
-        head = encode(name) + (b"\0" if self._null else b":") if self.with_names else b""
+        head = self._plain_head(name)
         self._output.write(head + (self._terminator + head).join(lines) + self._terminator)
+
+    def sheaf(self, prefix: str, sheaf: Sheaf) -> bool:
+        """Whether any line matched."""
+        mark = b":" if self._numbers else None
+        text = sheaf.format(self._request.matcher, lambda n: self._plain_head(prefix + n), mark)
+        self._output.write(text)
+        return bool(text)
+
+    def _plain_head(self, name: str) -> bytes:
+        return encode(name) + (b"\0" if self._null else b":") if self.with_names else b""
 
     def lines(self, lines: list[Line], check_encoding: bool) -> None:
         if check_encoding and is_utf8(b"\n".join([line[2] for line in lines])):

@@ -10,9 +10,10 @@ from openlore.commands.searching._common import Output, index_of, is_utf8
 from openlore.commands.searching.grep.options import Mode, Request
 from openlore.commands.searching.grep.printer import Printer
 from openlore.search.exact.query import ANYTHING, query_for
+from openlore.search.found import Misses, Packed, Sheaf, Unread, Wanted
 from openlore.search.reports import no_reports
 from openlore.search.selection import UNLIMITED, Piece, Selection, in_pieces
-from openlore.search.walking import Misses, Packed, Unread, Walk, Wanted
+from openlore.search.walking import Walk
 from openlore.vfs.devices import descriptor_named
 from openlore.vfs.errors import describe, failure
 from openlore.vfs.source import Kind
@@ -35,6 +36,11 @@ class Run:
             request.matcher, request.invert, request.limit, request.before, request.after
         )
         self._is_plain = printer.is_simple and not (printer.has_context or printer.shows_positions)
+        self._takes_sheaves = (
+            request.mode is Mode.LINES
+            and printer.is_simple
+            and not (printer.has_context or request.invert or request.limit != UNLIMITED)
+        )
         self._names_option = context.options.last_of("with-filename", "no-filename")
         self._eager = context.options.has("line-buffered")
         self._selected_any = False
@@ -103,12 +109,15 @@ class Run:
             ANYTHING if request.invert else query_for(self._matcher.syntax.root),
             whole=self._printer.has_context,
             misses=request.mode in (Mode.COUNT, Mode.WITHOUT_MATCH),
+            sheaves=self._takes_sheaves,
         )
         ask = index_of(context.host) if self._matcher.terminator == b"\n" else no_reports
         follow = context.options.has("dereference-recursive")
         for found in Walk(request.scope, wanted, ask, follow).below(top):
             if isinstance(found, Packed):
                 self._search(prefix + found.name, found.pieces, found.size, is_text=True)
+            elif isinstance(found, Sheaf):
+                self._selected_any |= self._printer.sheaf(prefix, found)
             elif isinstance(found, Misses):
                 self._conclude([prefix + name for name in found.names], 0)
             elif isinstance(found, Unread):

@@ -13,6 +13,7 @@ from openlore.commands.searching.rg.options import Flags, Mistake
 from openlore.commands.searching.rg.patterns import SpanningMatcher, expand
 from openlore.commands.searching.rg.results import Passage, Subject, passages
 from openlore.patterns.engines import Span
+from openlore.search.found import Sheaf
 from openlore.search.matching import LineMatcher
 from openlore.search.selection import Line, Selection
 from openlore.vfs.text import decode, encode
@@ -93,8 +94,9 @@ class Printer:
             not (style.locates_matches or style.offsets or style.trim or style.widest)
             and style.newline == matcher.terminator
         )
-        #: Whether `plain_lines` may be used.
-        self.is_plain = self._is_simple and not (style.numbers or style.heading or gaps)
+        #: Whether `sheaf` may be used, and whether `plain_lines` may.
+        self.is_flat = self._is_simple and not (style.heading or gaps)
+        self.is_plain = self.is_flat and not style.numbers
         self.bytes_printed = 0
         self._subject: Subject | None = None
         self._next_number = 0
@@ -102,6 +104,13 @@ class Printer:
     def plain_lines(self, name: str, lines: list[bytes]) -> None:
         head, newline = self._path_field(name, True), self._style.newline
         self._output.write(head + (newline + head).join(lines) + newline)
+
+    def sheaf(self, prefix: str, sheaf: Sheaf) -> bool:
+        """Whether any line matched."""
+        mark = self._style.marks[True] if self._style.numbers else None
+        text = sheaf.format(self._matcher, lambda name: self._path_field(prefix + name, True), mark)
+        self._output.write(text)
+        return bool(text)
 
     def lines(self, subject: Subject, lines: list[Line]) -> None:
         parts = [] if subject is self._subject else self._begin(subject, lines[0][0])

@@ -14,8 +14,9 @@ from openlore.commands.searching.rg.patterns import matcher_for
 from openlore.commands.searching.rg.printer import Style
 from openlore.commands.searching.rg.scope import FilteredScope, Filters
 from openlore.commands.searching.rg.searcher import Binary, Searcher
+from openlore.search.found import NAMES_ONLY, Misses, Packed, Sheaf, Trouble, Unread, Wanted
 from openlore.search.reports import no_reports
-from openlore.search.walking import NAMES_ONLY, Misses, Packed, Trouble, Unread, Walk, Wanted
+from openlore.search.walking import Walk
 from openlore.vfs.devices import descriptor_named
 from openlore.vfs.errors import describe, failure
 from openlore.vfs.streams import BufferWriter, BytesReader, EmptyReader, Reader
@@ -94,7 +95,9 @@ class Run:
             return None
         return node if node.is_directory else None
 
-    def _walk(self, word: str, top: Node, wanted: Wanted) -> Iterator[Unread | Packed | Misses]:
+    def _walk(
+        self, word: str, top: Node, wanted: Wanted
+    ) -> Iterator[Unread | Packed | Sheaf | Misses]:
         """Troubles are reported here. Names lack the operand's `_prefix`."""
         flags, prefix = self._flags, _prefix(word)
         if not self._filters.depth:
@@ -119,7 +122,7 @@ class Run:
         if top := self._directory(word):
             prefix = _prefix(word)
             for found in self._walk(word, top, NAMES_ONLY):
-                names = found.names if isinstance(found, Misses) else [found.name]
+                names = found.names if isinstance(found, Misses | Sheaf) else [found.name]
                 yield [prefix + name for name in names] if prefix else names
             return
         try:
@@ -161,6 +164,8 @@ class Run:
         for found in self._walk(word, top, searcher.wanted()):
             if isinstance(found, Packed):
                 searcher.packed(prefix + found.name, found)
+            elif isinstance(found, Sheaf):
+                searcher.sheaf(prefix, found)
             elif isinstance(found, Misses):
                 searcher.conclude([prefix + name for name in found.names], 0)
             else:

@@ -13,9 +13,9 @@ from openlore.commands.searching.rg.printer import Printer, Style
 from openlore.commands.searching.rg.records import JsonPrinter, describe_totals
 from openlore.commands.searching.rg.results import Subject, Totals, passages
 from openlore.search.exact.query import ANYTHING, query_for
+from openlore.search.found import Packed, Sheaf, Wanted
 from openlore.search.matching import LineMatcher
 from openlore.search.selection import UNLIMITED, Line, Piece, Selection, in_pieces
-from openlore.search.walking import Packed, Wanted
 from openlore.vfs.streams import Reader
 
 _CONTEXT_KEYS = ("before-context", "after-context", "context", "passthru")
@@ -102,7 +102,13 @@ class Searcher:
             ANYTHING if reads_all else query_for(self._matcher.syntax.root),
             whole=bool(selection.before or selection.after or self._spanning),
             misses=self._mode is Mode.WITHOUT_MATCH or self._with_zeros,
+            sheaves=self._mode is Mode.LINES
+            and self._printer.is_flat
+            and not (reads_all or selection.before or selection.after or self._limit != UNLIMITED),
         )
+
+    def sheaf(self, prefix: str, sheaf: Sheaf) -> None:
+        self.succeeded |= self._printer.sheaf(prefix, sheaf)
 
     def packed(self, name: str, file: Packed) -> None:
         subject = Subject(name, file.size, text=file.pieces[0][0] if self._spanning else b"")

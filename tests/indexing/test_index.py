@@ -1,0 +1,84 @@
+"""When an index is rebuilt, and which changes it reports meanwhile."""
+
+import pytest
+from twisted.internet.defer import Deferred
+from twisted.internet.task import Clock
+
+from openlore.indexing import cache
+from openlore.indexing.index import LONGEST_WAIT, MOST_CHANGES, QUIET_SECONDS, Index
+from openlore.indexing.process import BuildFailed
+
+
+class Bench(Clock):
+    def __init__(self, folder):
+        super().__init__()
+        self.folder = folder
+        self.builds = []
+        self.index = Index(self, "the index", self.build)
+        self.index.start()
+        self.advance(0)
+
+    def callInThread(self, function, *arguments):
+        function(*arguments)
+
+    def build(self, held):
+        self.builds.append(Deferred())
+        return self.builds[-1]
+
+    def finish(self):
+        directory = self.folder / str(len(self.builds))
+        directory.mkdir()
+        (directory / "data").write_text("x")
+        build = cache.Build(directory)
+        build.seal()
+        build.release()
+        self.builds[-1].callback((directory, True))
+
+
+@pytest.fixture
+def bench(tmp_path):
+    bench = Bench(tmp_path)
+    assert bench.index.report() is None
+    bench.finish()
+    yield bench
+    bench.index.stop()
+    assert not bench.getDelayedCalls()
+
+
+def test_a_change_during_a_build_outlives_it(bench):
+    bench.index.note("before.md")
+    bench.advance(QUIET_SECONDS)
+    bench.index.note("during.md")
+    assert sorted(bench.index.report().changed) == ["before.md", "during.md"]
+    bench.finish()
+    assert bench.index.report().changed == ["during.md"]
+    assert not (bench.folder / "1").exists()
+    bench.advance(QUIET_SECONDS)
+    bench.finish()
+    assert bench.index.report().changed == []
+
+
+def test_ceaseless_changes_cannot_put_off_the_build(bench):
+    for _ in range(LONGEST_WAIT * 4 + 1):
+        bench.index.note("log.md")
+        bench.advance(0.25)
+    assert len(bench.builds) == 2
+
+
+@pytest.mark.parametrize("paths", [[None], list(map(str, range(MOST_CHANGES + 1)))])
+def test_after_lost_events_nothing_is_trusted_until_the_next_build(bench, paths):
+    for path in paths:
+        bench.index.note(path)
+    assert not bench.index.report().watched
+    bench.advance(QUIET_SECONDS)
+    bench.finish()
+    assert bench.index.report().watched
+
+
+def test_a_failed_build_forgets_nothing_and_is_tried_again(bench):
+    bench.index.note("a.md")
+    bench.advance(QUIET_SECONDS)
+    bench.builds[-1].errback(BuildFailed("No space left on device"))
+    assert bench.index.report().changed == ["a.md"]
+    bench.advance(2)
+    assert len(bench.builds) == 3
