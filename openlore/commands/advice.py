@@ -10,7 +10,7 @@ _ALTERNATIVES = {
     "chmod chown chgrp": "files have no modes or owners to change; see `lore docsets` for rights",
     "ln": "links cannot be made; copy instead: cat SOURCE > TARGET",
     "curl wget nc ssh ping": "there is no network here; fetch on your own machine and pipe it in",
-    "bash sh zsh dash": "this already is a shell; use ( … ), eval 'SCRIPT' or source FILE",
+    "bash zsh dash": "use sh -c 'SCRIPT' or sh FILE, which speak the language of bash",
     "python python3 node perl ruby php": "no programs run here; use awk, sed or jq",
     "less more bat view": "use cat, head or sed -n 'FROM,TOp'",
     "vi vim nano emacs ed": "edit with sed -i, patch or a redirection",

@@ -15,7 +15,7 @@ from openlore.shell.syntax.nodes import Command
 from openlore.shell.variables import Variable, Variables
 
 SHELL_NAME = "bash"
-#: `$$`. There are no processes here, and the worker's own id is not the client's business.
+#: There are no processes here, and the worker's own id is not the client's business.
 SHELL_ID = 1000
 
 
@@ -28,6 +28,13 @@ class Frame:
     called_from_line: int
 
 
+@frozen
+class Function:
+    body: Command
+    source: str = "environment"
+    """The file that defined it, for BASH_SOURCE."""
+
+
 def _entropy() -> int:
     return int.from_bytes(os.urandom(4))
 
@@ -37,10 +44,12 @@ class State:
     cwd: str
     interactive: bool = False
     variables: Variables = Factory(Variables)
+    name: str = SHELL_NAME
+    """`$0`."""
     positional: tuple[str, ...] = ()
     options: frozenset[str] = SET_DEFAULTS | SHOPT_DEFAULTS
     """The `set -o` and `shopt` options that are on."""
-    functions: dict[str, Command] = Factory(dict)
+    functions: dict[str, Function] = Factory(dict)
     readonly_functions: frozenset[str] = frozenset()
     exported_functions: frozenset[str] = frozenset()
     aliases: dict[str, str] = Factory(dict)
@@ -54,6 +63,8 @@ class State:
     pipe_statuses: tuple[int, ...] = ()
     last_argument: str = SHELL_NAME
     last_job: int | None = None
+    shell_id: int = SHELL_ID
+    """`$$`, which a subshell keeps."""
     process_id: int = SHELL_ID
     subshell_depth: int = 0
     line: int = 0

@@ -3,7 +3,6 @@ from attrs import frozen
 from openlore.commands.builtins._builtin import Misuse, builtin, integer, not_an_identifier
 from openlore.commands.context import Context
 from openlore.shell.interpret.interpreter import Interpreter
-from openlore.shell.state import SHELL_NAME
 from openlore.shell.variables import is_name
 
 
@@ -38,7 +37,7 @@ def getopts(shell: Interpreter, context: Context) -> int:
     elif step.problem:
         result = "?"
         if shell.variable("OPTERR") != "0":
-            shell.descriptors.report(f"{SHELL_NAME}: {step.problem} -- {step.letter}\n")
+            shell.descriptors.report(f"{state.name}: {step.problem} -- {step.letter}\n")
     store.assign_to("OPTIND", str(step.index))
     state.getopts_offset = step.offset
     if argument is None:

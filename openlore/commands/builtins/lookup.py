@@ -31,8 +31,8 @@ def _meanings(shell: Interpreter, name: str) -> Iterator[_Meaning]:
         yield _Meaning("alias", f"alias {name}={single_quoted(text)}", f"aliased to `{text}'")
     if name in RESERVED_WORDS:
         yield _Meaning("keyword", name, "a shell keyword")
-    if body := shell.state.functions.get(name):
-        yield _Meaning("function", name, f"a function\n{function_text(name, body)}")
+    if function := shell.state.functions.get(name):
+        yield _Meaning("function", name, f"a function\n{function_text(name, function.body)}")
     if shell.world.commands.is_builtin(name):
         yield _Meaning("builtin", name, "a shell builtin")
     if path := program_path(shell, name):

@@ -14,6 +14,7 @@ from openlore.commands.options import Option
 from openlore.commands.utilities.dates.formatting import format_nanoseconds
 from openlore.commands.utilities.dates.zones import zone_named
 from openlore.shell.errors import ShellError
+from openlore.shell.expand.operators import counts_bytes
 from openlore.shell.expand.store import split_reference
 from openlore.shell.interpret.interpreter import Interpreter
 from openlore.shell.quoting import backslash_quoted
@@ -21,7 +22,9 @@ from openlore.shell.syntax.escapes import Escapes, unescape
 from openlore.vfs.text import decode, encode
 
 _DIRECTIVE = re.compile(
-    r"%%|%([-+ #0']*)(\*|[0-9]*)(?:\.(\*|-?[0-9]*))?[hjlLtz]*(?:\(([^)]*)\)(?=T))?(.?)", re.DOTALL
+    r"%%|%([-+ #0']*)(\*|[0-9]*)(?:\.(\*|-?[0-9]*))?[hjlLtz]*"
+    r"(?:\(((?:[^()]|\([^()]*\))*)\)(?=T))?(.?)",
+    re.DOTALL,
 )
 _INTEGER = re.compile(r"\s*([-+]?)(?:0[xX]([0-9a-fA-F]+)|(0[0-7]*)|([0-9]+))", re.ASCII)
 _BASES = {"d": "d", "i": "d", "u": "d", "o": "o", "x": "x", "X": "X"}
@@ -163,7 +166,11 @@ class _Formatter:
     def _integer(self, *, signed: bool) -> int:
         word = self._next()
         if word[:1] in ("'", '"'):
-            return _code_point(word[1:])
+            return (
+                encode(word)[1]
+                if word[1:] and counts_bytes(self._shell.state)
+                else _code_point(word[1:])
+            )
         found = _INTEGER.match(word)
         self._require_whole(word, found.end() if found else 0)
         if not found:

@@ -51,18 +51,25 @@ def set_(shell: Interpreter, context: Context) -> None:
     state, words = shell.state, context.operands
     if not words:
         print_definitions(context, state)
-    while words and words[0].startswith(("-", "+")):
+    apply_options(context, state, words)
+    ending = words.pop(0) if words[:1] in (["-"], ["--"]) else ""
+    if ending == "-":
+        state.options -= {"xtrace", "verbose"}
+    if words or ending == "--":
+        state.positional = tuple(words)
+
+
+def apply_options(context: Context, state: State, words: list[str], extra: str = "") -> str:
+    """Take the options off the front of `words`. Returns those among `extra` that were given."""
+    given = ""
+    while words and words[0].startswith(("-", "+")) and words[0] not in ("-", "--"):
         word = words.pop(0)
-        if word == "--":
-            state.positional = tuple(words)
-            return
-        if word == "-":
-            state.options -= {"xtrace", "verbose"}
-            break
-        if unknown := [letter for letter in word[1:] if letter not in LETTERS and letter != "o"]:
+        if unknown := [letter for letter in word[1:] if letter not in (*LETTERS, "o", *extra)]:
             raise UnsupportedOption(word if unknown[0] == "-" else f"-{unknown[0]}")
         for letter in word[1:]:
-            if letter != "o":
+            if letter in extra:
+                given += letter
+            elif letter != "o":
                 _switch(state, LETTERS[letter], word[0] == "-")
             elif not words or words[0].startswith(("-", "+")):
                 for name in SET_OPTIONS:
@@ -71,8 +78,7 @@ def set_(shell: Interpreter, context: Context) -> None:
                 _switch(state, words.pop(0), word[0] == "-")
             else:
                 raise Misuse(f"{words[0]}: invalid option name")
-    if words:
-        state.positional = tuple(words)
+    return given
 
 
 @builtin(

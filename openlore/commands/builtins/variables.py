@@ -130,8 +130,8 @@ def print_definitions(context: Context, state: State) -> None:
             context.print(f"{name}={quoting.array_text(variable.value)}")
         elif variable.value is not None:
             context.print(f"{name}={quoting.quoted_if_needed(variable.value)}")
-    for name, body in sorted(state.functions.items()):
-        context.print(function_text(name, body))
+    for name in sorted(state.functions):
+        context.print(function_text(name, state.functions[name].body))
 
 
 def _functions(context: Context, state: State, on: str, off: str, names: list[str]) -> None:
@@ -149,7 +149,7 @@ def _functions(context: Context, state: State, on: str, off: str, names: list[st
         elif names or set(on) & set("rx") <= set(marks):
             listing = not names or "p" in on
             if "F" not in on:
-                context.print(function_text(name, state.functions[name]))
+                context.print(function_text(name, state.functions[name].body))
             if listing and ("F" in on or marks):
                 context.print(f"declare -f{marks} {name}")
             elif "F" in on:

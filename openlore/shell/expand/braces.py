@@ -75,7 +75,7 @@ def _alternatives(text: str, mask: str, cuts: list[int]) -> list[str]:
 
 def _sequence(text: str) -> list[str]:
     if found := _LETTERS.fullmatch(text):
-        return [chr(code) for code in _range(ord(found[1]), ord(found[2]), found[3])]
+        return [chr(c).replace("\\", "''") for c in _range(ord(found[1]), ord(found[2]), found[3])]
     if found := _NUMBERS.fullmatch(text):
         ends = found[1], found[2]
         padded = any(re.match(r"-?0[0-9]", end) for end in ends)

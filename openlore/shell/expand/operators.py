@@ -12,12 +12,12 @@ from attrs import define
 from openlore.patterns import Glob
 from openlore.shell import quoting
 from openlore.shell.arrays import Array, IndexedArray
-from openlore.shell.errors import Fatal, ShellError
+from openlore.shell.errors import ArithmeticFault, Fatal
 from openlore.shell.expand.arithmetic import Place
 from openlore.shell.expand.letters import with_case
 from openlore.shell.expand.prompts import expand_prompt
 from openlore.shell.expand.splitting import Kind, Piece
-from openlore.shell.state import SHELL_NAME, State
+from openlore.shell.state import State
 from openlore.shell.syntax.escapes import dollar_quoted
 from openlore.shell.syntax.nodes import Parameter, Word
 from openlore.shell.variables import UNSET, Variable
@@ -113,13 +113,13 @@ def _slice(expander: Expander, start: Word, length: Word | None, value: Value) -
         cut = _by_characters(expander.state, lambda text: _substring(text, offset, count))
         return _each(cut, content)
     if value.place is None:
-        content = [SHELL_NAME, *content]
+        content = [expander.state.name, *content]
     end = array.end if isinstance(array, IndexedArray) else len(content) + (array is not None)
     offset += end if offset < 0 else 0
     if not 0 <= offset < end + (array is None):
         return []
     if count is not None and count < 0:
-        raise ShellError(f"{count}: substring expression < 0")
+        raise ArithmeticFault(f"{count}: substring expression < 0")
     if isinstance(array, IndexedArray):
         offset = bisect_left(array.keys(), offset)
     elif array is not None:
@@ -135,7 +135,7 @@ def _substring(text: str, offset: int, count: int | None) -> str:
         return text[offset:]
     end = offset + count if count >= 0 else len(text) + count
     if end < offset:
-        raise ShellError(f"{count}: substring expression < 0")
+        raise ArithmeticFault(f"{count}: substring expression < 0")
     return text[offset:end]
 
 
@@ -216,7 +216,7 @@ def _around_matches(expander: Expander, replacement: Word | None) -> list[str]:
 def _transform(expander: Expander, operator: str, value: Value) -> Content:
     content, variable = value.content, value.variable
     if operator == "@a":
-        return _each(lambda _: variable.attributes, content) or variable.attributes
+        return _each(lambda _: variable.attributes, "" if content is None else content)
     if operator == "@A":
         return _as_assignment(value)
     if operator == "@P":

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 
 from attrs import evolve
 
+from openlore.shell.arrays import Array
 from openlore.shell.errors import Abandon, Fatal, ShellError
 from openlore.shell.expand.operators import Value, apply_operator, character_count
 from openlore.shell.expand.splitting import Kind, Piece
 from openlore.shell.expand.store import is_bad_key, split_reference
-from openlore.shell.state import SHELL_ID, SHELL_NAME, State
+from openlore.shell.state import State
 from openlore.shell.syntax.nodes import Parameter, VariableNames, Word
 from openlore.shell.variables import UNSET
 
@@ -82,7 +83,7 @@ def _special(state: State, name: str) -> str | None:
         case "?":
             return str(state.status)
         case "$":
-            return str(SHELL_ID)
+            return str(state.shell_id)
         case "!":
             return None if state.last_job is None else str(state.last_job)
         case "-":
@@ -90,7 +91,7 @@ def _special(state: State, name: str) -> str | None:
     index = int(name[:18])
     if index > len(state.positional):
         return None
-    return state.positional[index - 1] if index else SHELL_NAME
+    return state.positional[index - 1] if index else state.name
 
 
 def _indirect(expander: Expander, node: Parameter, quoted: bool) -> Value:
@@ -119,8 +120,9 @@ def _length(expander: Expander, value: Value) -> int:
         raise Abandon
     if not isinstance(value.content, list):
         return character_count(expander.state, value.content or "")
-    if value.place and not (value.variable.is_array and value.variable.value is not None):
-        expander.require_set(value.place[0])
+    is_array = isinstance(value.variable.value, Array)
+    if value.place and not is_array and "nounset" in expander.state.options:
+        raise ShellError(f"{value.place[0]}: unbound variable")
     return len(value.content)
 
 

@@ -158,6 +158,8 @@ class Store:
         if variable and "r" in variable.attributes:
             raise ShellError(f"{name}: cannot unset: readonly variable")
         self._state.variables.remove(name)
+        if name in COMPUTED:
+            self._state.variables.put(name, UNSET)  # From now on it is an ordinary variable.
         if name == "OPTIND":
             self._state.getopts_offset = 0
 
@@ -228,7 +230,9 @@ class Store:
                 index = self.evaluate(entry.key)
                 index += array.end if index < 0 else 0
             if index < 0 or entry.key == "":
-                raise ShellError(f"[{entry.key}]={entry.value}: bad array subscript")
+                self._expander.complain(f"[{entry.key}]={entry.value}: bad array subscript")
+                index = array.end
+                continue
             old = array.elements.get(index) if entry.append else None
             array.put(index, self._converted(attributes, old, entry.value))
             index += 1

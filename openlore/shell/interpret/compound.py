@@ -11,6 +11,7 @@ from openlore.shell.interpret import conditions
 from openlore.shell.interpret.jobs import run_background, run_pipeline
 from openlore.shell.interpret.redirections import run_redirected
 from openlore.shell.interpret.simple import run_simple
+from openlore.shell.state import Function
 from openlore.shell.syntax import nodes
 from openlore.shell.syntax.printer import command_text
 from openlore.shell.variables import UNSET, Variable, is_name
@@ -23,9 +24,9 @@ if TYPE_CHECKING:
 def _sequence(shell: Interpreter, node: nodes.Sequence) -> int:
     status = 0
     for command in node.commands:
-        status = shell.execute(command)
         if "noexec" in shell.state.options and not shell.state.interactive:
             break
+        status = shell.execute(command)
     return status
 
 
@@ -90,7 +91,7 @@ def _for(shell: Interpreter, node: nodes.For) -> int:
     state.line = node.line
     if not is_name(node.name):
         shell.complain(f"`{node.name}': not a valid identifier")
-        return shell.settle(1)
+        return 1
     words = state.positional if node.words is None else shell.expander.fields(node.words)
     values = iter(words) if node.keyword == "for" else _choices(shell, list(words))
     failed = False
@@ -211,7 +212,8 @@ def _define_function(shell: Interpreter, node: nodes.FunctionDefinition) -> int:
     if name in shell.state.readonly_functions:
         shell.complain(f"{name}: readonly function")
         return shell.settle(1)
-    shell.state.functions[name] = node.body
+    frames = shell.state.frames
+    shell.state.functions[name] = Function(node.body, *(frame.source for frame in frames[:1]))
     return 0
 
 

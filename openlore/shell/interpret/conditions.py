@@ -15,6 +15,7 @@ from openlore.shell.syntax import nodes
 from openlore.shell.variables import UNSET, Variable
 from openlore.vfs.devices import descriptor_named
 from openlore.vfs.source import Kind, Stat
+from openlore.vfs.streams import EmptyReader, NullWriter, Reader
 from openlore.vfs.text import encode
 
 if TYPE_CHECKING:
@@ -81,8 +82,12 @@ def binary_test(shell: Interpreter, test: str, left: str, right: str) -> bool:
 def _stat(shell: Interpreter, word: str, *, follow: bool = True) -> Stat | None:
     path = shell.absolute(word)
     number = descriptor_named(path)
-    if number is not None and shell.descriptors.get(number) is None:
-        return None
+    if number is not None:
+        stream = shell.descriptors.get(number)
+        if isinstance(stream, Reader) and stream.size is not None:
+            return Stat(Kind.FILE, stream.size)
+        is_device = isinstance(stream, EmptyReader | NullWriter) or (stream and stream.is_terminal)
+        return stream and Stat(Kind.DEVICE if is_device else Kind.PIPE)
     try:
         return shell.view.stat(path) if follow else shell.view.lstat(path)
     except OSError:

@@ -15,6 +15,7 @@ from openlore.shell.errors import (
     Exit,
     Fatal,
     LoopJump,
+    ReadonlyError,
     Return,
     ScriptFault,
     ShellError,
@@ -26,7 +27,7 @@ from openlore.shell.interpret.descriptors import Descriptors
 from openlore.shell.interpret.jobs import Job
 from openlore.shell.interpret.startup import initial_state
 from openlore.shell.interpret.tasks import Scheduler, Task
-from openlore.shell.state import SHELL_NAME, State
+from openlore.shell.state import State
 from openlore.shell.syntax import ParseError, Source, Syntax, nodes, parse_line
 from openlore.shell.syntax.source import BadArray, TooDeep
 from openlore.vfs.streams import PipeClosed
@@ -105,9 +106,13 @@ class Interpreter:
             child.state.variables.replace_environment(environment)
         return child.live(lambda: simple.run_program(child, argv))
 
-    def run_script(self, script: str, streams: Streams) -> int:
-        child = self.fork(streams, initial_state(self.cwd, self.environment()))
-        child.tested = child.loops = 0
+    def run_script(self, script: str, streams: Streams, state: State | None = None) -> int:
+        state = state or initial_state(self.cwd, self.environment())
+        state.exported_functions = self.state.exported_functions
+        state.functions = {name: self.state.functions[name] for name in state.exported_functions}
+        child = self.fork(streams, state)
+        child.tested = child.loops = child.substitution_depth = 0
+        state.shell_id = state.process_id
         return child.live(lambda: child.run_text(script))
 
     def sleep(self, seconds: float) -> None:
@@ -130,9 +135,9 @@ class Interpreter:
     def complain(self, message: str) -> None:
         state = self.state
         source = next(
-            (frame.source for frame in state.frames if frame.name == "source"), SHELL_NAME
+            (frame.source for frame in state.frames if frame.name == "source"), state.name
         )
-        where = "" if state.interactive and source == SHELL_NAME else f"line {state.line}: "
+        where = "" if state.interactive and source == state.name else f"line {state.line}: "
         self.descriptors.report(f"{source}: {where}{message}\n")
 
     # Running
@@ -144,7 +149,7 @@ class Interpreter:
         """Parse and run a line at a time, as each line may change how the next is read."""
         source = Source(text, first_line=first_line)
         status = 0
-        while "noexec" not in self.state.options or self.state.interactive:
+        while True:
             try:
                 line = self._next_line(source)
             except TooDeep:
@@ -152,20 +157,21 @@ class Interpreter:
             except ParseError as error:
                 self.state.line = error.line
                 self.complain(error.message)
+                if "posix" in self.state.options and not self.state.interactive:
+                    raise Exit(2) from None
                 if not isinstance(error, BadArray):
                     return 2
                 source.skip_line()
                 status = self.state.status = 1
                 continue
             if line is None:
-                break
+                return status
             try:
                 status = self.execute(line)
             except Abandon as abandon:
                 if self.is_subshell or abandon.whole_script:
                     raise
                 status = self.state.status = 1
-        return status
 
     def _next_line(self, source: Source) -> nodes.Sequence | None:
         source.syntax = self.syntax
@@ -199,9 +205,12 @@ class Interpreter:
         """Report an error while its command's redirections hold, and choose how far to unwind."""
         self.complain(str(error))
         errexit = "errexit" in self.state.options
-        if isinstance(error, Fatal) and (self.is_subshell or not self.state.interactive):
+        strict = "posix" in self.state.options and isinstance(error, ReadonlyError)
+        if (strict or isinstance(error, Fatal)) and (
+            self.is_subshell or not self.state.interactive
+        ):
             return Exit(self.fatal_status)
-        if errexit and not self.tested and not isinstance(error, ArithmeticFault):
+        if errexit and not isinstance(error, ArithmeticFault):
             return Exit(1)
         return Abandon(whole_script=not isinstance(error, ShellError))
 
@@ -213,13 +222,14 @@ class Interpreter:
         finally:
             self.tested -= 1
 
-    def settle(self, status: int, pipe_statuses: tuple[int, ...] | None = None) -> int:
+    def settle(self, status: int, pipe_statuses: tuple[int, ...] = (), *, trap: bool = True) -> int:
         """Note the status of a command that the ERR trap and `set -e` apply to."""
         state = self.state
         state.status = status
         state.pipe_statuses = pipe_statuses or (status,)
         if status and not self.tested:
-            self.run_trap("ERR")
+            if trap:
+                self.run_trap("ERR")
             if "errexit" in state.options:
                 raise Exit(status)
         return status

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from openlore.shell.call import CommandTable, Host, IncompleteInput, Streams
+from openlore.config.limits import LimitExceeded
+from openlore.shell.call import CommandTable, Host, IncompleteInput, Interrupted, Streams
 from openlore.shell.errors import Exit
 from openlore.shell.interpret.descriptors import Descriptors
 from openlore.shell.interpret.interpreter import Interpreter, World
@@ -18,6 +19,7 @@ from openlore.vfs.view import View
 # Python frames for one level of a script's nesting, with room for compound commands in between.
 _FRAMES_PER_LEVEL = 60
 _HISTORY_SIZE = 500
+_INTERRUPTED = 130
 
 
 class Shell:
@@ -57,9 +59,13 @@ class Shell:
                 return state.status
             state.history = (*state.history[1 - _HISTORY_SIZE :], script.rstrip("\n"))
         with self._running(streams):
+            before = shell.descriptors.streams
             state.status = shell.until_exit(lambda: self._run(script.replace("\0", "")))
             if state.interactive:
                 # The next line may run in another process, so nothing can stay open.
+                if shell.descriptors.streams != before and not self.exited:
+                    shell.descriptors.put(2, streams.writer(2))
+                    shell.complain("exec: at a prompt, redirections last to the end of the line")
                 state.status = self._detach(state.status)
         return state.status
 
@@ -88,6 +94,9 @@ class Shell:
             shell.scheduler.abort_all()
             shell.descriptors.abort_all()
             self._attached = None
+            shell.state.status = _INTERRUPTED if isinstance(error, Interrupted) else 1
+            if isinstance(error, LimitExceeded):
+                shell.state.status = error.status
             if isinstance(error, TooDeep | RecursionError):
                 raise shell.host.limits.exceeded("nesting") from None
             raise

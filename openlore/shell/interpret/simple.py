@@ -27,6 +27,9 @@ ALSO_PROGRAMS = frozenset(["[", "echo", "false", "kill", "printf", "pwd", "test"
 BROKEN_PIPE = 141
 
 _DECLARATIONS = frozenset(["alias", "declare", "export", "local", "readonly", "typeset"])
+_SPECIAL_BUILTINS = frozenset(
+    [":", ".", "eval", "exec", "export", "readonly", "set", "shift", "source", "trap", "unset"]
+)
 _FUNCTION_TRAPS = ("ERR", "DEBUG", "RETURN")
 
 
@@ -48,7 +51,8 @@ def run_simple(shell: Interpreter, node: nodes.Simple) -> int:
     argv = _arguments(shell, node.words)
     if not argv:
         return shell.settle(_assign_only(shell, node))
-    scope = _command_scope(shell, node.assignments) if node.assignments else None
+    scope = _command_scope(shell, node.assignments, argv[0]) if node.assignments else None
+    trapped = "ERR" in shell.state.traps
     shell.trace(lambda: " ".join(map(quoting.traced, argv)))
     if not node.redirects:
         status = _run_in_scope(shell, argv, scope)
@@ -58,14 +62,17 @@ def run_simple(shell: Interpreter, node: nodes.Simple) -> int:
         status = _run_apart(shell, node, argv, scope)
     shell.state.last_argument = str(argv[-1])
     shell.state.line = node.line
-    return shell.settle(status)
+    return shell.settle(status, trap=trapped)
 
 
-def _command_scope(shell: Interpreter, assignments: Sequence[nodes.Assignment]) -> Scope:
+def _command_scope(shell: Interpreter, assignments: Sequence[nodes.Assignment], name: str) -> Scope:
     scope = Scope(ScopeKind.COMMAND)
     with shell.state.variables.entered(scope):
         for assignment in assignments:
             _assign_for_command(shell, assignment, scope)
+    if "posix" in shell.state.options and name in _SPECIAL_BUILTINS:
+        while scope:
+            shell.state.variables.put(*scope.popitem())
     return scope
 
 
@@ -201,7 +208,7 @@ def _not_found(shell: Interpreter, argv: Sequence[str]) -> int:
         except OSError as error:
             shell.complain(f"{name}: {describe(error)}")
             return 127
-        advice = "Permission denied (files cannot be run; use `source' for a shell script)"
+        advice = "Permission denied (files cannot be run; use `sh' or `source' for a shell script)"
         shell.complain(f"{name}: {'Is a directory' if is_directory else advice}")
         return 126
     if "command_not_found_handle" in shell.state.functions:
@@ -216,20 +223,19 @@ def _not_found(shell: Interpreter, argv: Sequence[str]) -> int:
 
 def _call_function(shell: Interpreter, argv: Sequence[str]) -> int:
     state = shell.state
-    body = state.functions[argv[0]]
+    function = state.functions[argv[0]]
     saved = state.positional, state.frames, shell.loops
     hidden_traps = _hide_traps(shell) if state.traps else {}
     scope = Scope(ScopeKind.FUNCTION)
     state.positional = tuple(map(str, argv[1:]))
-    source = state.frames[0].source if state.frames else "environment"
-    state.frames = (Frame(argv[0], source, state.line), *state.frames)
+    state.frames = (Frame(argv[0], function.source, state.line), *state.frames)
     shell.loops = 0
     shell.local_options.append(None)
     getopts_offset = state.getopts_offset
     try:
         with shell.deeper(), state.variables.entered(scope):
             try:
-                status = shell.execute(body)
+                status = shell.execute(function.body)
             except Return as leaving:
                 status = leaving.status
             except Exit as leaving:

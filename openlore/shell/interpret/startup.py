@@ -5,7 +5,7 @@ from typing import Any
 
 from openlore.shell.arrays import Array, AssociativeArray, IndexedArray
 from openlore.shell.expand.splitting import DEFAULT_IFS
-from openlore.shell.state import State
+from openlore.shell.state import Function, State
 from openlore.shell.syntax import Syntax, nodes, parse
 from openlore.shell.syntax.printer import function_text
 from openlore.shell.variables import Variable
@@ -55,7 +55,7 @@ def saved_state(state: State) -> dict[str, Any]:
     return {
         **{name: list(v) if isinstance(v, tuple | frozenset) else v for name, v in saved.items()},
         "variables": {name: _saved_variable(v) for name, v in state.variables.globals.items()},
-        "functions": {name: function_text(name, body) for name, body in state.functions.items()},
+        "functions": {name: function_text(name, f.body) for name, f in state.functions.items()},
     }
 
 
@@ -72,7 +72,7 @@ def restored_state(saved: Mapping[str, Any], *, interactive: bool, nesting: int)
         syntax = Syntax(nesting + text.count("else"), extglob=True)
         [definition] = parse("function " + text, syntax).commands
         assert isinstance(definition, nodes.FunctionDefinition)
-        state.functions[name] = definition.body
+        state.functions[name] = Function(definition.body)
     return state
 
 

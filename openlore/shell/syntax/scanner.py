@@ -58,6 +58,7 @@ _OPERATOR = re.compile("|".join(map(re.escape, _OPERATORS)))
 _REDIRECTION = re.compile(
     rf"(?:([0-9]{{1,9}})|\{{({NAME})\}})?(<<<|<<-|<<|<&|<>|>>|>&|>\||[<>](?!\())|(&>>?)"
 )
+_TOKEN_START = re.compile(r"[0-9]*[;&|<>(]+|\w+\+?")
 _TIME_OPTIONS = re.compile(r"(?:[ \t]+(-p)(?![^ \t\n;]))?(?:[ \t]+--(?![^ \t\n;]))?")
 _DELIMITER_QUOTING = re.compile(r"""\\(.)|\$?'([^']*)'|\$?"((?:[^"\\]|\\.)*)\"""", re.DOTALL)
 
@@ -116,6 +117,7 @@ class Scanner:
         source = self._source
         while True:
             source.skip_blanks()
+            source.join_lines(_TOKEN_START)
             character = source.peek()
             if character in ("\n", ""):
                 return self._newline()

@@ -95,6 +95,14 @@ class Source:
         if self.take(_BLANKS).endswith("\n"):
             self.note_continuation()
 
+    def join_lines(self, start: re.Pattern[str]) -> None:
+        """Remove each backslash and newline that cuts in two a token that matches `start`."""
+        while (found := start.match(self.text, self.position)) and self.text.startswith(
+            "\\\n", found.end(), len(self.text) - 1
+        ):
+            self.first_line += 1
+            self.text = self.text[: found.end()] + self.text[found.end() + 2 :]
+
     def note_continuation(self) -> None:
         self.ends_in_continuation = not self.peek()
 

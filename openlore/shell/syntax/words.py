@@ -19,8 +19,8 @@ _PLAIN_IN_QUOTES = re.compile(r"""[^\\"$`]+""")
 _PLAIN_IN_BRACKETS = re.compile(r"""[^\\'"$`()\[\]}/:;?<>]+""")
 _DOLLAR_QUOTE_BODY = re.compile(r"((?:[^\\']|\\.)*+)'", re.DOTALL)
 _BACKQUOTE_BODY = re.compile(r"((?:[^\\`]|\\.)*+)`", re.DOTALL)
-_CONTINUATIONS = re.compile(r"(?:\\\n)*")
-_BARE_PARAMETER = re.compile(r"[A-Za-z_](?:(?:\\\n)*[A-Za-z0-9_])*|[0-9@*#?$!-]")
+_EXPANSION_START = re.compile(r"\{[#!]?\w*[:#%/]?|\(|\w*")
+_BARE_PARAMETER = re.compile(rf"{NAME}|[0-9@*#?$!-]")
 _BRACED_PARAMETER = re.compile(rf"{NAME}|[0-9]+|[@*#?$!-]")
 _LENGTH_PREFIX = re.compile(rf"#(?={NAME}|[0-9]|[@*#?$!-]\}})")
 _INDIRECT_PREFIX = re.compile(r"!(?=[A-Za-z0-9_@*#?])")
@@ -255,9 +255,9 @@ class WordReader:
     def _dollar(self, parts: Parts, *, quoted: bool) -> None:
         source = self.source
         source.position += 1
-        source.match(_CONTINUATIONS)
+        source.join_lines(_EXPANSION_START)
         if name := source.take(_BARE_PARAMETER):
-            parts.append(nodes.Parameter(name.replace("\\\n", "")))
+            parts.append(nodes.Parameter(self._meant(name)))
         elif source.looking_at(("{", "(", "[")):
             source.descend()
             parts.append(self._bracketed_expansion(quoted))
@@ -270,6 +270,10 @@ class WordReader:
             parts.append(self._double_quoted())
         else:
             parts.literal("$")
+
+    def _meant(self, name: str) -> str:
+        """In a here-document `$*` is joined with spaces, whatever IFS says."""
+        return "@" if name == "*" and self.in_document else name
 
     def _dollar_quoted(self) -> str:
         body = self.source.match(_DOLLAR_QUOTE_BODY)
@@ -306,7 +310,7 @@ class WordReader:
         if not name or (subscript and not subscript.text):
             return None
         if source.skip("}"):
-            return nodes.Parameter(name, subscript, indirect, length)
+            return nodes.Parameter(self._meant(name), subscript, indirect, length)
         if length or not (operator := source.take(_OPERATOR)):
             return None
         operands = self._operands(operator, quoted)
