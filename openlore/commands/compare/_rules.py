@@ -34,7 +34,7 @@ class Rules:
         headings = options.values("show-function-line")
         self.style = Style(
             context=_context_lines(options) if self.has_headers else 0,
-            tab_size=options.integer("tabsize", 8, minimum=1),
+            tab_size=_column_count(options, "tabsize", 8),
             expand_tabs=options.has("expand-tabs"),
             initial_tab=options.has("initial-tab"),
             suppress_blank_empty=options.has("suppress-blank-empty"),
@@ -43,7 +43,7 @@ class Rules:
         )
         self._columns = Columns(
             self.style,
-            options.integer("width", 130, minimum=1),
+            _column_count(options, "width", 130),
             options.has("left-column"),
             options.has("suppress-common-lines"),
         )
@@ -84,7 +84,8 @@ class Rules:
 
     def render(self, texts: Comparison) -> Iterator[bytes]:
         if self._templates:
-            return self._templates.lines(texts)
+            old, new = (list(map(self.style.expanded, side)) for side in (texts.old, texts.new))
+            return self._templates.lines(evolve(texts, old=old, new=new))
         if self.format == "side-by-side":
             return self._columns.lines(texts)
         return _formats.BY_NAME[self.format](texts, self.style)
@@ -114,6 +115,12 @@ def _context_lines(options: Options) -> int:
         if not re.fullmatch(r"[0-9]{1,18}", value):
             raise UsageError(f"invalid context length '{value}'")
     return options.integer("NUM", max(map(int, values)))
+
+
+def _column_count(options: Options, key: str, default: int) -> int:
+    if (count := options.integer(key, default, minimum=1)) >= 2**31:
+        raise UsageError(f"invalid {key} '{count}'")
+    return count
 
 
 def _any_of(patterns: Sequence[str]) -> Callable[[bytes], bool] | None:

@@ -10,6 +10,7 @@ from openlore.commands.jq.inputs import Chunk, InputError, Inputs
 from openlore.commands.jq.libjq import Library, Value
 from openlore.commands.jq.printer import Printer
 from openlore.commands.jq.program import CompileError, Halted, Program, RunError
+from openlore.commands.jq.watchdog import watched
 from openlore.commands.options import Option
 from openlore.vfs.errors import describe
 from openlore.vfs.text import encode
@@ -91,6 +92,7 @@ class _Run:
         one_line = self._printer.flags & ~libjq.PRINT_PRETTY
         self._program = Program(library, self._inputs, self._printer.report, one_line)
         stack.callback(self._program.close)
+        stack.enter_context(watched(context, self._program))
 
     def to_the_end(self) -> int:
         context, jq = self._context, self._jq
@@ -155,6 +157,7 @@ class _Run:
                 self._context.error(f"error: Could not open file {word}: {describe(error)}")
                 continue
             with reader:
+                reader.mark_shown()
                 yield name, True, b""
                 for block in reader.blocks():
                     yield name, False, block

@@ -2,6 +2,7 @@
 
 import os
 import re
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import TracebackType
@@ -72,6 +73,7 @@ class Program:
         self._report = report
         self._debug_flags = debug_flags
         self._may_halt = False
+        self._closing = threading.Lock()
         self._messages: list[bytes] = []
         self._answer: Value | None = None
         self._interruption: BaseException | None = None
@@ -90,7 +92,9 @@ class Program:
             jq.c.jq_set_attr(self._state, jq.string(name), value)
 
     def close(self) -> None:
-        self._jq.c.jq_teardown(ffi.new("jq_state **", self._state))
+        with self._closing:
+            state, self._state = self._state, None
+        self._jq.c.jq_teardown(ffi.new("jq_state **", state))
 
     def compile(self, source: bytes, variables: dict[bytes, Value], environment: Value) -> None:
         jq = self._jq
@@ -171,14 +175,12 @@ class Program:
 
     def interrupt(self, error: BaseException) -> None:
         """An exception cannot cross C: keep it for `run` to raise, and stop the program."""
-        self._interruption = self._interruption or error
-        self.halt()
-
-    def halt(self) -> None:
-        """Stop at the next instruction. This only sets a flag, so another thread may call it."""
         c = self._jq.c
-        if self._jq.can_halt and not c.jq_halted(self._state):
-            c.jq_halt(self._state, c.jv_invalid(), c.jv_invalid())
+        self._interruption = self._interruption or error
+        # Halting only sets a flag, so another thread may do it too.
+        with self._closing:
+            if self._state and self._jq.can_halt and not c.jq_halted(self._state):
+                c.jq_halt(self._state, c.jv_invalid(), c.jv_invalid())
 
 
 def _on_exception(kind: object, error: BaseException, traceback: TracebackType) -> None:

@@ -235,7 +235,7 @@ def _join_next(site: Site) -> Step:
     state, onward, end = site.state, site.onward, site.state.settings.end
 
     def step() -> int:
-        if state.at_last_line():
+        if state.number == state.block_last and state.at_last_line():
             return site.finish + state.settings.posix
         state.space += end + state.next_line()
         return onward

@@ -146,6 +146,7 @@ def _opened(context: Context, paths: list[str]) -> Generator[tuple[str, Reader],
             _unreadable(context, path, error)
             continue
         with reader:
+            reader.mark_shown()
             yield path, reader
 
 

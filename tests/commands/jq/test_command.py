@@ -108,3 +108,8 @@ def test_a_missing_engine_is_named(monkeypatch):
     monkeypatch.setitem(libjq.LIBRARIES, "pyjq", None)
     outcome = run_command(jq, "-n", "1", host=Host(Facts(jq_engine="pyjq")))
     assert (outcome.status, b"jq_engine is pyjq" in outcome.stderr) == (2, True)
+
+
+def test_timeout_stops_a_filter_that_never_returns():
+    outcome = run_script("timeout 0.1 jq -n 'def f: f; f'; echo $?; timeout 60 jq -n 1")
+    assert outcome == Outcome(b"124\n1\n", b"", 0)
