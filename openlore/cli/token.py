@@ -1,70 +1,98 @@
-"""`openlore token`: bearer tokens for MCP and the API."""
+"""`openlore token`: bearer tokens for MCP, the API and temporary SSH sessions."""
 
 import json
+import sys
 import time
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from openlore.cli._accounts import Desk, desk_at, identities, moment, tenant_option
+from openlore.cli._client import report, scopes_option, session_options, summary, with_target
 from openlore.cli._server import json_option, print_records, transaction, with_settings
+from openlore.client.target import Target
 from openlore.config.errors import ConfigError
 from openlore.config.scalars import duration
 from openlore.config.settings import Settings
-from openlore.vfs.text import timestamp
 
 if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
     from openlore.store.tokens import Token
 
 
 @click.group()
 def command() -> None:
-    """Make, list and revoke bearer tokens. A running server follows at once."""
+    """Make, list and revoke bearer tokens on a server, or log in with one."""
 
 
 @command.command()
-@click.option("--identity", required=True, help="The identity that the token acts as.")
+@click.option("--project", metavar="SLUG", help="The one project that it reaches.")
+@click.option("--identity", help="Whom it acts as. With --project, by default a service account.")
+@scopes_option("Default bootstrap:read,project:read,sources:read,ssh-session:create.")
 @click.option("--label", default="", help="A note on what it is for.")
 @click.option("--ttl", metavar="DURATION", help="Such as 24h or 90d; by default it never expires.")
+@tenant_option
 @json_option
 @with_settings
-def create(settings: Settings, identity: str, label: str, ttl: str | None, as_json: bool) -> None:
+def create(
+    settings: Settings,
+    project: str | None,
+    identity: str | None,
+    scopes: list[str] | None,
+    label: str,
+    ttl: str | None,
+    tenant: str,
+    as_json: bool,
+) -> None:
     """Make a token and print it. It is stored hashed, so it cannot be shown again."""
-    from openlore.access.policy import IDENTITY_PREFIX
-    from openlore.store import tokens
+    from openlore.workspace import tokens
 
     try:
         lifetime = None if ttl is None else duration(ttl)
     except ValueError as error:
         raise ConfigError(f"--ttl: {error}, not {ttl!r}") from None
-    _require_identity(settings, identity)
-    with transaction(settings, write=True) as connection:
-        token, secret = tokens.create(
-            connection, IDENTITY_PREFIX + identity, identity, label, lifetime
-        )
+    if project is None and (identity is None or scopes is not None):
+        raise click.UsageError("give --project, or --identity alone for all that identity's rights")
+    with desk_at(settings, tenant) as desk:
+        if project is None:
+            token, secret = _unlimited(desk, str(identity), label, lifetime)
+        else:
+            if identity is not None:
+                _admit_identity(desk, identity, project)
+            made, secret = tokens.create(
+                desk.connection, desk.actor, project, scopes, identity, label, lifetime
+            )
+            token = made.token
+        record = _describe(desk.connection, token)
     if as_json:
-        click.echo(json.dumps({**_describe(token), "token": secret}, indent=2))
+        click.echo(json.dumps({**record, "token": secret}, indent=2))
     else:
-        click.echo(f"Made {token.id} for {identity}. Copy it now; it is shown once.", err=True)
+        made_for = f"Made {token.id} for {token.principal_name}"
+        click.echo(f"{made_for}. Copy it now; it is shown once.", err=True)
         click.echo(secret)
 
 
 @command.command("list")
+@click.option("--project", metavar="SLUG", help="Only those of this project.")
 @json_option
 @with_settings
-def list_tokens(settings: Settings, as_json: bool) -> None:
+def list_tokens(settings: Settings, project: str | None, as_json: bool) -> None:
     """List the tokens, without their secrets."""
     from openlore.store import tokens
 
     with transaction(settings) as connection:
-        records = [_describe(token) for token in tokens.all_tokens(connection)]
-    print_records(records, as_json, "There are no tokens.")
+        records = [_describe(connection, token) for token in tokens.all_tokens(connection)]
+    wanted = [record for record in records if project in (None, record["project"])]
+    print_records(wanted, as_json, "There are no tokens.")
 
 
 @command.command()
 @click.argument("token", metavar="ID")
+@json_option
 @with_settings
-def revoke(settings: Settings, token: str) -> None:
-    """Revoke a token, named by its ID or by the secret itself."""
+def revoke(settings: Settings, token: str, as_json: bool) -> None:
+    """Revoke a token, named by its ID or by the secret itself, with the sessions made from it."""
     from openlore.store import tokens
 
     with transaction(settings, write=True) as connection:
@@ -72,41 +100,78 @@ def revoke(settings: Settings, token: str) -> None:
         if found is None:
             raise ConfigError("there is no such token; see openlore token list")
         tokens.revoke(connection, found.id)
-    click.echo(f"Revoked {found.id} of {found.principal_name}")
+    record = {"id": found.id, "identity": found.principal_name, "state": "revoked"}
+    report(as_json, record, f"Revoked {found.id} of {found.principal_name}")
+
+
+@command.command()
+@click.option(
+    "--token",
+    required=True,
+    envvar="DOCS_SSH_TOKEN",
+    show_envvar=True,
+    help="The token, or - to read it from standard input.",
+)
+@session_options
+@with_target
+def login(
+    target: Target, token: str, ttl_seconds: int | None, scopes: list[str] | None, as_json: bool
+) -> None:
+    """Get a temporary SSH session from a project's token, with no browser."""
+    from openlore.client.login import Login
+
+    secret = sys.stdin.readline() if token == "-" else token
+    session = Login(target, ttl_seconds, scopes).with_token(secret.strip())
+    report(as_json, session, summary(session))
 
 
 def revoke_all(settings: Settings, identity: str) -> None:
+    """Its tokens and temporary sessions, and its place in a tenant."""
     from openlore.access.policy import IDENTITY_PREFIX
-    from openlore.store import tokens
+    from openlore.workspace import people
 
     with transaction(settings, write=True) as connection:
-        for token in tokens.all_tokens(connection):
-            if token.principal_id == IDENTITY_PREFIX + identity:
-                tokens.revoke(connection, token.id)
+        people.forget(connection, IDENTITY_PREFIX + identity)
 
 
-def _require_identity(settings: Settings, name: str) -> None:
-    from openlore.access.policy_file import load_policy
-    from openlore.cli._policy import auth_path, layout_for_checking
+def _unlimited(desk: Desk, name: str, label: str, lifetime: float | None) -> tuple["Token", str]:
+    from openlore.access.policy import IDENTITY_PREFIX
+    from openlore.cli._policy import auth_path
+    from openlore.store import tokens
+    from openlore.workspace import people
 
-    path = auth_path(settings)
-    if not path.exists():
+    if name in identities(desk.settings):
+        return tokens.create(desk.connection, IDENTITY_PREFIX + name, name, label, lifetime)
+    if people.by_login(desk.connection, desk.actor.tenant, name):
+        raise ConfigError(f"'{name}' is a workspace account, so its token needs --project")
+    if not (path := auth_path(desk.settings)).exists():
         raise ConfigError(f"there is no {path} to look '{name}' up in; name it with --auth")
-    if name not in load_policy(path, layout_for_checking(settings)).identities:
-        raise ConfigError(f"{path} has no identity '{name}'")
+    raise ConfigError(f"{path} has no identity '{name}'")
 
 
-def _describe(token: "Token") -> dict[str, Any]:
-    times = {
-        "createdAt": token.created,
-        "expiresAt": token.expires,
-        "lastUsedAt": token.last_used,
-        "revokedAt": token.revoked,
-    }
+def _admit_identity(desk: Desk, name: str, project: str) -> None:
+    """A lore.json identity that is new to the tenant joins the project by being given its token."""
+    from openlore.workspace import people, projects
+
+    if people.by_login(desk.connection, desk.actor.tenant, name) is None:
+        projects.set_member(desk.connection, desk.actor, project, desk.account(name).login)
+
+
+def _describe(connection: "Connection", token: "Token") -> dict[str, Any]:
+    from openlore.workspace import people, tokens
+
+    limits = tokens.limited(connection, token)
+    tenant = limits and people.tenant_by_id(connection, limits.project.tenant_id)
     return {
         "id": token.id,
         "identity": token.principal_name,
         "label": token.label,
         "state": token.fault(time.time()) or "active",
-        **{name: value and timestamp(value) for name, value in times.items()},
+        "tenant": tenant and tenant.slug,
+        "project": limits and limits.project.slug,
+        "scopes": limits and limits.scopes,
+        "createdAt": moment(token.created),
+        "expiresAt": moment(token.expires),
+        "lastUsedAt": moment(token.last_used),
+        "revokedAt": moment(token.revoked),
     }

@@ -1,4 +1,4 @@
-"""openlore.yml and flags into `Settings`: defaults, then the file, then the flags.
+"""openlore.yml and flags into `Settings`: defaults, then the file, variables, and the flags.
 
 The attrs classes drive it. A new field is a new key: its annotation gives the type, and a `unit`
 of `seconds` or `bytes` in its metadata the way to write it.
@@ -19,6 +19,7 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from openlore.config import scalars
 from openlore.config.checks import SECURITY_KEYS, checked
+from openlore.config.environment import VARIABLES
 from openlore.config.errors import ConfigError
 from openlore.config.files import read_text
 from openlore.config.settings import Settings
@@ -34,7 +35,7 @@ _MERGE = "tag:yaml.org,2002:merge"
 
 @attrs.frozen
 class Override:
-    """A flag's value, as typed, for the dotted `key`. A list is separated by commas."""
+    """A flag's or variable's value, for the dotted `key`. A list is separated by commas."""
 
     key: str
     text: str
@@ -56,7 +57,8 @@ def load_settings(
     settings = Settings()
     if path is not None:
         settings = attrs.evolve(_File(path, warn).read(), config_file=path)
-    for override in overrides:
+    variables = (Override(key, os.environ.get(name, ""), name) for name, key in VARIABLES.items())
+    for override in (*(each for each in variables if each.text), *overrides):
         settings = _overridden(settings, override.key.split("."), override)
     absolute: Settings = _with_absolute_paths(settings)
     return absolute

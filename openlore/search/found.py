@@ -84,8 +84,8 @@ class Wanted:
     """What a search needs of the files that the index covers."""
 
     query: Query = ANYTHING
-    #: Each file that may match comes as one piece, as context needs.
-    whole: bool = False
+    #: How many lines of context the pieces must hold around each line that can match.
+    margin: int = 0
     misses: bool = False
     #: Files come in sheaves, not one by one. It excludes the other two.
     sheaves: bool = False

@@ -33,7 +33,7 @@ def in_pieces(blocks: Iterable[bytes], terminator: bytes) -> Iterator[Piece]:
 
 @attrs.frozen
 class Selection:
-    """Context needs pieces with no gaps between them."""
+    """Where pieces leave a gap, they must still hold the context of every line that matches."""
 
     matcher: Matcher
     invert: bool = False

@@ -188,6 +188,11 @@ class SftpServer:
         return _name_reply(posixpath.relpath(link.follow().path, posixpath.dirname(link.path)))
 
 
+def is_quick(packet: bytes) -> bool:
+    """Whether it only uses an open file. Others may list a huge folder, or query a database."""
+    return packet[0] in (wire.FXP_READ, wire.FXP_FSTAT, wire.FXP_CLOSE)
+
+
 def _shown(node: Node) -> Node:
     """A link to a file looks like the file, or `scp -r` would skip it. A link to a directory
     stays a link, since it may close a loop."""

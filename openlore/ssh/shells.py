@@ -57,7 +57,7 @@ class _Shell(Runner):
         raise NotImplementedError
 
     async def main(self) -> int:
-        status, script = 0, b""
+        status, script, may_trap = 0, b"", False
         while True:
             try:
                 line = await self.read_line(script)
@@ -68,12 +68,14 @@ class _Shell(Runner):
                 self.complain(self._on_limit(leave.limit))
                 return leave.status
             if not line and not script:
-                return status
+                # Only `exit` runs the EXIT trap.
+                return (await self.execute(b"exit %d" % status)).status if may_trap else status
             if not line:
                 self.complain("syntax error: unexpected end of input")
                 status, script = _SYNTAX_ERROR, b""
             elif script or line.strip():
                 script += line
+                may_trap = may_trap or b"trap" in line
                 result = await self.execute(script)
                 if result.exited:
                     return result.status

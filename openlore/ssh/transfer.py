@@ -5,16 +5,18 @@ from typing import Any
 
 from twisted.internet.threads import deferToThreadPool
 
+from openlore.access.docsets import Rights
 from openlore.session.session import Session
 from openlore.ssh.channel import Channel
 from openlore.ssh.program import SessionProgram
-from openlore.ssh.sftp import MAX_PACKET_BYTES, SftpServer
+from openlore.ssh.sftp import MAX_PACKET_BYTES, SftpServer, is_quick
 
-# Requests are answered in a thread, in turns, so that neither a slow disk nor one greedy client
-# holds up the others.
+# Requests are answered in turns, so that a greedy client does not hold up the others.
 _REQUESTS_PER_TURN = 64
 _BYTES_PER_TURN = 512 * 1024
 _SHORTEST_PACKET = 5
+# Making a view costs more than answering a request, so one lasts while the rights stay the same.
+_VIEW_SECONDS = 0.25
 
 
 class _Unannounced(Exception):
@@ -31,6 +33,8 @@ class Transfer(SessionProgram):
         self._reactor = reactor
         self._server = server
         self._announces = announces
+        self._rights: Rights | None = None
+        self._view_expires = 0.0
         self._requests: deque[bytes] = deque()
         # What the hooks have said of the reads of the first request.
         self._verdicts: dict[tuple[str, str], OSError | None] = {}
@@ -70,11 +74,20 @@ class Transfer(SessionProgram):
             room -= size
         return True
 
+    async def _refresh_view(self) -> None:
+        rights, now = await self.session.rights(), self.clock.seconds()
+        if rights != self._rights or now >= self._view_expires:
+            self._server.tree = view = await self.session.view()
+            view.before_read = self._check_read if self._announces else None
+            self._rights, self._view_expires = rights, now + _VIEW_SECONDS
+
     async def _take_turn(self) -> None:
-        self._server.tree = view = await self.session.view()
-        view.before_read = self._check_read if self._announces else None
-        pool = self._reactor.getThreadPool()
-        replies, read = await deferToThreadPool(self._reactor, pool, self._answer_some)
+        await self._refresh_view()
+        if all(map(is_quick, self._requests)):
+            replies, read = self._answer_some()
+        else:
+            pool = self._reactor.getThreadPool()
+            replies, read = await deferToThreadPool(self._reactor, pool, self._answer_some)
         self.channel.write(replies)
         if read:
             try:

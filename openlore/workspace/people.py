@@ -74,7 +74,11 @@ def require_person(principal: Principal) -> None:
 
 
 def tenant_of(connection: Connection, account: Account) -> Tenant:
-    return rows(connection, Tenant, select(tenants).where(tenants.c.id == account.tenant_id))[0]
+    return tenant_by_id(connection, account.tenant_id)
+
+
+def tenant_by_id(connection: Connection, tenant_id: str) -> Tenant:
+    return rows(connection, Tenant, select(tenants).where(tenants.c.id == tenant_id))[0]
 
 
 def by_id(connection: Connection, principal_id: str) -> Account | None:

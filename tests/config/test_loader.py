@@ -168,5 +168,16 @@ def test_a_wrong_flag_is_named():
 
 @pytest.mark.parametrize("flag", FLAGS, ids=lambda flag: flag.name)
 def test_every_flag_sets_something(flag):
-    text = {"PORT": "7", "[true|false]": "false", "ADDRESS": "::1"}.get(flag.value, "/x")
-    assert from_flags(f"{flag.name}={text}") != from_flags()
+    texts = {"PORT": ("7", "8"), "[true|false]": ("true", "false"), "ADDRESS": ("::1", "::")}
+    one, other = texts.get(flag.value, ("/x", "/y"))
+    assert from_flags(f"{flag.name}={one}") != from_flags(f"{flag.name}={other}")
+
+
+def test_a_variable_overrides_the_file(monkeypatch):
+    monkeypatch.setenv("VIEWER_PUBLIC_ORIGIN", "")
+    assert load("public_url: https://a.example").public_url == "https://a.example"
+    monkeypatch.setenv("VIEWER_PUBLIC_ORIGIN", "https://b.example")
+    assert load("public_url: https://a.example").public_url == "https://b.example"
+    monkeypatch.setenv("VIEWER_PUBLIC_ORIGIN", "b.example")
+    with pytest.raises(ConfigError, match=r"^VIEWER_PUBLIC_ORIGIN: expected a URL"):
+        load("")

@@ -158,6 +158,8 @@ def test_forwarding_and_other_subsystems_are_refused(daemon):
         ("echo a > /tmp/f\ncat /tmp/f\nexit 3\necho never\n", (b"a\n", b"", 3)),
         ("cat <<END\n" + "x\n" * 2000 + "END\necho b\n", (b"x\n" * 2000 + b"b\n", b"", 0)),
         ("echo 'open\n", (b"", b"openlore: syntax error: unexpected end of input\n", 2)),
+        ("trap 'echo bye' EXIT\nfalse\n", (b"bye\n", b"", 1)),
+        ("set -e\nfalse\necho never\n", (b"", b"", 1)),
         ("", (b"", b"", 0)),
     ],
     ids=lambda value: repr(value)[:24],

@@ -107,9 +107,9 @@ def test_continuation_lines(window):
     window.shows("> more^C", f"{PROMPT} echo fresh", "fresh", PROMPT)
 
 
-@pytest.mark.parametrize("command", ["sleep 25", "while :;do :;done", "cat"])
+@pytest.mark.parametrize("command", ["sleep 25", "sleep 0.01; while true; do :; done", "cat"])
 def test_ctrl_c_stops_a_running_command(window, command):
-    window.type(f"X=kept\recho up;{command}\r")
+    window.type(f"X=kept\recho up; {command}\r")
     window.shows("up")
     window.type("\x03")
     window.shows("up", "^C", PROMPT)

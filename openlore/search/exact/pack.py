@@ -141,14 +141,17 @@ class Pack:
         first_chunks = self.first_chunks
         return map(re.Match.start, _MARK.finditer(marks, first_chunks[start], first_chunks[end]))
 
-    def text(self, entry: int) -> bytes:
-        """With a final newline, even if the file has none."""
-        starts, first_chunks = self.chunk_starts, self.first_chunks
-        return self.data[starts[first_chunks[entry]] : starts[first_chunks[entry + 1]]]
-
-    def marked_pieces(self, marks: str, entry: int) -> list[Piece]:
+    def marked_pieces(self, marks: str, entry: int, margin: int) -> list[Piece]:
+        """The marked chunks of a file, with at least `margin` lines on either side."""
         data, starts, lines = self.data, self.chunk_starts, self.chunk_lines
-        first = self.first_chunks[entry]
+        first, last = self.first_chunks[entry], self.first_chunks[entry + 1]
+        runs = list(map(re.Match.span, _RUN.finditer(marks, first, last)))
+        if margin:
+            narrow, runs = runs, []
+            for start, end in narrow:
+                start = max(bisect.bisect(lines, lines[start] - margin, first, start) - 1, first)
+                if end < last:
+                    end = bisect.bisect_left(lines, lines[end] + margin, end, last)
+                runs.append((runs.pop()[0] if runs and runs[-1][1] >= start else start, end))
         base = starts[first]
-        runs = map(re.Match.span, _RUN.finditer(marks, first, self.first_chunks[entry + 1]))
         return [(data[starts[a] : starts[b]], starts[a] - base, lines[a]) for a, b in runs]

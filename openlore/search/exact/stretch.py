@@ -47,10 +47,8 @@ class Stretch:
                 continue
             if pack.kinds[entry] != TEXT:
                 yield self._unread(entry)
-            elif wanted.whole:
-                yield Packed(name, [(pack.text(entry), 0, 1)], pack.sizes[entry])
             else:
-                yield Packed(name, pack.marked_pieces(marks, entry), pack.sizes[entry])
+                yield Packed(name, pack.marked_pieces(marks, entry, wanted.margin), pack.sizes[entry])
         if wanted.misses:
             yield self._misses(done, end)
 

@@ -107,7 +107,7 @@ class Run:
         self._show_names(True)
         wanted = Wanted(
             ANYTHING if request.invert else query_for(self._matcher.syntax.root),
-            whole=self._printer.has_context,
+            margin=max(request.before, request.after),
             misses=request.mode in (Mode.COUNT, Mode.WITHOUT_MATCH),
             sheaves=self._takes_sheaves,
         )

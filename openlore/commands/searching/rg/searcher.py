@@ -100,7 +100,7 @@ class Searcher:
         selection = self._selection
         return Wanted(
             ANYTHING if reads_all else query_for(self._matcher.syntax.root),
-            whole=bool(selection.before or selection.after or self._spanning),
+            margin=max(selection.before, selection.after),
             misses=self._mode is Mode.WITHOUT_MATCH or self._with_zeros,
             sheaves=self._mode is Mode.LINES
             and self._printer.is_flat
