@@ -55,13 +55,16 @@ class Transaction:
     def carry_out(self, plan: Plan, author: Caller, note: str = "") -> None:
         staged = staging.stage(plan.target.host_path, plan.action, plan.content or b"")
         self.staged.append((staged, plan))
+        self.record(plan, author, note, staged.batch)
+
+    def record(self, plan: Plan, author: Caller, note: str, batch: str) -> None:
         file, before = plan.target.file, plan.before
         entry = Entry(
             *(file.store, file.path, plan.action.value, time.time(), before.digest),
             identity=author.name,
             agent=author.agent_name,
             note=note,
-            batch=staged.batch,
+            batch=batch,
         )
         for path in sorted(before.entries.keys() - {""}):
             if path in before.files or before.entries[path] == LINK:

@@ -14,7 +14,6 @@ from openlore.store import journal
 from openlore.store.journal import Entry
 from openlore.vfs.errors import not_found
 from openlore.vfs.text import timestamp
-from openlore.vfs.writing import Action
 
 _SHORTEST_HASH = 7
 
@@ -33,7 +32,7 @@ def history(connection: Connection, reach: Reach, path: str, most: int) -> list[
 def _described(reach: Reach, entries: Iterator[Entry]) -> Iterator[dict[str, Any]]:
     for entry in entries:
         target = reach.find(entry.file)
-        is_folder = entry.base.startswith("tree:") or entry.action == Action.MKDIR.value
+        is_folder = entry.base.startswith("tree:") or entry.leaves_folder
         if target and target.source.admits(target.inner, is_folder):
             yield {
                 "path": target.path,

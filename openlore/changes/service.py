@@ -1,13 +1,10 @@
 """The change path's place in a running server."""
 
-import os
 import socket
 import time
 from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
-from pathlib import Path
-from typing import IO
 
 from sqlalchemy import Connection
 from twisted.application.service import Service
@@ -25,9 +22,9 @@ from openlore.changes.programs import Programs
 from openlore.changes.reach import Reach
 from openlore.changes.verbs import Verbs
 from openlore.changes.writer import Writer
-from openlore.config.errors import ConfigError
 from openlore.session.sessions import Sessions
 from openlore.store import journal, records
+from openlore.store.lock import lock_data_dir
 from openlore.store.threads import ThreadedDatabase
 from openlore.vfs.errors import describe
 from openlore.vfs.generated import GeneratedFile
@@ -40,20 +37,26 @@ _PRUNE_EVERY = 3600
 
 class Changes(Service):
     def __init__(
-        self, sessions: Sessions, database: ThreadedDatabase, hooks: Hooks, programs: Programs
+        self,
+        sessions: Sessions,
+        database: ThreadedDatabase,
+        path: ChangePath,
+        hooks: Hooks,
+        programs: Programs,
     ) -> None:
         self._sessions = sessions
         self._database = database
         settings = self._settings = sessions.settings
         self._node = f"{socket.gethostname()}:{settings.data_dir}"
-        path = ChangePath(database.database, settings.limits)
         self.writer = Writer(sessions.access, database, path, hooks, sessions.metrics)
         self.jobs = Jobs(settings, sessions.reactor, self.writer, programs, self._node)
         self._pruning = LoopingCall(lambda: Deferred.fromCoroutine(self._prune()))
         self._pruning.clock = sessions.reactor
         Verbs(self.writer, self.jobs).add_to(sessions)
         sessions.add_sources(self._sources)
-        self._lock = _lock(settings.data_dir) if settings.takes_writes else None
+        # On PostgreSQL the node's copies hold the lock.
+        locks = settings.takes_writes and not database.database.is_shared
+        self._lock = lock_data_dir(settings.data_dir) if locks else None
 
     def startService(self) -> None:
         super().startService()
@@ -105,18 +108,3 @@ def _prune(connection: Connection, before: float) -> None:
 @cache
 def _guide() -> bytes:
     return (files("openlore.changes") / "writes.md").read_bytes()
-
-
-def _lock(data_dir: Path) -> IO[bytes] | None:
-    """A second server would take this one's staged files for the litter of a crash."""
-    if os.name != "posix":
-        return None
-    import fcntl
-
-    file = (data_dir / "lock").open("wb")
-    try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        file.close()
-        raise ConfigError(f"another server is writing to {data_dir}; use --data-dir") from None
-    return file

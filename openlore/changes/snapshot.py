@@ -56,8 +56,8 @@ class Snapshot:
 
 def take_snapshot(host_path: str, deep: bool) -> Snapshot:
     entries, stamps = {}, {}
-    for path, found in _scan(host_path, deep):
-        stamps[path] = _stamp(found)
+    for path, found in scan(host_path, deep):
+        stamps[path] = stamp_of(found)
         if stat.S_ISREG(found.st_mode):
             with open(under(host_path, path), "rb") as file:
                 entries[path] = file_digest(file, "sha256").hexdigest()
@@ -69,8 +69,8 @@ def take_snapshot(host_path: str, deep: bool) -> Snapshot:
 
 
 def is_current(snapshot: Snapshot, host_path: str) -> bool:
-    scanned = _scan(host_path, snapshot.is_directory)
-    return snapshot.stamps == {path: _stamp(found) for path, found in scanned}
+    scanned = scan(host_path, snapshot.is_directory)
+    return snapshot.stamps == {path: stamp_of(found) for path, found in scanned}
 
 
 def read_file(host_path: str, largest: int) -> bytes:
@@ -85,7 +85,7 @@ def under(host_path: str, path: str) -> str:
     return os.path.join(host_path, path) if path else host_path
 
 
-def _scan(host_path: str, deep: bool) -> Iterator[tuple[str, os.stat_result]]:
+def scan(host_path: str, deep: bool) -> Iterator[tuple[str, os.stat_result]]:
     pending = [""]
     while pending:
         path = pending.pop()
@@ -98,7 +98,7 @@ def _scan(host_path: str, deep: bool) -> Iterator[tuple[str, os.stat_result]]:
             pending += (join(path, name) for name in os.listdir(under(host_path, path)))
 
 
-def _stamp(found: os.stat_result) -> Stamp:
+def stamp_of(found: os.stat_result) -> Stamp:
     if stat.S_ISDIR(found.st_mode):
         return (found.st_ino,)
     return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns

@@ -20,13 +20,14 @@ if TYPE_CHECKING:
 _FLAGS = {
     "auth_file": ("--auth", "FILE", "lore.json, if the config file does not name it."),
     "data_dir": ("--data-dir", "DIRECTORY", "Where state is kept (default .openlore)."),
+    "database": ("--database", "URL", "postgresql://…, if the config file does not name it."),
 }
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
 def with_settings(function: Callable[..., None]) -> Callable[..., None]:
-    """Adds `--config`, `--auth` and `--data-dir`, and passes the `Settings` first."""
+    """Adds `--config` and the flags that say where state is, and passes the `Settings` first."""
 
     @wraps(function)
     def run(config: str | None, **given: Any) -> None:
@@ -42,14 +43,15 @@ def with_settings(function: Callable[..., None]) -> Callable[..., None]:
 
 @contextmanager
 def transaction(settings: Settings, write: bool = False) -> Iterator["Connection"]:
-    from openlore.store.database import Database, Unavailable
+    from openlore.store.database import Database
+    from openlore.store.errors import Unavailable, cause_of
 
     database = Database.open(settings)
     try:
         with database.transaction(write) as connection:
             yield connection
     except Unavailable as error:
-        raise ConfigError(f"{error.strerror} ({getattr(error.__cause__, 'orig', '')})") from None
+        raise ConfigError(f"{error.strerror} ({cause_of(error)})") from None
     finally:
         database.close()
 

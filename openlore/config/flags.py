@@ -54,6 +54,7 @@ FLAGS = (
     Flag("--tls-key", "tls_key", "FILE", "Private key for HTTPS."),
     Flag("--skills-dir", "skills_dir", "DIRECTORY", "A folder with skills.json."),
     Flag("--data-dir", "data_dir", "DIRECTORY", "Where state is kept (default .openlore)."),
+    Flag("--database", "database", "URL", "postgresql://… in place of SQLite."),
 )
 
 

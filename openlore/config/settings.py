@@ -139,6 +139,8 @@ class Settings:
     motd_file: Path | None = None
     skills_dir: Path | None = None
     data_dir: Path = Path(".openlore")
+    #: A PostgreSQL URL, which several nodes may share. Unset, it is SQLite in `data_dir`.
+    database: str | None = field(default=None, repr=False)
 
     readonly: bool = True
     write_conflict_policy: ConflictPolicy = "hash"
@@ -177,7 +179,7 @@ class Settings:
     @property
     def keeps_state(self) -> bool:
         """A read-only server with no accounts writes nothing under `data_dir`."""
-        return self.auth_file is not None or self.takes_writes or self.signs_in
+        return bool(self.auth_file or self.database) or self.takes_writes or self.signs_in
 
     def private_paths(self) -> tuple[Path, ...]:
         """What no view may show, wherever it lies."""

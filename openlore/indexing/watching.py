@@ -77,7 +77,7 @@ class Watcher:
         found, pending = set(), [""]
         while pending and self._descriptor >= 0:
             path = pending.pop()
-            found.add(self._watch(path))
+            found.add(self.watch(path))
             try:
                 kinds = self._source.list(path)
             except OSError:
@@ -88,7 +88,8 @@ class Watcher:
                 self._libc.inotify_rm_watch(self._descriptor, watch)
                 del self._paths[watch]
 
-    def _watch(self, path: str) -> int:
+    def watch(self, path: str) -> int:
+        """One more directory. Any thread may call it; raises `CannotWatch`."""
         host_path = os.fsencode(self._source.host_path(path))
         with self._lock:
             mask = _EVENTS | _ONLY_DIRECTORY | _DONT_FOLLOW

@@ -55,6 +55,7 @@ class Core(MultiService):
     def _add_state(self, settings: Settings, reactor: Any, programs: Programs) -> None:
         # Imported here: SQLAlchemy alone would add a third to a plain server's start-up.
         from openlore.access.tokens import TokenDirectory
+        from openlore.changes.commit import ChangePath
         from openlore.changes.service import Changes
         from openlore.store.database import Database
         from openlore.store.threads import ThreadedDatabase
@@ -68,7 +69,8 @@ class Core(MultiService):
             Workspaces(self.sessions, self.database).setServiceParent(self)
         else:
             self.sessions.access.directories.append(NoAccounts(self.database))
-        self.changes = Changes(self.sessions, self.database, self.hooks, programs)
+        path = ChangePath(self.database.database, settings.limits)
+        self.changes = Changes(self.sessions, self.database, path, self.hooks, programs)
         self.changes.setServiceParent(self)
         self.changes.writer.observers.append(self.indexes.changed)
 

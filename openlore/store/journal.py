@@ -20,6 +20,7 @@ from sqlalchemy import (
 )
 
 from openlore.store.schema import contents, journal, requests, seen
+from openlore.vfs.writing import Action
 
 #: The action of a version that we found on disk, and did not write.
 OUTSIDE = "outside"
@@ -56,10 +57,21 @@ class Entry:
     def file(self) -> FileId:
         return FileId(self.store, self.path)
 
+    @property
+    def leaves_folder(self) -> bool:
+        return self.action == Action.MKDIR.value
+
+    @property
+    def leaves_nothing(self) -> bool:
+        return self.hash is None and not self.leaves_folder
+
 
 _OF_FILE = (journal.c.store == bindparam("store"), journal.c.path == bindparam("path"))
 _LATEST = select(journal).where(*_OF_FILE).order_by(journal.c.version.desc()).limit(1)
 _HAS_CONTENT = select(contents.c.hash).where(contents.c.hash == bindparam("hash"))
+_HEAD = select(func.max(journal.c.id))
+_NEWEST = _HEAD.where(journal.c.id > bindparam("last_id")).group_by(journal.c.store, journal.c.path)
+_AFTER = select(journal).where(journal.c.id.in_(_NEWEST.correlate(None))).order_by(journal.c.id)
 _SEEN_BY = tuple(seen.c[name] == bindparam(name) for name in ("agent", "store", "path"))
 _SEEN = select(seen.c.hash).where(*_SEEN_BY)
 _FORGET = delete(seen).where(*_SEEN_BY)
@@ -71,7 +83,7 @@ def _entry(row: Row[Any]) -> Entry:
 
 def keep(connection: Connection, data: bytes) -> str:
     digest = sha256(data).hexdigest()
-    if connection.scalar(_HAS_CONTENT, {"hash": digest}) is None:
+    if not is_kept(connection, digest):
         connection.execute(insert(contents), {"hash": digest, "data": data})
     return digest
 
@@ -113,6 +125,24 @@ def _inside(top: FileId) -> ColumnElement[bool]:
     return (journal.c.store == top.store) & (inside if top.path else true())
 
 
+def head(connection: Connection) -> int:
+    """The id of the newest entry. Writers take turns, so ids are in the order of their commits."""
+    return connection.scalar(_HEAD) or 0
+
+
+def after(connection: Connection, last_id: int) -> list[Entry]:
+    """The newest entry of each file that has changed since `last_id`."""
+    return [_entry(row) for row in connection.execute(_AFTER, {"last_id": last_id})]
+
+
+def is_kept(connection: Connection, digest: str) -> bool:
+    return connection.scalar(_HAS_CONTENT, {"hash": digest}) is not None
+
+
+def stores(connection: Connection) -> set[str]:
+    return set(connection.scalars(select(journal.c.store).distinct()))
+
+
 def last_of_batch(connection: Connection, batch: str) -> Entry | None:
     query = select(journal).where(journal.c.batch == batch).order_by(journal.c.id.desc()).limit(1)
     row = connection.execute(query).first()
@@ -135,6 +165,9 @@ def prune(connection: Connection, before: float) -> int:
     pruned = connection.execute(delete(journal).where(journal.c.time < before, replaced)).rowcount
     uses = (journal.c.hash, requests.c.proposed, requests.c.base)
     unused = [contents.c.hash.not_in(select(use).where(use.is_not(None))) for use in uses]
+    if connection.dialect.name == "postgresql":
+        # There NOT IN is quadratic on a large table; in SQLite it is NOT EXISTS that is.
+        unused = [~exists().where(use == contents.c.hash) for use in uses]
     connection.execute(delete(contents).where(*unused))
     return pruned
 

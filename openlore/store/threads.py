@@ -1,17 +1,23 @@
 """The database as the reactor may use it: in threads."""
 
+import errno
 from collections.abc import Callable
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 from sqlalchemy import Connection
 from twisted.application.service import Service
+from twisted.internet.defer import TimeoutError as TimedOut
 from twisted.internet.threads import deferToThreadPool
 from twisted.python.threadpool import ThreadPool
 
 from openlore.store.database import Database
+from openlore.store.errors import AWAY, UNSURE, Unavailable
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+# How long a caller waits for a PostgreSQL that is connected but silent.
+READ_TIME, _WRITE_TIME = 8, 25
 
 
 class ThreadedDatabase(Service):
@@ -43,7 +49,7 @@ class ThreadedDatabase(Service):
             with self.database.transaction() as connection:
                 return query(connection, *args, **kwargs)
 
-        return await self._in(self._readers, work)
+        return await self._in(self._readers, work, READ_TIME, AWAY)
 
     async def write(
         self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
@@ -56,8 +62,15 @@ class ThreadedDatabase(Service):
 
     async def as_writer(self, work: Callable[[], T]) -> T:
         """For work that opens its own transactions."""
-        return await self._in(self._writer, work)
+        return await self._in(self._writer, work, _WRITE_TIME, UNSURE)
 
-    async def _in(self, pool: ThreadPool, work: Callable[[], T]) -> T:
-        result: T = await deferToThreadPool(self._reactor, pool, work)
-        return result
+    async def _in(self, pool: ThreadPool, work: Callable[[], T], seconds: int, fault: str) -> T:
+        given_up = False
+        running = deferToThreadPool(self._reactor, pool, lambda: given_up or work())
+        if self.database.is_shared:
+            running.addTimeout(seconds, self._reactor)
+        try:
+            return cast(T, await running)
+        except TimedOut:
+            given_up = True
+            raise Unavailable(errno.EIO, fault) from None
