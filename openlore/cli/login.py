@@ -1,10 +1,10 @@
 """`openlore login`."""
 
 import subprocess
-import sys
 
 import click
 
+from openlore.children import child_command
 from openlore.cli._client import report, session_options, summary, with_target
 from openlore.client.target import Target
 
@@ -34,5 +34,5 @@ def command(
 def _open_browser(url: str) -> None:
     """In a process of its own: a browser may block, and may print on our standard output."""
     quiet = subprocess.DEVNULL
-    command = [sys.executable, "-I", "-m", "webbrowser", "-t", url]
+    command = [*child_command("webbrowser"), "-t", url]
     subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)

@@ -6,6 +6,7 @@ import sys
 from datetime import UTC, datetime
 from typing import Any
 
+from openlore.children import start_zygote_early
 from openlore.config.flags import ServeCommand
 from openlore.config.settings import Settings
 
@@ -13,6 +14,7 @@ from openlore.config.settings import Settings
 def _serve(settings: Settings) -> None:
     # Start-up makes many objects and no garbage: collecting meanwhile would only delay it.
     gc.disable()
+    start_zygote_early()
     # Imported late, so that --help and a wrong flag are answered at once.
     from twisted.internet import reactor as default_reactor
     from twisted.logger import globalLogBeginner

@@ -10,11 +10,11 @@ import os
 import pkgutil
 import sys
 import tempfile
-import threading
 from pathlib import Path
 
 import attrs
 
+from openlore.children import end_with_parent
 from openlore.indexing import cache
 from openlore.indexing.jobs import IndexKind, Job
 from openlore.indexing.survey import fingerprint, survey
@@ -67,17 +67,13 @@ def _hold_if_intact(directory: Path, held: str) -> cache.Build | None:
     return None
 
 
-def _end_with_daemon() -> None:
-    os.read(0, 1)
-    os._exit(1)
-
-
 def main() -> None:
-    # Ctrl-C at the daemon's terminal is the daemon's to handle.
-    os.setpgid(0, 0)
-    os.nice(_NICENESS)
+    if hasattr(os, "setpgid"):
+        # Ctrl-C at the daemon's terminal is the daemon's to handle.
+        os.setpgid(0, 0)
+        os.nice(_NICENESS)
     kind, folder, cache_folder, held = json.loads(sys.stdin.readline())
-    threading.Thread(target=_end_with_daemon, daemon=True).start()
+    end_with_parent()
     source = FolderMount.from_json(folder).open().source
     assert isinstance(source, FolderSource)
     try:

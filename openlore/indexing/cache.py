@@ -10,11 +10,11 @@ build is deleted only under the exclusive lock.
 from __future__ import annotations
 
 import contextlib
-import fcntl
 import hashlib
 import json
 import os
 import shutil
+import sys
 import time
 import zlib
 from pathlib import Path
@@ -31,18 +31,28 @@ def shelf_for(cache: Path, identity: Any) -> Path:
     return cache / hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:24]
 
 
+def _lock(directory: Path, *, exclusive: bool) -> int:
+    """A descriptor that holds the lock until it is closed. Raises `OSError`."""
+    if sys.platform == "win32":
+        return os.open(directory / "held", os.O_CREAT | os.O_RDONLY)
+    import fcntl
+
+    descriptor = os.open(directory, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, (fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH) | fcntl.LOCK_NB)
+    except OSError:
+        os.close(descriptor)
+        raise
+    return descriptor
+
+
 class Build:
     """A held build. Raises `OSError` if it has gone."""
 
     def __init__(self, directory: Path) -> None:
         self.directory = directory
         self._manifest: dict[str, list[int]] = {}
-        self._lock = os.open(directory, os.O_RDONLY)
-        try:
-            fcntl.flock(self._lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except OSError:
-            self.release()
-            raise
+        self._lock = _lock(directory, exclusive=False)
 
     def release(self) -> None:
         os.close(self._lock)
@@ -93,9 +103,12 @@ def open_shelf(shelf: Path, root: str) -> list[Path]:
 def discard(directory: Path) -> None:
     """Delete a build, unless somebody holds it."""
     with contextlib.suppress(OSError):
-        lock = os.open(directory, os.O_RDONLY)
+        if sys.platform == "win32":
+            # Fails while anybody has a file open inside it.
+            shutil.rmtree(directory.rename(directory.with_name(f"discarded-{directory.name}")))
+            return
+        lock = _lock(directory, exclusive=True)
         try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             shutil.rmtree(directory)
         finally:
             os.close(lock)

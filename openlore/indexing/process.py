@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +12,8 @@ from twisted.internet.error import ProcessDone
 from twisted.internet.protocol import ProcessProtocol
 from twisted.python.failure import Failure
 
+from openlore.children import child_command, scrubbed_environment
 from openlore.indexing.jobs import IndexKind
-from openlore.session.zygote import scrubbed_environment
 from openlore.vfs.spec import FolderMount
 from openlore.vfs.text import printable
 
@@ -24,7 +23,7 @@ class BuildFailed(Exception):
 
 
 def builder_command() -> list[str]:
-    return [sys.executable, "-P", "-m", "openlore.indexing.builder"]
+    return child_command("openlore.indexing.builder")
 
 
 def run_builder(

@@ -9,6 +9,8 @@ import sysconfig
 from collections.abc import Iterable
 from contextlib import suppress
 
+from openlore.children import is_frozen
+
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _ASK_VERSION = _PATH_BENEATH = 1
 _NO_NEW_PRIVILEGES = 38
@@ -47,10 +49,14 @@ def restrict_files(readable: Iterable[str]) -> bool:
     if ruleset < 0:
         return False
     try:
-        for folder in (*readable, *_code_folders()):
+        rules = dict.fromkeys((*readable, *_code_folders()), _READ_FILE | _READ_DIRECTORY)
+        if is_frozen():
+            # Modules are read from the executable itself.
+            rules[sys.executable] = _READ_FILE
+        for path, rights in rules.items():
             with suppress(OSError):
-                descriptor = os.open(folder, os.O_PATH | os.O_DIRECTORY)
-                rule = struct.pack("=Qi", _READ_FILE | _READ_DIRECTORY, descriptor)
+                descriptor = os.open(path, os.O_PATH)
+                rule = struct.pack("=Qi", rights, descriptor)
                 libc.syscall(_ADD_RULE, ruleset, _PATH_BENEATH, rule, 0)
                 os.close(descriptor)
         libc.prctl(_NO_NEW_PRIVILEGES, *map(ctypes.c_ulong, (1, 0, 0, 0)))
@@ -61,12 +67,13 @@ def restrict_files(readable: Iterable[str]) -> bool:
 
 def _code_folders() -> list[str]:
     """Libraries import codecs, lexers and the like on first use."""
+    if is_frozen():
+        return [sys.prefix, *_SYSTEM_FOLDERS]
     paths = sysconfig.get_paths()
     return [
         *(paths[name] for name in ("stdlib", "platstdlib", "purelib", "platlib")),
         *(path for path in sys.path if path.endswith("-packages")),
         *site.getsitepackages(),
         os.path.dirname(os.path.dirname(__file__)),
-        *filter(None, [getattr(sys, "_MEIPASS", None)]),
         *_SYSTEM_FOLDERS,
     ]

@@ -1,4 +1,4 @@
-"""The zygote, and the life of a worker. The set-up comes on stdin, as JSON."""
+"""The zygote, and the life of a worker. The set-up comes on stdin, as a line of JSON."""
 
 import gc
 import json
@@ -14,6 +14,7 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
+from openlore.children import end_with_parent, scrubbed_environment
 from openlore.commands.declare import Command
 from openlore.commands.registry import added_commands, standard_commands
 from openlore.config.limits import Limits
@@ -22,7 +23,8 @@ from openlore.worker.confine import limit_memory, restrict_files
 from openlore.worker.frames import Frame, Say
 from openlore.worker.jobs import Job
 
-CONTROL_DESCRIPTOR = 3
+# jq can read the environment, and the rest of it names paths of the host.
+_KEPT_VARIABLES = {"HOME", "LC_ALL", "TZ", "PYTHONUTF8", "SYSTEMROOT"}
 # Each level of shell nesting takes several Python frames.
 _FRAMES_PER_LEVEL = 60
 
@@ -87,23 +89,37 @@ def fork_on_demand(
                 os._exit(0)
 
 
+def call_daemon(host: str, port: int, secret: str) -> socket.socket:
+    connection = socket.create_connection((host, port))
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    connection.sendall(secret.encode())
+    return connection
+
+
 def main() -> None:
-    # Out of the terminal's process group: on Ctrl-C the daemon drains us, and we wait for that.
-    os.setpgid(0, 0)
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1):
-        signal.signal(number, signal.SIG_IGN)
-    setup = json.load(sys.stdin)
-    del os.environ["PYTHONPATH"]
+    """With the number of a control socket it is the zygote; without, a single worker."""
+    for name in ("SIGINT", "SIGTERM", "SIGUSR1"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), signal.SIG_IGN)
+    # Before the set-up is read: a daemon that is still starting has not sent it yet.
+    standard_commands()
+    gc.freeze()
+    gc.enable()
+    if not (line := sys.stdin.readline()):
+        return
+    setup = json.loads(line)
+    for name in scrubbed_environment().keys() - _KEPT_VARIABLES:
+        del os.environ[name]
     limits = Limits(**setup["limits"])
     sys.setrecursionlimit(max(sys.getrecursionlimit(), limits.nesting * _FRAMES_PER_LEVEL))
-    control = socket.socket(fileno=CONTROL_DESCRIPTOR)
-    control.setblocking(True)
     commands = load_commands(setup)
     work = partial(serve, limits=limits, commands=commands)
+    if "call" in setup:
+        end_with_parent()
+        work(call_daemon(*setup["call"]))
+        return
+    control = socket.socket(fileno=int(sys.argv[1]))
+    control.setblocking(True)
     fork_on_demand(control, work, chores(setup, commands))
     # The daemon is gone, perhaps killed; a worker stuck in C code would never notice.
     os.killpg(0, signal.SIGKILL)
-
-
-if __name__ == "__main__":
-    main()

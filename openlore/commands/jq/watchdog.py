@@ -24,7 +24,8 @@ def watched(context: Context, program: Program) -> Iterator[None]:
     finished = threading.Event()
 
     def watch() -> None:
-        signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+        if hasattr(signal, "pthread_sigmask"):
+            signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
         delay = min(due - time.monotonic(), threading.TIMEOUT_MAX)
         while not finished.wait(max(delay, 0) + _RETRY_SECONDS):
             program.interrupt(Killed(status))
