@@ -12,6 +12,7 @@ from openlore.config.flags import ServeCommand
 from openlore.config.loader import print_warning
 from openlore.config.settings import Settings
 from openlore.server.service import Server
+from openlore.workspace.sources.catalogue import Catalogue
 
 
 class Options(usage.Options):
@@ -46,7 +47,8 @@ def makeService(options: Options | dict[str, Settings]) -> Server:
 
 
 def _check_complete(settings: Settings) -> None:
-    if not (settings.docs or settings.folders or settings.auth_file or settings.workspaces.enabled):
+    named = settings.docs or settings.folders or settings.auth_file or settings.workspaces.enabled
+    if not (named or Catalogue(settings).stamp()):
         raise ConfigError("nothing to serve: name a folder, as in `openlore ./docs`")
     if not settings.port and not settings.http_port:
         raise ConfigError("both the SSH port and the HTTP port are turned off")

@@ -54,6 +54,7 @@ class Indexes(Service):
             self._rules[layout.managed.root] = UNFILTERED
         if self._is_off:
             self._rules.clear()
+        self._further: dict[str, FileRules] = {}
         self._folders: dict[str, IndexedFolder] = {}
         # One builder of each kind at a time, however many folders there are.
         self._turns = {kind.name: DeferredLock() for kind in kinds}
@@ -84,6 +85,13 @@ class Indexes(Service):
         self._follow_roots()
         return "ready" if all(folder.is_ready for folder in self._folders.values()) else "building"
 
+    def follow(self, folders: dict[str, FileRules]) -> None:
+        """Index these too, in place of those that the last call named."""
+        for path in self._folders.keys() - folders.keys() - self._rules.keys():
+            self._folders.pop(path).stop()
+        self._further = {} if self._is_off else folders
+        self._follow_roots()
+
     def changed(self, host_paths: Iterable[str]) -> None:
         """Call it with the real paths of files or directories just written or removed."""
         for host_path in host_paths:
@@ -105,7 +113,7 @@ class Indexes(Service):
 
     def _follow_roots(self) -> None:
         """Start afresh wherever a configured path now leads to another directory."""
-        for path, rules in self._rules.items() if self.running else ():
+        for path, rules in (self._further | self._rules).items() if self.running else ():
             root, identity = os.path.realpath(path), identity_of(path)
             folder = self._folders.get(path)
             if folder and (folder.mount.root, folder.identity) == (root, identity):

@@ -12,6 +12,7 @@ from openlore.commands.skills.custom import load_skills
 from openlore.config.settings import Settings
 from openlore.indexing.service import Indexes
 from openlore.session.sessions import Sessions
+from openlore.workspace.sources.service import Sources
 
 if TYPE_CHECKING:
     from openlore.changes.service import Changes
@@ -32,6 +33,9 @@ class Core(MultiService):
         self.changes: Changes | None = None
         if settings.keeps_state:
             self._add_state(settings, reactor, programs)
+        # After the accounts, whose verdict on a caller it reads.
+        self.sources = Sources(self.sessions, self.indexes)
+        self.sources.setServiceParent(self)
         if self.hooks.has("pre_read"):
             self.sessions.read_guard = self.hooks.before_read
         self.sessions.setServiceParent(self)

@@ -64,6 +64,10 @@ class Server(MultiService):
             + ("read-only" if settings.readonly else "writable"),
             *(f"  {place.at}  from {place.store.root}" for place in layout.served),
         ]
+        if settings.workspaces.enabled:
+            lines = lines if layout.served else []
+            lines.append(f"Workspaces are on, in {settings.data_dir}")
+        lines += [f"  {each.path}  from {each.origin}" for each in self.core.sources.served]
         doors = {
             "SSH": settings.port and f"ssh -p {facts.ssh_port} {facts.ssh_host}",
             "HTTP": facts.web_url,

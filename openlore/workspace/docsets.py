@@ -37,7 +37,7 @@ class Folders:
             holdings.append(self._holding(HOME_DOCSET, (home,), standing.allows("home:write")))
         # A docset of their own fences these names off, so that no door can write a file there.
         guides = tuple(place.inside(README) for each in holdings for place in each.docset.places)
-        return [*holdings, Holding(Docset("guides", guides), Grant.READ)] if guides else []
+        return [*holdings, Holding(Docset("readmes", guides), Grant.READ)] if guides else []
 
     def make(self, holdings: list[Holding]) -> None:
         for place in (place for holding in holdings for place in holding.docset.places):

@@ -7,6 +7,7 @@ from openlore.access.docsets import Rights
 from openlore.vfs.source import below
 from openlore.workspace.docsets import HOME, HOME_DOCSET, README
 from openlore.workspace.model import Project
+from openlore.workspace.sources.model import DEFAULT_SOURCE
 from openlore.workspace.standing import Standing
 
 _HOME = """\
@@ -16,19 +17,15 @@ Private notes and drafts. They last, and only you and your agents see them.
 Put what others should read in a project.
 """
 
+# No line of it may match a search for issues of one status.
 _ISSUES = """\
 # Issues
 
-One Markdown file for each issue, named like `0001-short-name.md`:
+One Markdown file for each issue, named like `0001-short-name.md`. It holds, in this order:
 
-```text
-# A title that says what is wanted
-status: open
-
-Why it matters, the next actions, and links to results in ../tasks/.
-```
-
-Set `status` to `open`, `in-progress`, `blocked` or `done`.
+1. A `# Title` that says what is wanted.
+2. A line of `status:` and then `open`, `in-progress`, `blocked` or `done`.
+3. Why it matters, the next actions, and links to results in `../tasks/`.
 """
 
 _TASKS = """\
@@ -84,13 +81,11 @@ def _root(rights: Rights, standing: Standing) -> str:
         rows.append((project.root, _access(standing, "project"), f"a project{current}"))
     own = [path for path, _, _ in rows]
     for holding in rights.holdings:
-        is_home = holding.docset.name == rights.home_docset
+        use = "your private notes" if holding.docset.name == rights.home_docset else "documents"
+        if holding.docset.path == rights.details.get(DEFAULT_SOURCE):
+            use = "documents; look here first"
         rows += [
-            (
-                place.at,
-                "read, write" if holding.writes else "read",
-                "your private notes" if is_home else "documents",
-            )
+            (place.at, "read, write" if holding.writes else "read", use)
             for place in holding.docset.places
             if not place.at.endswith(README) and not any(below(place.at, top) for top in own)
         ]
@@ -107,10 +102,11 @@ def _root(rights: Rights, standing: Standing) -> str:
 
 def _project(project: Project, standing: Standing) -> str:
     about = f"{project.description}\n\n" if project.description else ""
+    verbs = _access(standing, "project").replace(",", " and")
     return f"""\
 # {project.display_name}
 
-{about}The project `{project.slug}`, at `{project.root}`. You may {_access(standing, "project")}:
+{about}The project `{project.slug}`, at `{project.root}`. You may {verbs}:
 
 - [issues/](issues/): what needs doing, why, its status and the next actions.
 - [tasks/](tasks/): research and results, a folder for each task.
