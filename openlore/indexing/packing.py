@@ -22,6 +22,9 @@ _LARGEST_FILE = 32 << 20
 # Small enough that the arrays of a batch stay in the processor's cache.
 _BATCH = 128
 _BATCH_BYTES = 1 << 20
+# The grams of a longer text would set nearly every bit of one chunk.
+_LARGEST_SIEVED = 64 << 10
+_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 def build(job: Job) -> None:
@@ -36,13 +39,22 @@ def build(job: Job) -> None:
         writer.finish(job.entries, job.source.excluded)
 
 
-def _is_plain_text(content: bytes) -> bool:
-    """Anything else makes grep or rg do more than match lines."""
+def _is_utf8(content: bytes) -> bool:
     try:
         content.decode()
     except UnicodeDecodeError:
         return False
-    return 0 not in content and not content.startswith(codecs.BOM_UTF8)
+    return True
+
+
+def _is_plain_text(content: bytes) -> bool:
+    """Anything else makes grep or rg do more than match lines."""
+    return 0 not in content and not content.startswith(codecs.BOM_UTF8) and _is_utf8(content)
+
+
+def _is_searched_as_stored(content: bytes) -> bool:
+    """Whether the file's grams can rule it out: it is not binary, and rg does not convert it."""
+    return 0 not in content and (not content.startswith(_BYTE_ORDER_MARKS) or _is_utf8(content))
 
 
 class _Bitsets:
@@ -76,7 +88,7 @@ class _Bitsets:
     def _add_batch(self) -> None:
         chunks, self._chunks = self._chunks, []
         present = numpy.zeros((grams.ROWS, _BATCH), bool)
-        for alphabet in (grams.FOLDED, grams.SHAPED):
+        for alphabet in (grams.FOLDED, grams.SHAPED, grams.CAPITALS):
             texts = list(map(alphabet.respell, chunks))
             owners = numpy.repeat(
                 numpy.arange(len(texts), dtype=numpy.uint8), list(map(len, texts))
@@ -127,7 +139,8 @@ class _Writer:
             kind = pack.LINK
         elif content is None or not _is_plain_text(content):
             kind = pack.OTHER_FILE
-            self._add_chunk(b"", 1)
+            sieved = content if content and len(content) <= _LARGEST_SIEVED else b""
+            self._add_chunk(sieved if _is_searched_as_stored(sieved) else b"", 1)
         else:
             kind = pack.TEXT
             self._add_text(content + b"\n" if content[-1:] not in b"\n" else content)
@@ -141,6 +154,7 @@ class _Writer:
             end = text.find(b"\n", start + CHUNK_SIZE) + 1 or len(text)
             chunk = text[start:end]
             self._add_chunk(chunk, line)
+            self._position += len(chunk)
             start, line = end, line + chunk.count(b"\n")
         self._file.write(text)
 
@@ -150,7 +164,6 @@ class _Writer:
         tables["chunk_lines"].append(line)
         tables["chunk_entries"].append(len(tables["kinds"]))
         self._bitsets.add(chunk)
-        self._position += len(chunk)
 
     def finish(self, entries: Sequence[Entry], excluded: Sequence[str]) -> None:
         file, tables = self._file, self._tables

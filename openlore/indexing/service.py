@@ -31,7 +31,7 @@ from openlore.vfs.spec import FolderMount
 log = Logger()
 
 #: Every folder gets one index of each kind.
-KINDS = [IndexKind(snapshot.KIND, "openlore.indexing.packing:build")]
+KINDS = [IndexKind(snapshot.KIND, "openlore.indexing.packing:build", version=2)]
 
 _ROOT_CHECK_SECONDS = 2
 

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import bisect
-from collections.abc import Callable
-from itertools import repeat
-from operator import add
+from collections.abc import Callable, Iterator
 
 import attrs
 
@@ -30,34 +27,50 @@ class Packed:
     size: int
 
 
+#: A file's name, some whole lines of it, and the number of the first.
+Excerpt = tuple[str, bytes, int]
+
+
 @attrs.define
 class Sheaf:
-    """Chunks of many `Packed` files as one block, which spares a search the work for each file."""
+    """Many `Packed` files at once, which spares a search most of the work for each."""
 
-    block: bytes
-    # For each chunk: where it starts in the block, its file, and the number of its first line.
-    starts: list[int]
+    #: In order, and holding every line that can match. They can be gone through once.
+    excerpts: Iterator[Excerpt]
+    #: All the files, with or without an excerpt, if misses are wanted.
     names: list[str]
-    first_lines: list[int]
 
     def format(
         self, matcher: LineMatcher, head: Callable[[str], bytes], after_number: bytes | None
-    ) -> bytes:
+    ) -> Iterator[bytes]:
         """Each matching line after its file's `head` and, unless None, its number and a mark."""
-        starts, lines = matcher.locate(self.block)
-        chunks = list(map(bisect.bisect, repeat(self.starts[1:]), starts))
-        names = list(map(self.names.__getitem__, chunks))
-        heads = {name: head(name) for name in set(names)}
-        width = 3 if after_number is None else 4
-        parts = [b"\n"] * (width * len(lines))
-        parts[::width] = map(heads.__getitem__, names)
-        parts[width - 2 :: width] = lines
-        if after_number is not None:
-            chunk_starts = map(self.starts.__getitem__, chunks)
-            earlier = map(self.block.count, repeat(b"\n"), chunk_starts, starts)
-            numbers = map(add, map(self.first_lines.__getitem__, chunks), earlier)
-            parts[1::width] = map((b"%d" + after_number.replace(b"%", b"%%")).__mod__, numbers)
-        return b"".join(parts)
+        last, start = None, b""
+        if after_number is None:
+            for name, text, _ in self.excerpts:
+                if lines := matcher.lines(text):
+                    if name is not last:
+                        last, start = name, head(name)
+                    yield start + (b"\n" + start).join(lines) + b"\n"
+            return
+        rest = b"%d" + after_number.replace(b"%", b"%%") + b"%b\n"
+        for name, text, number in self.excerpts:
+            if numbered := matcher.numbered(text, number):
+                if name is not last:
+                    last, start = name, head(name).replace(b"%", b"%%") + rest
+                yield b"".join([start % line for line in numbered])
+
+    def matching_names(self, matcher: LineMatcher) -> Iterator[str]:
+        last = None
+        for name, text, _ in self.excerpts:
+            if name is not last and matcher.any(text):
+                yield (last := name)
+
+    def counts(self, matcher: LineMatcher) -> dict[str, int]:
+        """How many lines match, for each of `names` and each file with an excerpt."""
+        counts = dict.fromkeys(self.names, 0)
+        for name, text, _ in self.excerpts:
+            counts[name] = counts.get(name, 0) + matcher.count(text)
+        return counts
 
 
 @attrs.define
@@ -87,7 +100,7 @@ class Wanted:
     #: How many lines of context the pieces must hold around each line that can match.
     margin: int = 0
     misses: bool = False
-    #: Files come in sheaves, not one by one. It excludes the other two.
+    #: Files come in sheaves, not one by one. It excludes a margin.
     sheaves: bool = False
 
 

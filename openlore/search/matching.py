@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Callable, Iterator
-from itertools import accumulate, compress, count, filterfalse, repeat
+from itertools import accumulate, compress, count, filterfalse
 from operator import add, not_
 
 from openlore.patterns import Regex, compose, engines
@@ -16,6 +16,8 @@ from openlore.patterns.tree import Literal, Syntax
 NEWLINE = b"\n"
 # With a hit in fewer bytes than this, testing every line beats jumping from hit to hit.
 _DENSE_BYTES = 200
+# A few hits in a smaller block say nothing of the next one.
+_SMALLEST_SAMPLE = 4096
 _SHORTEST_NEEDLE = 3
 
 
@@ -38,28 +40,35 @@ class LineMatcher:
         """For one line at a time."""
         return Regex(self.syntax, bytes)
 
-    def locate(self, block: bytes) -> tuple[list[int], list[bytes]]:
-        """Where each matching line starts, and the lines."""
-        if self._needle:
-            starts, lines = self._with_needle(block)
-            if self._is_plain:
-                return starts, lines
-        elif self._scanner is not None and not self._dense:
-            spans = list(self._scan(block, *self._scanner))
-            self._dense = len(spans) * _DENSE_BYTES > len(block)
-            return [start for start, _ in spans], [block[start:end] for start, end in spans]
-        else:
-            lines = self.split(block)
-            starts = list(map(add, accumulate(map(len, lines), initial=0), count()))
-        verdicts = list(map(self._test, lines))
-        lines = list(compress(lines, verdicts))
-        self._dense = len(lines) * _DENSE_BYTES > len(block)
-        return list(compress(starts, verdicts)), lines
-
     def lines(self, block: bytes, invert: bool = False) -> list[bytes]:
         if invert:
             return list(filterfalse(self._test, self.split(block)))
-        return self.locate(block)[1]
+        if not (needle := self._needle):
+            return [block[start:end] for start, end in self._spans(block)]
+        lines, terminator = [], self.terminator
+        at = block.find(needle)
+        while at >= 0:
+            end = block.find(terminator, at)
+            lines.append(block[block.rfind(terminator, 0, at) + 1 : end])
+            at = block.find(needle, end)
+        return lines if self._is_plain else list(filter(self._test, lines))
+
+    def numbered(self, block: bytes, number: int) -> list[tuple[int, bytes]]:
+        """The lines that match, with their numbers, if the block's first line has `number`."""
+        lines, terminator, counted = [], self.terminator, 0
+        if not (needle := self._needle):
+            for start, end in self._spans(block):
+                number += block.count(terminator, counted, start)
+                lines.append((number, block[start:end]))
+                counted = start
+            return lines
+        at = block.find(needle)
+        while at >= 0:
+            start, end = block.rfind(terminator, 0, at) + 1, block.find(terminator, at)
+            number += block.count(terminator, counted, start)
+            lines.append((number, block[start:end]))
+            at, counted = block.find(needle, end), end
+        return lines if self._is_plain else [line for line in lines if self._test(line[1])]
 
     def count(self, block: bytes, invert: bool = False) -> int:
         if self._is_plain and self._needle:
@@ -73,18 +82,17 @@ class LineMatcher:
             return not all(map(self._test, self.split(block)))
         if self._is_plain:
             return bool(block) and block.find(self._needle) >= 0
-        if self._scanner is not None and not self._needle:
+        if self._needle:
+            return bool(self.lines(block))
+        if self._scanner is not None:
             return next(self._scan(block, *self._scanner), None) is not None
-        return any(
-            map(self._test, self._with_needle(block)[1] if self._needle else self.split(block))
-        )
+        return any(map(self._test, self.split(block)))
 
     def indexes(self, block: bytes, invert: bool = False) -> list[int]:
         """Which lines match, counting from 0."""
         if invert:
             return list(compress(count(), map(not_, map(self._test, self.split(block)))))
-        starts = self.locate(block)[0]
-        return list(accumulate(map(block.count, repeat(self.terminator), [0, *starts], starts)))
+        return [index for index, _ in self.numbered(block, 0)]
 
     def split(self, block: bytes) -> list[bytes]:
         lines = block.split(self.terminator)
@@ -108,11 +116,17 @@ class LineMatcher:
         scanner = engines.build_linear(compose.across_lines(loose), capture=False)
         return (scanner, loose == self.syntax.root) if scanner else None
 
-    def _with_needle(self, block: bytes) -> tuple[list[int], list[bytes]]:
-        ends = list(map(re.Match.end, self._to_line_end.finditer(block)))
-        rfind, terminator = block.rfind, self.terminator
-        starts = [rfind(terminator, 0, end) + 1 for end in ends]
-        return starts, list(map(block.__getitem__, map(slice, starts, ends)))
+    def _spans(self, block: bytes) -> list[Span]:
+        """Of the lines that match a pattern with no needle."""
+        if self._scanner is not None and not self._dense:
+            spans = list(self._scan(block, *self._scanner))
+        else:
+            lines = self.split(block)
+            starts = map(add, accumulate(map(len, lines), initial=0), count())
+            chosen = compress(zip(starts, lines, strict=False), map(self._test, lines))
+            spans = [(start, start + len(line)) for start, line in chosen]
+        self._dense = len(block) > _SMALLEST_SAMPLE and len(spans) * _DENSE_BYTES > len(block)
+        return spans
 
     def _scan(self, block: bytes, scan: LinearMatcher, exact: bool) -> Iterator[Span]:
         position, last = 0, len(block) - 1

@@ -91,4 +91,4 @@ class Walk:
             self._marks[pack] = pack.marks(self._wanted.query)
         in_scope = self._in_scope if node.is_directory and self._scope.selective else None
         stretch = Stretch(pack, self._marks[pack], top, name, node, in_scope)
-        return stretch.sheaves() if self._wanted.sheaves else stretch.files(self._wanted)
+        return (stretch.sheaves if self._wanted.sheaves else stretch.files)(self._wanted)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from openlore.commands.context import Context
 from openlore.search.reports import Ask, reports_from
 from openlore.shell.call import Host, Refused
@@ -26,6 +28,13 @@ class Output:
         if self._size >= self._threshold:
             self._threshold = min(self._threshold * 8, _LARGEST_FLUSH)
             self.flush()
+
+    def write_all(self, parts: Iterable[bytes]) -> bool:
+        """Whether there were any."""
+        part = None
+        for part in parts:
+            self.write(part)
+        return part is not None
 
     def flush(self) -> None:
         data, self._parts, self._size = b"".join(self._parts), [], 0

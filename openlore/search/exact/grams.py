@@ -23,6 +23,7 @@ _SHAPES = bytes.maketrans(
     (string.ascii_lowercase + string.ascii_uppercase + string.digits + "\t\v\f\r").encode(),
     b"a" * 26 + b"A" * 26 + b"0" * 10 + b" " * 4,
 )
+_CAPITALS = bytes(code if bytes([code]).isupper() else ord(".") for code in range(256))
 
 
 def fold(text: bytes) -> bytes:
@@ -37,6 +38,11 @@ def shape(text: bytes) -> bytes:
     return text.translate(_SHAPES)
 
 
+def capitals(text: bytes) -> bytes:
+    """`RCU-free` becomes `RCU.....`, which tells an acronym from the same letters in a word."""
+    return text.translate(_CAPITALS)
+
+
 def _ascii_members(charset: CharSet) -> list[bytes] | None:
     mask = charsets.ascii_mask(charset)
     return [bytes([code]) for code in range(128) if mask >> code & 1]
@@ -45,6 +51,8 @@ def _ascii_members(charset: CharSet) -> list[bytes] | None:
 FOLDED = Alphabet(fold)
 #: Says nothing of text that is not ASCII.
 SHAPED = Alphabet(shape, _ascii_members)
+#: Of literal text only.
+CAPITALS = Alphabet(capitals, lambda charset: None)
 
 
 @attrs.frozen
@@ -64,4 +72,9 @@ class Gram:
         return found
 
 
-GRAMS = (Gram(FOLDED, 3, 0), Gram(SHAPED, 3, 1 << 20), Gram(SHAPED, 5, 1 << 21))
+GRAMS = (
+    Gram(FOLDED, 3, 0),
+    Gram(SHAPED, 3, 1 << 20),
+    Gram(SHAPED, 5, 1 << 21),
+    Gram(CAPITALS, 3, 1 << 22),
+)

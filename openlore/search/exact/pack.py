@@ -5,7 +5,8 @@
 Entries are in the order of a walk, so a directory's contents are one range of them. The text of
 each file is cut into chunks of whole lines. The bitsets come in segments of `SEGMENT` chunks; in
 each, a row has one bit for every chunk that holds a gram of that row. A file that is not plain
-UTF-8 text has one empty chunk with all its bits set, so every search goes to read it.
+UTF-8 text has one empty chunk, and a search that marks it goes to read the file. That chunk has
+all its bits set if the file is binary, or could not be read.
 
 Workers share the pages of a pack. It is never changed, only replaced under a new name.
 """
@@ -49,8 +50,9 @@ TABLES: dict[str, Literal["B", "I", "Q", "q"]] = {
     "chunk_entries": "I",
 }
 
-_MARK = re.compile("1")
-_RUN = re.compile("1+")
+# `re` skips ahead quickly only to a leading literal.
+_RUN = re.compile("11*")
+_SHORT_RUN = re.compile("11{0,63}")
 
 
 class BrokenPack(Exception):
@@ -137,9 +139,18 @@ class Pack:
             yield entry
             chunk = first_chunks[entry + 1]
 
-    def marked_chunks(self, marks: str, start: int, end: int) -> Iterator[int]:
+    def marked_others(self, marks: str, start: int, end: int) -> Iterator[int]:
+        """The entries that may hold a match, but whose text is not here."""
+        entry = start - 1
+        while (entry := self.kinds.find(OTHER_FILE, entry + 1, end)) >= 0:
+            if marks.startswith("1", self.first_chunks[entry]):
+                yield entry
+
+    def marked_runs(self, marks: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+        """Ranges of chunks, which take no notice of where files end."""
         first_chunks = self.first_chunks
-        return map(re.Match.start, _MARK.finditer(marks, first_chunks[start], first_chunks[end]))
+        runs = _SHORT_RUN.finditer(marks, first_chunks[start], first_chunks[end])
+        return map(re.Match.span, runs)
 
     def marked_pieces(self, marks: str, entry: int, margin: int) -> list[Piece]:
         """The marked chunks of a file, with at least `margin` lines on either side."""

@@ -10,7 +10,7 @@ import attrs
 from openlore.patterns import charsets
 from openlore.patterns.literals import AllOf, Alphabet, Requirement, required
 from openlore.patterns.tree import CharSet, Literal, Node, walk
-from openlore.search.exact.grams import FOLDED, GRAMS, NOT_ASCII_ROW, SHAPED
+from openlore.search.exact.grams import CAPITALS, FOLDED, GRAMS, NOT_ASCII_ROW, SHAPED
 
 EVERY_CHUNK = -1
 # A few grams of a long literal select as well as all of them.
@@ -52,7 +52,7 @@ def query_for(root: Node) -> Query:
     shaped = _compile(required(root, SHAPED), SHAPED)
     if any(map(_reaches_past_ascii, sets)):
         shaped = _any_of([shaped, Query(frozenset([NOT_ASCII_ROW]))])
-    return _all_of([_compile(required(root, FOLDED), FOLDED), shaped])
+    return _all_of([*(_compile(required(root, each), each) for each in (FOLDED, CAPITALS)), shaped])
 
 
 def _is_text(text: str) -> bool:

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from itertools import accumulate, compress, islice
+from itertools import compress
 
 from openlore.search.exact.pack import OTHER_FILE, TEXT, Pack
-from openlore.search.found import Found, Misses, Packed, Sheaf, Unread, Wanted
+from openlore.search.found import Excerpt, Found, Misses, Packed, Sheaf, Unread, Wanted
 from openlore.vfs.source import Kind, join
 from openlore.vfs.tree import Node
 
 _IS_FILE = bytes(kind in (TEXT, OTHER_FILE) for kind in range(256))
-# In chunks. The first is small, so that `| head` ends a search soon.
-_FIRST_SHEAF, _LARGEST_SHEAF = 32, 256
 
 
 class Stretch:
@@ -48,39 +46,39 @@ class Stretch:
             if pack.kinds[entry] != TEXT:
                 yield self._unread(entry)
             else:
-                yield Packed(name, pack.marked_pieces(marks, entry, wanted.margin), pack.sizes[entry])
+                yield Packed(
+                    name, pack.marked_pieces(marks, entry, wanted.margin), pack.sizes[entry]
+                )
         if wanted.misses:
             yield self._misses(done, end)
 
-    def sheaves(self) -> Iterator[Found]:
-        pack, prefix, cut = self._pack, self._prefix, self._cut
-        marked = pack.marked_chunks(self._marks, self._top, pack.ends[self._top])
-        size = _FIRST_SHEAF
-        while chunks := list(islice(marked, size)):
-            size = _LARGEST_SHEAF
-            entries = list(map(pack.chunk_entries.__getitem__, chunks))
-            names = {entry: prefix + pack.paths[entry][cut:] for entry in dict.fromkeys(entries)}
-            if self._in_scope:
-                names = {entry: name for entry, name in names.items() if self._in_scope(name)}
-                taken = list(map(names.__contains__, entries))
-                chunks, entries = list(compress(chunks, taken)), list(compress(entries, taken))
-            chunk_names = list(map(names.__getitem__, entries))
-            start = 0
-            for entry in [entry for entry in names if pack.kinds[entry] != TEXT]:
-                end = entries.index(entry)
-                if end > start:
-                    yield self._sheaf(chunks[start:end], chunk_names[start:end])
-                yield self._unread(entry)
-                start = end + 1
-            yield self._sheaf(chunks[start:], chunk_names[start:])
+    def sheaves(self, wanted: Wanted) -> Iterator[Found]:
+        """One for each range of entries between the files that must be read."""
+        pack, in_scope = self._pack, self._in_scope
+        done, end = self._top, pack.ends[self._top]
+        for entry in [*pack.marked_others(self._marks, done, end), end]:
+            names = self._misses(done, entry).names if wanted.misses else []
+            yield Sheaf(self._excerpts(done, entry), names)
+            done = entry + 1
+            if entry < end:
+                unread = self._unread(entry)
+                if not in_scope or in_scope(unread.name):
+                    yield unread
 
-    def _sheaf(self, chunks: list[int], names: list[str]) -> Sheaf:
-        data, starts = self._pack.data, self._pack.chunk_starts
-        texts = [data[starts[chunk] : starts[chunk + 1]] for chunk in chunks]
-        first_lines = list(map(self._pack.chunk_lines.__getitem__, chunks))
-        return Sheaf(
-            b"".join(texts), list(accumulate(map(len, texts), initial=0)), names, first_lines
-        )
+    def _excerpts(self, start: int, end: int) -> Iterator[Excerpt]:
+        pack, prefix, cut, in_scope = self._pack, self._prefix, self._cut, self._in_scope
+        data, starts, lines = pack.data, pack.chunk_starts, pack.chunk_lines
+        name, taken, file_end = "", True, 0
+        for chunk, run_end in pack.marked_runs(self._marks, start, end):
+            while chunk < run_end:
+                if chunk >= file_end:
+                    entry = pack.chunk_entries[chunk]
+                    name, file_end = prefix + pack.paths[entry][cut:], pack.first_chunks[entry + 1]
+                    taken = not in_scope or in_scope(name)
+                stop = run_end if run_end < file_end else file_end
+                if taken:
+                    yield name, data[starts[chunk] : starts[stop]], lines[chunk]
+                chunk = stop
 
     def _misses(self, start: int, end: int) -> Misses:
         pack, prefix, cut = self._pack, self._prefix, self._cut

@@ -57,6 +57,18 @@ class Printer:
             colon = b"\0" if self._null else self._palette.paint("se", b":")
             self._each_name(names, b"%b%d\n" % (colon, count))
 
+    def count_table(self, prefix: str, counts: dict[str, int]) -> None:
+        if self._request.palette or not self.with_names:
+            for name, count in counts.items():
+                self.counts([prefix + name], count)
+            return
+        colon = "\0" if self._null else ":"
+        zero = f"{colon}0\n"
+        rows = [
+            f"{name}{colon}{count}\n" if count else name + zero for name, count in counts.items()
+        ]
+        self._output.write(encode(prefix.join(["", *rows])))
+
     def _each_name(self, names: list[str], suffix: bytes) -> None:
         if self._request.palette:
             painted = [self._palette.paint("fn", encode(name)) + suffix for name in names]
@@ -72,9 +84,8 @@ class Printer:
     def sheaf(self, prefix: str, sheaf: Sheaf) -> bool:
         """Whether any line matched."""
         mark = b":" if self._numbers else None
-        text = sheaf.format(self._request.matcher, lambda n: self._plain_head(prefix + n), mark)
-        self._output.write(text)
-        return bool(text)
+        texts = sheaf.format(self._request.matcher, lambda n: self._plain_head(prefix + n), mark)
+        return self._output.write_all(texts)
 
     def _plain_head(self, name: str) -> bytes:
         return encode(name) + (b"\0" if self._null else b":") if self.with_names else b""

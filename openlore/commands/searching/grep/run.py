@@ -36,10 +36,10 @@ class Run:
             request.matcher, request.invert, request.limit, request.before, request.after
         )
         self._is_plain = printer.is_simple and not (printer.has_context or printer.shows_positions)
-        self._takes_sheaves = (
-            request.mode is Mode.LINES
-            and printer.is_simple
-            and not (printer.has_context or request.invert or request.limit != UNLIMITED)
+        self._takes_sheaves = not (request.invert or request.limit != UNLIMITED) and (
+            printer.is_simple and not printer.has_context
+            if request.mode is Mode.LINES
+            else request.mode in (Mode.COUNT, Mode.WITH_MATCHES)
         )
         self._names_option = context.options.last_of("with-filename", "no-filename")
         self._eager = context.options.has("line-buffered")
@@ -117,7 +117,7 @@ class Run:
             if isinstance(found, Packed):
                 self._search(prefix + found.name, found.pieces, found.size, is_text=True)
             elif isinstance(found, Sheaf):
-                self._selected_any |= self._printer.sheaf(prefix, found)
+                self._sheaf(prefix, found)
             elif isinstance(found, Misses):
                 self._conclude([prefix + name for name in found.names], 0)
             elif isinstance(found, Unread):
@@ -126,6 +126,17 @@ class Run:
                 self._report((prefix + found.name).rstrip("/") or ".", found.error)
             elif not context.options.has("no-messages"):
                 self._say(f"{prefix}{found.name}: warning: recursive directory loop")
+
+    def _sheaf(self, prefix: str, sheaf: Sheaf) -> None:
+        if self._request.mode is Mode.LINES:
+            self._selected_any |= self._printer.sheaf(prefix, sheaf)
+        elif self._request.mode is Mode.COUNT:
+            counts = sheaf.counts(self._matcher)
+            self._selected_any |= any(counts.values())
+            self._printer.count_table(prefix, counts)
+        else:
+            for name in sheaf.matching_names(self._matcher):
+                self._conclude([prefix + name], 1)
 
     def _node(self, name: str, node: Node) -> None:
         try:

@@ -108,9 +108,8 @@ class Printer:
     def sheaf(self, prefix: str, sheaf: Sheaf) -> bool:
         """Whether any line matched."""
         mark = self._style.marks[True] if self._style.numbers else None
-        text = sheaf.format(self._matcher, lambda name: self._path_field(prefix + name, True), mark)
-        self._output.write(text)
-        return bool(text)
+        texts = sheaf.format(self._matcher, lambda n: self._path_field(prefix + n, True), mark)
+        return self._output.write_all(texts)
 
     def lines(self, subject: Subject, lines: list[Line]) -> None:
         parts = [] if subject is self._subject else self._begin(subject, lines[0][0])
