@@ -1,5 +1,6 @@
 """What a value must satisfy beyond its type, and the keys that are refused outright."""
 
+import ipaddress
 import posixpath
 import re
 from typing import Any
@@ -31,6 +32,13 @@ def checked(key: str, value: Any) -> Any:
         plain = all(part not in ("", ".", "..") for part in value.split("/"))
         _expect(plain and value.isprintable(), "a name such as wiki")
         _expect(value.split("/")[0] not in _RESERVED_MOUNTS, "a name other than tmp and dev")
+    elif key == "proxy.trusted":
+        try:
+            value = str(ipaddress.ip_network(value))
+        except ValueError:
+            _expect(False, "an address or a network such as 10.0.0.5 or 10.0.0.0/8")
+    elif key == "proxy.header":
+        _expect(re.fullmatch(r"[A-Za-z0-9-]+", value), "a header name such as X-Forwarded-For")
     elif key == "public_url":
         _expect(re.match(r"https?://[^/\s]+\S*\Z", value), "a URL such as https://docs.example.com")
     elif key in ("host", "metrics_host"):

@@ -44,6 +44,20 @@ class ApiSettings:
 
 
 @frozen
+class ProxySettings:
+    #: Addresses and networks whose word on a client's address is believed.
+    trusted: tuple[str, ...] = ()
+    #: The ports on which they begin each connection with a PROXY protocol header.
+    protocol: tuple[Literal["ssh", "http"], ...] = ()
+    #: The HTTP header in which they name the client.
+    header: str = "X-Forwarded-For"
+
+    def __attrs_post_init__(self) -> None:
+        if self.protocol and not self.trusted:
+            raise ValueError("protocol needs trusted, the addresses of the proxies")
+
+
+@frozen
 class WorkspaceSettings:
     enabled: bool = False
 
@@ -126,6 +140,7 @@ class Settings:
     metrics_port: int | None = None
     external_ssh_port: int | None = None
     public_url: str | None = None
+    proxy: ProxySettings = ProxySettings()
 
     host_key_path: Path = Path(".ssh/openlore_ed25519")
     host_cert_file: Path | None = None
