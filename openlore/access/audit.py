@@ -1,8 +1,10 @@
 """The audit log: one JSON line for each login, command, denial and change."""
 
 import json
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -17,6 +19,9 @@ log = Logger()
 
 _NAME = "audit.jsonl"
 _LONGEST_TEXT = 2000
+_MOST_PATHS = 50
+_BLOCK = 256 * 1024
+_SEARCHES = frozenset({"find", "grep", "egrep", "fgrep", "rg", "search"})
 _SECRET = re.compile(
     r"\b(?:dssh_|gh[pousr]_|github_pat_|sk-|xox[abp]-)[\w-]{8,}"
     r"|(?<=bearer )[^\s'\"]+"
@@ -45,7 +50,7 @@ class Audit:
             raise ConfigError(f"cannot write the audit log in {folder}: {error.strerror}") from None
 
     def record(self, event: str, caller: Caller, **details: Any) -> None:
-        """`event` is `login`, `command`, `denial` or `change`."""
+        """`event` is `login`, `command`, `denial`, `change` or `account`."""
         if self._file is None:
             return
         entry = {
@@ -55,6 +60,8 @@ class Audit:
             "agent": caller.agent_name,
             "door": caller.door,
             "address": caller.address,
+            "principal": caller.principal and caller.principal.id,
+            "credential": caller.principal and caller.principal.credential,
             **details,
         }
         line = json.dumps({key: _discreet(value) for key, value in entry.items()})
@@ -71,9 +78,7 @@ class Audit:
 
 def read_audit(folder: Path) -> Iterator[dict[str, Any]]:
     """Every entry that is still kept, oldest first."""
-    rotated = [path for path in folder.glob(f"{_NAME}.*") if path.suffix[1:].isdigit()]
-    rotated.sort(key=lambda path: -int(path.suffix[1:]))
-    for path in [*rotated, *folder.glob(_NAME)]:
+    for path in _files(folder):
         with path.open("rb") as lines:
             for line in lines:
                 try:
@@ -81,6 +86,38 @@ def read_audit(folder: Path) -> Iterator[dict[str, Any]]:
                 except ValueError:
                     # A crash or a full disk can cut a line short.
                     continue
+
+
+def newest_lines(folder: Path) -> Iterator[bytes]:
+    """The lines that are still kept, newest first, read only as far as they are taken."""
+    for path in reversed(_files(folder)):
+        # It may be rotated away at any moment.
+        with suppress(FileNotFoundError), path.open("rb") as file:
+            end, partial = file.seek(0, os.SEEK_END), b""
+            while end:
+                start = file.seek(max(0, end - _BLOCK))
+                partial, *lines = (file.read(end - start) + partial).split(b"\n")
+                yield from filter(None, reversed(lines))
+                end = start
+            yield from filter(None, [partial])
+
+
+def trail_of(report: Mapping[str, Any]) -> dict[str, Any]:
+    """What a worker's report on a command adds to its entry."""
+    trail: dict[str, Any] = {}
+    if any(kind == "ran" and name in _SEARCHES for kind, name, *_ in report.get("tally", ())):
+        trail["searched"] = True
+    paths = dict.fromkeys(report.get("read", ()))
+    if read := [path for path in paths if not path.startswith(("/tmp/", "/dev/"))]:
+        trail["read"] = read[:_MOST_PATHS]
+    return trail
+
+
+def _files(folder: Path) -> list[Path]:
+    """Oldest first."""
+    rotated = [path for path in folder.glob(f"{_NAME}.*") if path.suffix[1:].isdigit()]
+    rotated.sort(key=lambda path: -int(path.suffix[1:]))
+    return [*rotated, *folder.glob(_NAME)]
 
 
 def _discreet(value: Any) -> Any:

@@ -15,13 +15,13 @@ from openlore.config.settings import Settings
 from openlore.vfs.source import below
 from openlore.vfs.text import printable, timestamp
 
-_COMMON = ("time", "event", "identity", "agent", "door", "address")
+_COMMON = ("time", "event", "identity", "agent", "door", "address", "principal", "credential")
 
 
 @click.command()
 @click.option("--identity", help="Only this identity.")
 @click.option("--agent", help="One agent's trail: an SSH user name, a token's ID or an identity.")
-@click.option("--event", type=click.Choice(["login", "command", "denial", "change"]))
+@click.option("--event", type=click.Choice(["login", "command", "denial", "change", "account"]))
 @click.option("--path", help="Only changes and denials at or below this path.")
 @click.option("--since", metavar="DURATION", help="Only the last 30m, 24h, 7d and so on.")
 @click.option("-n", "--last", type=click.IntRange(1), help="Only the last N entries.")

@@ -16,6 +16,7 @@ from openlore.vfs.streams import CHUNK, Reader, SeekableReader
 from openlore.vfs.text import encode
 
 LONGEST_PATH = 4096
+_LONGEST_TRAIL = 200
 
 
 @frozen
@@ -115,6 +116,8 @@ class Tree:
     before_read: Callable[[str, str], None] | None = None
     #: Told the path and hash of each writable file whose content is shown.
     on_shown: Callable[[str, str], None] | None = None
+    #: If set, it gains the path of every file whose content is shown.
+    trail: list[str] | None = None
 
     def __init__(self, mounts: Iterable[Mount], created: float = 0.0) -> None:
         self.mounts = {mount.at: mount for mount in mounts}
@@ -237,11 +240,17 @@ class Tree:
         if self.before_read:
             self.before_read("readfile", node.path)
         reader = node.mount.source.open(node.inner)
-        shown = self.on_shown
-        if shown and node.mount.writable and node.host_path and isinstance(reader, SeekableReader):
-            # Hashed through the open file, so it is the version read even after a swap.
-            reader.on_shown = lambda: shown(node.path, _digest(reader))
+        if self.on_shown or self.trail is not None:
+            reader.on_shown = lambda: self._note_shown(node, reader)
         return reader
+
+    def _note_shown(self, node: Node, reader: Reader) -> None:
+        if self.trail is not None and len(self.trail) < _LONGEST_TRAIL:
+            self.trail.append(node.path)
+        writable = node.mount and node.mount.writable and node.host_path
+        if self.on_shown and writable and isinstance(reader, SeekableReader):
+            # Hashed through the open file, so it is the version read even after a swap.
+            self.on_shown(node.path, _digest(reader))
 
     def mount_of(self, path: str) -> tuple[Mount, str] | None:
         """The innermost mount over a clean path, and the path inside it."""
