@@ -77,6 +77,8 @@ class Docset:
     max_write_size: int = DEFAULT_PUBLISH_SIZE
     conflict_policy: ConflictPolicy = "hash"
     approval_rules: tuple[ApprovalRule, ...] = ()
+    #: If false, it hides nothing from a docset that lies around it.
+    is_boundary: bool = True
 
     @property
     def path(self) -> str:

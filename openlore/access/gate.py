@@ -116,7 +116,8 @@ class Access:
         return [*known.values(), *(each for each in held if known.get(each.name) is not each)]
 
     def shown(self, rights: Rights) -> list[Shown]:
-        boundaries = (place for docset in self.docsets(rights) for place in docset.places)
+        fencing = (docset for docset in self.docsets(rights) if docset.is_boundary)
+        boundaries = (place for docset in fencing for place in docset.places)
         return self.layout.shown(rights.holdings, boundaries)
 
     def mounts(self, rights: Rights) -> list[FolderMount]:

@@ -1,5 +1,7 @@
 """What the commands that administer accounts share."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
@@ -10,13 +12,13 @@ import click
 from openlore.cli._client import report
 from openlore.cli._server import json_option, print_records, transaction, with_settings
 from openlore.config.errors import ConfigError
-from openlore.config.settings import Settings
 from openlore.vfs.text import timestamp
 from openlore.workspace.errors import Refusal
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
+    from openlore.config.settings import Settings
     from openlore.workspace.model import Account, Actor
 
 ROLE = click.Choice(["owner", "admin", "member"])
@@ -28,18 +30,18 @@ user_option = click.option("--user", metavar="LOGIN", help="By default the first
 class Desk:
     """The operator at one tenant, inside one transaction."""
 
-    def __init__(self, settings: Settings, connection: "Connection", tenant: str) -> None:
+    def __init__(self, settings: Settings, connection: Connection, tenant: str) -> None:
         self.settings = settings
         self.connection = connection
         self.tenant = tenant
 
     @property
-    def actor(self) -> "Actor":
+    def actor(self) -> Actor:
         from openlore.workspace import people
 
         return people.operator(self.connection, self.tenant)
 
-    def account(self, login: str | None) -> "Account":
+    def account(self, login: str | None) -> Account:
         """An identity of lore.json joins the tenant when it is first named."""
         from openlore.workspace import people
 

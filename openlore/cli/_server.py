@@ -1,7 +1,9 @@
 """Options for commands that work on a server's files, from the directory where it runs."""
 
+from __future__ import annotations
+
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import wraps
 from pathlib import Path
@@ -10,12 +12,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from openlore.config.errors import ConfigError
-from openlore.config.loader import Override, load_settings
-from openlore.config.settings import Settings
 from openlore.vfs.text import table
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
+
+    from openlore.config.settings import Settings
 
 _FLAGS = {
     "auth_file": ("--auth", "FILE", "lore.json, if the config file does not name it."),
@@ -26,23 +28,37 @@ _FLAGS = {
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
-def with_settings(function: Callable[..., None]) -> Callable[..., None]:
+def with_settings(
+    function: Callable[..., None], flags: Mapping[str, tuple[str, str, str]] = _FLAGS
+) -> Callable[..., None]:
     """Adds `--config` and the flags that say where state is, and passes the `Settings` first."""
 
     @wraps(function)
     def run(config: str | None, **given: Any) -> None:
-        values = {key: given.pop(key) for key in _FLAGS}
-        overrides = [Override(key, text, _FLAGS[key][0]) for key, text in values.items() if text]
+        # Imported late, for the client's `token login` shares a module with users of this.
+        from openlore.config.loader import Override, load_settings
+
+        values = {key: given.pop(key) for key in flags}
+        overrides = [Override(key, text, flags[key][0]) for key, text in values.items() if text]
         function(load_settings(Path(config) if config else None, overrides), **given)
 
-    for key, (flag, metavar, text) in _FLAGS.items():
+    for key, (flag, metavar, text) in flags.items():
         click.option(flag, key, metavar=metavar, help=text)(run)
     click.option("-c", "--config", metavar="FILE", help="Default ./openlore.yml.")(run)
     return run
 
 
+def with_folder(function: Callable[..., None]) -> Callable[..., None]:
+    """As `with_settings`, with `--docs` and `--host-key` too."""
+    more = {
+        "docs": ("--docs", "DIRECTORY", "The served folder, if the config file does not name it."),
+        "host_key_path": ("--host-key", "FILE", "Host key (default .ssh/openlore_ed25519)."),
+    }
+    return with_settings(function, {**_FLAGS, **more})
+
+
 @contextmanager
-def transaction(settings: Settings, write: bool = False) -> Iterator["Connection"]:
+def transaction(settings: Settings, write: bool = False) -> Iterator[Connection]:
     from openlore.store.database import Database
     from openlore.store.errors import Unavailable, cause_of
 

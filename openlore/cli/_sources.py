@@ -38,6 +38,15 @@ def on_sources(function: Body) -> Body:
     return tenant_option(json_option(with_settings(run)))
 
 
+def catalogue_of(settings: Settings) -> Catalogue:
+    if not settings.database:
+        return Catalogue(settings)
+    from openlore.store.database import Database
+    from openlore.workspace.sources.shared import SharedCatalogue
+
+    return SharedCatalogue(settings, Database.open(settings))
+
+
 def fetch(settings: Settings, source: Source) -> str:
     """The commit, of which there is now a copy."""
     click.echo(f"Fetching {source.origin}" + f" at {source.ref}" * bool(source.ref), err=True)

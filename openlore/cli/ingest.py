@@ -10,7 +10,7 @@ from attrs import evolve
 from platformdirs import user_cache_path
 
 from openlore.cli._client import report
-from openlore.cli._sources import Body, describe, fetch, on_sources
+from openlore.cli._sources import Body, catalogue_of, describe, fetch, on_sources
 from openlore.config.errors import ConfigError
 from openlore.config.settings import Settings
 from openlore.vfs.source import below
@@ -88,7 +88,7 @@ def _ingest(
     name = model.suggested_name(location) if name is None else name
     ref, subdir, now = model.checked_ref(ref), model.checked_subdir(subdir or ""), time.time()
     source = Source(secrets.token_hex(8), tenant, name, kind, location, now, now, ref, subdir)
-    catalogue = Catalogue(settings)
+    catalogue = catalogue_of(settings)
     old = catalogue.of_tenant(tenant).get(name)
     if old and (old.type, old.location, old.subdir) == (kind, location, subdir):
         source = evolve(old, ref=ref, updated=now)
@@ -115,7 +115,7 @@ def _folder(settings: Settings, path: str) -> str:
             raise ConfigError(f"cannot ingest {path!r}: {private} is private to the server")
     served = (settings.docs, *(folder.path for folder in settings.folders))
     for top in filter(None, served if settings.auth_file else ()):
-        if below(real, os.path.realpath(top)) is not None:
+        if below(real, os.path.realpath(top)) is not None or below(os.path.realpath(top), real):
             raise ConfigError(f"cannot ingest {path!r}: {settings.auth_file} rules {top} already")
     return real
 

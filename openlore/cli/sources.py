@@ -10,10 +10,9 @@ from attrs import evolve
 from openlore.cli._accounts import moment
 from openlore.cli._client import report
 from openlore.cli._server import print_records
-from openlore.cli._sources import describe, fetch, on_sources
+from openlore.cli._sources import catalogue_of, describe, fetch, on_sources
 from openlore.config.settings import Settings
 from openlore.workspace.errors import Missing, Refusal
-from openlore.workspace.sources.catalogue import Catalogue
 from openlore.workspace.sources.model import GIT, Source, checked_ref
 
 
@@ -26,7 +25,7 @@ def command() -> None:
 @on_sources
 def list_sources(settings: Settings, tenant: str, as_json: bool) -> None:
     """List the sources."""
-    found = list(Catalogue(settings).of_tenant(tenant).values())
+    found = list(catalogue_of(settings).of_tenant(tenant).values())
     if as_json:
         default = next((source.name for source in found if source.is_default), None)
         listed = [describe(settings, source) for source in found]
@@ -58,7 +57,7 @@ def update(
         raise click.UsageError("--ref, --default, --public and --private need one NAME")
     # Hiding a source must not depend on reaching its repository.
     fetches = ref is not None or not changes
-    known = Catalogue(settings).of_tenant(tenant)
+    known = catalogue_of(settings).of_tenant(tenant)
     chosen, results = [_named(known, name) for name in names or known], []
     for old in chosen:
         try:
@@ -80,7 +79,7 @@ def update(
 @on_sources
 def remove(settings: Settings, name: str, tenant: str, as_json: bool) -> None:
     """Stop serving a source, and delete our copy of it. A local folder is left as it is."""
-    with Catalogue(settings).editing(tenant) as sources:
+    with catalogue_of(settings).editing(tenant) as sources:
         source = _named(sources, name)
         del sources[name]
     report(as_json, {**describe(settings, source), "removed": True}, f"Removed {source.path}")
@@ -93,7 +92,7 @@ def _named(sources: dict[str, Source], name: str) -> Source:
 
 
 def _update(settings: Settings, old: Source, changes: dict[str, Any], fetches: bool) -> Source:
-    catalogue = Catalogue(settings)
+    catalogue = catalogue_of(settings)
     if old.type == GIT and fetches:
         revision = fetch(settings, evolve(old, **changes))
         changes = {**changes, "revision": revision, "updated": time.time()}

@@ -1,5 +1,7 @@
 """`openlore token`: bearer tokens for MCP, the API and temporary SSH sessions."""
 
+from __future__ import annotations
+
 import json
 import sys
 import time
@@ -12,12 +14,11 @@ from openlore.cli._client import report, scopes_option, session_options, summary
 from openlore.cli._server import json_option, print_records, transaction, with_settings
 from openlore.client.target import Target
 from openlore.config.errors import ConfigError
-from openlore.config.scalars import duration
-from openlore.config.settings import Settings
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
+    from openlore.config.settings import Settings
     from openlore.store.tokens import Token
 
 
@@ -46,6 +47,7 @@ def create(
     as_json: bool,
 ) -> None:
     """Make a token and print it. It is stored hashed, so it cannot be shown again."""
+    from openlore.config.scalars import duration
     from openlore.workspace import tokens
 
     try:
@@ -94,9 +96,10 @@ def list_tokens(settings: Settings, project: str | None, as_json: bool) -> None:
 def revoke(settings: Settings, token: str, as_json: bool) -> None:
     """Revoke a token, named by its ID or by the secret itself, with the sessions made from it."""
     from openlore.store import tokens
+    from openlore.workspace.model import searchable
 
     with transaction(settings, write=True) as connection:
-        found = tokens.by_id(connection, token) or tokens.by_secret(connection, token)
+        found = tokens.by_id(connection, searchable(token)) or tokens.by_secret(connection, token)
         if found is None:
             raise ConfigError("there is no such token; see openlore token list")
         tokens.revoke(connection, found.id)
@@ -134,7 +137,7 @@ def revoke_all(settings: Settings, identity: str) -> None:
         people.forget(connection, IDENTITY_PREFIX + identity)
 
 
-def _unlimited(desk: Desk, name: str, label: str, lifetime: float | None) -> tuple["Token", str]:
+def _unlimited(desk: Desk, name: str, label: str, lifetime: float | None) -> tuple[Token, str]:
     from openlore.access.policy import IDENTITY_PREFIX
     from openlore.cli._policy import auth_path
     from openlore.store import tokens
@@ -157,7 +160,7 @@ def _admit_identity(desk: Desk, name: str, project: str) -> None:
         projects.set_member(desk.connection, desk.actor, project, desk.account(name).login)
 
 
-def _describe(connection: "Connection", token: "Token") -> dict[str, Any]:
+def _describe(connection: Connection, token: Token) -> dict[str, Any]:
     from openlore.workspace import people, tokens
 
     limits = tokens.limited(connection, token)

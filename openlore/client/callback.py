@@ -47,10 +47,12 @@ class _Handler(BaseHTTPRequestHandler):
     server: Callback
     timeout = 30
 
-    def do_GET(self) -> None:  # noqa: N802
+    def do_GET(self) -> None:
         answer = dict(parse_qsl(urlsplit(self.path).query))
         if not hmac.compare_digest(answer.get("state", "").encode(), self.server.state.encode()):
-            self._reply(400, "Not this login", "This address is not from the login that is waiting.")
+            self._reply(
+                400, "Not this login", "This address is not from the login that is waiting."
+            )
             return
         try:
             verdict = "Login approved" if "code" in answer else "Login denied"

@@ -14,7 +14,9 @@ def install(path: Path, guidance: Guidance, append: bool, force: bool) -> bool:
         # AGENTS.md and CLAUDE.md are often links to one file.
         real = Path(os.path.realpath(path))
         old = real.read_bytes() if real.is_file() else b""
-        new = guidance.text.encode() if force and not append else _merged(old, guidance, append, path)
+        new = (
+            guidance.text.encode() if force and not append else _merged(old, guidance, append, path)
+        )
         if new != old:
             _replace(real, new)
     except OSError as error:

@@ -11,7 +11,8 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from openlore.client import saved
-from openlore.client.remote import is_local, post
+from openlore.client.hosts import host_of, is_loopback
+from openlore.client.remote import post
 from openlore.client.route import PINNED_AS, route_to
 from openlore.client.target import Target, is_project
 from openlore.config.errors import ConfigError
@@ -42,7 +43,7 @@ class Login:
             "ttlSeconds": lifetime,
             "scopes": scopes,
         }
-        if self._origin.startswith("http:") and not is_local(self._origin):
+        if self._origin.startswith("http:") and not is_loopback(host_of(self._origin)):
             warning = f"{self._origin} is not HTTPS, so the network can read and alter this login"
             print(f"openlore: warning: {warning}", file=sys.stderr)
 

@@ -6,8 +6,8 @@ import urllib.request
 from http.client import HTTPException
 from typing import Any
 from urllib.error import HTTPError, URLError
-from urllib.parse import urlsplit
 
+from openlore.client.hosts import host_of, is_loopback
 from openlore.config.errors import ConfigError
 from openlore.vfs.text import printable
 
@@ -21,11 +21,6 @@ class _NoRedirects(urllib.request.HTTPRedirectHandler):
 
     def redirect_request(self, *arguments: Any, **options: Any) -> None:
         return None
-
-
-def is_local(origin: str) -> bool:
-    host = urlsplit(origin).hostname or ""
-    return host in ("localhost", "127.0.0.1", "::1") or host.endswith(".localhost")
 
 
 def post(origin: str, path: str, fields: dict[str, Any], token: str | None = None) -> Any:
@@ -55,7 +50,7 @@ def post(origin: str, path: str, fields: dict[str, Any], token: str | None = Non
 
 
 def _send(request: urllib.request.Request) -> Any:
-    proxies = urllib.request.ProxyHandler({} if is_local(request.full_url) else None)
+    proxies = urllib.request.ProxyHandler({} if is_loopback(host_of(request.full_url)) else None)
     with urllib.request.build_opener(proxies, _NoRedirects).open(request, None, _TIMEOUT) as reply:
         return json.loads(reply.read(_LONGEST_REPLY))
 

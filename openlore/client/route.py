@@ -2,13 +2,12 @@
 
 import shlex
 import socket
-import subprocess
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import urlsplit
 
+from openlore.client.hosts import destination_of, host_of
 from openlore.client.saved import KEY, KNOWN_HOSTS
-from openlore.client.target import DEFAULT_HOST, Target, is_host
+from openlore.client.target import DEFAULT_HOST, Target
 
 #: The pinned key is filed under this name, so that it holds by whatever name the host is reached.
 PINNED_AS = "openlore-pinned"
@@ -32,7 +31,11 @@ class Route(NamedTuple):
             "IdentitiesOnly=yes",
             "BatchMode=yes",
         ]
-        words = ["ssh", "-i", str(folder / KEY), "-p", str(self.port or server_port)]
+        key = ["-i", str(folder / KEY)]
+        if "%" in key[1]:
+            # -i wants the file to exist as it is spelt, and then expands it all the same.
+            key = ["-o", f"IdentityFile={_config_word(folder / KEY)}"]
+        words = ["ssh", *key, "-p", str(self.port or server_port)]
         words += [word for option in options for word in ("-o", option)]
         return shlex.join([*words, f"{username}@{self.host}"])
 
@@ -40,28 +43,13 @@ class Route(NamedTuple):
 def route_to(target: Target) -> Route:
     """A bare name that the SSH config does not know stands for the viewer's own host."""
     host, origin = target.host, target.viewer_origin
-    address, port = _configured(host)
-    if address == host.lower() and host != "localhost" and not {".", ":"} & set(host):
-        if origin:
-            address = urlsplit(origin).hostname or host
-        elif host == DEFAULT_HOST and not _resolves(host):
-            address = "localhost"
+    address, port = destination_of(host)
+    if address is None and origin:
+        address = host_of(origin)
+    elif address is None:
+        address = "localhost" if host == DEFAULT_HOST and not _resolves(host) else host
     bracketed = f"[{address}]" if ":" in address else address
     return Route(host, address, port, origin or f"http://{bracketed}:{_VIEWER_PORT}")
-
-
-def _configured(host: str) -> tuple[str, int | None]:
-    """`ssh -G` only reads the config; it connects to nothing."""
-    try:
-        command = ["ssh", "-G", "--", host]
-        shown = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=10)
-    except (OSError, subprocess.TimeoutExpired):
-        return host.lower(), None
-    lines = (line.partition(" ") for line in shown.stdout.decode(errors="replace").splitlines())
-    values = {key: value for key, _, value in lines}
-    address, port = values.get("hostname", ""), values.get("port", "")
-    chosen = int(port) if port.isdecimal() and port != "22" else None
-    return address if is_host(address) else host.lower(), chosen
 
 
 def _resolves(host: str) -> bool:

@@ -66,7 +66,9 @@ def matching(target: Target) -> list[Saved]:
     return [saved for _, _, saved in sorted(found)]
 
 
-def save(folder: Path, session: dict[str, Any], logout: dict[str, str], files: dict[str, str]) -> None:
+def save(
+    folder: Path, session: dict[str, Any], logout: dict[str, str], files: dict[str, str]
+) -> None:
     record = {**session, _ENDINGS: [*_load(folder).logouts, logout]}
     try:
         for each in (_root().parent, *reversed((folder / RECORD).parents)):

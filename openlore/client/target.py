@@ -1,13 +1,14 @@
 """Which server and project a client command means: flags, then .docs-ssh.toml, then defaults."""
 
-import ipaddress
 import json
 import os
 import re
+import sys
 import tomllib
 from pathlib import Path
 from typing import NamedTuple
 
+from openlore.client.hosts import is_host, leads_elsewhere
 from openlore.config.errors import ConfigError
 from openlore.config.files import read_text
 
@@ -15,7 +16,6 @@ FILE_NAME = ".docs-ssh.toml"
 DEFAULT_HOST = "docs-ssh"
 
 # These come from a file in somebody's repository, and end up in paths and in a command line.
-_HOST = re.compile(r"\w[\w.-]{0,252}", re.A)
 _PROJECT = re.compile(r"[a-z0-9][a-z0-9-]{0,62}")
 _AGENT = re.compile(r"[A-Za-z0-9][A-Za-z0-9._@+-]{0,63}")
 _ORIGIN = re.compile(r"https?://(\w[\w.-]*|\[[0-9a-f:.]+\])(:[0-9]{1,5})?", re.A | re.I)
@@ -43,25 +43,20 @@ def find_target(
 ) -> Target:
     path = _nearest_file() if use_file else None
     file = _read(path) if path else {}
-    if host is not None and host != file.get("host", host):
+    host = _checked("host", host, "--host")
+    in_file = file.get("viewer_origin")
+    if host and in_file and host != file.get("host", host) and leads_elsewhere(host, in_file):
         # The file speaks of another server, which must not be sent this one's token.
-        file = {}
+        del file["viewer_origin"]
     variable = os.environ.get("DOCS_SSH_VIEWER_ORIGIN") or None
     return Target(
-        _checked("host", host, "--host") or file.get("host", DEFAULT_HOST),
+        host or file.get("host", DEFAULT_HOST),
         _checked("viewer_origin", viewer_origin, "--viewer-origin")
         or file.get("viewer_origin")
         or _checked("viewer_origin", variable, "DOCS_SSH_VIEWER_ORIGIN"),
         _checked("project", project, "--project") or file.get("project"),
         _checked("agent", agent, "--agent"),
     )
-
-
-def is_host(text: str) -> bool:
-    try:
-        return "%" not in text and bool(ipaddress.ip_address(text))
-    except ValueError:
-        return bool(_HOST.fullmatch(text))
 
 
 def is_project(text: str) -> bool:
@@ -80,7 +75,7 @@ def _checked(key: str, value: object, where: str) -> str | None:
     if value is None:
         return None
     holds, expected = _CHECKS[key]
-    text = value.rstrip("/") if isinstance(value, str) else ""
+    text = value.strip().rstrip("/") if isinstance(value, str) else ""
     if not holds(text):
         raise ConfigError(f"{where}: expected {expected}, not {value!r}")
     return text
@@ -97,7 +92,10 @@ def _read(path: Path) -> dict[str, str]:
         values = tomllib.loads(read_text(path, "the client's config"))
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(f"{path}: {error}") from None
-    values.setdefault("host", values.get("server"))
     keys = ("host", "viewer_origin", "project")
+    for unknown in values.keys() - {*keys, "server"}:
+        known = ", ".join(keys)
+        print(f"openlore: warning: {path}: {unknown!r} is not one of {known}", file=sys.stderr)
+    values.setdefault("host", values.get("server"))
     found = {key: _checked(key, values.get(key), f"{path}: {key}") for key in keys}
     return {key: value for key, value in found.items() if value}

@@ -12,16 +12,17 @@ from openlore.access.principal import AccessDenied, Caller
 from openlore.mcp import jsonrpc
 from openlore.store.database import Unavailable
 from openlore.store.threads import ThreadedDatabase
+from openlore.traffic.busy import Busy
 from openlore.vfs.text import timestamp
 from openlore.web.context import Web
 from openlore.web.front import PublicHostKey
 from openlore.web.responses import HttpError, add_route, body, header, send_json
+from openlore.web.throttling import address_of, client_of, refusal_for
 from openlore.workspace import logins, ssh_sessions
 from openlore.workspace.errors import Refusal, Unauthenticated
 from openlore.workspace.model import fingerprint_of
 from openlore.workspace.ssh_sessions import Opened, Terms
 from openlore.workspace.standing import standing_of
-from openlore.workspace.throttle import Throttle, client_of
 
 Fields = dict[str, Any]
 
@@ -34,9 +35,8 @@ class LoginApi:
         self._database = database
         self._host_key = host_key
         self._web = web
-        limits, now = web.settings.limits, web.sessions.reactor.seconds
-        self._attempts = Throttle(limits.login_attempts, now, limits.message("login_attempts"))
-        self._issues = Throttle(limits.new_sessions, now, limits.message("new_sessions"))
+        self._attempts = web.sessions.traffic.throttle("login_attempts")
+        self._issues = web.sessions.traffic.throttle("new_sessions")
 
     def add_routes(self, app: Klein) -> None:
         for rule, answer in (
@@ -52,18 +52,19 @@ class LoginApi:
         self, answer: Callable[[Request, Fields], Awaitable[Fields]], request: Request
     ) -> bytes:
         """Every call costs an attempt, which is given back for a good secret."""
-        client = self._client(request)
+        client = client_of(request)
         try:
             self._attempts.spend(client)
             reply = await answer(request, _fields(request))
-        except Unavailable as error:
-            return send_json(request, {"error": error.strerror}, 503)
-        except HttpError as error:
+        except Unavailable as outage:
+            return send_json(request, {"error": outage.strerror}, 503)
+        except (HttpError, Busy) as raised:
+            error = refusal_for(raised) if isinstance(raised, Busy) else raised
             for name, value in error.headers.items():
                 request.setHeader(name, value)
             return send_json(request, {"error": str(error)}, error.status)
         except Refusal as refusal:
-            caller = Caller(door="api", address=client)
+            caller = Caller(door="api", address=address_of(request))
             self._web.sessions.access.audit.record("denial", caller, reason=str(refusal))
             if refusal.status == 401:
                 request.setHeader("WWW-Authenticate", "Bearer")
@@ -76,7 +77,7 @@ class LoginApi:
         self._ssh()
         callback, state = _required(fields, "callbackUrl"), _required(fields, "state")
         begun = await self._database.write(
-            logins.begin, _terms(fields), callback, state, self._client(request)
+            logins.begin, _terms(fields), callback, state, address_of(request)
         )
         return {
             "id": begun.id,
@@ -113,7 +114,7 @@ class LoginApi:
 
     async def _hand_over(self, request: Request, opened: Opened) -> Fields:
         session = opened.session
-        caller = Caller(session.principal, "api", address=self._client(request))
+        caller = Caller(session.principal, "api", address=address_of(request))
         self._web.sessions.access.audit.record(
             "login",
             caller,
@@ -130,9 +131,6 @@ class LoginApi:
         if self._host_key is None:
             raise Refusal("this server has no SSH port; use the token with its MCP endpoint")
         return {"port": self._web.sessions.facts.ssh_port, "hostKey": self._host_key.public_line}
-
-    def _client(self, request: Request) -> str:
-        return client_of(request, behind_proxy=self._web.origins.public is not None)
 
 
 def _projects_of(connection: Connection, username: str, logout_token: str) -> list[Fields]:

@@ -2,6 +2,7 @@ import re
 
 from openlore.commands.context import Context
 from openlore.commands.declare import command
+from openlore.commands.lore.url import print_url, reader_url
 from openlore.commands.options import Option, UsageError
 from openlore.vfs.writing import ABSENT
 
@@ -15,6 +16,7 @@ _HASH = re.compile(r"[0-9a-f]{64}")
     [
         Option("--if-match=SHA256", "only if the file now has this hash, as sha256sum prints it"),
         Option("--if-absent", "only if there is no such file yet"),
+        Option("--url", "then print the address at which a person can read it"),
     ],
     details="With neither option, it is refused if the file has changed since you last saw it.",
     needs="write",
@@ -24,12 +26,18 @@ def write(context: Context) -> None:
         raise UsageError("name exactly one file")
     (word,) = context.operands
     expect = _expectation(context)
+    if context.options.has("url"):
+        reader_url(context)
     try:
         with context.create(word, expect=expect) as file:
             for chunk in context.stdin.chunks():
                 file.write(chunk)
     except OSError as error:
         context.error(word, error)
+        return
+    # A new file that is held for approval is not there yet.
+    if context.options.has("url") and context.view.exists(context.path(word)):
+        print_url(context, word)
 
 
 def _expectation(context: Context) -> str | None:

@@ -10,17 +10,25 @@ from openlore.vfs.text import encode
 def url(context: Context) -> None:
     if not context.operands:
         raise UsageError("name a file or a folder")
-    site = context.host.facts.web_url
-    if site is None:
-        raise Failure("this server has no HTTP port")
     for word in context.operands:
-        try:
-            node = context.view.lookup(context.path(word))
-        except OSError as error:
-            context.error(word, error)
-            continue
-        if context.view.is_scratch(node.path) or (node.mount and not node.mount.listed):
-            context.error(f"{word}: only this session sees it; write it to a docset first")
-        else:
-            path = node.path.rstrip("/") + "/" * node.is_directory
-            context.print(f"{site}/lore{quote(encode(path))}")
+        print_url(context, word)
+
+
+def reader_url(context: Context) -> str:
+    facts = context.host.facts
+    if facts.web_url is None:
+        raise Failure("this server has no HTTP port, so its files have no address")
+    return facts.extra.get("viewer_url") or f"{facts.web_url}/lore"
+
+
+def print_url(context: Context, word: str) -> None:
+    reader = reader_url(context)
+    try:
+        node = context.view.lookup(context.path(word))
+    except OSError as error:
+        context.error(word, error)
+        return
+    if context.view.is_scratch(node.path) or node.path.startswith("/dev/"):
+        context.error(f"{word}: only this session sees it; write it to a docset first")
+    else:
+        context.print(reader + quote(encode(node.path.rstrip("/") + "/" * node.is_directory)))

@@ -65,11 +65,11 @@ Quote the whole line, so that the redirection happens on the server.
 <ssh-command> "printf '%s\\n' '# Title' 'status: open' > {root}/issues/0001-name.md"
 <ssh-command> "sed -i 's/^status: open/status: done/' {root}/issues/0001-name.md"
 <ssh-command> mkdir -p {root}/tasks/name/artifacts
-echo '# Result' | <ssh-command> "cat > {root}/tasks/name/result.md"
-<ssh-command> lore url {root}/tasks/name/result.md
+echo '# Result' | <ssh-command> write --url {root}/tasks/name/result.md
+<ssh-command> lore url {root}/issues/0001-name.md
 ```
 
-- Give the user the address that `lore url` prints.
+- Give the user the address that `write --url` or `lore url` prints.
 - A task's folder holds `notes.md` (the log), `result.md` (conclusions) and `artifacts/`.
 - On `file changed concurrently`, read the file again, merge, and write again.
 - `lore history PATH` lists earlier versions. Write no secrets: history keeps them.

@@ -1,4 +1,4 @@
 """Ingested folders and git repositories, served read-only under /sources.
 
-Like the served folder they belong to one node, and need no database.
+One node needs no database for them; `shared` keeps several nodes alike.
 """

@@ -8,7 +8,7 @@ import os
 import shutil
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,7 +18,6 @@ from attrs import asdict, evolve
 from openlore.config.errors import ConfigError
 from openlore.config.files import read_text
 from openlore.config.settings import Settings
-from openlore.workspace.errors import Refusal
 from openlore.workspace.sources.model import GIT, LOCAL, Source
 
 if TYPE_CHECKING:
@@ -42,36 +41,29 @@ class Catalogue:
         return found.st_ino, found.st_size, found.st_mtime_ns
 
     def read(self) -> list[Source]:
-        """Oldest first."""
+        """What this node serves, oldest first."""
         if not self.stamp():
             return []
-        # Imported here, since most servers have no list and should start without it.
-        import cattrs
+        return from_json(read_text(self._file, "the list of sources"), str(self._file))
 
-        try:
-            listed = json.loads(read_text(self._file, "the list of sources"))
-            return cattrs.structure(listed, list[Source])
-        except (ValueError, TypeError, Refusal, cattrs.BaseValidationError) as error:
-            raise ConfigError(f"the list of sources {self._file} is damaged: {error}") from None
+    def wanted(self) -> list[Source]:
+        """What the operator has asked for. Only where nodes share it can it differ."""
+        return self.read()
 
     def of_tenant(self, tenant: str) -> dict[str, Source]:
-        return {source.name: source for source in self.read() if source.tenant == tenant}
+        return {source.name: source for source in self.wanted() if source.tenant == tenant}
 
     @contextmanager
     def editing(self, tenant: str) -> Iterator[dict[str, Source]]:
         """Change the mapping, by name. Editors take turns; copies left unused are deleted."""
-        import fcntl
-
-        self._make_folder()
-        with (self.folder / "lock").open("wb") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            before = self.of_tenant(tenant)
-            yield (after := dict(before))
-            _settle_default(before, after)
-            others = [source for source in self.read() if source.tenant != tenant]
-            self._write(sorted([*others, *after.values()], key=lambda source: source.created))
-            for old in before.values():
-                self._tidy(old, after.get(old.name))
+        with self._locked():
+            with self._changing() as sources:
+                before = {source.name: source for source in sources if source.tenant == tenant}
+                yield (after := dict(before))
+                _settle_default(before, after)
+                others = [source for source in sources if source.tenant != tenant]
+                sources[:] = sorted([*others, *after.values()], key=lambda each: each.created)
+            self._serve(sources)
 
     def root(self, source: Source) -> Path:
         if source.type == LOCAL:
@@ -93,29 +85,67 @@ class Catalogue:
                 Path(scratch, "files").rename(own / revision)
         return revision
 
+    @contextmanager
+    def _changing(self) -> Iterator[list[Source]]:
+        yield self.read()
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        import fcntl
+
+        self._make_folder()
+        with (self.folder / "lock").open("wb") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+
     def _make_folder(self) -> None:
         self.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         # A URL in the list may hold a token.
         self.folder.mkdir(mode=0o700, exist_ok=True)
 
-    def _write(self, sources: list[Source]) -> None:
+    def _serve(self, wanted: list[Source]) -> None:
+        """A source whose new commit is not here yet keeps the one that it has."""
+        before, after = {source.id: source for source in self.read()}, {}
+        for source in wanted:
+            behind = source.id in before and not self.root(source).is_dir()
+            after[source.id] = (
+                evolve(source, revision=before[source.id].revision) if behind else source
+            )
+        if after == before:
+            return
         draft = self._file.with_suffix(".draft")
         with draft.open("w", encoding="utf-8") as file:
-            file.write(json.dumps([asdict(source) for source in sources], indent=2) + "\n")
+            file.write(as_json(after.values()))
             file.flush()
             os.fsync(file.fileno())
         draft.replace(self._file)
+        for old in before.values():
+            self._tidy(old, after.get(old.id))
 
     def _tidy(self, old: Source, new: Source | None) -> None:
         if old.type != GIT:
             return
-        if new is None or new.id != old.id:
+        if new is None:
             shutil.rmtree(self.folder / old.id, ignore_errors=True)
         elif new.revision != old.revision:
             # The copy that was just replaced stays, for the commands that are still reading it.
             for copy in (self.folder / old.id).iterdir():
                 if copy.name not in (new.revision, old.revision):
                     shutil.rmtree(copy, ignore_errors=True)
+
+
+def as_json(sources: Iterable[Source]) -> str:
+    return json.dumps([asdict(source) for source in sources], indent=2) + "\n"
+
+
+def from_json(text: str, where: str) -> list[Source]:
+    # Imported here, since most servers have no list and should start without it.
+    import cattrs
+
+    try:
+        return cattrs.structure(json.loads(text), list[Source])
+    except (ValueError, TypeError, cattrs.BaseValidationError) as error:
+        raise ConfigError(f"the list of sources {where} is damaged: {error}") from None
 
 
 def _settle_default(before: dict[str, Source], after: dict[str, Source]) -> None:

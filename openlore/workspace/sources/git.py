@@ -42,7 +42,7 @@ _NOT_OURS = re.compile(r"GIT_(\w*DIR\w*|WORK_TREE|INDEX_FILE|NAMESPACE|SHALLOW_F
 class Git:
     """Blocks. Raises `Refusal` with git's own reason."""
 
-    def __init__(self, progress: Progress, may_prompt: bool) -> None:
+    def __init__(self, progress: Progress | None = None, may_prompt: bool = False) -> None:
         self._progress = progress
         self._may_prompt = may_prompt
 
@@ -109,7 +109,7 @@ class Git:
         for line in _lines(stderr):
             if not (step := _PROGRESS.match(line)):
                 complaints.append(line)
-            else:
+            elif self._progress:
                 self._progress(step[1], int(step[2]), int(step[3]))
         return complaints
 

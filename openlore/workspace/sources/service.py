@@ -93,8 +93,8 @@ class Sources(Service, Directory):
             if source.type == GIT:
                 # All copies at once, so that an update needs no new workers.
                 self._sessions.allow_reading(self._catalogue.folder)
-            elif top := self._ruled_folder_around(root):
-                text = "the source {name} is not served, since it lies inside {top}"
+            elif top := self._overlapped(root):
+                text = "the source {name} is not served, since it overlaps {top}"
                 log.warn(text, name=source.name, top=top)
                 continue
             else:
@@ -102,13 +102,18 @@ class Sources(Service, Directory):
             self.served[source] = root
         self._indexes.follow(dict.fromkeys(self.served.values(), self._settings.files))
 
-    def _ruled_folder_around(self, root: str) -> str | None:
+    def _overlapped(self, root: str) -> str | None:
         """Rules bind the real file, so a source must be no second way to files that have some."""
         places = self._sessions.access.layout.served if self._settings.auth_file else ()
-        tops = (str(self._catalogue.folder.parent), *(place.real().host_path for place in places))
-        return next((top for top in tops if below(root, top) is not None), None)
+        ruled = [place.real().host_path for place in places]
+        around = (
+            top
+            for top in (str(self._catalogue.folder.parent), *ruled)
+            if below(root, top) is not None
+        )
+        return next(around, None) or next((top for top in ruled if below(top, root)), None)
 
     def _holding(self, source: Source) -> Holding:
         store = Store(f"source:{source.id}", self.served[source])
         place = Place(source.path, store, "", self._settings.files)
-        return Holding(Docset(source.path[1:], (place,)), Grant.READ)
+        return Holding(Docset(source.path[1:], (place,), is_boundary=False), Grant.READ)
