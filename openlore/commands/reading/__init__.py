@@ -1,0 +1,1 @@
+"""Finding the right passage, and reading no more than that."""

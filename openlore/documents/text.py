@@ -1,0 +1,36 @@
+"""Text as people save it: with any BOM and line ending."""
+
+import codecs
+
+from openlore.vfs.tree import Node
+
+WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_BINARY_SHARE = 0.05
+
+
+def text_of(data: bytes) -> str | None:
+    """Without a BOM, and with `\\n` ending the lines. None for a binary file."""
+    text = data.decode("utf-16" if data.startswith(WIDE_MARKS) else "utf-8-sig", "replace")
+    if "\0" in text:
+        # A stray NUL does not make a document binary.
+        text = text.replace("\0", "\ufffd")
+        if text.count("\ufffd") > len(text) * _BINARY_SHARE:
+            return None
+    return text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")
+
+
+def read_text(node: Node, limit: int) -> tuple[str | None, bool]:
+    """The text of up to `limit` bytes (None for a binary file), and whether there is more."""
+    data = bytearray()
+    with node.open() as reader:
+        while len(data) <= limit and (chunk := reader.read(limit + 1 - len(data))):
+            data += chunk
+    text, cut = text_of(bytes(data)), len(data) > limit
+    if text and cut:
+        text = text[: text.rfind("\n") + 1] or text
+    return text, cut
+
+
+def lines_of(text: str) -> list[str]:
+    """Only `\\n` ends a line, so that the numbers are those of sed and grep."""
+    return text.removesuffix("\n").split("\n") if text else []
