@@ -27,6 +27,13 @@ class Metrics:
         self.bytes = self._counter("bytes", "Bytes to and from commands", "stream")
         self.limits_hit = self._counter("limits_hit", "Times that a limit was hit", "limit")
         self.workers = self._gauge("workers", "Worker processes")
+        self.workers_started = self._counter("workers_started", "Workers started")
+        self.queue_wait = Histogram(
+            "openlore_queue_wait_seconds",
+            "Time that a command waited for a worker",
+            buckets=_BUCKETS,
+            registry=self.registry,
+        )
         self.queued = self._gauge("queued_commands", "Commands waiting for a worker")
         self.worker_restarts = self._counter("worker_restarts", "Workers killed or crashed")
         self.changes = self._counter("changes", "Changes asked for", "action", "outcome")

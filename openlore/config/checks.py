@@ -17,6 +17,9 @@ def checked(key: str, value: Any) -> Any:
     """`value` in its normal form. `key` is dotted. Raises `ValueError` with what was expected."""
     if key == "port" or key.endswith("_port"):
         _expect(value <= 65535, "a port from 0 to 65535")
+    elif key == "limits.packet_size":
+        # RFC 4253 sets the least. A channel's window must hold a whole SFTP packet.
+        _expect(35_000 <= value <= 256 * 1024, "a size from 35000 to 256KiB")
     elif key == "max_jobs" or (key.startswith("limits.") and key not in _ZERO_TURNS_OFF):
         _expect(value > 0, "more than zero")
     elif key in ("mount", "default_cwd"):

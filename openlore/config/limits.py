@@ -35,7 +35,7 @@ class LimitExceeded(BaseException):
 
     @property
     def status(self) -> int:
-        return TIMED_OUT if self.limit in ("command_time", "client_wait") else 1
+        return TIMED_OUT if self.limit in ("command_time", "client_wait", "crowded_time") else 1
 
 
 @frozen

@@ -10,6 +10,7 @@ from openlore.mcp import jsonrpc, revisions
 from openlore.mcp.jsonrpc import Code, Json, Message, RequestId, RpcError
 from openlore.mcp.revisions import Headers
 from openlore.mcp.tools import Tool
+from openlore.traffic.busy import Busy
 from openlore.version import VERSION
 
 MAX_BATCH = 64
@@ -102,6 +103,11 @@ class Handler:
             result = await self.running.track(peer, message.id, work)
         except RpcError as error:
             return Reply(error.response(request_id), error.status)
+        except Busy as busy:
+            refusal = RpcError(
+                Code.INTERNAL_ERROR, str(busy), data={"retryAfter": busy.retry_after}
+            )
+            return Reply(refusal.response(request_id))
         except CancelledError:
             cancelled = RpcError(Code.CANCELLED, "Request cancelled")
             return Reply(cancelled.response(request_id), cancelled=True)

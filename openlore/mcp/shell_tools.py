@@ -44,6 +44,8 @@ class ShellTools:
         except UnicodeEncodeError:
             raise ToolError("The command is not valid Unicode: it has a lone surrogate.") from None
         done = await self.session.capture(command, budget=self.budget)
+        if done.busy:
+            raise done.busy
         stdout, stderr = (data.decode("utf-8", "replace") for data in (done.stdout, done.stderr))
         text = stdout + (f"\n{stderr}" if stderr else "")
         text += f"\nexit code: {done.status}" if done.status else ""

@@ -6,6 +6,7 @@ from typing import Any
 import attrs
 
 from openlore.mcp.jsonrpc import Json
+from openlore.traffic.busy import Busy
 
 Arguments = Mapping[str, Any]
 
@@ -79,7 +80,7 @@ class Tool:
     async def call(self, arguments: Arguments) -> ToolResult:
         try:
             return await self.run(self._checked(arguments))
-        except ToolError as error:
+        except (ToolError, Busy) as error:
             return ToolResult(str(error), is_error=True)
 
     def _checked(self, arguments: Arguments) -> Arguments:

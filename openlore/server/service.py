@@ -2,6 +2,7 @@
 
 import socket
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
@@ -16,8 +17,11 @@ from openlore.config.settings import Settings
 from openlore.server.census import take_census
 from openlore.server.features import Core
 from openlore.server.listener import Listener, with_tls
+from openlore.server.readiness import Readiness
 from openlore.server.scrape import MetricsSite
 from openlore.ssh import load_host_key, make_factory
+from openlore.ssh.hostkey import HostKey
+from openlore.traffic.proxied import ProxiedFactory
 from openlore.web import make_site
 from openlore.web.context import Web
 from openlore.web.origins import Origin, is_loopback
@@ -39,17 +43,23 @@ class Server(MultiService):
         self.core = Core(settings, reactor)
         self.core.setServiceParent(self)
         self.sessions = self.core.sessions
-        self.warnings = list(self.sessions.access.policy.warnings)
-        self.host_key = load_host_key(settings.host_key_path, settings.host_cert_file)
+        self.warnings = [*self.core.warnings, *self.sessions.access.policy.warnings]
+        self.host_key = self._host_key()
         self.metrics_port = 0
         self._advertise()
         self._check_writing()
         if settings.port:
             factory = make_factory(settings, self.sessions, self.host_key)
-            self._listen(factory, settings.port, "--port")
+            self._listen(factory, settings.port, "--port", "ssh")
         if settings.http_port:
-            self._listen(self._site(), settings.http_port, "--http-port")
+            self._listen(self._site(), settings.http_port, "--http-port", "http")
         self._serve_metrics()
+        if settings.keeps_state:
+            from openlore.config.last_start import remember_start
+
+            # A full disk must not keep a server from serving reads.
+            with suppress(OSError):
+                remember_start(settings)
 
     def banner(self) -> list[str]:
         """What to tell the operator at start-up."""
@@ -82,18 +92,28 @@ class Server(MultiService):
             reach = "reachable from other machines"
         return [*lines, f"Listening on {settings.host} ({reach})"]
 
+    def _host_key(self) -> HostKey:
+        if not (self.settings.database and self.core.database):
+            return load_host_key(self.settings.host_key_path, self.settings.host_cert_file)
+        from openlore.replication.host_key import shared_host_key
+
+        key, warnings = shared_host_key(self.settings, self.core.database.database)
+        self.warnings += warnings
+        return key
+
     def _advertise(self) -> None:
         settings, facts = self.settings, self.sessions.facts
         host = urlsplit(settings.public_url or "").hostname or _reachable(settings.host)
         own = Origin("https" if settings.tls_cert else "http", host, settings.http_port)
         web_url = (settings.public_url or str(own)).rstrip("/") if settings.http_port else None
         mcp_url = web_url + settings.mcp.path if web_url and settings.mcp.enabled else None
+        viewer_url = f"{web_url}/lore" if web_url and settings.signs_in else None
         self.sessions.facts = evolve(
             facts,
             ssh_host=host,
             ssh_port=settings.port and (settings.external_ssh_port or settings.port),
             web_url=web_url,
-            extra={**facts.extra, "mcp_url": mcp_url},
+            extra={"viewer_url": viewer_url, **facts.extra, "mcp_url": mcp_url},
         )
 
     def _check_writing(self) -> None:
@@ -110,7 +130,7 @@ class Server(MultiService):
     def _site(self) -> Factory:
         settings = self.settings
         host_key = self.host_key if settings.port else None
-        sections: list[Callable[[Web], Section]] = []
+        sections: list[Callable[[Web], Section]] = [partial(Readiness, self.core)]
         if settings.workspaces.enabled and self.core.database:
             from openlore.workspace.api import LoginApi
 
@@ -120,7 +140,9 @@ class Server(MultiService):
             return with_tls(site, settings.tls_cert, settings.tls_key)
         return site
 
-    def _listen(self, factory: Factory, port: int, flag: str) -> None:
+    def _listen(self, factory: Factory, port: int, flag: str, door: str) -> None:
+        if door in self.settings.proxy.protocol:
+            factory = ProxiedFactory(factory, self.sessions.traffic, self._reactor)
         Listener(self._reactor, factory, self.settings.host, port, flag).setServiceParent(self)
 
     def _serve_metrics(self) -> None:

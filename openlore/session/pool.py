@@ -2,31 +2,31 @@
 
 Only as many commands as there are processors hold a turn. One that waits, or has run for a
 moment, gives its turn up, and the next starts in another worker: so cheap commands run a few at
-a time, which is fastest, and never queue behind slow ones. Clients are served in rotation.
+a time, which is fastest, and never queue behind slow ones. `waitlist` has their order.
 """
 
 import os
-from collections import Counter, deque
 from collections.abc import Callable
 from typing import Any
 
 from twisted.internet.defer import Deferred
 from twisted.logger import Logger
 
-from openlore.config.limits import MIB, LimitExceeded, Limits
+from openlore.config.limits import MIB, Limits
 from openlore.metrics import Metrics
 from openlore.session.link import WorkerLink
+from openlore.session.waitlist import Claim, Ticket, Waitlist
 from openlore.session.zygote import Zygote
+from openlore.traffic.busy import Busy
 
 log = Logger()
 
 _SPARES = 2
 _SHRINK_EVERY = 30
 _RETRY_AFTER = 0.5
-
-
-class Busy(Exception):
-    """No worker can be had now. The text is for the client."""
+_RELIEVE_EVERY = 0.25
+# Shares of `limits.workers`: see `_may_start`.
+_CROWDED, _PACKED, _MODEST = 3 / 4, 7 / 8, 1 / 16
 
 
 class Pool:
@@ -46,16 +46,14 @@ class Pool:
         self._turns = max(2, _processors())
         self._starting: set[WorkerLink] = set()
         self._idle: list[WorkerLink] = []
-        self._busy: dict[WorkerLink, str] = {}
-        self._held: Counter[str] = Counter()
+        self._busy: dict[WorkerLink, Ticket] = {}
         self._on_turn: set[WorkerLink] = set()
-        self._waiting: dict[str, deque[Deferred[WorkerLink]]] = {}
-        self._queued = 0
+        self._waiting = Waitlist()
         self._roots: list[tuple[int, int] | None] = []
         self._running = False
         self._timers: dict[str, Any] = {}
         metrics.workers.set_function(lambda: len(self._all()))
-        metrics.queued.set_function(lambda: self._queued)
+        metrics.queued.set_function(lambda: len(self._waiting))
 
     def start(self) -> None:
         self._running = True
@@ -72,18 +70,21 @@ class Pool:
             link.kill()
         self._zygote.stop()
 
-    def acquire(self, client: str) -> Deferred[WorkerLink]:
-        """Cancellable. `client` names whoever should share one place in the rotation."""
+    def acquire(self, claim: Claim, evict: Callable[[], None]) -> Deferred[WorkerLink]:
+        """Cancellable. Raises `Busy`, or fails with it. `evict` asks for the worker back."""
         if not self._running:
             raise Busy("the server is not taking commands")
-        if self._queued >= self._limits.queued_commands:
-            self._make_room(client)
+        now, waiting = self._reactor.seconds(), self._waiting
+        stalled = waiting.wait_of(claim.client, now) > self._limits.backlog_time
+        if stalled and waiting.waiting.of_kin(claim):
+            raise self._refusal("backlog_time")
         self._check_roots()
-        waiter: Deferred[WorkerLink] = Deferred(lambda _: self._withdraw(client, waiter))
-        self._waiting.setdefault(client, deque()).append(waiter)
-        self._queued += 1
+        ticket: Ticket = Ticket(claim, Deferred(lambda _: waiting.remove(ticket)), evict, now)
+        waiting.add(ticket)
         self._dispatch()
-        return waiter
+        if len(waiting) > self._limits.queued_commands:
+            self._refuse(waiting.least_deserving(), self._refusal("queued_commands"))
+        return ticket.granted
 
     def end_turn(self, link: WorkerLink) -> None:
         if link in self._on_turn:
@@ -100,29 +101,54 @@ class Pool:
         self._dispatch()
 
     def _dispatch(self) -> None:
-        while self._idle and len(self._on_turn) < self._turns and (client := self._next_client()):
+        while self._idle and len(self._on_turn) < self._turns and (ticket := self._next()):
             # The most recently used worker has the warmest caches.
-            link, waiter = self._idle.pop(), self._waiting[client][0]
-            self._withdraw(client, waiter)
-            if client in self._waiting:
-                self._waiting[client] = self._waiting.pop(client)
-            self._busy[link] = client
-            self._held[client] += 1
+            link = self._idle.pop()
+            self._waiting.start(ticket, self._reactor.seconds())
+            self._busy[link] = ticket
             self._on_turn.add(link)
-            waiter.callback(link)
+            ticket.granted.callback(link)
         if self._running and "retry" not in self._timers:
             self._grow()
+        if self._waiting and len(self._busy) >= self._limits.workers * _CROWDED:
+            self._later("relieve", _RELIEVE_EVERY, self._relieve)
 
-    def _next_client(self) -> str | None:
-        """The last quarter of the workers is kept for clients that hold few."""
-        most = self._limits.workers
-        crowded = len(self._busy) >= most * 3 / 4
-        return next(
-            (each for each in self._waiting if not crowded or self._held[each] < most / 16), None
+    def _next(self) -> Ticket | None:
+        return next((each for each in self._waiting if self._may_start(each.claim)), None)
+
+    def _may_start(self, claim: Claim) -> bool:
+        """The last eighth of the workers is kept for clients that hold few.
+
+        The eighth before it is also for a large client's commands that have no kin running.
+        """
+        most, running = self._limits.workers, self._waiting.running
+        taken = len(self._busy) / most
+        if taken < _CROWDED or (taken < 1 and running.of_client(claim) < most * _MODEST):
+            return True
+        return taken < _PACKED and not running.of_kin(claim)
+
+    def _relieve(self) -> None:
+        """Stop a long command for each one that is shut out though it has no kin running."""
+        running = self._waiting.running
+        shut_out = {
+            claim.kin[1]: running.of_client(claim)
+            for claim in (ticket.claim for ticket in self._waiting)
+            if not running.of_kin(claim) and not self._may_start(claim)
+        }
+        started_by = self._reactor.seconds() - self._limits.crowded_time
+        greediest = sorted(
+            (ticket for ticket in self._busy.values() if ticket.since <= started_by),
+            key=lambda each: (running.of_client(each.claim), running.of_kin(each.claim)),
+            reverse=True,
         )
+        for held, victim in zip(sorted(shut_out.values()), greediest, strict=False):
+            if running.of_client(victim.claim) >= held:
+                victim.evict()
+        self._dispatch()
 
     def _grow(self) -> None:
-        wanted = max(min(self._queued, self._turns - len(self._on_turn)), _SPARES - len(self._busy))
+        free_turns = self._turns - len(self._on_turn)
+        wanted = max(min(len(self._waiting), free_turns), _SPARES - len(self._busy))
         while (
             len(ready := [*self._idle, *self._starting]) < max(wanted, 1)
             and len(ready) + len(self._busy) < self._limits.workers
@@ -150,6 +176,7 @@ class Pool:
 
     def _ready(self, link: WorkerLink) -> None:
         self._starting.discard(link)
+        self._metrics.workers_started.inc()
         if link.reusable:
             self._idle.insert(0, link)
         else:
@@ -174,31 +201,20 @@ class Pool:
 
     def _forget(self, link: WorkerLink) -> None:
         self._on_turn.discard(link)
-        if (client := self._busy.pop(link, None)) is not None:
-            self._held -= Counter([client])
+        if ticket := self._busy.pop(link, None):
+            self._waiting.finish(ticket, self._reactor.seconds())
 
-    def _withdraw(self, client: str, waiter: Deferred[WorkerLink]) -> None:
-        self._waiting[client].remove(waiter)
-        self._queued -= 1
-        if not self._waiting[client]:
-            del self._waiting[client]
+    def _refusal(self, limit: str) -> Busy:
+        self._metrics.limits_hit.labels(limit).inc()
+        return Busy(self._limits.message(limit))
 
-    def _make_room(self, client: str) -> None:
-        """When the queue is full, the client with the most in it is the one refused."""
-        refusal: LimitExceeded = self._limits.exceeded("queued_commands")
-        self._metrics.limits_hit.labels(refusal.limit).inc()
-        longest = max(self._waiting, key=lambda each: len(self._waiting[each]), default=client)
-        if len(self._waiting.get(longest, ())) <= len(self._waiting.get(client, ())) + 1:
-            raise Busy(refusal.message)
-        waiter = self._waiting[longest][-1]
-        self._withdraw(longest, waiter)
-        waiter.errback(Busy(refusal.message))
+    def _refuse(self, ticket: Ticket, busy: Busy) -> None:
+        self._waiting.remove(ticket)
+        ticket.granted.errback(busy)
 
     def _refuse_waiting(self, reason: str) -> None:
-        waiting, self._waiting, self._queued = self._waiting, {}, 0
-        for waiters in waiting.values():
-            for waiter in waiters:
-                waiter.errback(Busy(reason))
+        while ticket := next(iter(self._waiting), None):
+            self._refuse(ticket, Busy(reason))
 
     def _check_roots(self) -> None:
         """Landlock names folders by inode and cannot be widened, so a new one needs new workers."""

@@ -13,8 +13,10 @@ from openlore.config.limits import Limits
 from openlore.metrics import Metrics
 from openlore.session.deadline import Deadline
 from openlore.session.link import WorkerLink
-from openlore.session.pool import Busy, Pool
+from openlore.session.pool import Pool
+from openlore.session.waitlist import Claim
 from openlore.shell.call import Refused
+from openlore.traffic.busy import Busy
 from openlore.vfs.errors import describe
 from openlore.vfs.text import encode
 from openlore.vfs.writing import Conflict
@@ -57,6 +59,8 @@ class Result:
     incomplete: bool = False
     #: `exit` ran.
     exited: bool = False
+    #: Nothing ran, for this reason.
+    busy: Busy | None = None
 
 
 class Run:
@@ -72,6 +76,8 @@ class Run:
         self._sink = sink
         self._answer = answer
         self.finished: Deferred[Result] = Deferred(lambda _: self.abandon())
+        #: Why it was turned away, if it was.
+        self.busy: Busy | None = None
         self._done: Deferred[Frame] = Deferred()
         self._preparing: Deferred[WorkerLink] | None = None
         self._link: WorkerLink | None = None
@@ -117,16 +123,14 @@ class Run:
         """The client has gone."""
         self.interrupt()
 
-    async def execute(self, client: str, make_job: Callable[[], Awaitable[Frame]]) -> Frame:
+    async def execute(self, claim: Claim, make_job: Callable[[], Awaitable[Frame]]) -> Frame:
         """The worker's last frame, or one made up to say why there is none."""
         if self._stopping:
             return Frame(Say.DONE, {"status": INTERRUPTED})
         try:
-            self._preparing = self._pool.acquire(client)
-            self._preparing.addTimeout(self._limits.queue_time, self._clock, self._too_busy)
-            self._link = link = await self._preparing
+            self._link = link = await self._await_worker(claim)
         except Busy as busy:
-            return self.refuse(f"{busy}; try again in a few seconds", TRY_AGAIN)
+            return self.turn_away(busy)
         except CancelledError:
             return Frame(Say.DONE, {"status": INTERRUPTED})
         try:
@@ -148,6 +152,10 @@ class Run:
         self._sink.stderr(encode(f"openlore: {message}\n"))
         return Frame(Say.DONE, {"status": status, "limit": limit})
 
+    def turn_away(self, busy: Busy) -> Frame:
+        self.busy = busy
+        return self.refuse(str(busy), TRY_AGAIN)
+
     def frame_received(self, frame: Frame) -> None:
         assert self._link is not None
         if frame.kind in (Say.STDOUT, Say.STDERR):
@@ -158,7 +166,9 @@ class Run:
         elif frame.kind is Say.DONE:
             if frame.header.get("limit") or frame.header.get("spoilt"):
                 self._link.reusable = False
-            self._done.callback(self._excuse() if self._stopping == "client_wait" else frame)
+            # The worker takes these for Ctrl-C.
+            misled = self._stopping in ("client_wait", "crowded_time")
+            self._done.callback(self._excuse() if misled else frame)
         else:
             self._pool.end_turn(self._link)
             self._wants_input = frame.kind is Say.WANT_INPUT
@@ -171,6 +181,15 @@ class Run:
     def worker_lost(self) -> None:
         self._metrics.worker_restarts.inc()
         self._done.callback(self._excuse())
+
+    async def _await_worker(self, claim: Claim) -> WorkerLink:
+        asked = self._clock.seconds()
+        self._preparing = self._pool.acquire(claim, lambda: self._expire("crowded_time"))
+        if not self._preparing.called:
+            self._preparing.addTimeout(self._limits.queue_time, self._clock, self._too_busy)
+        link = await self._preparing
+        self._metrics.queue_wait.observe(self._clock.seconds() - asked)
+        return link
 
     def _too_busy(self, result: object, timeout: float) -> None:
         self._metrics.limits_hit.labels("queue_time").inc()

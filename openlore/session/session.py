@@ -1,7 +1,7 @@
 """A caller's view plus shell state: what every door opens."""
 
 import json
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Hashable, Mapping
 from inspect import isawaitable
 from typing import TYPE_CHECKING, Any, Self
 
@@ -13,6 +13,9 @@ from openlore.access.docsets import Rights
 from openlore.access.principal import AccessDenied, Caller
 from openlore.session.run import DENIED, TRY_AGAIN, Result, Run, Sink
 from openlore.session.tally import count_commands
+from openlore.session.waitlist import Claim
+from openlore.traffic.addresses import network_of
+from openlore.traffic.busy import Busy
 from openlore.vfs.errors import failure
 from openlore.vfs.source import Source
 from openlore.vfs.text import decode, encode
@@ -26,6 +29,7 @@ if TYPE_CHECKING:
 log = Logger()
 
 _INTERNAL_ERROR = 70
+_TELLING_BYTES = 4096
 
 
 @frozen
@@ -34,6 +38,8 @@ class Captured:
     stderr: bytes
     status: int
     truncated: bool = False
+    #: Nothing ran, for this reason.
+    busy: Busy | None = None
 
 
 class CallFailed(Exception):
@@ -66,7 +72,12 @@ class Session:
     """
 
     def __init__(
-        self, sessions: "Sessions", caller: Caller, interactive: bool, cwd: str | None
+        self,
+        sessions: "Sessions",
+        caller: Caller,
+        interactive: bool,
+        cwd: str | None,
+        connection: Hashable = None,
     ) -> None:
         self.caller = caller
         self.interactive = interactive
@@ -80,6 +91,7 @@ class Session:
         #: A door that holds a connection sets this, to be told why it must now close it.
         self.on_revoked: Callable[[str], None] | None = None
         self._sessions = sessions
+        self._connection = connection or object()
         self._limits = sessions.settings.limits
         self._state = self._scratch = b""
 
@@ -130,11 +142,12 @@ class Session:
         variables: Mapping[str, str] | None = None,
         budget: int = 0,
         output_limit: str = "output_size",
+        counted: bool = True,
     ) -> Run:
         """Start a command line. The sink hears nothing before this returns.
 
         `budget` is the door's default, which `limits.output_budget` and the command's
-        `OPENLORE_BUDGET` override; 0 is none.
+        `OPENLORE_BUDGET` override; 0 is none. Unless `counted`, it is exempt from the command rate.
         """
         text = encode(script) if isinstance(script, str) else script
         configured = self._limits.output_budget
@@ -148,7 +161,7 @@ class Session:
         }
         run = self._new_run(sink)
         self._sessions.reactor.callLater(
-            0, lambda: Deferred.fromCoroutine(self._run_script(run, order, text))
+            0, lambda: Deferred.fromCoroutine(self._run_script(run, order, text, counted))
         )
         return run
 
@@ -164,13 +177,13 @@ class Session:
         run.end_input()
         result = await run.finished
         stdout, stderr = b"".join(collector.out), b"".join(collector.errors)
-        return Captured(stdout, stderr, result.status, result.truncated)
+        return Captured(stdout, stderr, result.status, result.truncated, result.busy)
 
     async def call(self, function: Callable[..., Any] | str, *arguments: Any) -> Any:
         """`function(view, *arguments)` in a worker; arguments and result are JSON values.
 
         It is a module's top-level function, or names one as `module:function`. Raises its
-        `OSError`, or `AccessDenied` or `CallFailed`.
+        `OSError`, or `AccessDenied`, `Busy` or `CallFailed`.
         """
         if not isinstance(function, str):
             function = f"{function.__module__}:{function.__qualname__}"
@@ -181,6 +194,8 @@ class Session:
         outcome: Deferred[Frame] = Deferred(lambda _: run.abandon())
         running.addBoth(lambda done: outcome.called or outcome.callback(done))
         done = await outcome
+        if run.busy:
+            raise run.busy
         status = done.header["status"]
         if "errno" in done.header:
             raise failure(done.header["errno"], done.header["reason"])
@@ -215,18 +230,21 @@ class Session:
         self.runs.add(run)
         return run
 
-    async def _run_script(self, run: Run, order: dict[str, Any], text: bytes) -> None:
+    async def _run_script(
+        self, run: Run, order: dict[str, Any], text: bytes, counted: bool
+    ) -> None:
         sessions = self._sessions
         started = sessions.reactor.seconds()
-        done = await self._execute(run, order, text)
+        done = await self._execute(run, order, text, counted)
         report = done.header
         if self.interactive and "state_size" in report:
             self.cwd, self._state = report["cwd"], done.body[: report["state_size"]]
             self._scratch = done.body[report["state_size"] :] or self._scratch
         sessions.reserve(self, len(self._scratch), force=True)
         flags = {key: bool(report.get(key)) for key in ("truncated", "incomplete", "exited")}
-        result = Result(report["status"], report.get("limit"), **flags)
-        if not result.incomplete:
+        result = Result(report["status"], report.get("limit"), busy=run.busy, **flags)
+        # Refusals are only counted: a flood of them would push all else out of the audit log.
+        if not result.incomplete and not result.busy:
             elapsed = sessions.reactor.seconds() - started
             sessions.metrics.duration.labels(self.caller.door).observe(elapsed)
             count_commands(sessions.metrics, report.get("tally", ()))
@@ -236,14 +254,20 @@ class Session:
         if not run.finished.called:
             run.finished.callback(result)
 
-    async def _execute(self, run: Run, order: dict[str, Any], text: bytes) -> Frame:
+    async def _execute(
+        self, run: Run, order: dict[str, Any], text: bytes, counted: bool = False
+    ) -> Frame:
         try:
+            if counted:
+                self._sessions.traffic.admit_command(self.caller.address)
             if len(text) > self._limits.command_size:
                 done = run.refuse(self._limits.message("command_size"), 1, "command_size")
             elif not self._sessions.running:
-                done = run.refuse("the server is shutting down; try again soon", TRY_AGAIN)
+                done = run.turn_away(Busy("the server is shutting down"))
             else:
-                done = await run.execute(self._client(), self._job_maker(order, text))
+                done = await run.execute(self._claim(order, text), self._job_maker(order, text))
+        except Busy as busy:
+            done = run.turn_away(busy)
         except Exception:
             log.failure("while running a command")
             done = run.refuse("internal error; the server's log has the details", _INTERNAL_ERROR)
@@ -252,9 +276,10 @@ class Session:
             self._sessions.metrics.limits_hit.labels(limit).inc()
         return done
 
-    def _client(self) -> str:
+    def _claim(self, order: dict[str, Any], text: bytes) -> Claim:
         principal = self.caller.principal
-        return principal.id if principal else f"from {self.caller.address}"
+        client = principal.id if principal else f"from {network_of(self.caller.address)}"
+        return Claim(client, self._connection, hash((order.get("function"), text[:_TELLING_BYTES])))
 
     def _job_maker(self, order: dict[str, Any], text: bytes) -> Callable[[], Awaitable[Frame]]:
         async def make() -> Frame:

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Hashable, Mapping
 from typing import Any
 
 from attrs import asdict
@@ -21,6 +21,7 @@ from openlore.session.run import DENIED
 from openlore.session.session import Session
 from openlore.session.zygote import Zygote
 from openlore.shell.call import Facts, Refused
+from openlore.traffic.admission import Traffic
 from openlore.vfs.errors import not_found
 from openlore.vfs.source import Source
 
@@ -48,6 +49,7 @@ class Sessions(Service):
         self.reactor = reactor
         self.access = access or Access(settings)
         self.metrics = metrics or Metrics()
+        self.traffic = Traffic(settings, self.metrics, reactor.seconds)
         self.started = time.time()
         #: What every command is told about this server.
         self.facts = Facts(jq_engine=settings.jq_engine)
@@ -101,8 +103,15 @@ class Sessions(Service):
     def on_open(self, observer: Callable[[Caller], None]) -> None:
         self._observers.append(observer)
 
-    def open(self, caller: Caller, interactive: bool = False, cwd: str | None = None) -> Session:
-        session = Session(self, caller, interactive, cwd)
+    def open(
+        self,
+        caller: Caller,
+        interactive: bool = False,
+        cwd: str | None = None,
+        connection: Hashable = None,
+    ) -> Session:
+        """Sessions that name the same `connection` share one place in the wait for workers."""
+        session = Session(self, caller, interactive, cwd, connection)
         for observer in self._observers:
             observer(caller)
         self._open.add(session)

@@ -20,11 +20,13 @@ class Runner(SessionProgram):
         self._run: Run | None = None
         self._input_wanted = False
 
-    async def execute(self, script: bytes) -> Result:
+    async def execute(self, script: bytes, counted: bool = True) -> Result:
         self.require_open()
         pty = self.channel.pty
         variables = {"COLUMNS": str(pty.columns)} if pty else {}
-        self._run = run = self.session.run(script, self, terminal=bool(pty), variables=variables)
+        self._run = run = self.session.run(
+            script, self, terminal=bool(pty), variables=variables, counted=counted
+        )
         self._attend()
         result = await run.finished
         self._run, self._input_wanted = None, False

@@ -1,7 +1,5 @@
 """Accepting SSH connections, within the limits."""
 
-import ipaddress
-from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
@@ -20,6 +18,9 @@ from openlore.ssh.hostkey import HostKey, load_host_key
 from openlore.ssh.login import Login
 from openlore.ssh.realm import Realm
 from openlore.ssh.transport import Transport
+from openlore.traffic.addresses import plain
+from openlore.traffic.admission import Connections
+from openlore.traffic.busy import Busy
 
 _LINGER_SECONDS = 1
 
@@ -45,21 +46,18 @@ class SshFactory(Factory):
         self._limits = realm.limits
         self._clock = realm.sessions.reactor
         self._metrics = realm.sessions.metrics
-        self._open = 0
-        self._open_from: Counter[str | None] = Counter()
+        self._traffic = realm.sessions.traffic
+        self._connections = Connections(self._traffic)
 
     def buildProtocol(self, addr: Any) -> Protocol:
-        address = _plain(addr.host)
-        network = _network(address)
-        if self._open >= self._limits.connections:
-            return _Refusal(self._realm.limit_hit("connections"), self._clock)
-        if network and self._open_from[network] >= self._limits.connections_per_address:
-            return _Refusal(self._realm.limit_hit("connections_per_address"), self._clock)
-        self._open += 1
-        self._open_from[network] += 1
+        address = plain(addr.host)
+        try:
+            self._connections.admit(address)
+        except Busy as busy:
+            return _Refusal(str(busy), self._clock)
         self._metrics.connections.inc()
         self._metrics.connections_opened.inc()
-        transport = Transport(self._host_key, self._clock, address, self._lost)
+        transport = Transport(self._host_key, self._clock, self._traffic, address, self._lost)
         transport.factory = self  # type: ignore[assignment]
         self._expire(transport, "auth_time", self._limits.auth_time)
         return transport
@@ -78,11 +76,7 @@ class SshFactory(Factory):
         transport.set_deadline(seconds, lambda: transport.disconnect(self._realm.limit_hit(limit)))
 
     def _lost(self, transport: Transport) -> None:
-        network = _network(transport.address)
-        self._open -= 1
-        self._open_from[network] -= 1
-        if not self._open_from[network]:
-            del self._open_from[network]
+        self._connections.release(transport.address)
         self._metrics.connections.dec()
 
 
@@ -107,17 +101,3 @@ class _Refusal(Protocol):
     def connectionLost(self, reason: object = None) -> None:
         if self._timer.active():
             self._timer.cancel()
-
-
-def _plain(host: str) -> str:
-    """An IPv4 client of an IPv6 socket is given its IPv4 address."""
-    address = ipaddress.ip_address(host.partition("%")[0])
-    return str(getattr(address, "ipv4_mapped", None) or address)
-
-
-def _network(host: str) -> str | None:
-    """What counts as one address: an IPv6 host has a whole /64. Loopback is exempt."""
-    address = ipaddress.ip_address(host)
-    if address.is_loopback:
-        return None
-    return host if address.version == 4 else str(ipaddress.ip_network((host, 64), strict=False))

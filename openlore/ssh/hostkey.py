@@ -45,7 +45,11 @@ def load_host_key(path: Path, certificate_path: Path | None = None) -> HostKey:
     """Read the key at `path`, making one if there is none. Raises `ConfigError`."""
     if not os.path.lexists(path):
         _generate(path)
-    key = _read_private_key(path)
+    return parse_host_key(read_text(path, "host key"), str(path), certificate_path)
+
+
+def parse_host_key(text: str, origin: str, certificate_path: Path | None = None) -> HostKey:
+    key = _private_key(text, origin)
     return HostKey(key, _read_certificate(certificate_path, key) if certificate_path else None)
 
 
@@ -73,8 +77,7 @@ def _generate(path: Path) -> None:
         ) from None
 
 
-def _read_private_key(path: Path) -> Key:
-    text = read_text(path, "host key")
+def _private_key(text: str, path: str) -> Key:
     try:
         key: Key = Key.fromString(text.strip())
     except EncryptedKeyError:

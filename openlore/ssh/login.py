@@ -29,6 +29,7 @@ from openlore.ssh.checker import KeyOffer, UnknownKey
 from openlore.ssh.connection import Connection
 from openlore.ssh.quiet import QuietLogger
 from openlore.ssh.realm import Avatar
+from openlore.vfs.errors import describe
 from openlore.vfs.text import printable
 
 log = Logger()
@@ -123,6 +124,12 @@ class Login(SSHService):
         except UnauthorizedLogin as refusal:
             self._refusal = str(refusal)
             self._refuse()
+        except OSError as error:
+            # Anonymous callers offer keys too, and their reads do not need the database.
+            if not self._strangers:
+                notice = f"openlore: cannot look up your key: {describe(error)}\r\n"
+                self.transport.sendPacket(userauth.MSG_USERAUTH_BANNER, NS(notice) + NS(""))
+            await self._meet_stranger(offer, UnknownKey(describe(error)))
 
     async def _meet_stranger(self, offer: KeyOffer, unknown: UnknownKey) -> None:
         access, key = self._access, fingerprint(offer.blob)

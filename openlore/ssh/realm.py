@@ -13,6 +13,7 @@ from zope.interface import implementer
 from openlore.access.principal import Caller, Principal
 from openlore.config.files import read_text
 from openlore.config.settings import Settings
+from openlore.session.session import Session
 from openlore.session.sessions import Sessions
 from openlore.ssh.channel import Channel, Program
 from openlore.ssh.commands import Command
@@ -45,8 +46,7 @@ class Realm:
 
     def limit_hit(self, name: str) -> str:
         """Count it, and return its message."""
-        self.sessions.metrics.limits_hit.labels(name).inc()
-        return self.limits.message(name)
+        return self.sessions.traffic.hit(name)
 
 
 class Avatar(ConchUser):
@@ -68,18 +68,22 @@ class Avatar(ConchUser):
         return False
 
     def command(self, channel: Channel, text: bytes) -> Program:
-        return Command(channel, self._sessions.open(self.caller), self._clock, text)
+        return Command(channel, self._open(self.caller), self._clock, text)
 
     def shell(self, channel: Channel) -> Program:
-        realm, session = self._realm, self._sessions.open(self.caller, interactive=True)
+        realm, session = self._realm, self._open(self.caller, interactive=True)
         common = (channel, session, self._clock, realm.limits, realm.limit_hit)
         return PromptShell(*common, realm.motd) if channel.pty else ScriptShell(*common)
 
     def sftp(self, channel: Channel) -> Program:
         server = SftpServer(self._check_room_for_handle)
         self._sftp_servers = (*(each for each in self._sftp_servers if not each.closed), server)
-        session = self._sessions.open(evolve(self.caller, door="sftp"))
-        return Transfer(channel, session, self._clock, server, bool(self._sessions.read_guard))
+        session = self._open(evolve(self.caller, door="sftp"))
+        announces = bool(self._sessions.read_guard)
+        return Transfer(channel, session, self._clock, server, announces, self._sessions.traffic)
+
+    def _open(self, caller: Caller, interactive: bool = False) -> Session:
+        return self._sessions.open(caller, interactive, connection=id(self))
 
     def _check_room_for_handle(self) -> None:
         if sum(each.open_handles for each in self._sftp_servers) >= self._realm.limits.sftp_handles:

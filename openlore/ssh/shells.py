@@ -15,6 +15,7 @@ from openlore.ssh.consoles import LINE_TOO_LONG, LONGEST_LINE, Console, Pipes, T
 from openlore.ssh.editor import LineEditor
 from openlore.ssh.keystrokes import END_OF_FILE, ENTER, INTERRUPT, TAB
 from openlore.ssh.screen import in_columns
+from openlore.traffic.busy import Busy
 from openlore.vfs.text import encode
 
 _SYNTAX_ERROR = 2
@@ -58,6 +59,8 @@ class _Shell(Runner):
 
     async def main(self) -> int:
         status, script, may_trap = 0, b"", False
+        # A script counts as one command, and must not go on without a line that was refused.
+        is_script, begun = not self.channel.pty, False
         while True:
             try:
                 line = await self.read_line(script)
@@ -69,15 +72,18 @@ class _Shell(Runner):
                 return leave.status
             if not line and not script:
                 # Only `exit` runs the EXIT trap.
-                return (await self.execute(b"exit %d" % status)).status if may_trap else status
+                if may_trap:
+                    return (await self.execute(b"exit %d" % status, counted=False)).status
+                return status
             if not line:
                 self.complain("syntax error: unexpected end of input")
                 status, script = _SYNTAX_ERROR, b""
             elif script or line.strip():
                 script += line
                 may_trap = may_trap or b"trap" in line
-                result = await self.execute(script)
-                if result.exited:
+                result = await self.execute(script, counted=not (is_script and begun))
+                begun = True
+                if result.exited or (is_script and result.busy):
                     return result.status
                 if not result.incomplete:
                     status, script = result.status, b""
@@ -197,7 +203,7 @@ class PromptShell(_Shell):
         word = last_word(line)
         try:
             found = await self.session.complete(word.text, word.command)
-        except (CallFailed, CancelledError, OSError):
+        except (Busy, CallFailed, CancelledError, OSError):
             found = []
         self.require_open()
         candidates = [each for each in found if "\n" not in each]

@@ -9,7 +9,8 @@ from openlore.access.docsets import Rights
 from openlore.session.session import Session
 from openlore.ssh.channel import Channel
 from openlore.ssh.program import SessionProgram
-from openlore.ssh.sftp import MAX_PACKET_BYTES, SftpServer, is_quick
+from openlore.ssh.sftp import SftpServer, is_quick
+from openlore.traffic.admission import Traffic
 
 # Requests are answered in turns, so that a greedy client does not hold up the others.
 _REQUESTS_PER_TURN = 64
@@ -27,12 +28,19 @@ class Transfer(SessionProgram):
     """With `announces`, each read is told to `Session.before_read`, which may forbid it."""
 
     def __init__(
-        self, channel: Channel, session: Session, reactor: Any, server: SftpServer, announces: bool
+        self,
+        channel: Channel,
+        session: Session,
+        reactor: Any,
+        server: SftpServer,
+        announces: bool,
+        traffic: Traffic,
     ) -> None:
         super().__init__(channel, session, reactor)
         self._reactor = reactor
         self._server = server
         self._announces = announces
+        self._traffic = traffic
         self._rights: Rights | None = None
         self._view_expires = 0.0
         self._requests: deque[bytes] = deque()
@@ -53,7 +61,8 @@ class Transfer(SessionProgram):
             if self._requests and self.channel.writable:
                 await self._take_turn()
             elif not self._requests and not sane:
-                self.complain(f"an SFTP packet has {_SHORTEST_PACKET} to {MAX_PACKET_BYTES} bytes")
+                short = int.from_bytes(self.channel.inbox[:4]) < _SHORTEST_PACKET
+                self.complain("not an SFTP packet" if short else self._traffic.hit("packet_size"))
                 return 1
             elif not self._requests and self.channel.input_ended:
                 # Without a status scp fails after a good copy; without a close sftp hangs.
@@ -66,7 +75,7 @@ class Transfer(SessionProgram):
         inbox, room = self.channel.inbox, _BYTES_PER_TURN - sum(map(len, self._requests))
         while len(inbox) >= 4 and len(self._requests) < _REQUESTS_PER_TURN and room > 0:
             size = int.from_bytes(inbox[:4])
-            if not _SHORTEST_PACKET <= size <= MAX_PACKET_BYTES:
+            if not _SHORTEST_PACKET <= size <= self._traffic.limits.packet_size:
                 return False
             if len(inbox) < 4 + size:
                 break

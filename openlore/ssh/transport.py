@@ -14,10 +14,9 @@ from zope.interface import implementer
 from openlore.ssh.hostkey import HostKey
 from openlore.ssh.quiet import QuietLogger
 from openlore.ssh.signatures import CERTIFICATE_SUFFIX, MALFORMED, SIGNATURE_ALGORITHMS
+from openlore.traffic.admission import Traffic
 from openlore.version import VERSION
 
-# RFC 4253 asks for 35,000 bytes; this is what OpenSSH allows, and so what one command can be.
-MAX_PACKET_BYTES = 256 * 1024
 # Channels stop writing when TCP is full. Only replies to a client that asks and never reads
 # can pile up this far.
 _MAX_BACKLOG_BYTES = 4 * 1024 * 1024
@@ -66,6 +65,7 @@ class Transport(transport.SSHServerTransport):
         self,
         host_key: HostKey,
         clock: IReactorTime,
+        traffic: Traffic,
         address: str,
         on_lost: Callable[["Transport"], None],
     ) -> None:
@@ -74,6 +74,7 @@ class Transport(transport.SSHServerTransport):
         self.on_writable: Callable[[], None] = lambda: None
         self._host_key = host_key
         self._clock = clock
+        self._traffic = traffic
         self._congested = False
         self._backlog = 0
         self._leaving = False
@@ -126,9 +127,9 @@ class Transport(transport.SSHServerTransport):
         packet: bytes | None = super().getPacket()
         # Conch keeps the first block of a packet that is still arriving in `first`.
         size = len(packet) if packet else int.from_bytes(getattr(self, "first", b"")[:4])
-        if size > MAX_PACKET_BYTES:
+        if size > self._traffic.limits.packet_size:
             self.disconnect(
-                f"a packet may hold {MAX_PACKET_BYTES} bytes; send long text on stdin",
+                f"{self._traffic.hit('packet_size')}; send long text on stdin",
                 transport.DISCONNECT_PROTOCOL_ERROR,
             )
             return None

@@ -43,6 +43,9 @@ class Proxies:
     def __init__(self, trusted: Iterable[str]) -> None:
         self._networks = tuple(map(ip_network, trusted))
 
+    def __bool__(self) -> bool:
+        return bool(self._networks)
+
     def trusts(self, host: str) -> bool:
         address = _parsed(host)
         return address is not None and any(address in network for network in self._networks)

@@ -1,24 +1,29 @@
 """A Twisted site around a Klein app, with the checks and headers that bind every route."""
 
 import re
-from collections import Counter
 from collections.abc import Callable
+from http import HTTPStatus
 from typing import Any
 
 from klein import Klein
+from twisted.internet.address import IPv4Address, IPv6Address
 from twisted.logger import Logger
 from twisted.python.failure import Failure
 from twisted.web.http import HTTPChannel
 from twisted.web.server import Request, Site
 from werkzeug.exceptions import HTTPException
 
-from openlore.config.limits import Limits
-from openlore.web.origins import Origins, is_loopback
-from openlore.web.responses import HttpError
+from openlore.traffic.addresses import plain
+from openlore.traffic.admission import Connections, Traffic
+from openlore.traffic.busy import USUAL_WAIT, Busy
+from openlore.web.origins import Origins
+from openlore.web.responses import HttpError, header
+from openlore.web.throttling import address_of, refusal_for
 
 ShowError = Callable[[Request, HttpError], bytes]
 
 IDLE_SECONDS = 60
+_REFUSED_SECONDS = 2
 # A client reads our refusal only after it has sent its body, so we sit through a moderate excess.
 _TOLERATED_EXCESS = 64 * 1024 * 1024
 _HEADERS = {
@@ -47,33 +52,42 @@ class GuardedSite(Site):
         origins: Origins,
         show_error: ShowError,
         *,
-        limits: Limits,
+        traffic: Traffic,
         open_prefixes: tuple[bytes, ...] = (),
     ) -> None:
         super().__init__(
             app.resource(), _GuardedRequest, timeout=IDLE_SECONDS, parsePOSTFormSubmission=False
         )
         self.origins = origins
-        self.limits = limits
+        self.traffic = traffic
+        self.limits = traffic.limits
         self.open_prefixes = open_prefixes
         self._show_error = show_error
-        self.open_from: Counter[str] = Counter()
+        self.connections = Connections(traffic)
+        self._warned_of_proxy = False
         self.protocol = _CountedChannel  # type: ignore[method-assign,assignment]
         app.handle_errors(Exception)(self._failed)
 
     def log(self, request: object) -> None:
         """Keep no access log: URLs can hold signed grants."""
 
-    def limit_hit_by(self, address: str) -> str | None:
-        if self.open_from.total() > self.limits.connections:
-            return "connections"
-        # Behind a proxy, everybody comes from one address.
-        exempt = is_loopback(address) or self.origins.public is not None
-        if not exempt and self.open_from[address] > self.limits.connections_per_address:
-            return "connections_per_address"
-        return None
+    def address_behind(self, request: Request) -> str:
+        """The peer's address, or the one that a trusted proxy names."""
+        peer, name = plain(address_of(request)), self.traffic.forwarded_header
+        if not (value := header(request, name)):
+            return peer
+        if not self.traffic.proxies and not self._warned_of_proxy:
+            self._warned_of_proxy = True
+            _log.warn(
+                "{name} from {peer} is ignored; if that is your proxy, list it in proxy.trusted",
+                name=name,
+                peer=peer,
+            )
+        return self.traffic.proxies.client_behind(peer, name, value)
 
     def refuse(self, request: Request, error: HttpError) -> bytes:
+        if error.status == 503:
+            request.setHeader("Retry-After", str(USUAL_WAIT))
         for name, value in error.headers.items():
             request.setHeader(name, value)
         return self._show_error(request, error)
@@ -82,6 +96,8 @@ class GuardedSite(Site):
         error = failure.value
         if isinstance(error, HTTPException):
             error = _routing_error(error)
+        elif isinstance(error, Busy):
+            error = refusal_for(error)
         elif not isinstance(error, HttpError):
             _log.failure("An HTTP request failed", failure)
             error = HttpError(500, "The server failed. Its log has the cause.")
@@ -101,24 +117,43 @@ def _routing_error(error: HTTPException) -> HttpError:
 class _CountedChannel(HTTPChannel):
     site: GuardedSite
     transport: Any
+    _admitted: str | None = None
 
     def connectionMade(self) -> None:
         super().connectionMade()
-        self._address = getattr(self.transport.getPeer(), "host", "")
-        self.site.open_from[self._address] += 1
-        if limit := self.site.limit_hit_by(self._address):
-            _hang_up(self.transport, "503 Service Unavailable", self.site.limits.message(limit))
+        address = getattr(self.transport.getPeer(), "host", "")
+        try:
+            self.site.connections.admit(address)
+        except Busy as busy:
+            # The client hangs up. Closing on a request that is still arriving would reset the
+            # connection, with the answer unread.
+            self.transport.write(_bare_response(refusal_for(busy)))
+            self.setTimeout(_REFUSED_SECONDS)
+        else:
+            self._admitted = address
+
+    def dataReceived(self, data: bytes) -> None:
+        if self._admitted is not None:
+            super().dataReceived(data)
 
     def connectionLost(self, reason: Any = None) -> None:
-        self.site.open_from -= Counter([self._address])
+        if self._admitted is not None:
+            self.site.connections.release(self._admitted)
         super().connectionLost(reason)
 
 
-def _hang_up(transport: Any, status: str, message: str) -> None:
+def _bare_response(error: HttpError) -> bytes:
+    body = str(error).encode()
+    headers = {"Connection": "close", "Content-Type": "text/plain", "Content-Length": len(body)}
+    lines = [f"HTTP/1.1 {error.status} {HTTPStatus(error.status).phrase}"]
+    lines += [f"{name}: {value}" for name, value in (headers | error.headers).items()]
+    return "\r\n".join([*lines, "", ""]).encode() + body
+
+
+def _hang_up(transport: Any, error: HttpError) -> None:
     """Refuse without waiting for the rest of the request."""
     if not transport.disconnecting:
-        head = f"Connection: close\r\nContent-Type: text/plain\r\nContent-Length: {len(message)}"
-        transport.write(f"HTTP/1.1 {status}\r\n{head}\r\n\r\n{message}".encode())
+        transport.write(_bare_response(error))
         transport.loseConnection()
 
 
@@ -130,6 +165,11 @@ class _GuardedRequest(Request):
         channel: Any = self.channel
         site: GuardedSite = channel.site
         return site
+
+    def process(self) -> None:
+        host = self._guard.address_behind(self)
+        self.client = (IPv6Address if ":" in host else IPv4Address)("TCP", host, 0)
+        super().process()
 
     def gotLength(self, length: int | None) -> None:
         super().gotLength(length)
@@ -145,7 +185,7 @@ class _GuardedRequest(Request):
 
     def _give_up(self) -> None:
         self._body_size += self._guard.limits.http_body + 1
-        _hang_up(self.transport, "413 Content Too Large", self._guard.limits.message("http_body"))
+        _hang_up(self.transport, HttpError(413, self._guard.limits.message("http_body")))
 
     def render(self, resrc: Any) -> None:
         request: Request = self
@@ -163,11 +203,15 @@ class _GuardedRequest(Request):
 
     def _check(self) -> None:
         guard = self._guard
+        try:
+            guard.traffic.admit_request(address_of(self))
+        except Busy as busy:
+            raise refusal_for(busy) from None
         guard.origins.addressed(self)
         if not self.path.startswith(guard.open_prefixes):
             guard.origins.check_caller(self)
         if self._body_size > guard.limits.http_body:
-            raise HttpError(413, guard.limits.message("http_body"))
+            raise HttpError(413, guard.traffic.hit("http_body"))
 
 
 def _routable(segment: bytes) -> bytes:

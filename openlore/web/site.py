@@ -15,6 +15,7 @@ from openlore.web.context import CONTENT, Web
 from openlore.web.files_api import FilesApi
 from openlore.web.front import Front, PublicHostKey
 from openlore.web.guard import GuardedSite
+from openlore.web.legal import Legal
 from openlore.web.locations import READER
 from openlore.web.mcp import Api, Mcp
 from openlore.web.origins import origins_of
@@ -45,7 +46,7 @@ def make_site(
     sessions.preload(CONTENT)
     artifacts = sandbox.Sandbox(web, sandbox_key or sandbox.new_key())
     parts: list[Section] = [web.pages, Front(web, host_key), Reader(web, artifacts), artifacts]
-    parts += [Search(web), *(make(web) for make in sections)]
+    parts += [Search(web), Legal(web), *(make(web) for make in sections)]
     app = Klein()
     # Its redirect would name our own port, not the proxy's.
     app.url_map.merge_slashes = False
@@ -62,7 +63,7 @@ def make_site(
         app,
         web.origins,
         lambda request, error: _show_error(web, request, error),
-        limits=settings.limits,
+        traffic=sessions.traffic,
         open_prefixes=(sandbox.PREFIX.encode(),),
     )
 

@@ -155,7 +155,7 @@ def test_a_signal_stops_the_command(daemon):
 @pytest.mark.parametrize(
     ("sent", "reason"),
     [
-        (struct.pack("!L", 300_004) + bytes(8), b"a packet may hold 262144 bytes"),
+        (struct.pack("!L", 300_004) + bytes(8), b"limits.packet_size is 256 KiB"),
         (packet(b"\x05" + NS("ssh-userauth")), b"service not available"),
         (packet(b"\x05" + NS("ssh-connection")), b"service not available"),
         (packet(b"\x14short"), b"malformed message 20"),

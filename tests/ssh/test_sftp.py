@@ -113,7 +113,7 @@ def test_the_operators_hooks_see_reads_and_can_forbid_them(tmp_path, served):
 def test_an_oversized_packet_ends_the_subsystem(daemon):
     result = daemon.ssh("sftp", flags=["-s"], input=struct.pack("!L", MAX_PACKET_BYTES + 1))
     assert result.returncode == 1
-    assert b"an SFTP packet has 5 to 262144 bytes" in result.stderr
+    assert b"limits.packet_size is 256 KiB" in result.stderr
 
 
 def serve(folder):
