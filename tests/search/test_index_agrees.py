@@ -25,11 +25,16 @@ WORDS = [
     *["kiwi", "Kiwi", "\u212aiwi", "kıwı", "kiwis", "mask", "maſk", "MASK", "été", "ÉTÉ", "οδος"],
     *["ΟΔΟΣ", "日本語", "2024-11-05", "٢٠٢٤-11", "RFC_2616", "a-b", " ", " ", "\r\n", "\n", "\n"],
 ]
-ODD_CONTENT = [b"", b"kiwi\0mask\n", b"kiwi \xff\nmask\n", b"\xef\xbb\xbfkiwi\n", b"\xff\xfek\0"]
+ODD_CONTENT = [
+    *[b"", b"kiwi\0mask\n", b"kiwi \xff\nmask\n", b"\xef\xbb\xbfkiwi\n", b"\xef\xbb\xbfMASK\xff"],
+    *[b"\xff\xfek\0", "日本語".encode("utf-16")],
+]
 PATTERNS = [
     *[
         "kiwi",
         "KIWI",
+        "MASK",
+        "RFC_",
         "mask",
         "maſk",
         "été",
@@ -157,6 +162,23 @@ def test_while_files_change_and_under_any_view(tmp_path, monkeypatch, seed):
             host.rebuild()
         view, line = some_view(pick, root), some_command(pick)
         assert run_command(*line, view=view, host=host) == run_command(*line, view=view), line[1:]
+    host.close()
+
+
+@pytest.mark.parametrize("command", [[grep, "-rE"], [rg]], ids=["grep", "rg"])
+def test_case_and_words_beyond_ascii(tmp_path, monkeypatch, command):
+    """Every word is looked for, and has chunks of its own, so a chunk wrongly ruled out shows."""
+    monkeypatch.setattr(packing, "CHUNK_SIZE", 1)
+    words = [word for word in WORDS if word.strip()] + ["straße", "STRAẞE", "İzmir", "izmir", "ǅx"]
+    lines = [form.format(word) for word in words for form in ("{}", "é{}", "«{}»", "{}語 x")]
+    (root := tmp_path / "docs").mkdir()
+    (root / "words.md").write_text("\n".join(lines))
+    host, view = IndexedHost(root, tmp_path / "cache"), view_of(root)
+    for word in words:
+        for flags in ("-n", "-ni", "-nw", "-niw"):
+            line = [*command, flags, "-e", word, "."]
+            indexed = run_command(*line, view=view, host=host)
+            assert (indexed.status, indexed) == (0, run_command(*line, view=view)), line[1:]
     host.close()
 
 
