@@ -15,7 +15,7 @@ RUN_MODULE = "--run-module"
 WORKER_MODULE = "openlore.worker"
 CAN_FORK = hasattr(os, "fork") and hasattr(socket, "send_fds")
 
-# How PyInstaller's loader finds what it has unpacked already, and Windows its sockets.
+# Needed by PyInstaller's loader, by a shared libpython, and by Windows for sockets.
 _LOADER_VARIABLES = ("_PYI_", "LD_LIBRARY_PATH", "SYSTEMROOT")
 
 
@@ -31,7 +31,7 @@ def child_command(module: str) -> list[str]:
 
 
 def scrubbed_environment() -> dict[str, str]:
-    return {
+    environment = {
         # libjq would load ~/.jq.
         "HOME": "/nonexistent",
         "LC_ALL": "C.UTF-8",
@@ -40,6 +40,9 @@ def scrubbed_environment() -> dict[str, str]:
         "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
         **{name: value for name, value in os.environ.items() if name.startswith(_LOADER_VARIABLES)},
     }
+    if is_frozen() and sys.platform == "linux":
+        environment["LD_LIBRARY_PATH"] = sys.prefix
+    return environment
 
 
 def end_with_parent() -> None:

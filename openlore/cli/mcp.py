@@ -2,6 +2,8 @@ from pathlib import Path
 
 import click
 
+from openlore.children import start_zygote_early
+from openlore.config.bundled import payload_folder
 from openlore.config.loader import DEFAULT_FILE
 from openlore.library.options import Options
 
@@ -20,10 +22,11 @@ def command(
     mount: str | None,
 ) -> None:
     """Serve a folder over MCP on stdin and stdout, read-only."""
+    start_zygote_early()
     from openlore.library.servers import McpServer
 
     options: Options = {}
-    if config is not None or DEFAULT_FILE.exists():
+    if config is not None or (DEFAULT_FILE.exists() and not payload_folder()):
         options["config"] = config or DEFAULT_FILE
     if allowed is not None:
         options["allowed"] = _split(allowed)

@@ -17,7 +17,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
-from openlore.config import scalars
+from openlore.config import bundled, scalars
 from openlore.config.checks import SECURITY_KEYS, checked
 from openlore.config.environment import VARIABLES
 from openlore.config.errors import ConfigError
@@ -51,15 +51,25 @@ def load_settings(
     overrides: Iterable[Override] = (),
     warn: Callable[[str], None] = print_warning,
 ) -> Settings:
-    """Read `path`, or ./openlore.yml if there is one. Every path in the result is absolute."""
-    if path is None and os.path.lexists(DEFAULT_FILE):
-        path = DEFAULT_FILE
+    """Read `path`, or ./openlore.yml if there is one. Every path in the result is absolute.
+
+    A bundled executable starts from its own settings, and reads only a file that is named.
+    """
     settings = Settings()
+    if payload := bundled.payload_folder():
+        settings = bundled.anchored(_File(payload / bundled.CONFIG, warn).read(settings), payload)
+    if path is None and os.path.lexists(DEFAULT_FILE):
+        if payload:
+            warn(f"a bundled executable reads {DEFAULT_FILE} only if --config names it")
+        else:
+            path = DEFAULT_FILE
     if path is not None:
-        settings = attrs.evolve(_File(path, warn).read(), config_file=path)
+        settings = attrs.evolve(_File(path, warn).read(settings), config_file=path)
     variables = (Override(key, os.environ.get(name, ""), name) for name, key in VARIABLES.items())
     for override in (*(each for each in variables if each.text), *overrides):
         settings = _overridden(settings, override.key.split("."), override)
+    if payload:
+        bundled.refuse_writing(settings)
     absolute: Settings = _with_absolute_paths(settings)
     return absolute
 
@@ -111,12 +121,12 @@ class _File:
     path: Path
     warn: Callable[[str], None]
 
-    def read(self) -> Settings:
+    def read(self, base: Settings) -> Settings:
         try:
             root = YAML(typ="safe", pure=True).compose(read_text(self.path, "config file"))
             if root is None or root.tag == _NULL:
-                return Settings()
-            settings: Settings = self._instance(root, Settings, "")
+                return base
+            settings: Settings = self._instance(root, Settings, "", base)
         except YAMLError as error:
             mark = getattr(error, "problem_mark", None)
             where = f"{self.path}:{mark.line + 1}" if mark else str(self.path)
@@ -146,7 +156,8 @@ class _File:
         except ValueError as error:
             raise self._unexpected(node, key, str(error)) from None
 
-    def _instance(self, node: Node, kind: type, key: str) -> Any:
+    def _instance(self, node: Node, kind: type, key: str, base: Any = None) -> Any:
+        """Keys that `node` lacks keep their values in `base`."""
         fields = _fields(kind)
         values = {}
         for name, (label, value) in self._entries(node, key).items():
@@ -156,12 +167,17 @@ class _File:
             elif not _is_unset(value, fields[name]):
                 field = fields[name]
                 unit = field.metadata.get("unit")
-                values[field.alias or name] = self._value(value, field.type, dotted, unit)
+                inner = getattr(base, field.name, None)
+                values[field.alias or name] = (
+                    self._instance(value, type(inner), dotted, inner)
+                    if attrs.has(type(inner))
+                    else self._value(value, field.type, dotted, unit)
+                )
         for name, field in fields.items():
-            if field.default is attrs.NOTHING and field.alias not in values:
+            if base is None and field.default is attrs.NOTHING and field.alias not in values:
                 raise self._error(node, key, f"{name} is missing")
         try:
-            return kind(**values)
+            return kind(**values) if base is None else attrs.evolve(base, **values)
         except ValueError as error:
             raise self._error(node, key, str(error)) from None
 

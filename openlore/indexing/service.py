@@ -17,6 +17,7 @@ from twisted.internet.task import LoopingCall
 from twisted.logger import Logger
 
 from openlore.config.settings import FileRules
+from openlore.indexing.bundled import BundledFolder
 from openlore.indexing.folder import IndexedFolder, identity_of
 from openlore.indexing.jobs import IndexKind
 from openlore.indexing.process import run_builder
@@ -55,7 +56,7 @@ class Indexes(Service):
         if self._is_off:
             self._rules.clear()
         self._further: dict[str, FileRules] = {}
-        self._folders: dict[str, IndexedFolder] = {}
+        self._folders: dict[str, IndexedFolder | BundledFolder] = {}
         # One builder of each kind at a time, however many folders there are.
         self._turns = {kind.name: DeferredLock() for kind in kinds}
         self._root_check = LoopingCall(self._follow_roots)
@@ -108,7 +109,7 @@ class Indexes(Service):
             return attrs.evolve(report, watched=False)
         return report
 
-    def _folder_at(self, root: str) -> IndexedFolder | None:
+    def _folder_at(self, root: str) -> IndexedFolder | BundledFolder | None:
         return next((each for each in self._folders.values() if each.mount.root == root), None)
 
     def _follow_roots(self) -> None:
@@ -123,7 +124,7 @@ class Indexes(Service):
             if identity is not None:
                 excluded = sorted(set(filter(None, (below(p, root) for p in self._private))))
                 mount = FolderMount("/", root, rules, excluded=tuple(excluded))
-                self._folders[path] = IndexedFolder(
+                self._folders[path] = BundledFolder.find(mount) or IndexedFolder(
                     self._reactor, mount, self._kinds, self._run_builder, self._poll
                 )
 

@@ -8,6 +8,7 @@ from typing import Any, TypedDict
 from attrs import evolve
 
 from openlore.commands.declare import Command
+from openlore.config.bundled import payload_folder
 from openlore.config.checks import checked
 from openlore.config.errors import ConfigError
 from openlore.config.loader import load_settings
@@ -35,6 +36,8 @@ def settings_from(folder: PathLike | None, options: Options, **values: Any) -> S
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     if "config" in options:
         settings = load_settings(Path(options["config"]))
+    elif payload_folder():
+        settings = load_settings()
     else:
         plain = Settings(metrics_port=0)
         key, data = plain.host_key_path.absolute(), plain.data_dir.absolute()

@@ -11,6 +11,7 @@ from twisted.logger import Logger
 from twisted.python.failure import Failure
 
 from openlore.access.principal import Caller
+from openlore.config.bundled import payload_folder
 from openlore.config.settings import Settings
 from openlore.library.options import Options, PathLike, absolute, settings_from, sources_from
 from openlore.library.shipping import pack
@@ -115,6 +116,9 @@ class McpServer:
 def _local(settings: Settings) -> Settings:
     """Only what says which files are served and how commands run: no accounts, no state."""
     auth_file = (glob.escape(settings.auth_file.name),) if settings.auth_file else ()
+    if settings.auth_file and settings.auth_file.parent == payload_folder():
+        # It lies outside the documents, and another filter would rule out the bundled indexes.
+        auth_file = ()
     return Settings(
         docs=settings.docs,
         mount=settings.mount,

@@ -2,7 +2,9 @@
 
 import errno
 import os
+import re
 import stat
+import sys
 import unicodedata
 from collections.abc import Iterable
 
@@ -21,6 +23,12 @@ _KINDS = {stat.S_IFREG: Kind.FILE, stat.S_IFDIR: Kind.DIRECTORY, stat.S_IFLNK: K
 # O_NONBLOCK: a file swapped for a FIFO must not hang the open.
 _OPEN_FLAGS = os.O_RDONLY | sum(
     getattr(os, name, 0) for name in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY")
+)
+# What Windows takes for another name: a separator, a stream, a wildcard, a short name, a device,
+# and a trailing dot or space.
+_WINDOWS_ALIAS = re.compile(
+    r'[\\:<>"*?]|~[0-9]|[. ](/|$)|(^|/)(con|prn|aux|nul|com[0-9]|lpt[0-9]|con(in|out)\$) *([./]|$)',
+    re.IGNORECASE,
 )
 
 
@@ -43,7 +51,8 @@ class FolderSource(Source):
         self._excluded = {fold(path): path for path in self.excluded}
 
     def host_path(self, path: str) -> str:
-        return (self._prefix + join(self.subtree, path)).rstrip("/") or "/"
+        host_path = (self._prefix + join(self.subtree, path)).rstrip("/") or "/"
+        return os.path.normpath(host_path) if sys.platform == "win32" else host_path
 
     def path_of(self, host_path: str) -> str | None:
         """The reverse of `host_path`, for a real path. Says nothing of filters."""
@@ -54,6 +63,8 @@ class FolderSource(Source):
         inner = join(self.subtree, path)
         if not inner:
             return True
+        if sys.platform == "win32" and _WINDOWS_ALIAS.search(inner):
+            return False
         admitted = self._filter.admits if path else self._filter.admits_whole
         return admitted(inner, is_directory) and not (self._excluded and self._excludes(inner))
 

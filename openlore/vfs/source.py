@@ -1,6 +1,7 @@
 """A source holds files; a view mounts sources."""
 
 import stat
+import sys
 from abc import ABC, abstractmethod
 from enum import Enum
 
@@ -80,6 +81,8 @@ def join(parent: str, name: str) -> str:
 
 def below(path: str, ancestor: str) -> str | None:
     """`path` relative to `ancestor`, or None if it lies elsewhere. Both must be clean."""
+    if sys.platform == "win32":
+        path, ancestor = path.replace("\\", "/"), ancestor.replace("\\", "/")
     if path == ancestor:
         return ""
     prefix = ancestor if ancestor in ("", "/") else ancestor + "/"

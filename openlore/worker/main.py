@@ -109,7 +109,7 @@ def main() -> None:
         return
     setup = json.loads(line)
     for name in scrubbed_environment().keys() - _KEPT_VARIABLES:
-        del os.environ[name]
+        os.environ.pop(name, None)
     limits = Limits(**setup["limits"])
     sys.setrecursionlimit(max(sys.getrecursionlimit(), limits.nesting * _FRAMES_PER_LEVEL))
     commands = load_commands(setup)
