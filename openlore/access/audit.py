@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -88,7 +88,7 @@ def read_audit(folder: Path) -> Iterator[dict[str, Any]]:
                     continue
 
 
-def newest_lines(folder: Path) -> Iterator[bytes]:
+def newest_lines(folder: Path) -> Generator[bytes, None, None]:
     """The lines that are still kept, newest first, read only as far as they are taken."""
     for path in reversed(_files(folder)):
         # It may be rotated away at any moment.

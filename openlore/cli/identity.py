@@ -13,9 +13,9 @@ from openlore.access.document import Value
 from openlore.access.keys import key_blob
 from openlore.access.layout import Layout
 from openlore.access.lore_json import read_policy
-from openlore.access.policy import Policy
+from openlore.access.policy import IDENTITY_PREFIX, Policy
 from openlore.cli._policy import auth_path, layout_for_checking
-from openlore.cli._server import json_option, print_records, with_settings
+from openlore.cli._server import json_option, print_records, transaction, with_settings
 from openlore.config.errors import ConfigError
 from openlore.config.files import read_text
 from openlore.config.settings import Settings
@@ -95,7 +95,7 @@ def list_identities(settings: Settings, as_json: bool) -> None:
 @click.option("--name", help="The same as the argument.")
 @with_settings
 def remove(settings: Settings, positional: str | None, name: str | None) -> None:
-    """Remove an identity and revoke its tokens. Its files and their history stay."""
+    """Remove an identity and revoke its tokens and passkeys. Its files and their history stay."""
     if not (name := name or positional):
         raise click.UsageError("name the identity to remove")
     path, layout = auth_path(settings), layout_for_checking(settings)
@@ -109,7 +109,18 @@ def remove(settings: Settings, positional: str | None, name: str | None) -> None
 
         # Otherwise a later identity of the same name would inherit them.
         revoke_all(settings, name)
+        _forget_sign_ins(settings, name)
     click.echo(f"Removed identity {name} from {path}")
+
+
+def _forget_sign_ins(settings: Settings, name: str) -> None:
+    from openlore.signin import importing, links
+
+    # Those that no server has imported yet must be on record as revoked, too.
+    found = importing.read_passkeys(settings.passkeys.passkeys_file)
+    with transaction(settings, write=True) as connection:
+        importing.copy_in(connection, [each for each in found if each.principal_name == name])
+        links.forget(connection, IDENTITY_PREFIX + name)
 
 
 def _key_line(key: str) -> str:

@@ -22,7 +22,7 @@ from openlore.server.scrape import MetricsSite
 from openlore.ssh import load_host_key, make_factory
 from openlore.ssh.hostkey import HostKey
 from openlore.traffic.proxied import ProxiedFactory
-from openlore.web import make_site
+from openlore.web import make_site, sandbox
 from openlore.web.context import Web
 from openlore.web.origins import Origin, is_loopback
 from openlore.web.site import Section
@@ -105,9 +105,12 @@ class Server(MultiService):
         settings, facts = self.settings, self.sessions.facts
         host = urlsplit(settings.public_url or "").hostname or _reachable(settings.host)
         own = Origin("https" if settings.tls_cert else "http", host, settings.http_port)
-        web_url = (settings.public_url or str(own)).rstrip("/") if settings.http_port else None
+        listed = settings.passkeys.rp_origins if settings.takes_passkeys else ()
+        base = settings.public_url or next(iter(listed), str(own))
+        web_url = base.rstrip("/") if settings.http_port else None
         mcp_url = web_url + settings.mcp.path if web_url and settings.mcp.enabled else None
-        viewer_url = f"{web_url}/lore" if web_url and settings.signs_in else None
+        reader = settings.passkeys.lore_path.strip("/")
+        viewer_url = f"{web_url}/{reader}" if web_url and settings.signs_in else None
         self.sessions.facts = evolve(
             facts,
             ssh_host=host,
@@ -135,10 +138,29 @@ class Server(MultiService):
             from openlore.workspace.api import LoginApi
 
             sections.append(partial(LoginApi, self.core.database, host_key))
-        site = make_site(settings, self.sessions, host_key, sections)
+        if settings.signs_in and self.core.changes:
+            from openlore.signin.service import SignIn
+
+            signin = SignIn(self.sessions, self.core.changes.writer)
+            signin.setServiceParent(self)
+            sections.append(signin.section)
+        site = make_site(settings, self.sessions, host_key, sections, self._sandbox_key())
         if settings.tls_cert and settings.tls_key:
             return with_tls(site, settings.tls_cert, settings.tls_key)
         return site
+
+    def _sandbox_key(self) -> str | None:
+        """Kept in the database, so that a link to an artifact holds on every node."""
+        if self.core.database is None:
+            return None
+        from openlore.store import values
+
+        database = self.core.database.database
+        with database.transaction(write=True) as connection:
+            key = values.settle(connection, "sandbox_key", sandbox.new_key())
+        # No connection may cross the fork that twistd makes.
+        database.close()
+        return key
 
     def _listen(self, factory: Factory, port: int, flag: str, door: str) -> None:
         if door in self.settings.proxy.protocol:

@@ -43,7 +43,7 @@ class Web:
 
     async def caller(self, request: Request, door: str = "web") -> Caller:
         """Who sent this. Raises 401 for a bad token, or for none when one is needed."""
-        with _as_http_errors():
+        with as_http_errors():
             caller = Caller(await self._principal(request, door), door, address=_address(request))
         if caller.principal is None and not self.admits_anonymous():
             message = "This server does not admit anonymous callers. Send a bearer token."
@@ -64,7 +64,7 @@ class Web:
     @contextlib.contextmanager
     def session_for(self, caller: Caller) -> Iterator[Session]:
         """A session whose failures become the HTTP errors that fit them."""
-        with _as_http_errors(), self.sessions.open(caller) as session:
+        with as_http_errors(), self.sessions.open(caller) as session:
             yield session
 
     async def recognise(self, request: Request) -> Principal | None:
@@ -100,7 +100,7 @@ def _address(request: Request) -> str:
 
 
 @contextlib.contextmanager
-def _as_http_errors() -> Iterator[None]:
+def as_http_errors() -> Iterator[None]:
     try:
         yield
     except AccessDenied as denial:

@@ -1,9 +1,14 @@
 """The tree for people, at /lore/PATH, and its list for language models."""
 
+import re
+import string
+from urllib.parse import quote
+
 import attrs
 from klein import Klein
 from twisted.web.server import Request
 
+from openlore.config.errors import ConfigError
 from openlore.web.context import CONTENT, Web
 from openlore.web.download import disposition, find, send_file
 from openlore.web.locations import IMAGE_TYPES, READER, page_url, suffix_of, unquoted
@@ -25,8 +30,22 @@ class Reader:
         add_route(app, READER, self.start)
         add_route(app, f"{READER}/", self.show)
         add_route(app, f"{READER}/<path:rest>", self.show)
+        if (alias := self._alias) != READER:
+            for rule in (alias, f"{alias}/", f"{alias}/<path:rest>"):
+                add_route(app, rule, self.from_alias)
         add_route(app, "/tree", self.tree_fragment)
         add_route(app, "/llms.txt", self.llms_text)
+
+    @property
+    def _alias(self) -> str:
+        alias = "/" + self.web.settings.passkeys.lore_path.strip("/")
+        if not re.fullmatch(r"(/[\w~-][\w.~-]*)+", alias, re.A) or alias.startswith(f"{READER}/"):
+            raise ConfigError(f"passkeys.lore_path: {alias!r} cannot be the reader's path")
+        return alias
+
+    def from_alias(self, request: Request, rest: str = "") -> bytes:
+        address = quote(request.uri, safe=string.punctuation)
+        return redirect(request, READER + address.removeprefix(self._alias))
 
     async def start(self, request: Request) -> bytes:
         """Go to where the caller's shell would start."""

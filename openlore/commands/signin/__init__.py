@@ -1,0 +1,1 @@
+"""Commands that exist only on a server where people sign in."""

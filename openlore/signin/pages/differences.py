@@ -1,0 +1,23 @@
+"""Two versions of a file, compared in a worker."""
+
+import base64
+from typing import Any
+
+from openlore.signin.pages.desk import Desk
+from openlore.signin.visits import Visit
+from openlore.web.responses import HttpError
+
+
+async def difference(desk: Desk, visit: Visit, old: bytes, new: bytes) -> dict[str, Any]:
+    """For `difference.html`. `partial` says that the rows are not the whole of it."""
+    too_large = {"rows": [], "partial": True, "binary": False}
+    if len(old) + len(new) > desk.web.settings.limits.command_size // 2:
+        return too_large
+    try:
+        sides = (base64.b64encode(side).decode() for side in (old, new))
+        found: dict[str, Any] = await desk.in_worker(visit, "difference", *sides)
+    except HttpError as error:
+        if error.status != 500:
+            raise
+        return too_large
+    return found

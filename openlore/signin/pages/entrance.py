@@ -1,0 +1,122 @@
+"""The ways in: the sign-in page, one-time links, passkeys and OIDC."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from twisted.web.server import Request
+
+from openlore.signin import browsers, links
+from openlore.signin.addresses import PasskeySite, own_path
+from openlore.signin.browsers import Entry
+from openlore.signin.pages.desk import Desk, Page
+from openlore.signin.pages.following import follow
+from openlore.signin.visits import Form, SessionEnded, Visit, sentence
+from openlore.web.locations import READER
+from openlore.web.responses import argument, redirect, send_json
+
+if TYPE_CHECKING:
+    from openlore.signin.pages.oidc import OidcRoutes
+    from openlore.signin.pages.passkeys import PasskeyRoutes
+
+
+class Entrance:
+    def __init__(self, desk: Desk, site: PasskeySite | None) -> None:
+        self._desk = desk
+        self._settings = desk.web.settings
+        self.site = site
+        self.passkeys: PasskeyRoutes | None = None
+        self.oidc: OidcRoutes | None = None
+        # Each brings libraries that a server without it should not have to load.
+        if site:
+            from openlore.signin.pages import passkeys
+
+            self.passkeys = passkeys.PasskeyRoutes(desk, site)
+        if self._settings.oidc.enabled:
+            from openlore.signin.pages import oidc
+
+            self.oidc = oidc.OidcRoutes(desk)
+
+    def add_routes(self) -> None:
+        desk = self._desk
+        desk.route("/login", self._login)
+        desk.page("/auth/logout", self._confirm_leaving)
+        desk.form("/auth/logout", self._leave, self._confirm_leaving)
+        desk.route(f"{links.INVITATION.path}/<secret>", partial(self._link, links.INVITATION))
+        desk.route(f"{links.INVITATION.path}/<secret>/enter", self._enter_once, "POST")
+        if self.passkeys:
+            rule = f"{links.REGISTRATION.path}/<secret>"
+            desk.route("/passkey/login", self._login)
+            desk.route(rule, partial(self._link, links.REGISTRATION))
+            desk.route(f"{rule}/info", self._link_info)
+            self.passkeys.add_routes()
+        if self.oidc:
+            self.oidc.add_routes()
+
+    def ways(self, request: Request) -> dict[str, object]:
+        """For a template: which means work here, and where passkeys do if not here."""
+        origins, site = self._desk.web.origins, self.site
+        here = origins.addressed(request)
+        # Behind a proxy, Host may not be what the browser shows; the page's script checks.
+        astray = site and not origins.configured and here not in site.origins
+        return {
+            "passkey_origins": [str(origin) for origin in site.origins] if site else [],
+            "astray": bool(astray),
+            "provider": self.oidc and self.oidc.label,
+        }
+
+    async def _login(self, request: Request) -> bytes:
+        target = own_path(argument(request, "redirect"))
+        fault = argument(request, "reason")
+        try:
+            if await self._desk.visits.recognise(request):
+                return redirect(request, target)
+        except SessionEnded as ended:
+            fault = ended.fault
+        reason = browsers.FAULTS.get(fault)
+        return self._desk.web.pages.render(
+            request,
+            "login.html",
+            target=target,
+            reason=reason and sentence(reason),
+            keyless=self._desk.web.admits_anonymous(),
+            login_url=None,
+            uri=request.uri.decode("latin-1"),
+            **self.ways(request),
+        )
+
+    async def _link(self, purpose: links.Purpose, request: Request, secret: str) -> bytes:
+        """Looking spends nothing, since mail and chat programs open links to preview them."""
+        async with self._desk.visits.attempt(request):
+            link = await follow(self._desk, purpose, secret)
+        return self._desk.web.pages.render(
+            request,
+            "link.html",
+            link=link,
+            invited=purpose is links.INVITATION,
+            uri=f"{purpose.path}/{secret}",
+            csrf=self._desk.visits.browser(request),
+            login_url=None,
+            **self.ways(request),
+        )
+
+    async def _link_info(self, request: Request, secret: str) -> bytes:
+        async with self._desk.visits.attempt(request):
+            link = await follow(self._desk, links.REGISTRATION, secret)
+        return send_json(request, {"identity": link.holder.name, "name": link.label or "default"})
+
+    async def _enter_once(self, request: Request, secret: str) -> bytes:
+        desk = self._desk
+        async with desk.visits.attempt(request):
+            Form(request, desk.visits.browser(request))
+            link = await follow(desk, links.INVITATION, secret)
+            await desk.database.write(links.INVITATION.kind.spend, secret)
+            lifetime = self._settings.passkeys.session_ttl
+            await desk.visits.begin(request, Entry(link.holder, browsers.LINK, {}, lifetime))
+        return redirect(request, READER, 303)
+
+    async def _confirm_leaving(self, visit: Visit) -> Page:
+        return Page("logout.html", {}, at=None)
+
+    async def _leave(self, visit: Visit, form: Form) -> bytes:
+        await self._desk.visits.sign_out(visit.request)
+        return redirect(visit.request, "/", 303)
