@@ -1,0 +1,106 @@
+"""A project's hierarchy: the individual level, and numbered levels that live in git."""
+
+import os
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from openlore.knowledge.errors import KnowledgeError
+
+_URL = re.compile(r"(https?|ssh|git|file)://(?!-)\S.*", re.I)
+_SCP = re.compile(r"(?:[\w.-]+@)?\w[\w.-]*:(?!:|//).+")
+_BARE = re.compile(r"\w[\w-]*(?:(?:\.[\w-]+)+(?::\d+)?|:\d+)/[^/\s]+/\S+")
+_BAD_BRANCH = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|^[-/.]|[/.]$|\.lock$")
+
+
+class Level(NamedTuple):
+    number: int
+    name: str
+    #: As git takes it. It can hold a password: show `address` instead.
+    url: str = ""
+    branch: str = ""
+    description: str = ""
+    writable: bool = True
+
+    @property
+    def address(self) -> str:
+        return without_passwords(self.url)
+
+    @property
+    def source(self) -> str:
+        """What the store files entries under. Projects may put one source at different levels."""
+        return f"{self.address}@{self.branch}" if self.url else ""
+
+
+INDIVIDUAL = Level(0, "individual", description="Yours alone, on this machine")
+
+
+def without_passwords(text: str) -> str:
+    return re.sub(r"(?i)(https?://)[^/\s]*@", r"\1", text)
+
+
+def find_level(levels: Sequence[Level], wanted: str | int) -> Level:
+    """By number or by name."""
+    word = str(wanted).strip().lower()
+    for level in levels:
+        if word in (str(level.number), level.name.lower()):
+            return level
+    known = ", ".join(f"{level.name} ({level.number})" for level in levels)
+    raise KnowledgeError(f"there is no level {str(wanted)!r}; the levels here are {known}")
+
+
+def read_hierarchy(items: object, root: str) -> tuple[Level, ...]:
+    """The shared levels, lowest first. Raises `ValueError`."""
+    if not isinstance(items, list):
+        raise ValueError("lore.hierarchy: expected a list")
+    levels: list[Level] = []
+    for index, item in enumerate(items):
+        try:
+            level = _read_level(item, root)
+            for other in (INDIVIDUAL, *levels):
+                if other.number == level.number:
+                    raise ValueError(f"level {level.number} is taken by {other.name}")
+                if other.name.lower() == level.name.lower():
+                    raise ValueError(f"the name {level.name!r} is taken by level {other.number}")
+        except ValueError as error:
+            raise ValueError(f"lore.hierarchy.{index}: {error}") from None
+        levels.append(level)
+    return tuple(sorted(levels))
+
+
+def _read_level(item: Any, root: str) -> Level:
+    if not isinstance(item, dict):
+        raise ValueError('expected an object such as {"level": 1, "repo": "host/owner/name"}')
+    if not re.fullmatch(r"[0-9]{1,6}", str(item.get("level"))):
+        raise ValueError('"level" must be a whole number, 1 or more')
+    number = int(item["level"])
+    texts = {name: item.get(name) for name in ("repo", "branch", "name", "description")}
+    for name, text in texts.items():
+        if not isinstance(text, str | None):
+            raise ValueError(f'"{name}" must be a string')
+    repo, branch, name, description = ((text or "").strip() for text in texts.values())
+    if _BAD_BRANCH.search(branch):
+        raise ValueError(f"{branch!r} is not a branch name")
+    if not name.isprintable() or (name.isdigit() and name != str(number)):
+        raise ValueError(f"{name!r} cannot name level {number}")
+    if not isinstance(item.get("writable"), bool | None):
+        raise ValueError('"writable" must be true or false')
+    writable = item.get("writable") is not False
+    url = git_url(repo, root)
+    return Level(number, name or f"level-{number}", url, branch or "main", description, writable)
+
+
+def git_url(repo: str, root: str) -> str:
+    """A project's file is anybody's to write, so what git would run as a program is refused."""
+    if not repo:
+        raise ValueError('"repo" is missing')
+    if not repo.isprintable() or repo.startswith("-") or re.match(r"[\w+.-]+::", repo):
+        raise ValueError(f"{repo!r} is not a repository's address")
+    path = os.path.normpath(os.path.join(root, os.path.expanduser(repo)))
+    if _BARE.fullmatch(repo) and not os.path.isdir(path):
+        return f"https://{repo.rstrip('/')}"
+    if _URL.fullmatch(repo) or _SCP.fullmatch(repo):
+        return repo
+    if "://" in repo:
+        raise ValueError(f"{without_passwords(repo)!r}: use https, http, ssh, git or a path")
+    return path
