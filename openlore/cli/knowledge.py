@@ -1,0 +1,3 @@
+from openlore.knowledge.cli import command
+
+__all__ = ["command"]
