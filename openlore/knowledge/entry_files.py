@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ruamel.yaml import YAML
+from ruamel.yaml.comments import CommentedMap
 from ruamel.yaml.error import YAMLError
 
 from openlore.config.scalars import BOOLEANS
@@ -66,7 +67,7 @@ def write_entry(fields: Mapping[str, object], body: str, onto: bytes | None = No
         matter = yaml.load(_split(_text_of(onto or b""))[0])
     except (ValueError, YAMLError):
         matter = None
-    matter = matter if isinstance(matter, dict) else yaml.map()
+    matter = matter if isinstance(matter, CommentedMap) else CommentedMap()
     for name, value in fields.items():
         spelled = next((each for each in matter if str(each).lower() == name), name)
         if value is None:

@@ -80,7 +80,7 @@ class Store:
 
     def select(self, condition: str, values: Iterable[object] = ()) -> list[Entry]:
         rows = self.execute(f"SELECT {_COLUMNS} FROM entries WHERE {condition}", tuple(values))
-        return [Entry(*row[:3], bool(row[3]), *row[4:]) for row in rows]
+        return [Entry._make((*row[:3], bool(row[3]), *row[4:])) for row in rows]
 
     def get(self, source: str, key: str) -> Entry | None:
         return next(iter(self.select("key = ? AND source = ?", (key, source))), None)

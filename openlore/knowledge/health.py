@@ -1,0 +1,45 @@
+"""The state of a project's knowledge, for the health tool, `sync --status` and the dashboard."""
+
+import time
+
+from openlore.knowledge.files import Json
+from openlore.knowledge.freshness import broken_files, state_of
+from openlore.knowledge.levels import Level
+from openlore.knowledge.models import embedder_for
+from openlore.knowledge.proposals import proposals_to
+from openlore.knowledge.scope import Project
+from openlore.knowledge.vectors import Vectors, load_sqlite_vec
+
+STALE_SECONDS = 90 * 24 * 3600
+
+
+def level_status(project: Project, level: Level) -> Json:
+    store = project.store
+    return {
+        "level": level.number,
+        "level_name": level.name,
+        **state_of(store, level).describe(project.config),
+        "broken_files": broken_files(store, level),
+        "open_proposals": [each.describe() for each in proposals_to(store, level)],
+    }
+
+
+def health(project: Project) -> Json:
+    config, store, scope = project
+    everything = scope.entries(negated=True)
+    live = [each for each in everything if not each.entry.negated]
+    embedder = embedder_for(config)
+    return {
+        "total": len(live),
+        "per_level": {
+            str(level.number): sum(each.level == level for each in live) for level in config.levels
+        },
+        "conflicts": sum(len(standing.overridden) for standing in scope.conflicts()),
+        "stale_count": sum(time.time() - each.entry.updated_at > STALE_SECONDS for each in live),
+        "negated_count": len(everything) - len(live),
+        "last_sync": {level.source: level_status(project, level) for level in config.shared_levels},
+        "sqlite_vec": load_sqlite_vec(store.connection),
+        "embedding_model": embedder and embedder.name,
+        "missing_embeddings": embedder and len(Vectors(store, embedder, scope.sources).missing()),
+        "warnings": list(config.warnings),
+    }

@@ -1,0 +1,136 @@
+"""The embeddings of entries: keeping them current, and finding the nearest."""
+
+import math
+import sqlite3
+import time
+from array import array
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from openlore.knowledge.entries import Entry
+from openlore.knowledge.models import Embedder, Vector
+from openlore.knowledge.store import Store, marks
+
+#: Characters. About 250 tokens, which the smallest models still take whole.
+CHUNK = 1000
+BATCH = 32
+BATCH_SECONDS = 120
+
+
+class Neighbour(NamedTuple):
+    key: str
+    #: Cosine distance, of the entry's nearest chunk.
+    distance: float
+
+
+def chunks_of(key: str, value: str) -> list[str]:
+    """Each starts with the key, and ends between words where it can."""
+    pieces, start = [], 0
+    while len(value) - start > CHUNK:
+        limit = start + CHUNK
+        end = max(value.rfind(gap, limit - CHUNK // 4, limit) for gap in " \n") + 1 or limit
+        pieces.append(value[start:end])
+        start = end
+    return [f"{key} {piece}" for piece in (*pieces, value[start:])]
+
+
+def load_sqlite_vec(connection: sqlite3.Connection) -> bool:
+    if not hasattr(connection, "enable_load_extension"):
+        return False
+    try:
+        import sqlite_vec
+
+        connection.enable_load_extension(True)
+        sqlite_vec.load(connection)
+        connection.enable_load_extension(False)
+    except (ImportError, sqlite3.Error):
+        return False
+    return True
+
+
+class Vectors(NamedTuple):
+    store: Store
+    embedder: Embedder
+    sources: Sequence[str]
+
+    def missing(self, size: int | None = None, limit: int = -1) -> list[int]:
+        """Entries with no vector from this model. Another `size` means another model, too."""
+        query = f"""
+            SELECT id FROM entries WHERE source IN ({marks(self.sources)}) AND negated IS NULL
+            AND NOT EXISTS (
+                SELECT 1 FROM entry_vectors
+                WHERE entry_id = entries.id AND model = ? AND size = coalesce(?, size)
+            ) LIMIT ?"""
+        rows = self.store.execute(query, (*self.sources, self.embedder.name, size, limit))
+        return [row[0] for row in rows]
+
+    def catch_up(self, size: int | None = None, seconds: float = math.inf) -> int:
+        """Embed what is missing, for about `seconds`. Gives the number of entries done."""
+        deadline = time.monotonic() + seconds
+        if size is None and self.store.execute("SELECT 1 FROM entry_vectors LIMIT 1").fetchall():
+            size = len(self.embedder.embed(["size"], min(seconds, BATCH_SECONDS))[0])
+        ids, done = self.missing(size), 0
+        while done < len(ids) and time.monotonic() < deadline:
+            batch = ids[done : done + BATCH]
+            entries = self.store.select(f"id IN ({marks(batch)})", batch)
+            self.add(entries, min(seconds, BATCH_SECONDS))
+            done += len(batch)
+        return done
+
+    def add(self, entries: Sequence[Entry], seconds: float) -> list[Vector]:
+        chunks = [chunks_of(entry.key, entry.value) for entry in entries]
+        texts = [text for pieces in chunks for text in pieces]
+        vectors = [
+            vector
+            for at in range(0, len(texts), BATCH)
+            for vector in self.embedder.embed(texts[at : at + BATCH], seconds)
+        ]
+        remaining = iter(vectors)
+        with self.store.transaction():
+            for entry, pieces in zip(entries, chunks, strict=True):
+                self._save(entry, [next(remaining) for _ in pieces])
+        return vectors
+
+    def _save(self, entry: Entry, vectors: Sequence[Vector]) -> None:
+        # It may have changed while the model worked.
+        if self.store.select("id = ? AND value = ?", (entry.id, entry.value)):
+            self.store.execute("DELETE FROM entry_vectors WHERE entry_id = ?", (entry.id,))
+            for number, vector in enumerate(vectors):
+                row = (entry.id, number, self.embedder.name, len(vector), _packed(vector))
+                self.store.execute("INSERT INTO entry_vectors VALUES (?, ?, ?, ?, ?)", row)
+
+    def nearest(self, vector: Vector, limit: int) -> list[Neighbour]:
+        """One for each key, the nearest first."""
+        rows = f"""
+            FROM entry_vectors CROSS JOIN entries ON entries.id = entry_id
+            WHERE model = ? AND size = ? AND negated IS NULL
+            AND source IN ({marks(self.sources)})"""
+        values = (self.embedder.name, len(vector), *self.sources)
+        if load_sqlite_vec(self.store.connection):
+            query = f"""
+                SELECT key, min(distance) AS least FROM (
+                    SELECT key, vec_distance_cosine(vector, ?) AS distance {rows} LIMIT -1
+                ) GROUP BY key ORDER BY least, key LIMIT ?"""
+            found = self.store.execute(query, (_packed(vector), *values, limit)).fetchall()
+        else:
+            found = _scan(self.store.execute(f"SELECT key, vector {rows}", values), vector)[:limit]
+        return [Neighbour(key, max(distance, 0.0)) for key, distance in found]
+
+
+def _scan(rows: sqlite3.Cursor, vector: Vector) -> list[tuple[str, float]]:
+    """What sqlite-vec computes, for a Python that cannot load it."""
+    import numpy
+
+    target = numpy.array(vector, numpy.float32)
+    least: dict[str, float] = {}
+    while batch := rows.fetchmany(256):
+        matrix = numpy.frombuffer(b"".join([row[1] for row in batch]), numpy.float32)
+        distances = 1 - matrix.reshape(len(batch), -1) @ target
+        for (key, _), distance in zip(batch, distances.tolist(), strict=True):
+            if distance < least.get(key, math.inf):
+                least[key] = distance
+    return sorted(least.items(), key=lambda pair: (pair[1], pair[0]))
+
+
+def _packed(vector: Vector) -> bytes:
+    return array("f", vector).tobytes()
