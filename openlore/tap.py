@@ -48,7 +48,7 @@ def makeService(options: Options | dict[str, Settings]) -> Server:
 
 def _check_complete(settings: Settings) -> None:
     named = settings.docs or settings.folders or settings.auth_file or settings.workspaces.enabled
-    if not (named or Catalogue(settings).stamp()):
+    if not (named or settings.knowledge.project or Catalogue(settings).stamp()):
         raise ConfigError("nothing to serve: name a folder, as in `openlore ./docs`")
     if not settings.port and not settings.http_port:
         raise ConfigError("both the SSH port and the HTTP port are turned off")

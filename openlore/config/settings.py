@@ -30,6 +30,11 @@ class Folder:
     name: str
     path: Path
 
+    @property
+    def store_name(self) -> str:
+        """What the journal calls it."""
+        return f"folder/{self.name.strip('/')}"
+
 
 @frozen
 class McpSettings:
@@ -55,6 +60,12 @@ class ProxySettings:
     def __attrs_post_init__(self) -> None:
         if self.protocol and not self.trusted:
             raise ValueError("protocol needs trusted, the addresses of the proxies")
+
+
+@frozen
+class KnowledgeSettings:
+    #: The project whose shared levels are served at /knowledge.
+    project: Path | None = None
 
 
 @frozen
@@ -165,6 +176,7 @@ class Settings:
     hooks: HookSettings = HookSettings()
     audit: AuditSettings = AuditSettings()
     workspaces: WorkspaceSettings = WorkspaceSettings()
+    knowledge: KnowledgeSettings = KnowledgeSettings()
     passkeys: PasskeySettings = PasskeySettings()
     oidc: OidcSettings = OidcSettings()
 

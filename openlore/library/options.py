@@ -50,7 +50,9 @@ def settings_from(folder: PathLike | None, options: Options, **values: Any) -> S
         ignore=_patterns(options.get("ignore", settings.files.ignore)),
     )
     settings = evolve(settings, files=rules, **given)
-    if not (settings.docs or settings.folders or options.get("sources")):
+    if not (
+        settings.docs or settings.folders or settings.knowledge.project or options.get("sources")
+    ):
         raise ConfigError("there is nothing to serve: name a folder of documents")
     return settings
 

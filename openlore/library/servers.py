@@ -123,6 +123,7 @@ def _local(settings: Settings) -> Settings:
         docs=settings.docs,
         mount=settings.mount,
         folders=settings.folders,
+        knowledge=settings.knowledge,
         files=evolve(settings.files, denied=(*settings.files.denied, *auth_file)),
         default_cwd=settings.default_cwd,
         skills_dir=settings.skills_dir,

@@ -15,13 +15,28 @@ from openlore.session.sessions import Sessions
 from openlore.workspace.sources.service import Sources
 
 if TYPE_CHECKING:
+    from openlore.changes.commit import ChangePath
     from openlore.changes.service import Changes
+    from openlore.replication.follower import Follower
+    from openlore.replication.joining import Node
     from openlore.store.threads import ThreadedDatabase
 
 
 class Core(MultiService):
     def __init__(self, settings: Settings, reactor: Any) -> None:
         super().__init__()
+        self._node = _join(settings) if settings.database else None
+        #: What the operator should hear at start-up.
+        self.warnings = self._node.warnings if self._node else []
+        #: None unless the database is PostgreSQL.
+        self.follower: Follower | None = None
+        settings = self._node.settings if self._node else settings
+        knowledge = None
+        if settings.knowledge.project:
+            from openlore.knowledge.docset import KnowledgeDocset
+
+            knowledge = KnowledgeDocset(settings.knowledge.project, reactor)
+            settings = knowledge.added_to(settings)
         self.sessions = Sessions(settings, reactor)
         self._add_skills(settings)
         self.indexes = Indexes(self.sessions)
@@ -36,6 +51,16 @@ class Core(MultiService):
         # After the accounts, whose verdict on a caller it reads.
         self.sources = Sources(self.sessions, self.indexes)
         self.sources.setServiceParent(self)
+        if self.database and self.database.database.is_shared:
+            from openlore.workspace.sources.shared import SharedCatalogue, SourceFollower
+
+            shared = SharedCatalogue(settings, self.database.database)
+            SourceFollower(shared, reactor).setServiceParent(self)
+        if knowledge:
+            # Last, so that no other directory can make it writable again.
+            self.sessions.access.directories.append(knowledge.directory)
+            knowledge.observers.append(self.indexes.changed)
+            knowledge.setServiceParent(self)
         if self.hooks.has("pre_read"):
             self.sessions.read_guard = self.hooks.before_read
         self.sessions.setServiceParent(self)
@@ -66,20 +91,38 @@ class Core(MultiService):
         from openlore.workspace.directory import NoAccounts
         from openlore.workspace.service import Workspaces
 
-        self.database = ThreadedDatabase(Database.open(settings), reactor)
+        database = self._node.replica.database if self._node else Database.open(settings)
+        self.database = ThreadedDatabase(database, reactor)
         self.database.setServiceParent(self)
         self.sessions.access.directories.append(TokenDirectory(self.database))
         if settings.workspaces.enabled:
             Workspaces(self.sessions, self.database).setServiceParent(self)
         else:
             self.sessions.access.directories.append(NoAccounts(self.database))
-        path = ChangePath(self.database.database, settings.limits)
+        path = self._follow(self._node) if self._node else ChangePath(database, settings.limits)
         self.changes = Changes(self.sessions, self.database, path, self.hooks, programs)
         self.changes.setServiceParent(self)
         self.changes.writer.observers.append(self.indexes.changed)
+
+    def _follow(self, node: "Node") -> "ChangePath":
+        from openlore.replication.follower import Follower
+        from openlore.replication.path import SharedChangePath
+
+        self.follower = Follower(node, self.sessions.reactor)
+        self.follower.observers.append(self.indexes.changed)
+        self.follower.setServiceParent(self)
+        self.sessions.access.directories.append(self.follower)
+        return SharedChangePath(node.replica, node.settings.limits)
 
     def _add_skills(self, settings: Settings) -> None:
         skills = load_skills(settings.skills_dir)
         facts = self.sessions.facts
         self.sessions.facts = evolve(facts, extra={**facts.extra, "skills": skills})
         self.sessions.add_commands("openlore.commands.skills.custom:skill_commands", skills)
+
+
+def _join(settings: Settings) -> "Node":
+    from openlore.replication.joining import join_cluster
+    from openlore.store.database import Database
+
+    return join_cluster(settings, Database.open(settings))

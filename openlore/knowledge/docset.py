@@ -1,0 +1,134 @@
+"""The daemon's read-only docset at /knowledge.
+
+It is a served folder like any other, so grants, indexes and mounts need nothing of their own.
+"""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from subprocess import Popen
+from typing import Any
+
+from attrs import evolve
+from twisted.application.service import Service
+from twisted.internet.defer import Deferred
+from twisted.internet.task import LoopingCall
+from twisted.internet.threads import deferToThreadPool
+from twisted.logger import Logger
+
+from openlore.access.docsets import Docset, Grant, Holding, Rights
+from openlore.access.gate import Directory
+from openlore.access.principal import Caller
+from openlore.config.errors import ConfigError
+from openlore.config.settings import Folder, Settings
+from openlore.knowledge.config import load_config, project_file
+from openlore.knowledge.errors import KnowledgeError
+from openlore.knowledge.export import export
+from openlore.knowledge.files import user_path
+from openlore.knowledge.freshness import is_sync_due, start_sync, state_of
+from openlore.knowledge.scope import Project, open_project
+
+NAME = "knowledge"
+CHECK_SECONDS = 1
+
+_log = Logger()
+
+
+class KnowledgeDocset(Service):
+    """Keeps the folder as the last sync left the store, and starts a sync when one is due."""
+
+    def __init__(self, project: Path, reactor: Any) -> None:
+        self._root = os.path.realpath(project)
+        name = hashlib.sha256(os.fsencode(self._root)).hexdigest()[:20]
+        self._folder = os.path.realpath(user_path("CACHE", "served", name))
+        self._reactor = reactor
+        #: Each is told the paths that changed.
+        self.observers: list[Callable[[Iterable[str]], None]] = []
+        self.directory = _ReadOnly(self._folder)
+        self._exported: object = None
+        self._complaints: list[str] = []
+        self._sync: Popen[bytes] | None = None
+        self._check = LoopingCall(lambda: Deferred.fromCoroutine(self._follow()))
+        self._check.clock = reactor
+        try:
+            os.makedirs(os.path.dirname(self._folder), mode=0o700, exist_ok=True)
+            os.makedirs(self._folder, exist_ok=True)
+            self._refresh()
+        except (KnowledgeError, OSError) as error:
+            raise ConfigError(f"knowledge.project: {error}") from None
+
+    def added_to(self, settings: Settings) -> Settings:
+        taken = [folder.name for folder in settings.folders] + [settings.mount[1:]]
+        if NAME in taken or (
+            settings.mount == "/" and settings.docs and (settings.docs / NAME).exists()
+        ):
+            raise ConfigError(f"knowledge.project: something else is served at /{NAME}")
+        return evolve(settings, folders=(*settings.folders, Folder(NAME, Path(self._folder))))
+
+    def startService(self) -> None:
+        Service.startService(self)
+        self._reactor.callWhenRunning(self._check.start, CHECK_SECONDS)
+
+    def stopService(self) -> None:
+        Service.stopService(self)
+        if self._check.running:
+            self._check.stop()
+        if self._sync:
+            self._sync.terminate()
+
+    async def _follow(self) -> None:
+        pool = self._reactor.getThreadPool()
+        try:
+            changed, complaints = await deferToThreadPool(self._reactor, pool, self._refresh)
+        except (KnowledgeError, OSError) as error:
+            changed, complaints = [], [f"{error}; serving it as it was"]
+        for complaint in complaints:
+            if complaint not in self._complaints:
+                _log.warn("knowledge: {complaint}", complaint=complaint)
+        self._complaints = complaints
+        for observe in self.observers if changed else ():
+            observe(changed)
+
+    def _refresh(self) -> tuple[list[str], list[str]]:
+        """Gives the paths that changed, and what the operator should hear."""
+        if not os.path.exists(project_file(self._root)):
+            raise KnowledgeError(f"{self._root} has no .lore/config.json; run `lore init` there")
+        with open_project(load_config(self._root)) as project:
+            self._sync_if_due(project)
+            states = {x: state_of(project.store, x) for x in project.config.shared_levels}
+            failures = [f"{x.name}: {state.error}" for x, state in states.items() if state.error]
+            version = {level: state.commit_sha for level, state in states.items()}
+            if version == self._exported:
+                return [], failures
+            changed, problems = export(project, self._folder)
+        self._exported = version
+        return changed, failures + problems
+
+    def _sync_if_due(self, project: Project) -> None:
+        is_idle = self._sync is None or self._sync.poll() is not None
+        if self.running and is_idle and is_sync_due(project):
+            self._sync = start_sync(project.config)
+
+
+class _ReadOnly(Directory):
+    """Whatever a grant says, this folder is only read: the next sync would undo a write."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+
+    async def amend(self, caller: Caller, rights: Rights) -> Rights:
+        return evolve(
+            rights, holdings=tuple(x for held in rights.holdings for x in self._split(held))
+        )
+
+    def _split(self, holding: Holding) -> list[Holding]:
+        docset = holding.docset
+        ours = tuple(place for place in docset.places if place.store.root == self._folder)
+        others = tuple(place for place in docset.places if place not in ours)
+        if not ours:
+            return [holding]
+        if not others:
+            return [Holding(evolve(docset, readonly=True), Grant.READ)]
+        rest = evolve(holding, docset=evolve(docset, places=others))
+        return [rest, Holding(Docset(NAME, ours), Grant.READ)]
