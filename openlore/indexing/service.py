@@ -35,6 +35,7 @@ log = Logger()
 KINDS = [IndexKind(snapshot.KIND, "openlore.indexing.packing:build", version=2)]
 
 _ROOT_CHECK_SECONDS = 2
+_MOST_FORESEEN_CHANGES = 50
 
 
 class Indexes(Service):
@@ -64,6 +65,7 @@ class Indexes(Service):
         sessions.allow_reading(self._cache)
         sessions.add_verb(REPORT_VERB, self._answer_report)
         sessions.add_verb(STATUS_VERB, self._answer_status)
+        sessions.add_context("foreseen", lambda session, rights: self._foresee())
 
     def startService(self) -> None:
         Service.startService(self)
@@ -132,9 +134,19 @@ class Indexes(Service):
         async with self._turns[kind.name]:
             return await run_builder(self._reactor, kind, mount, self._cache, held)
 
+    def _foresee(self) -> list[Any]:
+        """What a search of the main folder would ask first. Sent with each job, it saves a trip."""
+        if (folder := self._folders.get(next(iter(self._rules), ""))) is None:
+            return []
+        query: list[Any] = [snapshot.KIND, folder.mount.root, rules_as_json(folder.mount.rules)]
+        report = self.report(*query)
+        if report is None or len(report.changed) > _MOST_FORESEEN_CHANGES:
+            return []
+        return [[REPORT_VERB, query, report.to_json()]]
+
     async def _answer_report(self, session: Session, query: Any, body: bytes) -> tuple[Any, bytes]:
         report = self.report(*query)
-        return report and [report.directory, report.changed, report.watched], b""
+        return report and report.to_json(), b""
 
     async def _answer_status(self, session: Session, query: Any, body: bytes) -> tuple[Any, bytes]:
         return self.status, b""

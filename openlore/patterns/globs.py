@@ -154,7 +154,18 @@ class Glob:
     @property
     def test(self) -> Callable[[str], object]:
         """`matches` at its cheapest, for filtering many names: the result is only true or false."""
-        return self.matches if self._extended else self._greedy.fullmatch
+        if self._extended:
+            return self.matches
+        return self._infix.search if self._infix else self._greedy.fullmatch
+
+    @functools.cached_property
+    def _infix(self) -> re.Pattern[str] | None:
+        """What stands between the stars of `*text*`, which is quicker to search for."""
+        parts = self._parts
+        sources = [part.source for part in parts if isinstance(part, _Fixed)]
+        if self._pathname or len(parts) != len(sources) + 2 or not parts[0] is parts[-1] is _STAR:
+            return None
+        return _compile("".join(sources))
 
     def prefix(self, text: str, *, longest: bool, start: int = 0) -> int | None:
         """Where the longest or shortest match that begins at `start` ends."""

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, AnyStr, Generic
 
 import regex
@@ -66,6 +66,15 @@ class Regex(Generic[AnyStr]):
         if self.literal is not None:
             return self.literal in subject
         return self._run(UNANCHORED, subject, 0) is not None
+
+    def matching(self, subjects: Iterable[AnyStr]) -> list[AnyStr]:
+        """Those that `matches` is true of, without the cost of a call for each."""
+        search, longest = self._quick.search, self._quick_length
+        return [
+            each
+            for each in subjects
+            if (search(each) if len(each) <= longest and each.isascii() else self.matches(each))
+        ]
 
     def search(
         self, subject: AnyStr, pos: int = 0, endpos: int | None = None

@@ -57,7 +57,7 @@ class Sheaf:
             if numbered := matcher.numbered(text, number):
                 if name is not last:
                     last, start = name, head(name).replace(b"%", b"%%") + rest
-                yield b"".join([start % line for line in numbered])
+                yield b"".join(map(start.__mod__, numbered))
 
     def matching_names(self, matcher: LineMatcher) -> Iterator[str]:
         last = None

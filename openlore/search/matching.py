@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from itertools import accumulate, compress, count, filterfalse
 from operator import add, not_
 
@@ -51,7 +51,7 @@ class LineMatcher:
             end = block.find(terminator, at)
             lines.append(block[block.rfind(terminator, 0, at) + 1 : end])
             at = block.find(needle, end)
-        return lines if self._is_plain else list(filter(self._test, lines))
+        return lines if self._is_plain or not lines else self.regex.matching(lines)
 
     def numbered(self, block: bytes, number: int) -> list[tuple[int, bytes]]:
         """The lines that match, with their numbers, if the block's first line has `number`."""
@@ -85,7 +85,7 @@ class LineMatcher:
         if self._needle:
             return bool(self.lines(block))
         if self._scanner is not None:
-            return next(self._scan(block, *self._scanner), None) is not None
+            return bool(self._scan(block, *self._scanner, first_only=True))
         return any(map(self._test, self.split(block)))
 
     def indexes(self, block: bytes, invert: bool = False) -> list[int]:
@@ -119,7 +119,7 @@ class LineMatcher:
     def _spans(self, block: bytes) -> list[Span]:
         """Of the lines that match a pattern with no needle."""
         if self._scanner is not None and not self._dense:
-            spans = list(self._scan(block, *self._scanner))
+            spans = self._scan(block, *self._scanner)
         else:
             lines = self.split(block)
             starts = map(add, accumulate(map(len, lines), initial=0), count())
@@ -128,10 +128,15 @@ class LineMatcher:
         self._dense = len(block) > _SMALLEST_SAMPLE and len(spans) * _DENSE_BYTES > len(block)
         return spans
 
-    def _scan(self, block: bytes, scan: LinearMatcher, exact: bool) -> Iterator[Span]:
-        position, last = 0, len(block) - 1
+    def _scan(
+        self, block: bytes, scan: LinearMatcher, exact: bool, first_only: bool = False
+    ) -> list[Span]:
+        spans, position, last = [], 0, len(block) - 1
         while position <= last and (at := scan(UNANCHORED, block, position, last)[0][0]) >= 0:
             start, end = block.rfind(NEWLINE, 0, at) + 1, block.find(NEWLINE, at)
             if exact or self.regex.matches(block[start:end]):
-                yield start, end
+                spans.append((start, end))
+                if first_only:
+                    break
             position = end + 1
+        return spans

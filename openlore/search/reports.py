@@ -25,6 +25,9 @@ class Report:
     #: False if `changed` may be incomplete, or the source's rules are not those of the index.
     watched: bool
 
+    def to_json(self) -> list[Any]:
+        return [self.directory, self.changed, self.watched]
+
 
 Ask = Callable[[str, FolderSource], Report | None]
 

@@ -166,6 +166,16 @@ def test_a_write_through_the_shell_is_seen_by_the_very_next_search(served):
     )
 
 
+def test_a_change_while_a_command_waits_is_seen_by_its_search(watched):
+    write_tree(watched.docs, {"r/a.md": "lemon old\n"})
+    watched.fold_in()
+    command = watched.daemon.ssh_command("echo waiting; read; grep -rh lemon")
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as client:
+        assert client.stdout.readline() == b"waiting\n"
+        (watched.docs / "r" / "a.md").write_text("lemon new\n")
+        assert client.communicate(b"\n", timeout=60)[0] == b"lemon new\n"
+
+
 def test_a_git_checkout_is_followed(served):
     def git(*words):
         identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]

@@ -10,7 +10,7 @@ from openlore.shell.call import Host, Refused
 from openlore.vfs.text import decode, encode
 
 _FIRST_FLUSH = 4096
-_LARGEST_FLUSH = 128 * 1024
+_LARGEST_FLUSH = 64 * 1024
 
 
 class Output:

@@ -26,7 +26,7 @@ from typing import Any, Literal
 from openlore.search.exact.grams import ROWS
 from openlore.search.exact.query import Query
 from openlore.search.selection import Piece
-from openlore.vfs.text import decode, encode
+from openlore.vfs.text import decode
 
 FILE_NAME = "pack"
 MAGIC = b"OpenLore pack 1\n"
@@ -62,10 +62,6 @@ class BrokenPack(Exception):
 def stamp_of(status: os.stat_result) -> int:
     """Differs whenever the file does; unlike the time of modification, it cannot be set back."""
     return hash((status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino))
-
-
-def walk_order(path: str) -> bytes:
-    return encode(path).replace(b"/", b"\0")
 
 
 class Pack:
@@ -106,9 +102,12 @@ class Pack:
     def names(self) -> list[str]:
         return [path.rpartition("/")[2] for path in self.paths]
 
+    @functools.cached_property
+    def _entries(self) -> dict[str, int]:
+        return dict(zip(self.paths, range(len(self.paths)), strict=True))
+
     def entry(self, path: str) -> int | None:
-        index = bisect.bisect_left(self.paths, walk_order(path), key=walk_order)
-        return index if self.paths[index : index + 1] == [path] else None
+        return self._entries.get(path) if path else 0
 
     def paths_of_kind(self, kind: int) -> list[str]:
         return [self.paths[found.start()] for found in re.finditer(b"%c" % kind, self.kinds)]
