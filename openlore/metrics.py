@@ -27,6 +27,7 @@ class Metrics:
         self.bytes = self._counter("bytes", "Bytes to and from commands", "stream")
         self.limits_hit = self._counter("limits_hit", "Times that a limit was hit", "limit")
         self.workers = self._gauge("workers", "Worker processes")
+        self.processor_time = self._counter("worker_cpu_seconds", "Processor time of commands")
         self.workers_started = self._counter("workers_started", "Workers started")
         self.queue_wait = Histogram(
             "openlore_queue_wait_seconds",

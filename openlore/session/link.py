@@ -15,6 +15,7 @@ from openlore.worker.frames import Frame, FrameParser, Say
 log = Logger()
 
 _DEMOTED_NICENESS = 15
+_LIGHT_WORK = 0.03
 
 
 class Listener(Protocol):
@@ -43,6 +44,8 @@ class WorkerLink(protocol.Protocol):
         #: False once it must take no further job.
         self.reusable = True
         self.listener: Listener | None = None
+        #: As of the end of its last job.
+        self.processor_time = 0.0
 
     def connectionMade(self) -> None:
         self.send(Frame(Say.SETUP, self._readable))
@@ -67,6 +70,8 @@ class WorkerLink(protocol.Protocol):
     def send(self, frame: Frame) -> None:
         if self.connected:
             self.transport.write(frame.pack())
+            # Not a turn of the reactor later. If this fails, the next read says so too.
+            self.transport.doWrite()
 
     def pause(self) -> None:
         if self.connected:
@@ -82,6 +87,16 @@ class WorkerLink(protocol.Protocol):
         if self.connected and self.pid and hasattr(signal, name):
             with suppress(OSError):
                 os.kill(self.pid, getattr(signal, name))
+
+    def works_hard(self) -> bool:
+        """Whether its job has done more than wait. Without Linux's /proc, assume so."""
+        try:
+            with open(f"/proc/{self.pid}/stat", "rb") as status:
+                user, system = status.read().rpartition(b")")[2].split()[11:13]
+        except (OSError, ValueError):
+            return True
+        spent = (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+        return spent - self.processor_time > _LIGHT_WORK
 
     def demote(self) -> None:
         """Priority cannot be raised again without privilege, so this job is its last."""

@@ -166,17 +166,24 @@ class Run:
         elif frame.kind is Say.DONE:
             if frame.header.get("limit") or frame.header.get("spoilt"):
                 self._link.reusable = False
+            spent = frame.header["processor_time"]
+            self._metrics.processor_time.inc(max(0, spent - self._link.processor_time))
+            self._link.processor_time = spent
             # The worker takes these for Ctrl-C.
             misled = self._stopping in ("client_wait", "crowded_time")
             self._done.callback(self._excuse() if misled else frame)
         else:
-            self._pool.end_turn(self._link)
+            link = self._link
             self._wants_input = frame.kind is Say.WANT_INPUT
             self._pass_input()
             if self._wants_input:
                 self._sink.wants_input()
-            if frame.kind is Say.ASK:
-                Deferred.fromCoroutine(self._reply(self._link, frame))
+            # A question that is answered on the spot, as about an index, is no wait.
+            if (
+                frame.kind is not Say.ASK
+                or not Deferred.fromCoroutine(self._reply(link, frame)).called
+            ):
+                self._pool.end_turn(link)
 
     def worker_lost(self) -> None:
         self._metrics.worker_restarts.inc()
@@ -207,11 +214,19 @@ class Run:
     def _begin(self, link: WorkerLink, job: Frame) -> None:
         link.listener = self
         self._deadline = Deadline(self._clock, self._limits, self._expire)
-        self._timers.append(self._clock.callLater(_DEMOTE_AFTER, link.demote))
+        self._timers.append(self._clock.callLater(_DEMOTE_AFTER, self._judge, link))
         link.send(job)
         if self._paused:
             link.pause()
             self._note_waiting()
+
+    def _judge(self, link: WorkerLink) -> None:
+        """Demotion costs a worker, so a command that is merely kept waiting is spared."""
+        if link.works_hard():
+            link.demote()
+        else:
+            self._timers = [timer for timer in self._timers if timer.active()]
+            self._timers.append(self._clock.callLater(_DEMOTE_AFTER, self._judge, link))
 
     def _end(self, link: WorkerLink) -> None:
         link.listener = self._link = None

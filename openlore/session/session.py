@@ -9,6 +9,7 @@ from attrs import asdict, evolve, frozen
 from twisted.internet.defer import CancelledError, Deferred
 from twisted.logger import Logger
 
+from openlore.access.audit import trail_of
 from openlore.access.docsets import Rights
 from openlore.access.principal import AccessDenied, Caller
 from openlore.session.run import DENIED, TRY_AGAIN, Result, Run, Sink
@@ -249,7 +250,11 @@ class Session:
             sessions.metrics.duration.labels(self.caller.door).observe(elapsed)
             count_commands(sessions.metrics, report.get("tally", ()))
             sessions.access.audit.record(
-                "command", self.caller, command=decode(text[:4096]), status=result.status
+                "command",
+                self.caller,
+                command=decode(text[:4096]),
+                status=result.status,
+                **trail_of(report),
             )
         if not run.finished.called:
             run.finished.callback(result)

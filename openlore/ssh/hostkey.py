@@ -5,6 +5,7 @@ import contextlib
 import os
 import tempfile
 import time
+from functools import cached_property
 from pathlib import Path
 
 import attrs
@@ -26,7 +27,7 @@ class HostKey:
     @property
     def public_line(self) -> str:
         """`TYPE BASE64`, as in known_hosts."""
-        return f"{self.private.sshType().decode()} {base64.b64encode(self.private.blob()).decode()}"
+        return f"{self.private.sshType().decode()} {base64.b64encode(self.blob).decode()}"
 
     @property
     def fingerprint(self) -> str:
@@ -34,7 +35,11 @@ class HostKey:
         digest: str = self.private.fingerprint(FingerprintFormats.SHA256_BASE64)
         return f"SHA256:{digest.rstrip('=')}"
 
-    @property
+    @cached_property
+    def blob(self) -> bytes:
+        return self.private.blob()
+
+    @cached_property
     def algorithms(self) -> list[bytes]:
         plain = algorithms_of(self.private)
         certified = [name + CERTIFICATE_SUFFIX for name in plain] if self.certificate else []

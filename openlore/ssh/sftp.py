@@ -22,7 +22,6 @@ from openlore.vfs.streams import Reader, SeekableReader
 from openlore.vfs.text import decode, encode
 from openlore.vfs.tree import Node, Tree
 
-# OpenSSH's limit, in both directions.
 # The largest reply that OpenSSH's client takes.
 MAX_PACKET_BYTES = 256 * 1024
 _MAX_READ_BYTES = MAX_PACKET_BYTES - 1024

@@ -31,7 +31,7 @@ class _Presented:
     certified: bool
 
     def blob(self) -> bytes | None:
-        return self.key.certificate if self.certified else self.key.private.blob()
+        return self.key.certificate if self.certified else self.key.blob
 
     def sign(self, data: bytes, signatureType: bytes) -> bytes:
         return self.key.private.sign(data, signatureType.removesuffix(CERTIFICATE_SUFFIX))

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from attrs import astuple, frozen
+from attrs import frozen
 
 from openlore.config.settings import FileRules
 from openlore.vfs.folder import FolderSource
@@ -23,7 +23,8 @@ class FolderMount:
         return Mount(self.at, source, self.writable)
 
     def to_json(self) -> list[Any]:
-        return list(astuple(self))
+        rules = [self.rules.allowed, self.rules.denied, self.rules.ignore]
+        return [self.at, self.root, rules, self.subtree, self.excluded, self.writable]
 
     @classmethod
     def from_json(cls, values: list[Any]) -> "FolderMount":

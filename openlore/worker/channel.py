@@ -1,12 +1,10 @@
 """A worker's end of its socket."""
 
 import selectors
-import signal
 import socket
 import time
 from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
 from itertools import count
 from typing import Any
 
@@ -14,30 +12,13 @@ from openlore.shell.call import Refused
 from openlore.vfs.errors import failure
 from openlore.vfs.writing import Conflict
 from openlore.worker.frames import Frame, FrameParser, Say
+from openlore.worker.signals import undisturbed
 
-_RAISING = {
-    getattr(signal, name)
-    for name in ("SIGINT", "SIGUSR1", "SIGPROF", "SIGALRM")
-    if hasattr(signal, name)
-}
+_FORESIGHT = 0.05
 
 
 class DaemonGone(BaseException):
     """The socket is closed, and the worker's life is over."""
-
-
-@contextmanager
-def undisturbed() -> Iterator[None]:
-    """Hold back the signals whose handlers raise, so that no frame is torn."""
-    if not hasattr(signal, "pthread_sigmask"):
-        yield
-        return
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, ())
-    try:
-        signal.pthread_sigmask(signal.SIG_BLOCK, _RAISING)
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 class Channel:
@@ -48,12 +29,21 @@ class Channel:
         self._parser = FrameParser()
         self._arrived: deque[Frame] = deque()
         self._numbers = count()
+        self._foreseen: Sequence[Sequence[Any]] = ()
+        self._foreseen_until = 0.0
+
+    def foresee(self, answers: Sequence[Sequence[Any]]) -> None:
+        """Each `[verb, payload, value]` came with the job, to save its first question a trip.
+
+        They hold only for a moment, and only until anything is sent: files may then change.
+        """
+        self._foreseen, self._foreseen_until = answers, time.monotonic() + _FORESIGHT
 
     def send(self, *frames: Frame) -> None:
-        data = b"".join(frame.pack() for frame in frames)
+        self._foreseen = ()
         with undisturbed():
             try:
-                self._socket.sendall(data)
+                self._socket.sendall(b"".join([frame.pack() for frame in frames]))
             except OSError:
                 raise DaemonGone from None
 
@@ -83,6 +73,10 @@ class Channel:
         return job
 
     def ask(self, verb: str, payload: Any = None, body: bytes = b"") -> tuple[Any, bytes]:
+        foreseen, self._foreseen = self._foreseen, ()
+        for *question, value in foreseen:
+            if question == [verb, payload] and time.monotonic() < self._foreseen_until:
+                return value, b""
         number = next(self._numbers)
         self.send(Frame(Say.ASK, [number, verb, payload], body))
         while (reply := self.expect(Say.REPLY)).header["to"] != number:

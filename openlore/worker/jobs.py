@@ -2,11 +2,9 @@
 
 import json
 import pkgutil
-import signal
 import time
 import traceback
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -35,6 +33,7 @@ from openlore.worker.channel import Channel
 from openlore.worker.frames import Frame, Say
 from openlore.worker.remote import RemoteKeeper, RemoteSource
 from openlore.worker.scratch import open_scratch, save_scratch
+from openlore.worker.signals import stoppable
 from openlore.worker.stdio import ClientReader, ClientWriter, Output
 
 _BUDGET = "OPENLORE_BUDGET"
@@ -84,16 +83,18 @@ class Job:
         self._saved_scratch = frame.body[state_end:]
         self._output = Output(channel, limits, order["output_limit"], order["budget"])
         facts = Facts(**{**order["facts"], "abilities": frozenset(order["facts"]["abilities"])})
+        channel.foresee(facts.extra.get("foreseen", ()))
         self._host = WorkerHost(facts, limits, channel, self._output)
         self._scratch: MemorySource | None = None
         self._shell: Shell | None = None
         self._report: dict[str, Any] = {"status": 0}
         self._returned = b""
+        self._trail: list[str] = []
 
     def run(self) -> None:
         message = ""
         try:
-            with _stoppable(self._limits):
+            with stoppable(self._limits):
                 self._call() if "function" in self._order else self._interpret()
         except IncompleteInput:
             self._report["incomplete"] = True
@@ -120,6 +121,8 @@ class Job:
         self._report["truncated"] = self._output.finish(message)
         tally = self._host.tally.most_common(_LONGEST_TALLY)
         self._report["tally"] = [(*(part[:64] for part in key), times) for key, times in tally]
+        self._report["processor_time"] = time.process_time()
+        self._report["read"] = self._trail
         self._output.flush(Frame(Say.DONE, self._report, body))
 
     def _hit(self, error: LimitExceeded) -> str:
@@ -160,6 +163,7 @@ class Job:
 
     def _interpret(self) -> None:
         order, view = self._order, self._view()
+        view.trail = self._trail
         variables = order["variables"]
         named = _BUDGET.encode()
         self._host.watches_budget = (
@@ -201,30 +205,3 @@ class Job:
 @lru_cache(maxsize=32)
 def _registry(commands: tuple[Command, ...], abilities: frozenset[str]) -> Registry:
     return Registry(commands, abilities)
-
-
-@contextmanager
-def _stoppable(limits: Limits) -> Iterator[None]:
-    """SIGINT interrupts, and SIGUSR1 says that time is up; outside a job both are ignored.
-
-    The daemon's clock stands still while we seem to wait for the client, so processor time
-    has a timer of its own.
-    """
-
-    def stop(number: int, frame: object) -> None:
-        raise Interrupted if number == signal.SIGINT else limits.exceeded("command_time")
-
-    if not hasattr(signal, "setitimer"):
-        yield
-        return
-    numbers = (signal.SIGINT, signal.SIGUSR1, signal.SIGPROF)
-    try:
-        for number in numbers:
-            signal.signal(number, stop)
-        signal.setitimer(signal.ITIMER_PROF, limits.command_time)
-        yield
-    finally:
-        for number in (*numbers, signal.SIGALRM):
-            signal.signal(number, signal.SIG_IGN)
-        signal.setitimer(signal.ITIMER_PROF, 0)
-        signal.setitimer(signal.ITIMER_REAL, 0)

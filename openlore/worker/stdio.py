@@ -6,11 +6,13 @@ from openlore.config.limits import Limits
 from openlore.vfs.streams import CHUNK, Reader, Writer
 from openlore.vfs.text import encode
 from openlore.worker.budget import Budget
-from openlore.worker.channel import Channel, undisturbed
+from openlore.worker.channel import Channel
 from openlore.worker.frames import Frame, Say
+from openlore.worker.signals import undisturbed
 
 _FLUSH_SIZE = 64 * 1024
 _FLUSH_AFTER = 0.02
+_FRAMES_PER_SEND = 4
 _LEAST_FOR_ERRORS = 4000
 
 
@@ -47,11 +49,14 @@ class Output:
         """Send what is pending, and the frames `then` in the same breath."""
         with undisturbed():
             pending, self._pending, self._pending_size = self._pending, [], 0
+            frames: list[Frame] = []
             for kind, data in pending:
                 for start in range(0, len(data), CHUNK):
-                    self._channel.send(Frame(kind, None, bytes(data[start : start + CHUNK])))
-            if then:
-                self._channel.send(*then)
+                    if len(frames) >= _FRAMES_PER_SEND:
+                        self._channel.send(*frames)
+                        frames.clear()
+                    frames.append(Frame(kind, None, bytes(data[start : start + CHUNK])))
+            self._channel.send(*frames, *then)
         self._flushed_at = time.monotonic()
 
     def release(self) -> None:

@@ -8,11 +8,13 @@ Starting one takes about a second: share it between tests with a module-scoped f
 """
 
 import contextlib
+import re
 import socket
 import subprocess
 import sys
 import time
 from pathlib import Path
+from urllib.request import urlopen
 
 from support.programs import require
 
@@ -83,6 +85,12 @@ class Daemon:
     def log(self):
         """All that the daemon has printed, on stdout and stderr."""
         return self._log.read_text(errors="replace")
+
+    def metric(self, name):
+        """The value of `openlore_NAME`, labels included; 0 if there is none yet."""
+        with urlopen(self.metrics_url, timeout=60) as page:
+            found = re.search(rf"^openlore_{re.escape(name)} (.*)", page.read().decode(), re.M)
+        return float(found[1]) if found else 0
 
     def start(self):
         """Start, or start again on the same ports, and wait until SSH answers."""
