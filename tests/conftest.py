@@ -17,3 +17,23 @@ settings.load_profile("seeded")
 def private_cache(tmp_path_factory):
     """Indexes that the tests build stay out of the user's own cache folder."""
     os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    from support.postgres import Postgres
+
+    with Postgres() as server:
+        yield server
+
+
+def _no_url():
+    return None
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def new_database(request):
+    """Gives the `database` setting for an empty database: None, or a URL."""
+    if request.param == "sqlite":
+        return _no_url
+    return request.getfixturevalue("postgres").new_database

@@ -25,13 +25,15 @@ class Shown:
     folder: FolderMount
 
 
+def managed_store(settings: Settings) -> Store:
+    """Holds the docsets that lie outside every served folder, by their paths."""
+    return Store("stored", os.path.realpath(settings.data_dir / "docsets"), managed=True)
+
+
 class Layout:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        #: Holds the docsets that lie outside every served folder, by their paths.
-        self.managed = Store(
-            "stored", os.path.realpath(settings.data_dir / "docsets"), managed=True
-        )
+        self.managed = managed_store(settings)
         self.served = tuple(self._served_places())
         # Indexes hold the text of every docset.
         private = (*settings.private_paths(), user_cache_path("openlore"))
@@ -71,11 +73,10 @@ class Layout:
 
     def _served_places(self) -> Iterable[Place]:
         settings = self.settings
-        folders = [(f"/{each.name.strip('/')}", each.path) for each in settings.folders]
         if settings.docs is not None:
             yield self._served_place("docs", settings.mount, settings.docs)
-        for at, path in folders:
-            yield self._served_place(f"folder{at}", at, path)
+        for each in settings.folders:
+            yield self._served_place(each.store_name, f"/{each.name.strip('/')}", each.path)
 
     def _served_place(self, name: str, at: str, path: Path) -> Place:
         if not path.is_dir():

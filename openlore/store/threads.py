@@ -17,7 +17,9 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 # How long a caller waits for a PostgreSQL that is connected but silent.
-READ_TIME, _WRITE_TIME = 8, 25
+_READ_TIME, _WRITE_TIME = 8, 25
+# Once one read has waited in vain, the next ones fail soon, until one succeeds.
+_SHORT_READ_TIME = 0.5
 
 
 class ThreadedDatabase(Service):
@@ -28,6 +30,7 @@ class ThreadedDatabase(Service):
         self._reactor = reactor
         self._readers = ThreadPool(0, 4, "store-read")
         self._writer = ThreadPool(0, 1, "store-write")
+        self._read_time: float = _READ_TIME
 
     def startService(self) -> None:
         super().startService()
@@ -49,7 +52,13 @@ class ThreadedDatabase(Service):
             with self.database.transaction() as connection:
                 return query(connection, *args, **kwargs)
 
-        return await self._in(self._readers, work, READ_TIME, AWAY)
+        try:
+            result = await self._in(self._readers, work, self._read_time, AWAY)
+        except Unavailable:
+            self._read_time = _SHORT_READ_TIME
+            raise
+        self._read_time = _READ_TIME
+        return result
 
     async def write(
         self, query: Callable[Concatenate[Connection, P], T], *args: P.args, **kwargs: P.kwargs
@@ -64,7 +73,7 @@ class ThreadedDatabase(Service):
         """For work that opens its own transactions."""
         return await self._in(self._writer, work, _WRITE_TIME, UNSURE)
 
-    async def _in(self, pool: ThreadPool, work: Callable[[], T], seconds: int, fault: str) -> T:
+    async def _in(self, pool: ThreadPool, work: Callable[[], T], seconds: float, fault: str) -> T:
         given_up = False
         running = deferToThreadPool(self._reactor, pool, lambda: given_up or work())
         if self.database.is_shared:

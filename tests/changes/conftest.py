@@ -1,4 +1,6 @@
 import itertools
+from contextlib import ExitStack
+from functools import cache
 
 import pytest
 
@@ -33,20 +35,35 @@ _numbers = itertools.count()
 
 
 @pytest.fixture(scope="session")
-def team(tmp_path_factory):
-    with Team(tmp_path_factory.mktemp("changes"), FILES, POLICY, config=CONFIG) as team:
-        yield team
+def team_on(tmp_path_factory):
+    @cache
+    def start(new_database):
+        home = tmp_path_factory.mktemp("changes")
+        return stack.enter_context(
+            Team(home, FILES, POLICY, config=CONFIG, database=new_database())
+        )
+
+    with ExitStack() as stack:
+        yield start
+
+
+@pytest.fixture
+def team(team_on, new_database):
+    return team_on(new_database)
 
 
 class Folder:
     """A new folder of a docset: its `path` for commands, and `/ NAME` for the disk."""
 
     def __init__(self, team, docset):
-        name = f"{docset}/t{next(_numbers)}"
-        self.path = f"/docs/{name}"
-        self.real = team.docs / name
-        self.real.mkdir()
+        self._name = f"{docset}/t{next(_numbers)}"
+        self.path = f"/docs/{self._name}"
+        self.real = team.served / self._name
         self._team = team
+        team.put(self._name)
+
+    def put(self, name, text=None):
+        self._team.put(f"{self._name}/{name}", text)
 
     def __truediv__(self, name):
         return self.real / name

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from support.team import Team
+from support.team import Team, disk_wins
 
 
 def propose(folder, who, command):
@@ -17,7 +17,7 @@ def field(team, request, name):
 
 @pytest.fixture
 def policy(ops):
-    (ops / "policy.md").write_text("keep\nold\n")
+    ops.put("policy.md", "keep\nold\n")
     return ops / "policy.md"
 
 
@@ -45,7 +45,7 @@ def test_a_rejected_change_never_lands(team, ops, policy):
 
 def test_a_request_goes_stale_when_its_target_moves(team, ops, policy):
     request = propose(ops, "bob", "echo new >> policy.md")
-    policy.write_text("by hand\n")
+    ops.put("policy.md", "by hand\n")
     assert "STALE" in team.over_api("oncall", f"approve {request}").err
     assert field(team, request, "status") == "STALE"
     assert policy.read_text() == "by hand\n"
@@ -61,7 +61,7 @@ def test_a_removal_goes_stale_when_anything_below_it_moves(team, ops, policy):
 
 
 def test_a_removal_needs_every_capability_below_it(team, ops, policy):
-    (ops / "law").mkdir()
+    ops.put("law")
     request = propose(ops, "ada", f"cd /; rm -r {ops.path}")
     assert field(team, request, "requires") == "approve@legal, approve@oncall"
     assert team.over_api("oncall", f"approve {request}").status == 1
@@ -84,21 +84,26 @@ def test_only_another_holder_who_sees_the_file_may_approve(team, ops, policy):
         "sed -i s/old/x/ policy.md",
         "echo x | diff -u policy.md - | patch policy.md",
         "echo x > POLICY.MD",
-        "echo x > link.md",
         "echo x > /mirror/${PWD##*/}/policy.md",
         "awk 'BEGIN { print 1 > \"policy.md\" }'",
         "touch LAW/new.md",
     ],
 )
 def test_no_path_verb_or_letter_case_dodges_a_rule(ops, policy, command):
-    (ops / "sub").mkdir()
-    (ops / "link.md").symlink_to("policy.md")
+    ops.put("sub")
     propose(ops, "ada", command)
     assert policy.read_text() == "keep\nold\n"
-    assert sorted(path.name for path in ops.real.iterdir()) == ["link.md", "policy.md", "sub"]
+    assert sorted(path.name for path in ops.real.iterdir()) == ["policy.md", "sub"]
 
 
-def test_requests_and_reads_survive_a_kill(tmp_path):
+@disk_wins
+def test_no_link_dodges_a_rule(ops, policy):
+    (ops / "link.md").symlink_to("policy.md")
+    propose(ops, "ada", "echo x > link.md")
+    assert policy.read_text() == "keep\nold\n"
+
+
+def test_requests_and_reads_survive_a_kill(tmp_path, new_database):
     rule = {"path": "/docs/held.md", "capability": "approve"}
     policy = {
         "docsets": {"all": {"paths": ["/"], "requires_approval": [rule]}},
@@ -106,10 +111,10 @@ def test_requests_and_reads_survive_a_kill(tmp_path):
             name: {"docsets": {"all": "rw"}, "capabilities": ["approve"]} for name in ("ada", "bob")
         },
     }
-    with Team(tmp_path, {"a.md": "one\n"}, policy) as team:
+    with Team(tmp_path, {"a.md": "one\n"}, policy, database=new_database()) as team:
         said = team.over_api("ada", "cat a.md; echo x > held.md")
         team.kill()
         team.start()
         team.ok("bob", f"echo two > a.md; approve {re.search('req_[0-9a-f]+', said.err)[0]}")
         assert "changed concurrently" in team.over_api("ada", "echo three > a.md").err
-        assert (team.docs / "held.md").read_text() == "x\n"
+        assert (team.served / "held.md").read_text() == "x\n"

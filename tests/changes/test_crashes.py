@@ -73,7 +73,9 @@ def test_recovery_never_undoes_an_edit_on_disk(bench, moment, by_hand):
     assert bench.files() == {"d/a.md": by_hand}
 
 
-def test_retention_prunes_old_versions_but_never_the_current_one(bench):
+def test_retention_prunes_old_versions_but_never_the_current_one(tmp_path, new_database):
+    bench = Bench(tmp_path, new_database())
+    bench.apply(Action.WRITE, "d/a.md", b"old")
     bench.apply(Action.WRITE, "d/a.md", b"middle")
     cutoff = time.time()
     bench.apply(Action.WRITE, "d/a.md", b"new")
@@ -84,9 +86,10 @@ def test_retention_prunes_old_versions_but_never_the_current_one(bench):
             left = journal.versions(connection, first.file)
             assert [journal.content(connection, entry.hash) for entry in left] == expected
         assert journal.content(connection, first.hash) is None
+    bench.close()
 
 
-def test_kill_9_in_a_write_storm_loses_and_tears_nothing(tmp_path):
+def test_kill_9_in_a_write_storm_loses_and_tears_nothing(tmp_path, new_database):
     chance, numbers, acknowledged = random.Random(6), itertools.count(), []
 
     def storm(client):
@@ -100,7 +103,7 @@ def test_kill_9_in_a_write_storm_loses_and_tears_nothing(tmp_path):
                 if team.over_api("ada", f"cat own/{client}.md >/dev/null; {script}").status == 0:
                     acknowledged.append((client, number))
 
-    with Team(tmp_path, {}, POLICY) as team:
+    with Team(tmp_path, {}, POLICY, database=new_database()) as team:
         for _ in range(5):
             with ThreadPoolExecutor(4) as pool:
                 so_far = len(acknowledged)
@@ -110,14 +113,14 @@ def test_kill_9_in_a_write_storm_loses_and_tears_nothing(tmp_path):
                 team.kill()
                 list(clients)
             team.start()
-            logged = set(map(int, (team.docs / "log.md").read_text().split()))
+            logged = set(map(int, (team.served / "log.md").read_text().split()))
             assert logged >= {number for _, number in acknowledged}
-            assert not any((team.docs / f"t/{number}").exists() for _, number in acknowledged)
+            assert not any((team.served / f"t/{number}").exists() for _, number in acknowledged)
             for client, number in dict(acknowledged).items():
-                lines = (team.docs / f"own/{client}.md").read_text().split()
+                lines = (team.served / f"own/{client}.md").read_text().split()
                 assert lines == lines[:1] * 9999
                 assert int(lines[0]) >= number
-            assert not list(team.docs.rglob(".*"))
+            assert not list(team.served.rglob(".*"))
 
 
 def test_a_full_disk_refuses_the_write_and_loses_nothing(tmp_path):

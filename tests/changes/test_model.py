@@ -1,5 +1,6 @@
 """The change path against a plain model of files and of what each agent has seen."""
 
+import shutil
 from hashlib import sha256
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -7,7 +8,7 @@ from tempfile import TemporaryDirectory
 import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
+from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 from openlore.store import journal
 from openlore.store.journal import FileId
@@ -20,10 +21,11 @@ CONTENTS = st.sampled_from([b"", b"x", b"y", b"\xff\0"])
 
 
 class Changes(RuleBasedStateMachine):
-    def __init__(self):
+    def __init__(self, url=None):
         super().__init__()
+        self.url = url
         self.home = TemporaryDirectory()
-        self.bench = Bench(Path(self.home.name))
+        self.bench = Bench(Path(self.home.name), url)
         self.files = {}
         self.seen = {}
         #: Every content that a change wrote, replaced or removed.
@@ -102,5 +104,48 @@ class Changes(RuleBasedStateMachine):
         assert self.kept <= kept
 
 
-TestChanges = Changes.TestCase
-TestChanges.settings = settings(max_examples=25, stateful_step_count=25)
+class SharedChanges(Changes):
+    """Two nodes take turns, and the journal wins over their disks."""
+
+    def __init__(self, url):
+        super().__init__(url)
+        self.other = Bench(Path(self.home.name) / "other", url)
+
+    def teardown(self):
+        self.other.close()
+        super().teardown()
+
+    @rule()
+    def use_the_other_node(self):
+        self.bench, self.other = self.other, self.bench
+        self.bench.node.replica.refresh()
+
+    @rule(name=NAMES, content=CONTENTS)
+    def edit_on_disk(self, name, content):
+        (self.bench.docs / name).parent.mkdir(exist_ok=True)
+        (self.bench.docs / name).write_bytes(content + b"!")
+        self.bench.node.replica.refresh([FileId("docs", name)])
+
+    @rule(loses_its_disk=st.booleans())
+    def restart(self, loses_its_disk):
+        home, before = self.other.home, tree(self.bench.docs)
+        self.other.close()
+        if loses_its_disk:
+            shutil.rmtree(home / "state")
+        self.other = Bench(home, self.url)
+        assert tree(self.other.docs) == before
+
+
+def tree(root):
+    return {
+        path.relative_to(root): path.is_file() and path.read_bytes() for path in root.rglob("*")
+    }
+
+
+def test_the_change_path_agrees_with_the_model(new_database):
+    def machine():
+        url = new_database()
+        return SharedChanges(url) if url else Changes()
+
+    effort = settings(max_examples=20, stateful_step_count=25)
+    run_state_machine_as_test(machine, settings=effort)

@@ -5,13 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from support.daemon import Daemon, wait_until
+from support.team import disk_wins
 
 CONFLICT = "file changed concurrently"
 
 
 def test_a_reads_b_writes_and_the_overwrite_is_refused(team, here):
     file = f"{here.path}/a.md"
-    (here / "a.md").write_text("one\n")
+    here.put("a.md", "one\n")
     assert team.over_ssh("ada", f"cat {file}").out == "one\n"
     assert team.over_ssh("bob", f"echo two > {file}").status == 0
     for _ in range(2):
@@ -70,6 +71,7 @@ def test_last_write_wins_turns_the_check_off(loose):
     assert (loose / "a.md").read_text() == "ada\n"
 
 
+@disk_wins
 def test_an_edit_on_disk_is_noticed_and_kept(here):
     here.ok("ada", "echo one > a.md")
     (here / "a.md").write_text("by hand\n")
@@ -128,6 +130,7 @@ def test_a_lost_connection_commits_nothing(team, here):
     assert list(here.real.iterdir()) == []
 
 
+@disk_wins
 def test_filters_bind_writes_and_removals(here):
     assert "access denied" in here.run("ada", "echo x > run.sh").err
     assert "access denied" in here.run("ada", "mkdir .git").err
@@ -137,6 +140,7 @@ def test_filters_bind_writes_and_removals(here):
     assert (here / "deep/er/a.md").stat().st_mode & 0o777 == 0o644
 
 
+@disk_wins
 def test_a_link_that_leaves_the_view_is_never_written_through(here, tmp_path):
     (here / "out").symlink_to(tmp_path)
     (here / "out.md").symlink_to(tmp_path / "a.md")

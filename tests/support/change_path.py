@@ -5,18 +5,25 @@ from openlore.access.principal import Caller
 from openlore.changes.commit import ChangePath
 from openlore.changes.reach import Reach
 from openlore.config.settings import Settings
+from openlore.replication.joining import join_cluster
+from openlore.replication.path import SharedChangePath
 from openlore.store.database import Database
 from openlore.vfs.writing import Edit
 
 
 class Bench:
-    def __init__(self, home):
+    def __init__(self, home, url=None):
+        self.home = home
         self.docs = home / "docs"
-        self.docs.mkdir(exist_ok=True)
-        settings = Settings(docs=self.docs, data_dir=home / "state", readonly=False)
-        self.access = Access(settings)
+        self.docs.mkdir(parents=True, exist_ok=True)
+        settings = Settings(docs=self.docs, data_dir=home / "state", readonly=False, database=url)
         self.database = Database.open(settings)
         self.path = ChangePath(self.database, settings.limits)
+        self.node = url and join_cluster(settings, self.database)
+        if self.node:
+            settings, self.docs = self.node.settings, self.node.settings.docs
+            self.path = SharedChangePath(self.node.replica, settings.limits)
+        self.access = Access(settings)
 
     def reach(self, agent="ada"):
         return Reach(self.access, Caller(user=agent), self.access.policy.rights_of(None))
@@ -34,3 +41,5 @@ class Bench:
     def close(self):
         self.access.audit.close()
         self.database.close()
+        if self.node:
+            self.node.lock.close()

@@ -2,14 +2,20 @@
 
 import json
 import subprocess
+import time
+from contextlib import closing, contextmanager
 
+import pytest
 from attrs import frozen
 
 from openlore.config.settings import Settings
-from openlore.store import tokens
+from openlore.store import journal, tokens
 from openlore.store.database import Database
 from support.daemon import OPENLORE, Daemon, make_key, public_key
 from support.http import fetch
+
+#: For a test of edits on disk, which count only with SQLite.
+disk_wins = pytest.mark.parametrize("new_database", ["sqlite"], indirect=True)
 
 
 @frozen
@@ -32,20 +38,47 @@ def write_tree(root, files):
 class Team(Daemon):
     """`policy` is lore.json, but its identities are a mapping from their names."""
 
-    def __init__(self, home, files, policy, *flags, config="", **options):
+    def __init__(self, home, files, policy, *flags, config="", database=None, **options):
         self.docs = home / "docs"
         self.docs.mkdir(parents=True, exist_ok=True)
         write_tree(self.docs, files)
+        self.database = database
+        #: Where the served files lie.
+        self.served = home / ".openlore/copies/docs" if database else self.docs
+        config += f"\ndatabase: {database}\n" if database else ""
         config = f"readonly: false\nauth_file: lore.json\n{config}"
         super().__init__(home, self.docs, *flags, config=config, **options)
         self.keys = {name: make_key(home / f"{name}.key") for name in policy["identities"]}
         self.set_policy(policy)
-        database = Database.open(Settings(data_dir=home / ".openlore"))
-        with database.transaction(write=True) as connection:
+        with self.transaction() as connection:
             self.tokens = {
                 name: tokens.create(connection, f"identity:{name}", name)[1] for name in self.keys
             }
-        database.close()
+
+    @contextmanager
+    def transaction(self):
+        settings = Settings(data_dir=self.home / ".openlore", database=self.database)
+        with closing(Database.open(settings)) as database, database.transaction(True) as connection:
+            yield connection
+
+    def put(self, name, text=None):
+        """Make a file, or with no text a folder, behind the server's back."""
+        if self.database:
+            self._put_in_journal(name, text)
+        elif text is None:
+            (self.docs / name).mkdir()
+        else:
+            write_tree(self.docs, {name: text})
+
+    def _put_in_journal(self, name, text):
+        with self.transaction() as connection:
+            last = journal.latest(connection, journal.FileId("docs", name))
+            entry = journal.Entry(
+                *("docs", name, "mkdir" if text is None else journal.OUTSIDE, time.time(), ""),
+                hash=None if text is None else journal.keep(connection, text.encode()),
+                version=last.version + 1 if last else 1,
+            )
+            journal.append(connection, entry)
 
     def set_policy(self, policy):
         identities = [

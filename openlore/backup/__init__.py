@@ -1,0 +1,1 @@
+"""One archive of all that a server has stored, for either database."""
