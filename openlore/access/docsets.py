@@ -55,7 +55,10 @@ class Place:
         """With links resolved as they are now, since rules bind the real file."""
         if self.store.managed:
             return self
-        store = evolve(self.store, root=os.path.realpath(self.store.root))
+        root = os.path.realpath(self.store.root)
+        if root == self.store.root and not self.subtree:
+            return self
+        store = evolve(self.store, root=root)
         subtree = below(os.path.realpath(self.host_path), store.root) if self.subtree else ""
         return evolve(self, store=store, subtree=self.subtree if subtree is None else subtree)
 

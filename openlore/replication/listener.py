@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import suppress
 from typing import Any
 
 import psycopg
@@ -35,11 +35,14 @@ class Listener:
             self._stopped.wait(_RETRY_SECONDS)
 
     def _listen(self) -> None:
-        with closing(self._database.engine.raw_connection()) as pooled:
-            connection: Any = pooled.driver_connection
-            pooled.detach()
+        pooled = self._database.engine.raw_connection()
+        connection: Any = pooled.driver_connection
+        pooled.detach()
+        try:
             connection.execute(f"LISTEN {CHANNEL}")
             self._heard()
             while not self._stopped.is_set():
                 for _ in connection.notifies(timeout=_RETRY_SECONDS):
                     self._heard()
+        finally:
+            pooled.invalidate()
