@@ -22,7 +22,7 @@ _STATE_FOLDERS = (".openlore", ".ssh")
 # A whole PEM block, also inside a JSON string. An example that is cut short with dots is no key.
 _PRIVATE_KEY = re.compile(
     rb"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----"
-    rb"(?:\s*+[A-Z][\w-]*+: [^\n]*+)*+"
+    rb"(?:(?:\s|\\[rn])*+[A-Z][\w-]*+: [^\n\\]*+)*+"
     rb"(?:[\s\\>#]*+[A-Za-z0-9+/=]){60,}+[\s\\>#]*+-----END "
 )
 

@@ -84,13 +84,12 @@ def _write_config(settings: Settings, payload: Path, warn: Warn) -> None:
     path = settings.config_file
     values: dict[str, Any] = (path and yaml.load(read_text(path, "config file"))) or {}
     values = _without_secrets(values, Settings, "", warn)
-    for key in ("readonly", "workspaces", *bundled.CARRIED):
+    for key in ("readonly", "workspaces", "docs", *bundled.CARRIED):
         values.pop(key, None)
     if settings.takes_writes:
         warn("left out the settings that allow writing: a bundle is always read-only")
     if settings.tls_key:
         warn("the TLS key is not bundled: it must be in place wherever the executable runs")
-    values["docs"] = f"{bundled.TREES}/0"
     values["folders"] = [
         {"name": folder.name, "path": f"{bundled.TREES}/{number}"}
         for number, folder in enumerate(settings.folders, 1)
@@ -100,7 +99,6 @@ def _write_config(settings: Settings, payload: Path, warn: Warn) -> None:
             raise ConfigError(f"cannot bundle the {key.partition('/')[0]}: it holds a private key")
         (payload / key).parent.mkdir(exist_ok=True)
         (payload / key).write_bytes(content)
-    values |= {key: key for key in bundled.CARRIED if (payload / key).exists()}
     yaml.dump(values, payload / bundled.CONFIG)
 
 

@@ -1,6 +1,6 @@
 """What a bundled executable carries, and the settings that follow from it.
 
-openlore.yml     the settings, with paths relative to this folder
+openlore.yml     the settings
 contents.json    times, empty folders and links, which PyInstaller does not keep
 trees/N/         each served folder
 indexes/N/KIND/  its indexes
@@ -8,6 +8,7 @@ indexes/N/KIND/  its indexes
 
 import sys
 from pathlib import Path
+from typing import Any
 
 from attrs import evolve
 
@@ -16,8 +17,8 @@ from openlore.config.settings import Settings
 
 FOLDER_NAME = "payload"
 CONFIG, CONTENTS, TREES, INDEXES = "openlore.yml", "contents.json", "trees", "indexes"
-#: The keys whose file or folder travels inside the executable.
-CARRIED = ("docs", "auth_file", "skills_dir", "motd_file", "ca_keys_file")
+#: The keys whose file or folder travels in the payload, under the name of the key.
+CARRIED = ("auth_file", "skills_dir", "motd_file", "ca_keys_file")
 
 
 def payload_folder() -> Path | None:
@@ -29,9 +30,12 @@ def payload_folder() -> Path | None:
 
 
 def anchored(settings: Settings, payload: Path) -> Settings:
-    paths = {key: payload / path for key in CARRIED if (path := getattr(settings, key))}
-    folders = tuple(evolve(each, path=payload / each.path) for each in settings.folders)
-    return evolve(settings, folders=folders, **paths)
+    paths: dict[str, Any] = {key: payload / key for key in CARRIED if (payload / key).exists()}
+    folders = tuple(
+        evolve(folder, path=payload / TREES / str(number))
+        for number, folder in enumerate(settings.folders, 1)
+    )
+    return evolve(settings, docs=payload / TREES / "0", folders=folders, **paths)
 
 
 def refuse_writing(settings: Settings) -> None:

@@ -16,6 +16,7 @@ from twisted.internet.defer import DeferredLock
 from twisted.internet.task import LoopingCall
 from twisted.logger import Logger
 
+from openlore.config.bundled import INDEXES, payload_folder
 from openlore.config.settings import FileRules
 from openlore.indexing.bundled import BundledFolder
 from openlore.indexing.folder import IndexedFolder, identity_of
@@ -63,6 +64,8 @@ class Indexes(Service):
         self._root_check = LoopingCall(self._follow_roots)
         self._root_check.clock = self._reactor
         sessions.allow_reading(self._cache)
+        if payload := payload_folder():
+            sessions.allow_reading(payload / INDEXES)
         sessions.add_verb(REPORT_VERB, self._answer_report)
         sessions.add_verb(STATUS_VERB, self._answer_status)
         sessions.add_context("foreseen", lambda session, rights: self._foresee())
