@@ -81,6 +81,7 @@ def connected(daemon: Daemon) -> Iterator[Ask]:
             output = loop.run_until_complete(connection.run(line, encoding=None)).stdout
             for task in tasks:
                 loop.run_until_complete(task)
+            assert isinstance(output, bytes)
             return output
 
         try:

@@ -21,6 +21,8 @@ QUIET_SECONDS, LONGEST_WAIT = 0.5, 10
 REST_FACTOR = 3
 #: How often the folder is compared with the build, without inotify and with it.
 POLL_SECONDS, SWEEP_SECONDS = 3, 300
+#: Each poll starts a process, so an index that nobody asks for is polled only this often.
+IDLE_POLL_SECONDS = 30
 #: With more changes than this, a `stat` for each file is cheaper than the list.
 MOST_CHANGES = 2000
 
@@ -42,6 +44,8 @@ class Index:
         self._timer: Any = None
         self._first_change: float | None = None
         self._rested_at = 0.0
+        # When the next poll is due if the index is in use.
+        self._poll_at: float | None = None
         self._failures = 0
         self._stopped = False
 
@@ -66,6 +70,8 @@ class Index:
         self._check_build()
         if self._build is None:
             return None
+        if self._poll_at is not None:
+            self._schedule(self._poll_at - self._reactor.seconds())
         watched = self._watched and self._changes is not None
         return Report(str(self._build.directory), list(self._changes or ()), watched)
 
@@ -80,12 +86,14 @@ class Index:
         self._schedule(max(due, self._rested_at) - now)
 
     def _schedule(self, delay: float) -> None:
+        self._poll_at = None
         if self._timer is not None and self._timer.active():
             self._timer.cancel()
         if not self._stopped and self._running is None:
             self._timer = self._reactor.callLater(max(delay, 0), self._begin)
 
     def _begin(self) -> None:
+        self._poll_at = None
         self._running = Deferred.fromCoroutine(self._rebuild())
         self._running.addErrback(lambda failure: log.failure("indexing failed", failure))
         self._running.addCallback(self._plan_next)
@@ -115,8 +123,11 @@ class Index:
         rest = self._rested_at - self._reactor.seconds()
         if self._failures or self._build is None or self._changes != set():
             self._schedule(max(rest, QUIET_SECONDS))
+        elif self._watched:
+            self._schedule(max(rest, SWEEP_SECONDS))
         else:
-            self._schedule(max(rest, SWEEP_SECONDS if self._watched else POLL_SECONDS))
+            self._schedule(max(rest, IDLE_POLL_SECONDS))
+            self._poll_at = self._reactor.seconds() + max(rest, POLL_SECONDS)
 
     def _adopt(self, directory: Path) -> None:
         if self._build and self._build.directory == directory:

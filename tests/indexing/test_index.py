@@ -5,7 +5,14 @@ from twisted.internet.defer import Deferred
 from twisted.internet.task import Clock
 
 from openlore.indexing import cache
-from openlore.indexing.index import LONGEST_WAIT, MOST_CHANGES, QUIET_SECONDS, Index
+from openlore.indexing.index import (
+    IDLE_POLL_SECONDS,
+    LONGEST_WAIT,
+    MOST_CHANGES,
+    POLL_SECONDS,
+    QUIET_SECONDS,
+    Index,
+)
 from openlore.indexing.process import BuildFailed
 
 
@@ -25,14 +32,14 @@ class Bench(Clock):
         self.builds.append(Deferred())
         return self.builds[-1]
 
-    def finish(self):
+    def finish(self, watched=True):
         directory = self.folder / str(len(self.builds))
         directory.mkdir()
         (directory / "data").write_text("x")
         build = cache.Build(directory)
         build.seal()
         build.release()
-        self.builds[-1].callback((directory, True))
+        self.builds[-1].callback((directory, watched))
 
 
 @pytest.fixture
@@ -82,3 +89,18 @@ def test_a_failed_build_forgets_nothing_and_is_tried_again(bench):
     assert bench.index.report().changed == ["a.md"]
     bench.advance(2)
     assert len(bench.builds) == 3
+
+
+def test_polling_is_frequent_only_while_the_index_is_used(bench):
+    bench.index.note(None)
+    bench.advance(QUIET_SECONDS)
+    bench.finish(watched=False)
+    bench.advance(IDLE_POLL_SECONDS - 1)
+    assert len(bench.builds) == 2
+    bench.advance(1)
+    bench.finish(watched=False)
+    bench.index.report()
+    bench.advance(POLL_SECONDS - 1)
+    assert len(bench.builds) == 3
+    bench.advance(1)
+    assert len(bench.builds) == 4

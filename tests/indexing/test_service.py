@@ -23,7 +23,8 @@ from openlore.indexing import index, process, service
 gate, command = sys.argv.pop(1), process.builder_command()
 wait = 'until [ -e "$0" ]; do kill -0 $PPID || exit; sleep 0.1; done; exec "$@"'
 process.builder_command = lambda: ["/bin/sh", "-c", wait, gate, *command]
-index.REST_FACTOR, index.QUIET_SECONDS, index.POLL_SECONDS = 0, 0.05, 0.3
+index.REST_FACTOR, index.QUIET_SECONDS, index.IDLE_POLL_SECONDS = 0, 0.05, 0.3
+index.POLL_SECONDS = 0.3
 del service.KINDS[1:]
 runpy.run_module("openlore", run_name="__main__")
 """
