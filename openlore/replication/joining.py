@@ -25,6 +25,8 @@ from openlore.store.lock import lock_data_dir
 
 #: Followed by a store's name, it names the shared value that says when that was imported.
 IMPORTED = "imported:"
+#: That value while every node's folder has been empty: one with documents may yet come.
+_NOT_YET = "0"
 
 
 @frozen
@@ -54,7 +56,8 @@ def join_cluster(settings: Settings, database: Database) -> Node:
 def _join(settings: Settings, database: Database, lock: IO[bytes]) -> Node:
     roots, managed = served_roots(settings), managed_store(settings)
     with database.transaction() as connection:
-        known = {name for name in roots if values.get(connection, IMPORTED + name)}
+        marks = {name: values.get(connection, IMPORTED + name) for name in roots}
+    known = {name for name, mark in marks.items() if mark not in (None, _NOT_YET)}
     # A new node need not have the folders that the database holds.
     writable = writable_folders(_on_copies(settings, known))
     writable = [folder for folder in writable if folder.store.name not in known]
@@ -62,7 +65,7 @@ def _join(settings: Settings, database: Database, lock: IO[bytes]) -> Node:
     for folder in (Folder(managed), *writable):
         with database.transaction(write=True) as connection:
             warnings += _import_once(connection, folder)
-    shared = known | {folder.store.name for folder in writable}
+    shared = {*filter(marks.get, marks), *(folder.store.name for folder in writable)}
     stores = [managed, *(Store(name, str(_copy_of(settings, name))) for name in sorted(shared))]
     replica = Replica(database, (Copy(store, settings.data_dir / "set-aside") for store in stores))
     replica.fill()
@@ -70,7 +73,7 @@ def _join(settings: Settings, database: Database, lock: IO[bytes]) -> Node:
     originals, edits = [], []
     with database.transaction() as connection:
         for name in sorted(shared):
-            when = float(values.get(connection, IMPORTED + name) or time.time())
+            when = float(values.get(connection, IMPORTED + name) or _NOT_YET)
             originals.append(
                 Original(Folder(Store(name, roots[name]), (settings.files,), private), when)
             )
@@ -81,16 +84,15 @@ def _join(settings: Settings, database: Database, lock: IO[bytes]) -> Node:
 
 def _import_once(connection: Connection, folder: Folder) -> list[str]:
     name = folder.store.name
-    if values.get(connection, IMPORTED + name):
+    if values.get(connection, IMPORTED + name) not in (None, _NOT_YET):
         return []
     census = Census(folder, partial(journal.keep, connection))
     census.take()
     current = {entry.path: entry for entry in journal.after(connection, 0) if entry.store == name}
     for entry in census.additions(current):
         journal.append(connection, entry)
-    # A node with an empty folder must not keep the one with the documents from importing them.
-    if folder.store.managed or not census.is_empty:
-        values.put(connection, IMPORTED + name, str(time.time()))
+    is_done = folder.store.managed or not census.is_empty
+    values.put(connection, IMPORTED + name, str(time.time()) if is_done else _NOT_YET)
     return [f"not imported: {omission}" for omission in census.omissions]
 
 
