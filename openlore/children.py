@@ -85,9 +85,9 @@ def take_zygote() -> ZygoteProcess:
     with its_control, its_console:
         process = subprocess.Popen(
             [*child_command(WORKER_MODULE), str(its_control.fileno())],
-            stdin=its_console,
-            stdout=its_console,
-            stderr=its_console,
+            stdin=its_console.fileno(),
+            stdout=its_console.fileno(),
+            stderr=its_console.fileno(),
             pass_fds=[its_control.fileno()],
             env=scrubbed_environment(),
             cwd="/",

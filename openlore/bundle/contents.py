@@ -56,4 +56,4 @@ class Contents:
 def docs_version() -> str | None:
     """That of the documents in this executable, if it has any and they were given one."""
     payload = bundled.payload_folder()
-    return payload and Contents.read(payload).version
+    return Contents.read(payload).version if payload else None

@@ -1,5 +1,6 @@
 """jq's command line: run the filter over each input, and choose the exit status."""
 
+import sys
 from collections.abc import Generator
 from contextlib import ExitStack, closing
 
@@ -63,6 +64,8 @@ def jq(context: Context) -> int:
         return 0
     engine = context.host.facts.jq_engine
     library = libjq.LIBRARIES.get(engine)
+    if library is None and sys.platform == "win32":
+        raise Failure("not available on a server that runs on Windows; use awk or grep")
     if library is None:
         raise Failure(f"jq_engine is {engine}, but the server lacks that Python package")
     if context.options.has("version"):

@@ -6,6 +6,7 @@ Their Python APIs turn JSON into Python values, which changes numbers, and they 
 A libjq function consumes the values that it is given, except the few that only look at one.
 """
 
+import sys
 from importlib.util import find_spec
 from typing import Any, TypeAlias
 
@@ -158,7 +159,9 @@ class MemoryFile:
 
 def _open(module: str, version: str) -> Library | None:
     spec = find_spec(module)
-    return Library(spec.origin, version) if spec and spec.origin else None
+    # Windows has no open_memstream, and a module there exports nothing but its initialiser.
+    usable = sys.platform != "win32"
+    return Library(spec.origin, version) if usable and spec and spec.origin else None
 
 
 # By the name of the `jq_engine` setting. Opened now, since a worker cannot open them later.
