@@ -1,0 +1,1 @@
+"""One project's knowledge in a browser, for the person at this machine."""
