@@ -14,7 +14,6 @@ from openlore.worker.frames import Frame, FrameParser, Say
 
 log = Logger()
 
-_DEMOTED_NICENESS = 15
 _LIGHT_WORK = 0.03
 
 
@@ -98,12 +97,12 @@ class WorkerLink(protocol.Protocol):
         spent = (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
         return spent - self.processor_time > _LIGHT_WORK
 
-    def demote(self) -> None:
+    def demote(self, niceness: int) -> None:
         """Priority cannot be raised again without privilege, so this job is its last."""
         self.reusable = False
         if self.connected and self.pid and hasattr(os, "setpriority"):
             with suppress(OSError):
-                os.setpriority(os.PRIO_PROCESS, self.pid, _DEMOTED_NICENESS)
+                os.setpriority(os.PRIO_PROCESS, self.pid, niceness)
 
     def kill(self) -> None:
         self.signal("SIGKILL")

@@ -3,6 +3,9 @@
 Only as many commands as there are processors hold a turn. One that waits, or has run for a
 moment, gives its turn up, and the next starts in another worker: so cheap commands run a few at
 a time, which is fastest, and never queue behind slow ones. `waitlist` has their order.
+
+A command that outlasts its turn still strains the processors, until it waits or is demoted.
+While many do, none starts whose kin is among them: a flood then comes in a few at a time.
 """
 
 import os
@@ -15,7 +18,7 @@ from twisted.logger import Logger
 from openlore.config.limits import MIB, Limits
 from openlore.metrics import Metrics
 from openlore.session.link import WorkerLink
-from openlore.session.waitlist import Claim, Ticket, Waitlist
+from openlore.session.waitlist import Claim, Shares, Ticket, Waitlist
 from openlore.session.zygote import Zygote
 from openlore.traffic.busy import Busy
 
@@ -25,6 +28,7 @@ _SPARES = 2
 _SHRINK_EVERY = 30
 _RETRY_AFTER = 0.5
 _RELIEVE_EVERY = 0.25
+_NICE, _NICEST = 9, 19
 # Shares of `limits.workers`: see `_may_start`.
 _CROWDED, _PACKED, _MODEST = 3 / 4, 7 / 8, 1 / 16
 
@@ -48,6 +52,8 @@ class Pool:
         self._idle: list[WorkerLink] = []
         self._busy: dict[WorkerLink, Ticket] = {}
         self._on_turn: set[WorkerLink] = set()
+        self._straining: set[WorkerLink] = set()
+        self._strain = Shares()
         self._waiting = Waitlist()
         self._roots: list[tuple[int, int] | None] = []
         self._running = False
@@ -91,6 +97,17 @@ class Pool:
             self._on_turn.remove(link)
             self._dispatch()
 
+    def stand_aside(self, link: WorkerLink) -> None:
+        """Its command no longer competes with new ones for a processor."""
+        if link in self._straining:
+            self._end_strain(link)
+            self._dispatch()
+
+    def demote(self, link: WorkerLink) -> None:
+        """One long command keeps a fair part of a busy processor; many alike get the dregs."""
+        if ticket := self._busy.get(link):
+            link.demote(min(_NICE + self._waiting.running.of_kin(ticket.claim), _NICEST))
+
     def release(self, link: WorkerLink) -> None:
         self._forget(link)
         if link.reusable:
@@ -107,6 +124,8 @@ class Pool:
             self._waiting.start(ticket, self._reactor.seconds())
             self._busy[link] = ticket
             self._on_turn.add(link)
+            self._straining.add(link)
+            self._strain.add(ticket.claim)
             ticket.granted.callback(link)
         if self._running and "retry" not in self._timers:
             self._grow()
@@ -114,7 +133,13 @@ class Pool:
             self._later("relieve", _RELIEVE_EVERY, self._relieve)
 
     def _next(self) -> Ticket | None:
-        return next((each for each in self._waiting if self._may_start(each.claim)), None)
+        strained = len(self._straining) >= 2 * self._turns
+        for ticket in self._waiting:
+            if self._may_start(ticket.claim) and not (
+                strained and self._strain.of_kin(ticket.claim)
+            ):
+                return ticket
+        return None
 
     def _may_start(self, claim: Claim) -> bool:
         """The last eighth of the workers is kept for clients that hold few.
@@ -199,8 +224,14 @@ class Pool:
         if not self._all():
             self._refuse_waiting("no worker could be started; the server's log has the cause")
 
-    def _forget(self, link: WorkerLink) -> None:
+    def _end_strain(self, link: WorkerLink) -> None:
         self._on_turn.discard(link)
+        self._straining.remove(link)
+        self._strain.add(self._busy[link].claim, -1)
+
+    def _forget(self, link: WorkerLink) -> None:
+        if link in self._straining:
+            self._end_strain(link)
         if ticket := self._busy.pop(link, None):
             self._waiting.finish(ticket, self._reactor.seconds())
 

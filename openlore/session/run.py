@@ -183,7 +183,7 @@ class Run:
                 frame.kind is not Say.ASK
                 or not Deferred.fromCoroutine(self._reply(link, frame)).called
             ):
-                self._pool.end_turn(link)
+                self._pool.stand_aside(link)
 
     def worker_lost(self) -> None:
         self._metrics.worker_restarts.inc()
@@ -223,10 +223,11 @@ class Run:
     def _judge(self, link: WorkerLink) -> None:
         """Demotion costs a worker, so a command that is merely kept waiting is spared."""
         if link.works_hard():
-            link.demote()
+            self._pool.demote(link)
         else:
             self._timers = [timer for timer in self._timers if timer.active()]
             self._timers.append(self._clock.callLater(_DEMOTE_AFTER, self._judge, link))
+        self._pool.stand_aside(link)
 
     def _end(self, link: WorkerLink) -> None:
         link.listener = self._link = None

@@ -118,6 +118,7 @@ class _CountedChannel(HTTPChannel):
     site: GuardedSite
     transport: Any
     _admitted: str | None = None
+    _refusal: HttpError | None = None
 
     def connectionMade(self) -> None:
         super().connectionMade()
@@ -125,9 +126,7 @@ class _CountedChannel(HTTPChannel):
         try:
             self.site.connections.admit(address)
         except Busy as busy:
-            # The client hangs up. Closing on a request that is still arriving would reset the
-            # connection, with the answer unread.
-            self.transport.write(_bare_response(refusal_for(busy)))
+            self._refusal = refusal_for(busy)
             self.setTimeout(_REFUSED_SECONDS)
         else:
             self._admitted = address
@@ -135,6 +134,22 @@ class _CountedChannel(HTTPChannel):
     def dataReceived(self, data: bytes) -> None:
         if self._admitted is not None:
             super().dataReceived(data)
+        else:
+            self._refuse()
+
+    def timeoutConnection(self) -> None:
+        self._refuse()
+        super().timeoutConnection()
+
+    def _refuse(self) -> None:
+        """Not on connecting: a write would stall the TLS handshake.
+
+        The client hangs up. Closing on a request that is still arriving would reset the
+        connection, with the answer unread.
+        """
+        if self._refusal:
+            self.transport.write(_bare_response(self._refusal))
+            self._refusal = None
 
     def connectionLost(self, reason: Any = None) -> None:
         if self._admitted is not None:
