@@ -23,8 +23,19 @@ from typing import NoReturn
 # Benchmarks start their daemons as the tests do: `from benchmarks.harness import Daemon`.
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 from support.daemon import Daemon, free_ports, make_key, wait_until
+from support.http import fetch
 
-__all__ = ["Daemon", "Report", "corpus", "free_ports", "make_key", "race", "run", "wait_until"]
+__all__ = [
+    "Daemon",
+    "Report",
+    "corpus",
+    "fetch",
+    "free_ports",
+    "make_key",
+    "race",
+    "run",
+    "wait_until",
+]
 
 _LINUX_DOCS = "/usr/share/doc/linux-doc-6.1/html/_sources"
 

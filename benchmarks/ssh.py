@@ -17,6 +17,7 @@ from benchmarks.harness import Daemon, Report, corpus, free_ports, make_key, rac
 
 SSHD = "/usr/sbin/sshd"
 MEGABYTES = 50
+ALIKE = ("KexAlgorithms=curve25519-sha256", "Ciphers=aes128-ctr", "MACs=hmac-sha2-256")
 
 
 @contextlib.contextmanager
@@ -88,13 +89,12 @@ def main() -> None:
                 report.compare(label, race(rivals, rounds=rounds), *peers, at_most=at_most)
 
             true = ["ssh", "127.0.0.1", "true"]
-            alike = ("KexAlgorithms=curve25519-sha256", "Ciphers=aes128-ctr", "MACs=hmac-sha2-256")
             compare("ssh host true", true, rounds=25, at_most=0.25)
-            compare("ssh host true, same algorithms", true, *alike, rounds=25)
+            compare("ssh host true, same algorithms", true, *ALIKE, rounds=25)
             cat = ["ssh", "127.0.0.1", "cat {}/big.txt"]
-            compare(f"cat of {MEGABYTES} MB, same algorithms", cat, *alike, rounds=5)
+            compare(f"cat of {MEGABYTES} MB, same algorithms", cat, *ALIKE, rounds=5)
             copy = ["scp", "127.0.0.1:{}/big.txt", os.devnull]
-            compare(f"scp of {MEGABYTES} MB, same algorithms", copy, *alike, rounds=5)
+            compare(f"scp of {MEGABYTES} MB, same algorithms", copy, *ALIKE, rounds=5)
         starts = [_start_up(home / "start") for _ in range(5)]
         listening, ready = map(statistics.median, zip(*starts, strict=True))
         report.figure("from launch until SSH answers", listening, "s")
