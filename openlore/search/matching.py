@@ -15,7 +15,7 @@ from openlore.patterns.tree import Literal, Syntax
 
 NEWLINE = b"\n"
 # With a hit in fewer bytes than this, testing every line beats jumping from hit to hit.
-_DENSE_BYTES = 200
+_DENSE_BYTES = 150
 # A few hits in a smaller block say nothing of the next one.
 _SMALLEST_SAMPLE = 4096
 _SHORTEST_NEEDLE = 3
@@ -45,12 +45,16 @@ class LineMatcher:
             return list(filterfalse(self._test, self.split(block)))
         if not (needle := self._needle):
             return [block[start:end] for start, end in self._spans(block)]
-        lines, terminator = [], self.terminator
-        at = block.find(needle)
-        while at >= 0:
-            end = block.find(terminator, at)
-            lines.append(block[block.rfind(terminator, 0, at) + 1 : end])
-            at = block.find(needle, end)
+        if self._dense:
+            lines = list(filter(self._has_needle, self.split(block)))
+        else:
+            lines, terminator = [], self.terminator
+            at = block.find(needle)
+            while at >= 0:
+                end = block.find(terminator, at)
+                lines.append(block[block.rfind(terminator, 0, at) + 1 : end])
+                at = block.find(needle, end)
+        self._dense = _SMALLEST_SAMPLE < len(block) < len(lines) * _DENSE_BYTES
         return lines if self._is_plain or not lines else self.regex.matching(lines)
 
     def numbered(self, block: bytes, number: int) -> list[tuple[int, bytes]]:
@@ -101,7 +105,11 @@ class LineMatcher:
 
     @functools.cached_property
     def _test(self) -> Callable[[bytes], object]:
-        return re.compile(re.escape(self._needle)).search if self._is_plain else self.regex.matches
+        return self._has_needle if self._is_plain else self.regex.matches
+
+    @functools.cached_property
+    def _has_needle(self) -> Callable[[bytes], object]:
+        return re.compile(re.escape(self._needle)).search
 
     @functools.cached_property
     def _to_line_end(self) -> re.Pattern[bytes]:
@@ -125,7 +133,7 @@ class LineMatcher:
             starts = map(add, accumulate(map(len, lines), initial=0), count())
             chosen = compress(zip(starts, lines, strict=False), map(self._test, lines))
             spans = [(start, start + len(line)) for start, line in chosen]
-        self._dense = len(block) > _SMALLEST_SAMPLE and len(spans) * _DENSE_BYTES > len(block)
+        self._dense = _SMALLEST_SAMPLE < len(block) < len(spans) * _DENSE_BYTES
         return spans
 
     def _scan(
