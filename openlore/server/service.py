@@ -84,6 +84,7 @@ class Server(MultiService):
             "MCP": facts.extra["mcp_url"],
             "Metrics": self.metrics_port
             and f"{Origin('http', _reachable(settings.metrics_host), self.metrics_port)}/metrics",
+            "Sign in": settings.signs_in and facts.web_url and "openlore signin link [NAME]",
             "Host key": settings.port and self.host_key.fingerprint,
         }
         lines += [f"  {name + ':':<10}{value}" for name, value in doors.items() if value]
