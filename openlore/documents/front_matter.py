@@ -49,6 +49,15 @@ class FrontMatter:
         # Anything but a mapping is prose between two horizontal rules.
         return cls(match[1], match.end(), root.value) if isinstance(root, MappingNode) else cls()
 
+    @property
+    def is_flat(self) -> bool:
+        """Whether `labels` holds all of its values."""
+        return not self.problem and all(
+            isinstance(item, ScalarNode)
+            for _, value in self.fields
+            for item in (value.value if isinstance(value, SequenceNode) else [value])
+        )
+
     def facts(self) -> Facts:
         """Each field as it was written."""
         if self.problem:

@@ -22,6 +22,7 @@ from openlore.indexing.bundled import BundledFolder
 from openlore.indexing.folder import IndexedFolder, identity_of
 from openlore.indexing.jobs import IndexKind
 from openlore.indexing.process import run_builder
+from openlore.search import ranked
 from openlore.search.exact import snapshot
 from openlore.search.reports import REPORT_VERB, STATUS_VERB, Report, rules_as_json
 from openlore.session.session import Session
@@ -33,7 +34,10 @@ from openlore.vfs.spec import FolderMount
 log = Logger()
 
 #: Every folder gets one index of each kind.
-KINDS = [IndexKind(snapshot.KIND, "openlore.indexing.packing:build", version=2)]
+KINDS = [
+    IndexKind(snapshot.KIND, "openlore.indexing.packing:build", version=2),
+    IndexKind(ranked.KIND, "openlore.indexing.ranked:build"),
+]
 
 _ROOT_CHECK_SECONDS = 2
 _MOST_FORESEEN_CHANGES = 50

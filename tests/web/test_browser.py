@@ -5,7 +5,6 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from openlore.commands.registry import Registry, standard_commands
 from support.browser import chromium
 
 pytestmark = pytest.mark.browser
@@ -82,7 +81,6 @@ def test_the_keyboard_alone_filters_and_opens(page):
     expect(page.locator("table.sheet")).to_be_visible()
 
 
-@pytest.mark.skipif(not Registry(standard_commands()).find("search"), reason="no search command")
 def test_search_leads_to_the_passage(page):
     page.goto("/lore/docs/")
     page.keyboard.press("/")

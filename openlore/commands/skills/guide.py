@@ -7,7 +7,6 @@ import shlex
 
 from attrs import frozen
 
-from openlore.commands.registry import standard_commands
 from openlore.shell.call import Facts
 from openlore.vfs.source import Kind
 from openlore.vfs.text import printable
@@ -51,11 +50,10 @@ class Guide:
         if example := _example_in(root):
             suffix = example.name.rpartition(".")[2]
             blanks |= {"file": example.path, "word": _word_in(example), "suffix": suffix}
-        known = {command.name for command in standard_commands()}
         recipes = [
             (line.format_map(blanks), purpose)
             for line, purpose in _RECIPES
-            if line.split()[0] in known and (example or "{file}" not in line)
+            if example or "{file}" not in line
         ]
         return cls(root, recipes)
 
