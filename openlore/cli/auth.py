@@ -41,7 +41,8 @@ def init(desk: Desk, login: str, name: str) -> Said:
 
     owner = people.ensure_owner(desk.connection, desk.tenant, login, name)
     record = {"tenant": desk.tenant, "project": "default", **_account(owner)}
-    return record, f"The tenant {desk.tenant} has the owner {owner.login}"
+    said = f"The tenant {desk.tenant} has the owner {owner.login}."
+    return record, f"{said} {_inviting(desk, owner.login)}"
 
 
 @command.command("list-tenants")
@@ -74,7 +75,8 @@ def add_user(
     account = people.set_capabilities(desk.connection, account, capabilities)
     for slug in slugs:
         projects.set_member(desk.connection, desk.actor, slug, login)
-    return _account(account), f"Added {login}, a member of {', '.join(slugs)}"
+    said = f"Added {login}, a member of {', '.join(slugs)}."
+    return _account(account), f"{said} {_inviting(desk, login)}"
 
 
 @command.command("update-user")
@@ -250,6 +252,11 @@ def revoke_ssh_session(desk: Desk, username: str) -> Said:
     session = ssh_sessions.revoke(desk.connection, desk.actor, username)
     record = {**ssh_sessions.describe(desk.connection, session), "state": "revoked"}
     return record, f"Revoked {username} of {session.principal_name}"
+
+
+def _inviting(desk: Desk, login: str) -> str:
+    tenant = "" if desk.tenant == "default" else f" --tenant {desk.tenant}"
+    return f"For a way in, run `openlore signin link {login}{tenant}`."
 
 
 def _key_line(key: str) -> str:

@@ -14,7 +14,7 @@ def command(target: Target, as_json: bool) -> None:
     session = next((saved.session for saved in matching(target) if saved.is_active), None)
     record = {
         "active": session is not None,
-        **about(target, session and session["project"]),
+        **about(target, session["project"] if session else None),
         "session": session,
     }
     absent = f"Not logged in to {target.host}. Run `{program()} login`."

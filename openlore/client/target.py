@@ -5,6 +5,7 @@ import os
 import re
 import sys
 import tomllib
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -63,7 +64,7 @@ def is_project(text: str) -> bool:
     return bool(_PROJECT.fullmatch(text))
 
 
-_CHECKS = {
+_CHECKS: dict[str, tuple[Callable[[str], object], str]] = {
     "host": (is_host, "a host name or an SSH alias, with no user, port or scheme"),
     "viewer_origin": (_ORIGIN.fullmatch, "an origin such as http://localhost:8080"),
     "project": (is_project, "a slug of a-z, 0-9 and hyphens"),

@@ -43,6 +43,7 @@ def add_key(
 ) -> SshKey:
     """`public_key` is an authorized_keys line, whose comment is the default label."""
     account = _managed(connection, actor, login)
+    actor.require_letting_in(account)
     digest = fingerprint_of(public_key)
     if key_holder(connection, digest):
         raise Clash("this key is already in use")
@@ -81,6 +82,7 @@ def link_web_identity(
     email: str = "",
 ) -> WebIdentity:
     account = _managed(connection, actor, login)
+    actor.require_letting_in(account)
     for what, text in (("provider", provider), ("issuer", issuer), ("subject", subject)):
         if not checked_text(text, f"the {what}"):
             raise Refusal(f"the {what} is empty")

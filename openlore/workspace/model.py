@@ -8,6 +8,7 @@ from attrs import frozen
 from sqlalchemy import Connection, Select
 
 from openlore.access.keys import fingerprint, key_blob
+from openlore.access.policy import IDENTITY_PREFIX
 from openlore.workspace.errors import Forbidden, Refusal
 
 T = TypeVar("T")
@@ -91,6 +92,13 @@ class Actor:
     def require_over(self, account: Account) -> None:
         if not self.is_over(account):
             raise Forbidden(f"you cannot manage the account '{account.login}'")
+
+    def require_letting_in(self, account: Account) -> None:
+        """For a new way to be that account. What the operator gave it is not a tenant's to give."""
+        self.require_over(account)
+        reaches_further = account.capabilities or account.id.startswith(IDENTITY_PREFIX)
+        if reaches_further and self.account and self.account.id != account.id:
+            raise Forbidden(f"'{account.login}' has rights outside the tenant; ask the operator")
 
 
 def new_id(prefix: str) -> str:

@@ -94,7 +94,7 @@ def checked_url(url: str) -> str:
             _check_remote(authority, path, takes_password=scheme.startswith("http"))
         return url
     if not os.path.exists(url) and (found := _SCP_FORM.fullmatch(url)):
-        _check_remote(*found.groups(), takes_password=False)
+        _check_remote(found[1], found[2], takes_password=False)
         return url
     return os.path.abspath(url)
 

@@ -1,0 +1,102 @@
+"""What owners, admins and members may administer, as the signed-in pages ask for it."""
+
+from contextlib import ExitStack, closing
+from functools import cache
+
+import pytest
+
+from openlore.config.settings import Settings
+from openlore.store.database import Database
+from openlore.workspace import keys, people, projects, ssh_sessions, tokens
+from openlore.workspace.errors import Forbidden, Missing
+from openlore.workspace.model import Actor
+
+MANAGERS = {"owner", "admin"}
+WEB = ("oidc", "https://issuer.invalid", "subject")
+OPERATIONS = {
+    "create a project": (MANAGERS, lambda *by: projects.create(*by, "new")),
+    "archive a project": (MANAGERS, lambda *by: projects.archive(*by, "alpha")),
+    "add an account": (MANAGERS, lambda *by: people.add(*by, "new")),
+    "add an admin": ({"owner"}, lambda *by: people.add(*by, "new", role="admin")),
+    "change a role": ({"owner"}, lambda *by: people.set_role(*by, "member", "admin")),
+    "join a project": (MANAGERS, lambda *by: projects.set_member(*by, "alpha", "admin")),
+    "raise a member": ({"owner"}, lambda *by: projects.set_member(*by, "alpha", "member", "admin")),
+    "remove a member": (MANAGERS, lambda *by: people.remove(*by, "member")),
+    "make a token": (MANAGERS, lambda *by: tokens.create(*by, "alpha")),
+    "act as the owner": ({"owner"}, lambda *by: tokens.create(*by, "alpha", login="owner")),
+    "be a member": (MANAGERS, lambda *by: keys.link_web_identity(*by, "other", *WEB)),
+    "be one who spawns": (set(), lambda *by: keys.link_web_identity(*by, "spawner", *WEB)),
+    "be an identity": (set(), lambda *by: keys.link_web_identity(*by, "ada", *WEB)),
+    "list the owner's keys": ({"owner"}, lambda *by: keys.keys_of(*by, "owner")),
+}
+
+
+@pytest.fixture(scope="module")
+def database_on(tmp_path_factory):
+    @cache
+    def make(new_database):
+        settings = Settings(data_dir=tmp_path_factory.mktemp("roles"), database=new_database())
+        database = stack.enter_context(closing(Database.open(settings)))
+        with database.transaction(write=True) as connection:
+            populate(connection)
+        return database
+
+    with ExitStack() as stack:
+        yield make
+
+
+@pytest.fixture
+def connection(database_on, new_database):
+    database = database_on(new_database)
+    with database.transaction(write=True) as connection, connection.begin_nested() as changes:
+        yield connection
+        changes.rollback()
+
+
+def populate(connection):
+    people.ensure_owner(connection)
+    people.ensure_owner(connection, "acme", "foreigner")
+    operator = people.operator(connection)
+    projects.create(connection, operator, "alpha")
+    for role in ("admin", "member"):
+        people.add(connection, operator, role, role=role)
+    projects.set_member(connection, operator, "alpha", "member")
+    people.add(connection, operator, "other")
+    people.set_capabilities(connection, people.add(connection, operator, "spawner"), ["spawn"])
+    people.adopt(connection, operator.tenant, "ada")
+
+
+def actor(connection, name):
+    account = people.by_name(connection, name)
+    return Actor(people.tenant_of(connection, account), account)
+
+
+@pytest.mark.parametrize("role", ["owner", "admin", "member"])
+@pytest.mark.parametrize("operation", OPERATIONS)
+def test_each_role_does_only_its_own(connection, role, operation):
+    allowed, work = OPERATIONS[operation]
+    try:
+        work(connection, actor(connection, role))
+        done = True
+    except Forbidden:
+        done = False
+    assert done == (role in allowed)
+
+
+def test_another_tenant_s_owner_finds_nothing_even_by_its_id(connection):
+    owner, foreigner = actor(connection, "owner"), actor(connection, "acme/foreigner")
+    token = tokens.create(connection, owner, "alpha")[0].token
+    terms = ssh_sessions.Terms("SHA256:x")
+    session = ssh_sessions.open_for(connection, owner.account.id, "owner", terms).session
+    for work, name in (
+        (tokens.revoke, token.id),
+        (ssh_sessions.revoke, session.username),
+        (projects.members, "alpha"),
+        (people.remove, "member"),
+    ):
+        with pytest.raises(Missing):
+            work(connection, foreigner, name)
+    assert (
+        tokens.visible(connection, foreigner) == ssh_sessions.visible(connection, foreigner) == []
+    )
+    assert [each.login for each in people.members(connection, foreigner)] == ["foreigner"]
