@@ -82,6 +82,8 @@ def start_detached(arguments: list[str], folder: str | None) -> "Popen[bytes]":
     return Popen(
         [sys.executable, *ours, *arguments],
         cwd=folder or os.sep,
+        # Or a bundle's child would use files that are removed when this process ends.
+        env=os.environ | {"PYINSTALLER_RESET_ENVIRONMENT": "1"},
         stdin=DEVNULL,
         stdout=DEVNULL,
         stderr=DEVNULL,

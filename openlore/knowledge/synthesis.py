@@ -10,7 +10,7 @@ from openlore.knowledge.errors import ModelError
 from openlore.knowledge.models import generator_for
 from openlore.knowledge.redaction import redact
 from openlore.knowledge.resolution import Placed
-from openlore.knowledge.words import telling_words
+from openlore.knowledge.words import is_borne_out
 
 MAX_ENTRIES = 12
 
@@ -67,9 +67,6 @@ def _checked(reply: object, shown: dict[str, str]) -> Synthesis:
             raise ModelError("the model gave no answer with the keys that it used")
     if not all(isinstance(key, str) and key in shown for key in keys):
         raise ModelError("the model cited a key that it was not given")
-    # Five letters, so that "expires" is borne out by "expiry".
-    known = {word[:5] for key in keys for word in telling_words(f"{key} {shown[key]}")}
-    said = [word[:5] for word in telling_words(answer)]
-    if not said or sum(word in known for word in said) * 4 < len(said):
+    if not is_borne_out(answer, " ".join(f"{key} {shown[key]}" for key in keys)):
         raise ModelError("the model's answer has little to do with the entries that it cites")
     return Synthesis(printable(answer.strip()), list(dict.fromkeys(keys)))

@@ -21,3 +21,11 @@ def all_words(text: str) -> list[str]:
 
 def telling_words(text: str) -> list[str]:
     return [word for word in all_words(text) if word not in _COMMON]
+
+
+def is_borne_out(claim: str, evidence: str) -> bool:
+    """A cheap test of a model's text: a quarter of its words must come from what it was shown."""
+    # Five letters, so that "expires" is borne out by "expiry".
+    known = {word[:5] for word in telling_words(evidence)}
+    said = [word[:5] for word in telling_words(claim)]
+    return bool(said) and sum(word in known for word in said) * 4 >= len(said)
