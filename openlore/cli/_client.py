@@ -80,7 +80,9 @@ def guidance_command(kind: str, purpose: str, usual_file: str | None = None) -> 
     @click.option("--append", is_flag=True, help="Add it to a file that holds other text.")
     @click.option("--force", is_flag=True, help="Replace a file that holds other text.")
     @with_target
-    def command(target: Target, output: str | None, append: bool, force: bool, as_json: bool) -> None:
+    def command(
+        target: Target, output: str | None, append: bool, force: bool, as_json: bool
+    ) -> None:
         from openlore.client.installing import install
         from openlore.commands.workspace._guidance import guidance
 

@@ -104,7 +104,7 @@ def remove(settings: Settings, positional: str | None, name: str | None) -> None
         raise ConfigError(f"{path} has no identity '{name}'")
     kept = [entry for entry in document["identities"] if entry["name"].strip() != name]
     _save(path, {**document, "identities": kept}, layout)
-    if settings.data_dir.exists():
+    if settings.database or settings.data_dir.exists():
         from openlore.cli.token import revoke_all
 
         # Otherwise a later identity of the same name would inherit them.
@@ -116,8 +116,12 @@ def remove(settings: Settings, positional: str | None, name: str | None) -> None
 def _forget_sign_ins(settings: Settings, name: str) -> None:
     from openlore.signin import importing, links
 
-    # Those that no server has imported yet must be on record as revoked, too.
-    found = importing.read_passkeys(settings.passkeys.passkeys_file)
+    try:
+        # Those that no server has imported yet must be on record as revoked, too.
+        found = importing.read_passkeys(settings.passkeys.passkeys_file)
+    except ConfigError as error:
+        click.echo(f"openlore: warning: {error}", err=True)
+        found = []
     with transaction(settings, write=True) as connection:
         importing.copy_in(connection, [each for each in found if each.principal_name == name])
         links.forget(connection, IDENTITY_PREFIX + name)

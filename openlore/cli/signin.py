@@ -27,7 +27,7 @@ def command() -> None:
 def link(desk: Desk, name: str | None, ttl: str) -> Said:
     """Print a one-time link that signs NAME in; by default the first owner, made if missing."""
     from openlore.signin import links
-    from openlore.signin.addresses import SITE_URL
+    from openlore.signin.addresses import HAS_WORKSPACES, SITE_URL
     from openlore.store import values
 
     try:
@@ -42,6 +42,8 @@ def link(desk: Desk, name: str | None, ttl: str) -> Said:
             f"no server has run on {desk.settings.data_dir} with --workspaces, passkeys or oidc; "
             "start it first, or see --data-dir"
         )
+    if not values.get(desk.connection, HAS_WORKSPACES) and name not in identities(desk.settings):
+        raise ConfigError("the server has no workspaces, so name an identity of lore.json")
     invitation = links.Link(_holder(desk, name))
     links.require_authority(desk.connection, invitation, ())
     url = site + links.INVITATION.issue(desk.connection, invitation, lifetime)

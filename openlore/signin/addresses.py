@@ -10,8 +10,8 @@ from openlore.config.settings import Settings
 from openlore.web.locations import READER
 from openlore.web.origins import Origin, is_loopback, origins_of
 
-#: The shared value that tells the command line what a link starts with.
-SITE_URL = "site_url"
+#: Shared values that tell the command line what the server's flags have decided.
+SITE_URL, HAS_WORKSPACES = "site_url", "has_workspaces"
 
 # Browsers read a backslash as a slash, and drop tabs and line ends.
 _OWN_PATH = re.compile(r"/(?![/\\])[!-\[\]-~]{0,2000}")

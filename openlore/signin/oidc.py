@@ -16,6 +16,7 @@ from treq.client import HTTPClient
 from twisted.internet.defer import Deferred
 from twisted.logger import Logger
 from twisted.web.client import Agent
+from twisted.web.http_headers import Headers
 
 from openlore.config.errors import ConfigError
 from openlore.config.settings import OidcSettings
@@ -157,7 +158,7 @@ class Provider:
             if len(data) > _LARGEST_REPLY:
                 raise ValueError("the reply is too large")
 
-        headers = {"Accept": "application/json", "User-Agent": "openlore"}
+        headers = Headers({"Accept": ["application/json"], "User-Agent": ["openlore"]})
         response = await self._client.request(
             method, url, headers=headers, allow_redirects=False, unbuffered=True, **options
         )

@@ -33,6 +33,7 @@ from openlore.workspace.errors import Refusal, Unauthenticated
 Json = dict[str, Any]
 
 _PROMPT_MILLISECONDS = 120_000
+_LONGEST_ID = 1023
 
 
 @frozen
@@ -70,6 +71,8 @@ class Party:
         """The new credential's ID, public key and counter."""
         with _verifying():
             made = verify_registration_response(credential=answer, **self._expected(challenge))
+        if not 0 < len(made.credential_id) <= _LONGEST_ID:
+            raise Refusal(f"a passkey's ID must have 1 to {_LONGEST_ID} bytes")
         return bytes_to_base64url(made.credential_id), made.credential_public_key, made.sign_count
 
     def asserted(self, answer: Json, challenge: str, passkey: Passkey) -> int:

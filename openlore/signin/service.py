@@ -15,7 +15,7 @@ from openlore.access.principal import AccessDenied, Caller
 from openlore.changes.writer import Writer
 from openlore.session.sessions import Sessions
 from openlore.signin import browsers, importing, tickets
-from openlore.signin.addresses import SITE_URL, passkey_site
+from openlore.signin.addresses import HAS_WORKSPACES, SITE_URL, passkey_site
 from openlore.signin.pages import SignedInSite
 from openlore.signin.verbs import PasskeyVerbs
 from openlore.store import values
@@ -37,7 +37,7 @@ class SignIn(Service):
     def __init__(self, sessions: Sessions, writer: Writer) -> None:
         settings, url = sessions.settings, sessions.facts.web_url
         assert url is not None
-        self._url = url
+        self._told = {SITE_URL: url, HAS_WORKSPACES: "yes" if settings.workspaces.enabled else ""}
         self._writer = writer
         self._site = passkey_site(settings, url) if settings.takes_passkeys else None
         self._imported = []
@@ -55,7 +55,8 @@ class SignIn(Service):
         super().startService()
         with self._writer.database.database.transaction(write=True) as connection:
             importing.copy_in(connection, self._imported)
-            values.put(connection, SITE_URL, self._url)
+            for name, value in self._told.items():
+                values.put(connection, name, value)
         self._pruning.start(_PRUNE_EVERY)
 
     def stopService(self) -> None:

@@ -7,10 +7,10 @@ files of their own view were read and written.
 """
 
 import json
+import re
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import cache
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,7 @@ from openlore.access.policy import IDENTITY_PREFIX
 from openlore.changes.reach import Reach
 from openlore.signin.links import ADMIN
 from openlore.vfs.source import below
-from openlore.vfs.text import timestamp
+from openlore.vfs.text import encode, timestamp
 from openlore.workspace import people, ssh_sessions, tokens
 from openlore.workspace.directory import standing_in
 from openlore.workspace.docsets import HOME
@@ -31,7 +31,9 @@ from openlore.workspace.standing import Standing
 
 KINDS = ("searched", "read", "wrote")
 PAGE_SIZE = 100
-_MOST_SCANNED = 100_000
+_GUEST = "guest"
+_MOST_SCANNED = 50_000
+_OF_INTEREST = re.compile(rb'"event": "(command|change)".*"principal": ')
 
 Entry = dict[str, Any]
 
@@ -70,35 +72,28 @@ class Found:
 
 
 def recent(connection: Connection, folder: Path, reach: Reach, wanted: Wanted) -> Found:
-    """Newest first."""
-    viewer, steps = _Viewer(connection, reach), list[Step]()
+    """Newest first. A page ends when it is full, or when enough of the log has been searched."""
+    viewer, steps, last = _Viewer(connection, reach), list[Step](), ""
     with closing(newest_lines(folder)) as lines:
-        for entry in islice(_entries(lines, wanted), _MOST_SCANNED):
-            step = viewer.step(entry)
-            if step is None or not _is_kind(step, wanted.kind):
-                continue
-            # A page never ends inside one millisecond, which the next could not tell apart.
-            if len(steps) >= PAGE_SIZE and step.time != steps[-1].time:
-                return Found(steps, steps[-1].time)
-            steps.append(step)
+        for scanned, entry in enumerate(_entries(lines, wanted.before)):
+            # Never inside one millisecond, which the next page could not tell apart.
+            if (len(steps) >= PAGE_SIZE or scanned >= _MOST_SCANNED) and entry["time"] != last:
+                return Found(steps, last)
+            last = entry["time"]
+            if wanted.who in ("", entry["identity"]) and wanted.agent in ("", entry["agent"]):
+                step = viewer.step(entry)
+                if step and _is_kind(step, wanted.kind):
+                    steps.append(step)
     return Found(steps)
 
 
-def _entries(lines: Iterator[bytes], wanted: Wanted) -> Iterator[Entry]:
+def _entries(lines: Iterator[bytes], before: str) -> Iterator[Entry]:
+    """Lines are sifted before they are parsed, which takes far longer."""
+    too_new = b'{"time": "' + (encode(before) or b"~")
     for line in lines:
-        if b'"event": "command"' not in line and b'"event": "change"' not in line:
-            continue
-        try:
-            entry = json.loads(line)
-        except ValueError:
-            continue
-        if (
-            "principal" in entry
-            and wanted.who in ("", entry["identity"])
-            and wanted.agent in ("", entry["agent"])
-            and (not wanted.before or entry["time"] < wanted.before)
-        ):
-            yield entry
+        if line < too_new and _OF_INTEREST.search(line):
+            with suppress(ValueError):
+                yield json.loads(line)
 
 
 def _is_kind(step: Step, kind: str) -> bool:
@@ -130,13 +125,13 @@ class _Viewer:
         paths = [entry["path"]] if "path" in entry else entry.get("read", [])
         if not own:
             # Each tenant has its own /projects, and each account its own /home.
-            shared = joined is not None and entry["time"][:19] >= joined[:19]
+            shared = joined not in (None, _GUEST) and entry["time"][:19] >= str(joined)[:19]
             private = (HOME,) if shared or not self._has_tenants else (HOME, "/projects")
             paths = [path for path in paths if all(below(path, at) is None for at in private)]
         paths = [path for path in paths if self._sees(path)]
         common = (entry["time"], entry["identity"], entry["agent"], entry["door"])
         if entry["event"] == "change":
-            if not paths or entry["outcome"] == "unchanged":
+            if not paths or entry.get("outcome") in (None, "unchanged"):
                 return None
             held = entry["outcome"] == "pending"
             return Step(*common, "wrote", paths, action=entry["action"], pending=held)
@@ -148,11 +143,11 @@ class _Viewer:
         return Step(*common, "read", paths) if paths else None
 
     def _joined_at(self, author: str | None) -> str | None:
-        """When it joined the viewer's tenant; `never` for a guest, and None for an outsider."""
+        """When it joined the viewer's tenant; `_GUEST`; or None for an outsider."""
         account = people.by_id(self._connection, author) if author and self._has_tenants else None
         if account is None:
             is_guest = author is None or author.startswith(IDENTITY_PREFIX)
-            return "never" if is_guest and self._at_home else None
+            return _GUEST if is_guest and self._at_home else None
         tenant = self._standing.tenant
         return timestamp(account.created) if tenant and tenant.id == account.tenant_id else None
 

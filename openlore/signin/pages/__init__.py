@@ -47,13 +47,16 @@ class SignedInSite:
     def add_routes(self, app: Klein) -> None:
         desk = Desk(app, self._web, self._writer, self._visits)
         entrance = Entrance(desk, self._passkey_site)
-        parts = [HistoryPages, RequestPages, ActivityPage, TokenPages]
-        if self._web.settings.workspaces.enabled:
-            parts += [CliLoginPages, MemberPages, ProjectPages]
         entrance.add_routes()
         AccountPages(desk, entrance).add_routes()
-        for part in parts:
-            part(desk).add_routes()
+        TokenPages(desk).add_routes()
+        HistoryPages(desk).add_routes()
+        RequestPages(desk).add_routes()
+        ActivityPage(desk).add_routes()
+        if self._web.settings.workspaces.enabled:
+            CliLoginPages(desk).add_routes()
+            MemberPages(desk).add_routes()
+            ProjectPages(desk).add_routes()
 
     def _to_login(self, request: Request, error: HttpError) -> str | None:
         if request.method != b"GET" or request.path in _NOT_PAGES or _has_token(request):

@@ -1,6 +1,7 @@
 """What agents have searched, read and written."""
 
-from attrs import frozen
+from attrs import field, frozen
+from twisted.internet.defer import DeferredLock
 
 from openlore.access.audit import audit_folder
 from openlore.signin import trail
@@ -12,6 +13,8 @@ from openlore.web.responses import argument
 @frozen
 class ActivityPage:
     desk: Desk
+    #: Reading the log is slow, and must leave the database's other threads to the doors.
+    _turn: DeferredLock = field(factory=DeferredLock)
 
     def add_routes(self) -> None:
         self.desk.page("/activity", self.show)
@@ -21,5 +24,6 @@ class ActivityPage:
         wanted = trail.Wanted(*(argument(visit.request, name) for name in names))
         reach = await self.desk.writer.reach(visit.caller)
         folder = audit_folder(self.desk.web.settings.data_dir)
-        found = await self.desk.database.read(trail.recent, folder, reach, wanted)
+        async with self._turn:
+            found = await self.desk.database.read(trail.recent, folder, reach, wanted)
         return Page("activity.html", {"found": found, "wanted": wanted, "kinds": trail.KINDS})

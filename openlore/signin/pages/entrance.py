@@ -76,6 +76,7 @@ class Entrance:
         return self._desk.web.pages.render(
             request,
             "login.html",
+            200,
             target=target,
             reason=reason and sentence(reason),
             keyless=self._desk.web.admits_anonymous(),
@@ -91,6 +92,7 @@ class Entrance:
         return self._desk.web.pages.render(
             request,
             "link.html",
+            200,
             link=link,
             invited=purpose is links.INVITATION,
             uri=f"{purpose.path}/{secret}",

@@ -22,10 +22,8 @@ def span(seconds: float) -> str:
     return f"{count} {unit}{'' if count == 1 else 's'}"
 
 
-def moment(when: float | str | None) -> Markup:
+def moment(when: float | str) -> Markup:
     """Relative if it is near. `when` may be RFC 3339."""
-    if when is None:
-        return Markup('<span class="muted">never</span>')
     seconds = datetime.fromisoformat(when).timestamp() if isinstance(when, str) else when
     exact, ago = timestamp(seconds), time.time() - seconds
     words = f"in {span(-ago)}" if ago < -1 else "just now" if ago < 60 else f"{span(ago)} ago"

@@ -77,8 +77,10 @@ def _overview(connection: Connection, visit: Visit) -> dict[str, Any]:
 
 
 def _invitation(connection: Connection, visit: Visit, account: Account) -> str:
-    # Without its credential, so that the link outlasts this browser session.
-    maker = Principal(visit.principal.id, visit.principal.name)
+    # A link for another outlasts this browser session. One for oneself must not prolong it.
+    maker = visit.principal
+    if account.id != maker.id:
+        maker = Principal(maker.id, maker.name)
     link = links.Link(Principal(account.id, account.login), maker=maker)
     links.require_authority(connection, link, visit.rights.capabilities)
     return links.INVITATION.issue(connection, link)
