@@ -11,8 +11,9 @@ from openlore.vfs.folder import UNFILTERED, FolderSource
 
 
 class IndexedHost(Host):
-    def __init__(self, folder, cache, watch=True):
+    def __init__(self, folder, cache, watch=True, kind=KINDS[0]):
         super().__init__()
+        self.kind = kind
         self.source = FolderSource(str(folder), UNFILTERED)
         self.cache = cache
         self.changes = set()
@@ -24,7 +25,7 @@ class IndexedHost(Host):
             self.watcher.drain()
             self.watcher.cover()
         self.changes.clear()
-        self.directory = builder.obtain(KINDS[0], self.source, self.cache)
+        self.directory = builder.obtain(self.kind, self.source, self.cache)
 
     def ask(self, verb, payload=None, body=b""):
         assert verb == REPORT_VERB

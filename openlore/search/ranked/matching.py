@@ -31,6 +31,8 @@ class Matches:
     passages: Reals
     #: The score of the whole file, for the whole query.
     files: Reals
+    #: The share of the query that is in the file's name, title or front matter.
+    titles: Reals
     #: How often the file has each term.
     counts: Reals
     #: The first and the last row of the passage to show, and the better of the two.
@@ -60,7 +62,7 @@ def _batches(profiles: Sequence[Profile]) -> Iterator[list[Profile]]:
 
 def _match(
     profiles: list[Profile], weights: Weights, row_parts: Reals, passage_parts: Reals, usual: float
-) -> tuple[Reals, Reals, Reals, Reals, Integers]:
+) -> tuple[Reals, Reals, Reals, Reals, Reals, Integers]:
     table = numpy.concatenate([profile.rows for profile in profiles])
     lengths = numpy.array([len(profile.rows) for profile in profiles])
     firsts = lengths.cumsum() - lengths
@@ -73,7 +75,8 @@ def _match(
 
     totals, heads = _tally(columns, owners[rows], width, len(profiles)), counts[:, firsts]
     file_norms = 1 - FILE_B + FILE_B * numpy.add.reduceat(sizes, firsts) / usual
-    files = passage_parts[0] @ _saturate((totals + (HEAD_WEIGHT - 1) * heads) / file_norms)
+    whole = passage_parts[0]
+    files = whole @ _saturate((totals + (HEAD_WEIGHT - 1) * heads) / file_norms)
 
     counts[:, firsts] = 0
     # Every row also has the terms of the file's first row, and of its heading.
@@ -99,6 +102,7 @@ def _match(
         numpy.maximum.reduceat(by_row, firsts, axis=1).T,
         numpy.maximum.reduceat(by_passage, firsts, axis=1).T,
         files,
+        whole @ (heads > 0) / whole.sum(),
         totals[: len(weights.terms)].T,
         (numpy.array([first, last, better]) - firsts).T,
     )

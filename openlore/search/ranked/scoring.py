@@ -9,15 +9,20 @@ from openlore.search.ranked.matching import match
 from openlore.search.ranked.profile import Profile
 from openlore.search.ranked.weighing import Label, Reals, Weights
 
+#: The weights for a short query and for a long one. A few words name a subject, which a title
+#: tells best; many words find something in any long file.
 SIGNALS = {
-    "passage": 0.16,
-    "file": 0.04,
-    "clause": 0.20,
-    "phrase": 0.20,
-    "labels": 0.10,
-    "novelty": 0.12,
-    "brevity": 0.18,
+    "title": (0.14, 0.00),
+    "file": (0.24, 0.04),
+    "passage": (0.20, 0.16),
+    "clause": (0.20, 0.20),
+    "phrase": (0.12, 0.20),
+    "labels": (0.10, 0.10),
+    "novelty": (0.00, 0.12),
+    "brevity": (0.00, 0.18),
 }
+#: In words. Between these lengths, the weights are in between too.
+SHORT_QUERY, LONG_QUERY = 4, 16
 PHRASE_WORDS, STRETCH_WORDS = 5, 10
 #: A label's pull on a part of the query fades over this many words.
 LABEL_REACH = 3
@@ -48,6 +53,8 @@ def rank(profiles: Sequence[Profile], weights: Weights) -> Iterator[Pick]:
         profiles, weights, weights.of(whole + phrases), weights.of(whole + clauses + stretches)
     )
     labels = _Labels(profiles, weights.labels)
+    blend = min(max((len(whole[0]) - SHORT_QUERY) / (LONG_QUERY - SHORT_QUERY), 0), 1)
+    worth = {name: short + blend * (long - short) for name, (short, long) in SIGNALS.items()}
     file = _scaled(found.files)
     labelled = numpy.minimum(labels.worth(labels.weights[None])[:, 0], 1)[:, None]
     near = 1 + labels.near(phrases + clauses + stretches)
@@ -58,24 +65,25 @@ def rank(profiles: Sequence[Profile], weights: Weights) -> Iterator[Pick]:
     sizes = numpy.clip([len(profile.terms) for profile in profiles], BRIEF, LONG)
     signals = {
         "passage": _scaled(found.rows[:, 0]),
+        "title": found.titles,
         "file": file,
         "clause": by_clause.max(axis=1),
         "phrase": by_phrase.max(axis=1),
         "brevity": numpy.log(LONG / sizes) / numpy.log(LONG / BRIEF),
     }
-    fixed = numpy.sum([SIGNALS[name] * values for name, values in signals.items()], axis=0)
-    # What each file adds to those picked. A short query is one stretch, with nothing to share out.
+    fixed = numpy.sum([worth[name] * values for name, values in signals.items()], axis=0)
+    # What each file adds to those picked. A query of one stretch has nothing to share out.
     news = by_stretch * (len(stretches) > 1)
     wanted = labels.weights.copy()
     for _ in profiles:
         signals["labels"] = labels.worth(wanted[None])[:, 0]
         signals["novelty"] = news.max(axis=1)
-        scores = fixed + sum(SIGNALS[name] * signals[name] for name in ("labels", "novelty"))
+        scores = fixed + sum(worth[name] * signals[name] for name in ("labels", "novelty"))
         # Rounded, so that equal files keep their order whatever the noise in the arithmetic.
         number = int(scores.round(5).argmax())
         yield Pick(
             number,
-            {name: weight * signals[name].item(number) for name, weight in SIGNALS.items()},
+            {name: weight * signals[name].item(number) for name, weight in worth.items()},
             found.shown[number].tolist(),
             found.counts[number],
             clauses[by_clause[number].argmax()],
