@@ -22,7 +22,14 @@ _ALTERNATIVES = {
     "bc dc": "use $(( … )) for integers, or awk 'BEGIN { print … }'",
     "sudo su apt apt-get pip npm make": "nothing can be installed or built; type help for the list",
     "tar zip unzip gzip gunzip zcat": "archives are not supported; fetch folders with scp -r",
-    "ps top kill df free": "there are no processes or disks to inspect here",
+    "iconv dos2unix": "text here is UTF-8; use tr -d '\\r' for line endings, sed for the rest",
+    "csplit": "use awk: awk '/PATTERN/ { n++ } { print > \"/tmp/part\" n }' FILE",
+    "dd": "use head -c and tail -c",
+    "pr": "use paste or column",
+    "envsubst": "use a here-document, in which variables expand",
+    "ulimit times": "limits are the server's own; measure a command with `time`",
+    "mkfifo": "use a pipeline or process substitution: diff <(A) <(B)",
+    "ps top pgrep df free": "there are no processes or disks to inspect here",
 }
 
 #: Commands that agents are known to try. Only these become metric labels.

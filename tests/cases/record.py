@@ -3,7 +3,6 @@
 import argparse
 import re
 import sys
-import traceback
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
@@ -36,22 +35,9 @@ def add(group):
 
 
 def report(recorded):
-    differing = 0
-    for case in recorded:
-        try:
-            ours, errors = cases.replay(case)
-        except Exception:
-            ours, errors = {}, traceback.format_exc(-2)
-        if ours != cases.expected(case):
-            differing += 1
-            print(f"--- {case.get('id', '')}: {case['cmd']}")
-            for key, value in cases.expected(case).items():
-                if ours and ours[key] != value:
-                    print(f"  bash {key}: {value!r:.400}\n  ours {key}: {ours[key]!r:.400}")
-            if errors:
-                print(f"  our stderr: {errors.rstrip():.600}")
-    print(f"{len(recorded) - differing} of {len(recorded)} match")
-    return 1 if differing else 0
+    differences = list(filter(None, map(cases.difference, recorded)))
+    print(*differences, f"{len(recorded) - len(differences)} of {len(recorded)} match", sep="\n")
+    return 1 if differences else 0
 
 
 def main():

@@ -1,6 +1,8 @@
 """Commands with what real bash printed for them."""
 
 import json
+import traceback
+from itertools import takewhile
 from pathlib import Path
 
 from openlore.vfs.text import decode, encode
@@ -28,3 +30,27 @@ def replay(case):
     outcome = run_script(case["cmd"], None if stdin is None else encode(stdin))
     values = (decode(outcome.stdout), outcome.status, bool(outcome.stderr))
     return dict(zip(COMPARED, values, strict=True)), decode(outcome.stderr)
+
+
+def _agreeing(first, second):
+    return len(list(takewhile(bool, map(str.__eq__, first, second))))
+
+
+def difference(case):
+    """A few lines on how our shell differs from what was recorded, or None if it does not."""
+    try:
+        ours, errors = replay(case)
+    except Exception:
+        return f"--- {case.get('id', '')}: {case['cmd']}\n{traceback.format_exc(-2)}"
+    if ours == expected(case):
+        return None
+    lines = [f"--- {case.get('id', '')}: {case['cmd']}"]
+    for key, value in expected(case).items():
+        if ours[key] != value:
+            agreed = _agreeing(value, ours[key]) if key == "stdout" else 0
+            start = max(agreed - 60, 0)
+            for name, shown in (("bash", value), ("ours", ours[key])):
+                lines.append(f"  {name} {key}: {shown[start:] if start else shown!r:.200}")
+    if errors:
+        lines.append(f"  our stderr: {errors.rstrip():.200}")
+    return "\n".join(lines)

@@ -62,24 +62,25 @@ def _copy_in_order(source, target, reverse):
     target.chmod(0o555 if source.is_dir() else 0o444)
 
 
-def _run(root, case):
-    _mount("-t", "tmpfs", "-o", "size=64m", "tmpfs", root / "tmp")
+def _run(case):
+    if not os.path.ismount("/tmp"):
+        _mount("-t", "tmpfs", "-o", "size=64m", "tmpfs", "/tmp")
     stdin = case.get("stdin")
     feed = {"stdin": subprocess.DEVNULL}
     if stdin is not None:
         feed = {"input": stdin.encode("utf-8", "surrogateescape")}
     try:
         done = subprocess.run(
-            ["/bin/bash", "--norc", "-c", case["cmd"].encode("utf-8", "surrogateescape")],
+            ["bash", "--norc", "-c", case["cmd"].encode("utf-8", "surrogateescape")],
             executable="/bin/bash",
-            preexec_fn=lambda: (os.chroot(root), os.chdir("/docs")),
             env=ENVIRONMENT,
             capture_output=True,
             timeout=10,
             **feed,
         )
     finally:
-        subprocess.run(["umount", "--lazy", root / "tmp"], check=True)
+        if os.listdir("/tmp"):
+            subprocess.run(["umount", "--lazy", "/tmp"], check=True)
     stdout = done.stdout.decode("utf-8", "surrogateescape")
     return {**case, "stdout": stdout, "status": done.returncode, "stderr": bool(done.stderr)}
 
@@ -87,4 +88,6 @@ def _run(root, case):
 if __name__ == "__main__":
     new_root = Path(sys.argv[1])
     _build_root(new_root)
-    json.dump([_run(new_root, case) for case in json.load(sys.stdin)], sys.stdout)
+    os.chroot(new_root)
+    os.chdir("/docs")
+    json.dump([_run(case) for case in json.load(sys.stdin)], sys.stdout)

@@ -153,12 +153,13 @@ def _integer(piece: Conversion, number: float) -> str:
         digits = str(abs(whole))
     elif -(1 << 63) <= whole < 1 << 64:
         digits = format(whole % (1 << 64), "d" if letter == "u" else letter)
-        prefix = {"o": "0", "u": ""}.get(letter, "0" + letter) if "#" in flags and whole else ""
+        prefix = {"o": "0", "u": ""}.get(letter, "0" + letter) if "#" in flags and number else ""
     else:
         return piece.python("g") % number
     if piece.precision is not None:
         precision = int(piece.precision or 0)
-        if not (whole or precision or "#" in flags):
+        # gawk asks whether an unsigned value is zero before it drops the fraction.
+        if not (precision or (whole if letter in "di" else number or "#" in flags)):
             return piece.pad("")
         digits = digits.rjust(precision, "0")
     elif "0" in flags and "-" not in flags:

@@ -35,8 +35,12 @@ def _collect(shell: Interpreter, task: Task) -> int:
 @builtin(
     "wait",
     "Wait for background jobs, and give the status of the last one named.",
-    "[-n] [ID]...",
-    [Option("-n", "wait only for the next one to end")],
+    "[-fn] [-p VARIABLE] [ID]...",
+    [
+        Option("-n", "wait only for the next one to end"),
+        Option("-p VARIABLE", "put the id of the job whose status is given in a variable"),
+        Option("-f", "no effect: a job cannot be stopped, only ended"),
+    ],
 )
 def wait(shell: Interpreter, context: Context) -> int:
     tasks = [_task(shell, word) for word in context.operands]
@@ -45,21 +49,45 @@ def wait(shell: Interpreter, context: Context) -> int:
             fail(context, f"{word}: no such job")
     running = [job.task for job in shell.jobs.values()]
     if context.options.has("n"):
-        return _wait_for_any(shell, [task for task in tasks or running if task])
+        tasks = [_first_to_end(shell, [task for task in tasks or running if task])]
+    if (variable := context.options.value("p")) is not None:
+        shell.store.unset(variable)
+        if tasks and tasks[-1]:
+            shell.store.assign_to(variable, str(tasks[-1].number))
     statuses = [_collect(shell, task) if task else _NO_SUCH_JOB for task in tasks or running]
     if not tasks and shell.waited_tasks:
         _collect(shell, shell.waited_tasks[-1])
     return statuses[-1] if tasks else 0
 
 
-def _wait_for_any(shell: Interpreter, tasks: list[Task]) -> int:
+def _first_to_end(shell: Interpreter, tasks: list[Task]) -> Task | None:
     def ended() -> list[Task]:
         return [task for task in tasks if task.status is not None]
 
     if not tasks:
-        return _NO_SUCH_JOB
+        return None
     shell.scheduler.wait(ended, *(task.waiters for task in tasks))
-    return _collect(shell, ended()[0])
+    return ended()[0]
+
+
+@builtin(
+    "disown",
+    "Take jobs off the list that `jobs` and `wait` see. They still end with the command.",
+    "[-ahr] [ID]...",
+    [
+        Option("-a", "all jobs"),
+        Option("-r", "all running jobs"),
+        Option("-h", "keep them on the list"),
+    ],
+)
+def disown(shell: Interpreter, context: Context) -> None:
+    every = list(map(str, shell.jobs)) if context.options.has("a", "r") else ["%+"]
+    for word in context.operands or every:
+        task = _task(shell, word)
+        if task is None or task.number not in shell.jobs:
+            fail(context, f"{word}: no such job")
+        elif not context.options.has("h"):
+            del shell.jobs[task.number]
 
 
 @builtin(

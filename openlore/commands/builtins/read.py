@@ -55,8 +55,8 @@ def _source(context: Context) -> tuple[Reader, bytes]:
 def read(shell: Interpreter, context: Context) -> int:
     options, names = context.options, context.operands
     reader, end = _source(context)
-    exact = options.last_of("n", "N") == "N"
-    limit = count_option(context, "N" if exact else "n", -1, "number")
+    exact = options.has("N")
+    limit = count_option(context, options.last_of("n", "N") or "n", -1, "number")
     timeout = _timeout(options.value("t"))
     if timeout == 0:
         return int(not reader.wait(0))
@@ -65,10 +65,12 @@ def read(shell: Interpreter, context: Context) -> int:
     if reader.is_terminal:
         shell.descriptors.report(options.value("p", ""))
     raw = options.has("r")
-    if limit < 0 and timeout == math.inf:
+    # A backslash that escapes cannot also end the line.
+    end = b"" if exact or (end == b"\\" and not raw) else end
+    if end and limit < 0 and timeout == math.inf:
         data, status = _whole_line(reader, end, raw)
     else:
-        data, status = _characters(reader, b"" if exact else end, raw, limit, timeout)
+        data, status = _characters(reader, end, raw, limit, timeout)
     text = mask = decode(data.replace(b"\0", b""))
     if not raw and "\\" in text:
         # In the mask an escaped character is a NUL, which no IFS can hold.

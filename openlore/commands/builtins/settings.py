@@ -1,6 +1,8 @@
 """Builtins that set the shell's options."""
 
 import re
+from functools import reduce
+from operator import or_
 
 from openlore.commands.builtins._builtin import Misuse, builtin, fail
 from openlore.commands.builtins.variables import print_definitions
@@ -10,6 +12,8 @@ from openlore.shell.errors import ShellError
 from openlore.shell.interpret.interpreter import Interpreter
 from openlore.shell.options import LETTERS, SET_OPTIONS, SHOPT_OPTIONS, UNSUPPORTED
 from openlore.shell.state import State
+
+_MODE_BITS = {"u": 0o700, "g": 0o070, "o": 0o007, "a": 0o777, "r": 0o444, "w": 0o222, "x": 0o111}
 
 
 def _switch(state: State, name: str, on: bool) -> None:
@@ -117,16 +121,15 @@ def shopt(shell: Interpreter, context: Context) -> None:
 @builtin(
     "umask",
     "Show or set the file creation mask. Files here have fixed modes, so it changes nothing.",
-    "[-pS] [OCTAL]",
+    "[-pS] [MODE]",
     [Option("-p", "print as a command"), Option("-S", "print with letters")],
 )
 def umask(shell: Interpreter, context: Context) -> None:
     state = shell.state
     if context.operands:
-        if not re.fullmatch(r"0*[0-7]{1,3}", context.operands[0]):
-            raise ShellError(f"{context.operands[0]}: not an octal number from 0 to 777")
-        state.umask = int(context.operands[0], 8)
-        return
+        state.umask = _mask(context.operands[0], state.umask)
+        if not context.options.has("S"):
+            return
     text = f"{state.umask:04o}"
     if context.options.has("S"):
         text = ",".join(
@@ -135,3 +138,19 @@ def umask(shell: Interpreter, context: Context) -> None:
         )
     prefix = "umask -S " if context.options.has("S") else "umask "
     context.print(prefix * context.options.has("p") + text)
+
+
+def _mask(mode: str, mask: int) -> int:
+    """`mode` is a mask in octal, or changes to what the mask allows, such as `g+w,o=`."""
+    if re.fullmatch(r"0*[0-7]{1,4}", mode):
+        return int(mode, 8) & 0o777
+    allowed = ~mask
+    for clause in mode.split(","):
+        found = re.fullmatch(r"([ugoa]*)([-+=])([rwx]*)", clause)
+        if not found:
+            raise ShellError(f"{mode}: not an octal number or a symbolic mode")
+        who = reduce(or_, (_MODE_BITS[letter] for letter in found[1] or "a"))
+        what = who & reduce(or_, (_MODE_BITS[letter] for letter in found[3]), 0)
+        kept = allowed & ~who if found[2] == "=" else allowed
+        allowed = kept & ~what if found[2] == "-" else kept | what
+    return ~allowed & 0o777

@@ -6,12 +6,14 @@ edit script (Myers, from both ends), and slide each run of changes to a canonica
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
-from enum import Enum, auto
-from itertools import groupby
+from enum import IntEnum, auto
+from itertools import compress, count, groupby, repeat
 
 from attrs import frozen
 
 from openlore.commands.compare._myers import mark_changes
+
+_INVERSE = bytes.maketrans(b"\0\1", b"\1\0")
 
 
 @frozen
@@ -56,11 +58,12 @@ def find_changes(
     """
     head, tail = _common_ends(old, new, horizon)
     numbers: dict[Hashable, int] = {}
+    serial = count()
 
     def numbered(lines: Sequence[bytes]) -> list[int]:
         middle = lines[head : len(lines) - tail]
         keys = map(key, middle) if key else middle
-        return [numbers.setdefault(each, len(numbers)) for each in keys]
+        return list(map(numbers.setdefault, keys, serial))
 
     left, right = numbered(old), numbered(new)
     left_changed, right_changed = _search(left, right, minimal)
@@ -80,17 +83,19 @@ def _common_ends(old: Sequence[bytes], new: Sequence[bytes], horizon: int) -> tu
 
 def _search(left: list[int], right: list[int], minimal: bool) -> tuple[bytearray, bytearray]:
     """A flag for each line of each side, set if it changed, and a clear flag past the end."""
-    left_kept = range(len(left)) if minimal else _worth_matching(left, right)
-    right_kept = range(len(right)) if minimal else _worth_matching(right, left)
-    found = mark_changes([left[i] for i in left_kept], [right[i] for i in right_kept], minimal)
-    flags = bytearray(b"\1" * len(left) + b"\0"), bytearray(b"\1" * len(right) + b"\0")
+    left_kept = bytearray(b"\1" * len(left)) if minimal else _worth_matching(left, right)
+    right_kept = bytearray(b"\1" * len(right)) if minimal else _worth_matching(right, left)
+    found = mark_changes(
+        list(compress(left, left_kept)), list(compress(right, right_kept)), minimal
+    )
+    flags = left_kept.translate(_INVERSE) + b"\0", right_kept.translate(_INVERSE) + b"\0"
     for changed, kept, marks in zip(flags, (left_kept, right_kept), found, strict=True):
-        for index, mark in zip(kept, marks, strict=True):
-            changed[index] = mark
+        for index in compress(compress(count(), kept), marks):
+            changed[index] = 1
     return flags
 
 
-class _Line(Enum):
+class _Line(IntEnum):
     USEFUL = auto()
     UNMATCHED = auto()
     FREQUENT = auto()
@@ -101,23 +106,22 @@ def _rough_root(number: int) -> int:
     return 1 << (max(number.bit_length() - 1, 0) // 2)
 
 
-def _worth_matching(lines: list[int], other: list[int]) -> Sequence[int]:
-    """Indexes of the lines to search: not the unmatched, nor frequent ones lost among those."""
-    counts = Counter(other)
+def _worth_matching(lines: list[int], other: list[int]) -> bytearray:
+    """A flag for each line to search: not the unmatched, nor frequent ones lost among those."""
     many = 5 * _rough_root(len(lines) // 64)
     useful, unmatched, frequent = _Line.USEFUL, _Line.UNMATCHED, _Line.FREQUENT
-    kinds = [
-        unmatched if not count else frequent if count > many else useful
-        for count in (counts.get(line, 0) for line in lines)
-    ]
-    kept: list[int] = []
-    for is_useful, group in groupby(range(len(kinds)), lambda i: kinds[i] is useful):
-        run = list(group)
-        kept += run if is_useful else _rescued(run, kinds)
+    kind_of = {line: frequent if n > many else useful for line, n in Counter(other).items()}
+    kinds = [*map(kind_of.get, lines, repeat(unmatched)), useful]
+    marks, kept, end = bytes(kinds), bytearray(b"\1" * len(lines)), 0
+    while (lost := marks.find(unmatched, end)) >= 0:
+        start, end = marks.rfind(useful, 0, lost) + 1, marks.index(useful, lost)
+        kept[start:end] = bytes(end - start)
+        for index in _rescued(range(start, end), kinds):
+            kept[index] = 1
     return kept
 
 
-def _rescued(run: list[int], kinds: list[_Line]) -> list[int]:
+def _rescued(run: range, kinds: list[_Line]) -> list[int]:
     """The frequent lines to search after all, in a run of frequent and unmatched lines."""
     frequent = [i for i in run if kinds[i] is _Line.FREQUENT]
     if len(frequent) in (0, len(run)):
@@ -148,15 +152,14 @@ def _slide_runs(lines: list[int], changed: bytearray, other: bytearray) -> None:
 
     Index -1 reads the clear flag past the end, so both ends stop a scan.
     """
-    size = len(lines)
     end = opposite = 0
-    while True:
-        while end < size and not changed[end]:
-            opposite = other.index(0, opposite) + 1
-            end += 1
-        if end == size:
-            return
-        run = _Run(lines, changed, other, end, opposite)
+    while (start := changed.find(1, end)) >= 0:
+        # Pass as many unchanged lines in the other text as in this one.
+        owed = start - end
+        while owed:
+            opposite += owed
+            owed = other.count(1, opposite - owed, opposite)
+        run = _Run(lines, changed, other, start, opposite)
         run.settle()
         end, opposite = run.end, run.opposite
 

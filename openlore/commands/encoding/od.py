@@ -100,9 +100,11 @@ def _files_and_skip(context: Context) -> tuple[list[str], int]:
 
 
 def _row_width(context: Context, types: Sequence[OutputType]) -> int:
-    if not context.options.has("width"):
+    uses = [use for use in context.options if use.key == "width"]
+    if not uses:
         return 16
-    unit, width = lcm(*(kind.size for kind in types)), context.options.integer("width", 32)
+    unit = lcm(*(kind.size for kind in types))
+    width = context.options.integer("width", 32) if uses[-1].values else 32
     if width > WIDEST_ROW:
         raise Failure(f"a row holds at most {WIDEST_ROW} bytes")
     if width and not width % unit:

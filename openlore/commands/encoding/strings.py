@@ -16,7 +16,7 @@ _PADDING = {"s": (0, 0), "S": (0, 0), "b": (1, 0), "l": (0, 1), "B": (3, 0), "L"
     "[OPTION]... [FILE]...",
     [
         Option("-n, --bytes=N", "runs of at least N characters (default 4)"),
-        Option("-NUM", "the same as -n NUM", "bytes"),
+        Option("-NUM", "the same as -n NUM, which it overrides"),
         Option("-f, --print-file-name", "put the file's name before each"),
         Option("-t, --radix=RADIX", "put its offset before each, in o, d or x"),
         Option("-o", "the same as -t o"),
@@ -28,7 +28,8 @@ _PADDING = {"s": (0, 0), "S": (0, 0), "b": (1, 0), "l": (0, 1), "B": (3, 0), "L"
 )
 def strings(context: Context) -> None:
     options = context.options
-    least, encoding = options.integer("bytes", 4, 1), options.value("encoding", "s")
+    least = options.integer("NUM", options.integer("bytes", 4, 1), 1)
+    encoding = options.value("encoding", "s")
     radix = "o" if options.last_of("o", "radix") == "o" else options.value("radix", "")
     if encoding not in _PADDING:
         raise Failure(f"invalid encoding '{encoding}'")

@@ -1,6 +1,7 @@
 """File times, shown and read in the caller's time zone."""
 
 import time
+from functools import lru_cache
 
 from openlore.commands.context import Context
 from openlore.commands.options import UsageError
@@ -36,8 +37,10 @@ class Clock:
     def __init__(self, context: Context) -> None:
         self.now = time.time()
         self._zone = zone_named(context.environment.get("TZ"))
+        # Files that were unpacked or checked out together share their time.
+        self.format = lru_cache(maxsize=256)(self._format)
 
-    def format(self, template: str, seconds: float) -> str:
+    def _format(self, template: str, seconds: float) -> str:
         try:
             return format_time(template, *split_moment(nanoseconds(seconds), self._zone))
         except (OverflowError, ValueError):

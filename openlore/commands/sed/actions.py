@@ -243,6 +243,38 @@ def _join_next(site: Site) -> Step:
     return step
 
 
+def join_unless_last(site: Site) -> Step:
+    """`$!N`, which scripts that slide a window of two lines run on every line."""
+    state, onward, end = site.state, site.onward, site.state.settings.end
+    appends, join_next = state.appends, _join_next(site)
+
+    def step() -> int:
+        if state.number == state.block_last or appends:
+            return onward if state.at_last_line() else join_next()
+        state.number += 1
+        state.replaced = False
+        state.ended = state.block.ended
+        state.space += end + next(state.lines)
+        return onward
+
+    return step
+
+
+def print_and_delete_first_line(site: Site) -> Step:
+    """`P;D`, the other half of such a script."""
+    state, deleted, end = site.state, site.finish + 1, site.state.settings.end
+
+    def step() -> int:
+        first, found, state.space = state.space.partition(end)
+        if not found:
+            state.output.line(first, state.ended)
+            return deleted
+        state.output.line_of_loop(first)
+        return 0
+
+    return step
+
+
 def join_rest(site: Site) -> Step:
     """An `N` that the script would repeat up to the last line, done in linear time."""
     state, join_next = site.state, _join_next(site)

@@ -41,14 +41,26 @@ def compile_script(script: Sequence[Instruction], state: State) -> Program:
             chosen = selector(first, state, tracked)
         site = Site(instruction, state, span, index + 1, len(script))
         step, shortcut = _action(site, tracked)
-        if instruction.name == "N" and _repeats_to_last_line(script, index):
-            step = actions.join_rest(site)
         skip = instruction.target if instruction.name == "{" else index + 1
-        steps.append(_guarded(step, state, chosen, instruction.negated, skip))
+        if instruction.name == "N" and _repeats_to_last_line(script, index):
+            step = _guarded(actions.join_rest(site), state, chosen, instruction.negated, skip)
+        elif _reads(instruction, "N", Last(), negated=True):
+            step = actions.join_unless_last(site)
+        elif _reads(instruction, "P") and any(
+            _reads(each, "D") for each in script[skip : skip + 1]
+        ):
+            step = actions.print_and_delete_first_line(site)
+        else:
+            step = _guarded(step, state, chosen, instruction.negated, skip)
+        steps.append(step)
         if index == outer:
             shortcuts.append(_guarded_shortcut(shortcut, chosen, instruction.negated))
             outer = skip
     return Program(steps, shortcuts, ranges)
+
+
+def _reads(each: Instruction, name: str, first: Last | None = None, negated: bool = False) -> bool:
+    return (each.name, each.first, each.last, each.negated) == (name, first, None, negated)
 
 
 def _patterns(script: Sequence[Instruction]) -> list[object]:

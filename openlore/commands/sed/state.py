@@ -34,6 +34,7 @@ class State:
         self.settings = settings
         self.files = files
         self.last_regex: Regex[bytes] | None = None
+        self.appends: list[Callable[[], bytes]] = []
         self.restart(Input((), settings.end), Output(NullWriter(), settings.end))
 
     def restart(self, source: Input, output: Output) -> None:
@@ -45,7 +46,7 @@ class State:
         # Whether the line in each space had a terminator; it travels with the text.
         self.ended = self.hold_ended = True
         self.replaced = False
-        self.appends: list[Callable[[], bytes]] = []
+        self.appends.clear()
         self.number = 0
         self.block = Block("-", b"", True)
         self.lines: Iterator[bytes] = iter(())

@@ -89,6 +89,12 @@ class Output:
             self._write(text + self._end * ended)
             self._owed = b"" if ended else self._end
 
+    def line_of_loop(self, text: bytes) -> None:
+        """`line`, then `relieve`, in one call."""
+        self._lines.append(text)
+        if len(text) >= LONG_LINE or len(self._lines) > _MANY_LINES:
+            self.flush()
+
     def raw(self, data: bytes) -> None:
         if data.endswith(self._end) and len(data) < LONG_LINE:
             self._lines.append(data[:-1])

@@ -33,24 +33,28 @@ class _Stops:
 
 def _stops(options: Options) -> _Stops:
     listed: list[int] = []
-    given = " ".join(use.value or "" for use in options if use.key in ("tabs", "NUM"))
-    texts = given.replace(",", " ").split()
-    for position, text in enumerate(texts, 1):
-        match = _STOP.fullmatch(text)
-        if not match:
-            raise Failure(f"tab size contains invalid character(s): '{text}'")
-        size = int(match[2])
-        if match[1]:
-            if position < len(texts):
-                raise Failure(f"'{match[1]}' specifier only allowed with the last value")
-            if size:
-                return _Stops(listed, size, listed[-1] if listed and match[1] == "+" else 0)
-        elif not size:
-            raise Failure("tab size cannot be 0")
-        elif listed and size <= listed[-1]:
-            raise Failure("tab sizes must be ascending")
-        else:
-            listed.append(size)
+    steps: dict[str, int] = {}
+    for given in (use.value or "" for use in options if use.key in ("tabs", "NUM")):
+        mark = ""
+        for text in given.replace(",", " ").split():
+            match = _STOP.fullmatch(text)
+            if not match:
+                raise Failure(f"tab size contains invalid character(s): '{text}'")
+            mark, size = match[1] or mark, int(match[2])
+            if steps.get(mark):
+                raise Failure(f"'{mark}' specifier only allowed with the last value")
+            if mark:
+                steps[mark] = size
+            elif not size:
+                raise Failure("tab size cannot be 0")
+            elif listed and size <= listed[-1]:
+                raise Failure("tab sizes must be ascending")
+            else:
+                listed.append(size)
+    if steps.get("/") and steps.get("+"):
+        raise Failure("'/' specifier is mutually exclusive with '+'")
+    if step := steps.get("/") or steps.get("+"):
+        return _Stops(listed, step, listed[-1] if listed and steps.get("+") else 0)
     return _Stops(listed, 0) if len(listed) > 1 else _Stops((), listed[0] if listed else 8)
 
 

@@ -109,8 +109,11 @@ def subscript_end(text: str, start: int) -> int:
 
 
 class _Compiler:
+    """bash evaluates as it parses, so what precedes a syntax error still has its effect."""
+
     def __init__(self, text: str) -> None:
         self._text = text
+        self._error: ArithmeticFault | None = None
         self._token = ""
         self._start = self._end = 0
         self._advance()
@@ -121,9 +124,16 @@ class _Compiler:
         expression = self._comma()
         if self._token:
             known = self._token[0].isalnum() or self._token in "_():"
-            kind = " in expression" if known else ": invalid arithmetic operator"
-            raise self._fault("syntax error" + kind)
-        return expression
+            if not known:
+                raise self._fault("syntax error: invalid arithmetic operator")
+            return self._stop("syntax error in expression", expression)
+        return _failing_after(expression, self._error) if self._error else expression
+
+    def _stop(self, problem: str, before: Expression = lambda _: 0) -> Expression:
+        """End the text here, with an expression that fails."""
+        self._error = self._error or self._fault(problem)
+        self._token, self._end = "", len(self._text)
+        return _failing_after(before, self._error)
 
     def _advance(self, *, after_name: bool = False) -> str:
         previous = self._token
@@ -160,7 +170,7 @@ class _Compiler:
         if self._token != "=" and self._token not in _ASSIGNMENTS:
             return target
         if not isinstance(target, _Variable):
-            raise self._fault("attempted assignment to non-variable")
+            return self._stop("attempted assignment to non-variable", target)
         symbol = self._advance()
         operation = None if symbol == "=" else self._checked(_ASSIGNMENTS[symbol])
         right = self._assignment()
@@ -182,9 +192,11 @@ class _Compiler:
         if not self._accept("?"):
             return condition
         then = self._comma()
-        if not self._accept(":"):
-            raise self._fault("`:' expected for conditional expression")
-        otherwise = self._conditional()
+        if self._accept(":"):
+            otherwise = self._conditional()
+        else:
+            problem = "`:' expected for conditional expression"
+            then, otherwise = self._stop(problem, then), self._stop(problem)
         return lambda n: then(n) if condition(n) else otherwise(n)
 
     def _disjunction(self) -> Expression:
@@ -244,11 +256,13 @@ class _Compiler:
         if self._accept("("):
             inner = self._comma()
             if not self._accept(")"):
-                raise self._fault("missing `)'")
+                return self._stop("missing `)'", inner)
             return (lambda n: inner(n)) if isinstance(inner, _Variable) else inner
         if self._token[:1].isascii() and self._token[:1].isdigit():
             value = self._number()
             return lambda _: value
+        if not _NAME_FOLLOWS.match(self._token):
+            return self._stop("syntax error: operand expected")
         variable = self._variable()
         if self._token in ("++", "--"):
             return _step(variable, self._advance(), yields_new=False)
@@ -287,6 +301,14 @@ class _Compiler:
             value = wrapped(value * base + digit)
         self._advance()
         return value
+
+
+def _failing_after(expression: Expression, fault: ArithmeticFault) -> Expression:
+    def fail(numbers: Numbers) -> int:
+        expression(numbers)
+        raise ArithmeticFault(*fault.args)
+
+    return fail
 
 
 def _step(variable: _Variable, symbol: str, *, yields_new: bool) -> Expression:

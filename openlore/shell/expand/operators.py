@@ -166,7 +166,7 @@ def _replacer(
     glob = expander.glob(pattern)
     around = _around_matches(expander, replacement)
     written = "".join(text for text, kind in pattern if kind is not Kind.QUOTED)
-    if _MISMEASURED(written):
+    if _MISMEASURED(written) or (not anchor and _ends_in_lone_backslash(pattern)):
         return str
 
     def replace(text: str) -> str:
@@ -182,6 +182,12 @@ def _replacer(
         return _replace_matches(glob, text, around, everywhere)
 
     return replace
+
+
+def _ends_in_lone_backslash(pattern: list[Piece]) -> bool:
+    """bash adds a `*` to the pattern for a first look, and such a backslash then quotes it."""
+    text = pattern[-1][0] if pattern and pattern[-1][1] is not Kind.QUOTED else ""
+    return (len(text) - len(text.rstrip("\\"))) % 2 == 1
 
 
 def _replace_matches(glob: Glob, text: str, around: list[str], everywhere: bool) -> str:

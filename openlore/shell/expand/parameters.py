@@ -34,7 +34,7 @@ def expand_parameter(
         value = _value(expander, node.name, node.subscript.text if node.subscript else None)
     if node.operator in _CONDITIONAL:
         return _conditional(expander, node, value, out, quoted, splits)
-    if value.content is None and not (node.length and value.variable.is_array):
+    if value.content is None and not (node.length and node.subscript and value.variable.is_array):
         expander.require_set(value.label)
     if node.length:
         value = Value(value.label, str(_length(expander, value)))
@@ -116,7 +116,7 @@ def _indirect(expander: Expander, node: Parameter, quoted: bool) -> Value:
 
 
 def _length(expander: Expander, value: Value) -> int:
-    if value.place and is_bad_key(value.place[1]):
+    if value.place and is_bad_key(value.place[1]) and value.variable.value is not None:
         raise Abandon
     if not isinstance(value.content, list):
         return character_count(expander.state, value.content or "")

@@ -33,6 +33,11 @@ class Entry:
     key: str | None = None
     append: bool = False
 
+    @property
+    def text(self) -> str:
+        lead = "" if self.key is None else f"[{self.key}]{'+' * self.append}="
+        return lead + self.value
+
 
 def split_reference(text: str) -> tuple[str, str | None] | None:
     """The name and subscript in `name` or `name[subscript]`; None if `text` is neither."""
@@ -115,6 +120,8 @@ class Store:
         attributes = variable.attributes
         if key is None and variable.is_array:
             key = "0" if "A" in attributes else 0
+        if key == -1 and isinstance(variable.value, str):
+            key = 0
         if key is not None:
             if is_bad_key(key):
                 raise ShellError(f"{name}: bad array subscript")
@@ -242,7 +249,7 @@ class Store:
     ) -> None:
         attributes = self.variable(name).attributes
         if entries and entries[0].key is None:
-            words = [e.value if e.key is None else f"[{e.key}]={e.value}" for e in entries] + [""]
+            words = [*(entry.text for entry in entries), ""]
             entries = [
                 Entry(value, key) for key, value in zip(words[::2], words[1::2], strict=False)
             ]

@@ -46,7 +46,9 @@ def _subshell(shell: Interpreter, node: nodes.Subshell) -> int:
     child = shell.fork()
     child.state.subshell_depth += 1
     child.loops = 0
-    return shell.settle(child.live(lambda: child.execute(node.body)))
+    status = child.live(lambda: child.execute(node.body))
+    shell.state.line = child.state.line
+    return shell.settle(status)
 
 
 def _redirected(shell: Interpreter, node: nodes.Redirected) -> int:

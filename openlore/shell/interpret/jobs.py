@@ -80,6 +80,7 @@ def _stages(shell: Interpreter, commands: tuple[nodes.Command, ...]) -> int:
         tasks.append(child.start(partial(child.execute, command)))
     last = [_run_here(shell, commands[-1], reader)] if last_runs_here else []
     statuses = (*(shell.scheduler.join(task) or 0 for task in tasks), *last)
+    shell.state.line = max(shell.state.line, child.state.line)
     failures = [status for status in statuses if status] if "pipefail" in options else []
     return shell.settle((failures or statuses)[-1], statuses)
 

@@ -224,6 +224,9 @@ def _not_found(shell: Interpreter, argv: Sequence[str]) -> int:
 def _call_function(shell: Interpreter, argv: Sequence[str]) -> int:
     state = shell.state
     function = state.functions[argv[0]]
+    most = state.scalar("FUNCNEST") or ""
+    if most.isdecimal() and 0 < int(most[:9]) <= len(shell.local_options) - 1:
+        raise ShellError(f"{argv[0]}: maximum function nesting level exceeded ({most})")
     saved = state.positional, state.frames, shell.loops
     hidden_traps = _hide_traps(shell) if state.traps else {}
     scope = Scope(ScopeKind.FUNCTION)

@@ -16,6 +16,8 @@ _DEFAULTS = {
     "BASH_VERSION": Variable("{}.{}.{}({})-{}".format(*_VERSION)),
     "BASH_VERSINFO": Variable(IndexedArray.of(_VERSION), "ar"),
     "OSTYPE": Variable("linux-gnu"),
+    "HOSTTYPE": Variable("x86_64"),
+    "MACHTYPE": Variable(_VERSION[-1]),
     "HOSTNAME": Variable("lore-shell"),
     "UID": Variable("1000", "ir"),
     "EUID": Variable("1000", "ir"),

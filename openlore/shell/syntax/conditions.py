@@ -57,6 +57,8 @@ class ConditionParser:
     def _primary(self) -> nodes.Test:
         source = self._source
         left = self._operand("unexpected token in conditional command")
+        if left.text.isdigit() and source.looking_at(("<", ">")):
+            raise self._error(f"unexpected redirection `{left.text}{source.peek()}' in a condition")
         if left.text in UNARY_OPERATORS:
             operand = self._operand("unexpected argument to conditional unary operator")
             return nodes.UnaryTest(left.text, operand)

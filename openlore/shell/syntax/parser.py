@@ -59,11 +59,13 @@ class _Builder(Transformer[Token, Any]):
         )
 
     def simple(self, children: list[Any]) -> nodes.Simple:
+        # bash notes the line once it has looked past a first word, for the `(` of a function.
+        placed = children[:2][-1] if children[0].type == "WORD" else children[0]
         return nodes.Simple(
             _values(children, nodes.Assignment),
             _values(children, nodes.Word),
             _values(children, nodes.Redirect),
-            children[0].line,
+            placed.line,
         )
 
     def redirected(self, children: list[Any]) -> nodes.Redirected:

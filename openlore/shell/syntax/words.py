@@ -306,6 +306,8 @@ class WordReader:
         length = bool(source.match(_LENGTH_PREFIX))
         indirect = not length and bool(source.match(_INDIRECT_PREFIX))
         name = source.take(_BRACED_PARAMETER)
+        if source.looking_at("[") and source.text.find("]", source.position) < 0:
+            return None
         subscript = self.subscript() if name.isidentifier() and source.skip("[") else None
         if not name or (subscript and not subscript.text):
             return None

@@ -1,0 +1,30 @@
+import os
+
+import pytest
+
+from differential.generator import GRAMMARS, generate
+from support import cases
+from support.programs import require
+from support.real_bash import run_in_real_bash
+
+SEED = os.environ.get("OPENLORE_TEST_SEED", "0")
+COUNT = int(os.environ.get("OPENLORE_TEST_COMMANDS", "250"))
+
+
+@pytest.mark.differential
+@pytest.mark.parametrize("grammar", GRAMMARS)
+def test_generated_commands_give_what_bash_gives(grammar):
+    for program in ("unshare", "gawk", "jq", "rg", "tree", "column", "xxd", "hexdump", "strings"):
+        require(program)
+    recorded = run_in_real_bash([{"cmd": cmd} for cmd in generate(grammar, SEED, COUNT)])
+    assert sum(bool(case["stdout"]) for case in recorded) > len(recorded) / 2
+    if differences := sorted(filter(None, map(cases.difference, recorded)), key=len):
+        summary = f"{len(differences)} of {len(recorded)} differ"
+        pytest.fail("\n".join([summary, *differences[:30]]), pytrace=False)
+
+
+@pytest.mark.parametrize("grammar", GRAMMARS)
+def test_a_seed_decides_the_commands(grammar):
+    commands = generate(grammar, 1, 50)
+    assert commands == generate(grammar, 1, 50) != generate(grammar, 2, 50)
+    assert not any("«" in command for command in commands)

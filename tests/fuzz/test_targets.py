@@ -1,0 +1,36 @@
+"""Any input ends in a result or a clean error: the quick, seeded side of the fuzz targets."""
+
+from pathlib import Path
+from random import Random
+
+import pytest
+
+from fuzz.targets import TARGETS
+from openlore.vfs.text import encode
+from support import cases
+
+FINDS = cases.load(Path(__file__).with_name("finds.jsonl"))
+ODD_BYTES = b"\0\xff\xc3\n\\'\"`$(){}[]<>|&;*-9"
+
+
+def damaged(random, seeds):
+    """A valid input with a few stretches cut out, or replaced by an odd byte or part of another."""
+    data = random.choice(seeds)
+    for _ in range(random.randint(1, 3)):
+        other, at = random.choice(seeds), random.randint(0, len(data))
+        start = random.randint(0, len(other))
+        insert = random.choice([b"", bytes([random.choice(ODD_BYTES)]), other[start : start + 12]])
+        data = data[:at] + insert + data[at + random.randint(0, 4) :]
+    return data
+
+
+@pytest.mark.parametrize("name", TARGETS)
+def test_damaged_input_ends_cleanly(name):
+    random, seeds = Random(name), TARGETS[name].seeds()
+    for _ in range(150):
+        TARGETS[name].check(damaged(random, seeds))
+
+
+@pytest.mark.parametrize("find", FINDS, ids=[find["target"] for find in FINDS])
+def test_what_fuzzing_found_stays_fixed(find):
+    TARGETS[find["target"]].check(encode(find["input"]))
