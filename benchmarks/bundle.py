@@ -2,7 +2,7 @@
 
     python -m benchmarks.bundle [EXECUTABLE]
 
-Without an executable it first bundles the corpus, which takes over a minute.
+Without an executable it first bundles the project's own docs, which takes over a minute.
 """
 
 import os
@@ -13,7 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.harness import Daemon, Report, corpus, run
+from benchmarks.harness import Daemon, Report, run
 
 _INSTALLED = [sys.executable, "-m", "openlore"]
 _ROUNDS = 5
@@ -37,7 +37,7 @@ def main() -> None:
         if sys.argv[1:]:
             shutil.copy(sys.argv[1], executable)
         else:
-            run([*_INSTALLED, "bundle", corpus(), "-o", executable])
+            run([*_INSTALLED, "bundle", Path(__file__).parents[1] / "docs", "-o", executable])
         report.figure("size", os.path.getsize(executable) / 1e6, "MB", at_most=80)
         run([executable, "export", "-o", home / "docs"])
         rivals = {"bundle": ([executable], None), "installed": (_INSTALLED, home / "docs")}

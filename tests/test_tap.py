@@ -72,6 +72,7 @@ def test_daemonised_in_another_directory(tmp_path, docs):
             "address already in use; choose another port with --port",
         ),
         (OPENLORE, "docs --host-key=docs/a.md", "a.md: not a private key"),
+        (OPENLORE, "docs --host-key=docs", "cannot read host key"),
         (OPENLORE, "docs --motd-file=gone", "cannot read MOTD file"),
         (OPENLORE, "docs --tls-cert=docs/a.md", "needs both --tls-cert and --tls-key"),
         (OPENLORE, "docs -c wrong.yml", "wrong.yml:2: port: expected a whole number"),

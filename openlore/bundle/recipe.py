@@ -104,7 +104,10 @@ def _stripped(entry: Entry, folder: Path) -> Entry:
 
 def _notices(binaries: list[Entry]) -> list[dict[str, object]]:
     found = [notices.notice_of(each) for each in notices.required_distributions()]
-    found += [notices.python_notice(), notices.notice_of(metadata.distribution("pyinstaller"))]
+    # Only PyInstaller's loader is inside, and its classifier does not mention the exception.
+    loader = notices.notice_of(metadata.distribution("pyinstaller"))
+    found.append(attrs.evolve(loader, licence="GPL-2.0-or-later WITH Bootloader-exception"))
+    found.append(notices.python_notice())
     installed = tuple(map(os.path.realpath, filter(os.path.isdir, sys.path)))
     for name, source, kind in binaries:
         is_python = os.path.realpath(source).startswith(installed) or "python" in name.lower()

@@ -10,6 +10,7 @@ While many do, none starts whose kin is among them: a flood then comes in a few 
 
 import os
 from collections.abc import Callable
+from enum import Enum, auto
 from typing import Any
 
 from twisted.internet.defer import Deferred
@@ -29,8 +30,16 @@ _SHRINK_EVERY = 30
 _RETRY_AFTER = 0.5
 _RELIEVE_EVERY = 0.25
 _NICE, _NICEST = 9, 19
-# Shares of `limits.workers`: see `_may_start`.
+# Shares of `limits.workers`: see `_room_for`.
 _CROWDED, _PACKED, _MODEST = 3 / 4, 7 / 8, 1 / 16
+
+
+class _Room(Enum):
+    """Which of a client's commands may start."""
+
+    ALL = auto()
+    NO_KIN = auto()
+    NONE = auto()
 
 
 class Pool:
@@ -48,6 +57,7 @@ class Pool:
         self._metrics = metrics
         self._readable = readable
         self._turns = max(2, _processors())
+        self._many = 2 * self._turns
         self._starting: set[WorkerLink] = set()
         self._idle: list[WorkerLink] = []
         self._busy: dict[WorkerLink, Ticket] = {}
@@ -119,8 +129,8 @@ class Pool:
 
     def _dispatch(self) -> None:
         while self._idle and len(self._on_turn) < self._turns and (ticket := self._next()):
-            # The most recently used worker has the warmest caches.
-            link = self._idle.pop()
+            # The most recently used worker has the warmest caches. A flood never gets it.
+            link = self._idle.pop(0 if self._floods(ticket.claim) else -1)
             self._waiting.start(ticket, self._reactor.seconds())
             self._busy[link] = ticket
             self._on_turn.add(link)
@@ -133,24 +143,36 @@ class Pool:
             self._later("relieve", _RELIEVE_EVERY, self._relieve)
 
     def _next(self) -> Ticket | None:
-        strained = len(self._straining) >= 2 * self._turns
-        for ticket in self._waiting:
-            if self._may_start(ticket.claim) and not (
-                strained and self._strain.of_kin(ticket.claim)
-            ):
-                return ticket
+        if not self._waiting:
+            return None
+        running = self._waiting.running
+        paced = self._strain.kin_with(1) if len(self._straining) >= self._many else set()
+        if len(self._idle) == 1 and len(self._all()) < self._limits.workers:
+            paced |= running.kin_with(self._many)
+        # Thousands may wait, so each gets no more than a look into a set.
+        barred = {_Room.ALL: paced, _Room.NO_KIN: paced | running.kin_with(1)}
+        for queue in self._waiting.queues():
+            if (room := self._room_for(queue[0].claim)) in barred:
+                is_free = barred[room].isdisjoint
+                for ticket in queue:
+                    if is_free(ticket.claim.kin):
+                        return ticket
         return None
 
-    def _may_start(self, claim: Claim) -> bool:
+    def _floods(self, claim: Claim) -> bool:
+        return self._waiting.running.of_kin(claim) >= self._many
+
+    def _room_for(self, claim: Claim) -> _Room:
         """The last eighth of the workers is kept for clients that hold few.
 
         The eighth before it is also for a large client's commands that have no kin running.
         """
-        most, running = self._limits.workers, self._waiting.running
+        most = self._limits.workers
         taken = len(self._busy) / most
-        if taken < _CROWDED or (taken < 1 and running.of_client(claim) < most * _MODEST):
-            return True
-        return taken < _PACKED and not running.of_kin(claim)
+        modest = self._waiting.running.of_client(claim) < most * _MODEST
+        if taken < _CROWDED or (taken < 1 and modest):
+            return _Room.ALL
+        return _Room.NO_KIN if taken < _PACKED else _Room.NONE
 
     def _relieve(self) -> None:
         """Stop a long command for each one that is shut out though it has no kin running."""
@@ -158,7 +180,7 @@ class Pool:
         shut_out = {
             claim.kin[1]: running.of_client(claim)
             for claim in (ticket.claim for ticket in self._waiting)
-            if not running.of_kin(claim) and not self._may_start(claim)
+            if not running.of_kin(claim) and self._room_for(claim) is _Room.NONE
         }
         started_by = self._reactor.seconds() - self._limits.crowded_time
         greediest = sorted(
@@ -173,9 +195,9 @@ class Pool:
 
     def _grow(self) -> None:
         free_turns = self._turns - len(self._on_turn)
-        wanted = max(min(len(self._waiting), free_turns), _SPARES - len(self._busy))
+        wanted = max(1 + min(len(self._waiting), free_turns), _SPARES - len(self._busy))
         while (
-            len(ready := [*self._idle, *self._starting]) < max(wanted, 1)
+            len(ready := [*self._idle, *self._starting]) < wanted
             and len(ready) + len(self._busy) < self._limits.workers
         ):
             limits = self._limits

@@ -7,9 +7,9 @@ its connection or its text already has under way. Being put back is bounded, so 
 
 from bisect import insort
 from collections import Counter, OrderedDict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 
-from attrs import define, frozen
+from attrs import define, field, frozen
 from twisted.internet.defer import Deferred
 
 from openlore.session.link import WorkerLink
@@ -21,7 +21,7 @@ _LONGEST_DELAY = 3
 _COSTS_KEPT = 4096
 
 
-@frozen(cache_hash=True)
+@frozen
 class Claim:
     """Who wants a worker, and for what."""
 
@@ -30,11 +30,12 @@ class Claim:
     connection: Hashable
     #: A hash of the command.
     text: int
+    #: Commands that share either of these are likely to be one agent's.
+    kin: tuple[int, int] = field(init=False)
 
-    @property
-    def kin(self) -> tuple[Hashable, Hashable]:
-        """Commands that share either of these are likely to be one agent's."""
-        return (self.client, "on", self.connection), (self.client, self.text)
+    @kin.default
+    def _kin(self) -> tuple[int, int]:
+        return hash((self.client, "on", self.connection)), hash((self.client, self.text))
 
 
 @define(eq=False)
@@ -63,6 +64,9 @@ class Shares:
     def of_client(self, claim: Claim) -> int:
         return self._counts.get(claim.client, 0)
 
+    def kin_with(self, least: int) -> set[Hashable]:
+        return {key for key, count in self._counts.items() if count >= least}
+
     def of_kin(self, claim: Claim) -> int:
         connection, text = claim.kin
         return max(self._counts.get(connection, 0), self._counts.get(text, 0))
@@ -80,8 +84,11 @@ class Waitlist:
         return self._size
 
     def __iter__(self) -> Iterator[Ticket]:
-        """The client whose turn it is comes first."""
         return (ticket for queue in self._queues.values() for ticket in queue)
+
+    def queues(self) -> Iterable[Sequence[Ticket]]:
+        """One for each client; the one whose turn it is comes first."""
+        return self._queues.values()
 
     def add(self, ticket: Ticket) -> None:
         claim = ticket.claim

@@ -79,8 +79,7 @@ class Avatar(ConchUser):
         server = SftpServer(self._check_room_for_handle)
         self._sftp_servers = (*(each for each in self._sftp_servers if not each.closed), server)
         session = self._open(evolve(self.caller, door="sftp"))
-        announces = bool(self._sessions.read_guard)
-        return Transfer(channel, session, self._clock, server, announces, self._sessions.traffic)
+        return Transfer(channel, session, self._sessions, server)
 
     def _open(self, caller: Caller, interactive: bool = False) -> Session:
         return self._sessions.open(caller, interactive, connection=id(self))

@@ -67,6 +67,8 @@ class SftpServer:
         self.tree = Tree(())
         self.cwd = "/"
         self.closed = False
+        #: The files opened for reading since the owner last emptied this.
+        self.opened: list[str] = []
         self._check_room = check_room
         self._handles: dict[bytes, _Handle] = {}
         self._numbers = itertools.count()
@@ -137,6 +139,7 @@ class SftpServer:
         found = node.stat()
         reader = node.open()
         found = attrs.evolve(found, size=reader.size or 0)
+        self.opened.append(node.path)
         return self._register(_Handle(node.path, found, node.tree, reader=reader))
 
     def _open_directory(self, data: bytes) -> _Reply:

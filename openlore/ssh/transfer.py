@@ -1,16 +1,15 @@
 """The SFTP subsystem on a channel: framing, pacing, the operator's hooks, and leaving."""
 
 from collections import deque
-from typing import Any
 
 from twisted.internet.threads import deferToThreadPool
 
 from openlore.access.docsets import Rights
 from openlore.session.session import Session
+from openlore.session.sessions import Sessions
 from openlore.ssh.channel import Channel
 from openlore.ssh.program import SessionProgram
 from openlore.ssh.sftp import SftpServer, is_quick
-from openlore.traffic.admission import Traffic
 
 # Requests are answered in turns, so that a greedy client does not hold up the others.
 _REQUESTS_PER_TURN = 64
@@ -25,22 +24,17 @@ class _Unannounced(Exception):
 
 
 class Transfer(SessionProgram):
-    """With `announces`, each read is told to `Session.before_read`, which may forbid it."""
+    """If there are hooks, each read is told to `Session.before_read`, which may forbid it."""
 
     def __init__(
-        self,
-        channel: Channel,
-        session: Session,
-        reactor: Any,
-        server: SftpServer,
-        announces: bool,
-        traffic: Traffic,
+        self, channel: Channel, session: Session, sessions: Sessions, server: SftpServer
     ) -> None:
-        super().__init__(channel, session, reactor)
-        self._reactor = reactor
+        super().__init__(channel, session, sessions.reactor)
+        self._reactor = sessions.reactor
         self._server = server
-        self._announces = announces
-        self._traffic = traffic
+        self._announces = sessions.read_guard is not None
+        self._traffic = sessions.traffic
+        self._audit = sessions.access.audit
         self._rights: Rights | None = None
         self._view_expires = 0.0
         self._requests: deque[bytes] = deque()
@@ -97,6 +91,11 @@ class Transfer(SessionProgram):
         else:
             pool = self._reactor.getThreadPool()
             replies, read = await deferToThreadPool(self._reactor, pool, self._answer_some)
+        while self._server.opened:
+            path = self._server.opened.pop(0)
+            self._audit.record(
+                "command", self.session.caller, command="sftp get", status=0, read=[path]
+            )
         self.channel.write(replies)
         if read:
             try:

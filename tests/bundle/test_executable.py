@@ -63,7 +63,7 @@ def test_the_shell_is_whole(daemon):
 
 
 def test_both_indexes_are_ready_without_a_build(daemon):
-    assert "api/webhooks.md" in output(daemon, "search webhook signature")
+    assert "api/webhooks.md" in output(daemon, "search 'webhook signature'")
     assert "api/webhooks.md" in output(daemon, "grep -rli webhook")
     assert "ready" in output(daemon, "lore status")
     shelves = (daemon.home / "cache/openlore/indexes").glob("*/root")
@@ -181,7 +181,7 @@ class TestBuilt:
             cwd="/",
         )
         waiting = "until lore status | grep -q ready; do sleep 0.2; done"
-        found = over_mcp(server, f"{waiting}; search okapi quinces")
+        found = over_mcp(server, f"{waiting}; search 'okapi quinces'")
         assert ("staff/pay.md" in found, "zoo.md" in found) == (own_docs, not own_docs)
 
     def test_a_manifest_that_asks_for_a_folder_is_valid(self, tmp_path):

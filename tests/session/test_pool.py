@@ -137,6 +137,15 @@ def test_a_flood_that_computes_comes_in_a_few_at_a_time():
     assert crowd.started[4:] == ["ls", "loop"]
 
 
+def test_a_flood_leaves_the_warm_worker_to_others():
+    crowd = Crowd()
+    for _ in range(4):
+        crowd.ask("loop")
+    crowd.finish(first := crowd.ask("ls"))
+    assert all(crowd.ask("loop").link for _ in range(10))
+    assert crowd.ask("ls").link is first.link
+
+
 def test_clients_take_turns():
     crowd = Crowd()
     first, _ = crowd.take_both_turns()

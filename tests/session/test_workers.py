@@ -1,7 +1,6 @@
 """The pool, seen from outside a real daemon."""
 
 import os
-import re
 import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -40,12 +39,6 @@ def shell(daemon, command):
     return fetch(daemon, "/api/shell", {"command": command}).json
 
 
-def metric(daemon, name):
-    text = urlopen(daemon.metrics_url).read().decode()
-    found = re.search(rf"^openlore_{re.escape(name)} (.*)", text, re.M)
-    return float(found[1]) if found else 0
-
-
 def children(pid):
     listing = subprocess.run(["ps", "-eo", "pid=,ppid="], capture_output=True, text=True).stdout
     pairs = (map(int, line.split()) for line in listing.splitlines())
@@ -66,11 +59,11 @@ def children(pid):
     ids=lambda value: str(value)[:30],
 )
 def test_a_runaway_ends_in_a_message_that_names_the_limit(daemon, command, limit, status):
-    hits = metric(daemon, f'limits_hit_total{{limit="{limit}"}}')
+    hits = daemon.metric(f'limits_hit_total{{limit="{limit}"}}')
     done = daemon.ssh(command)
     assert f"limits.{limit} is" in done.stderr.decode()
     assert done.returncode == status
-    assert metric(daemon, f'limits_hit_total{{limit="{limit}"}}') == hits + 1
+    assert daemon.metric(f'limits_hit_total{{limit="{limit}"}}') == hits + 1
     assert shell(daemon, "echo next")["stdout"] == "next\n"
 
 
@@ -130,13 +123,13 @@ def test_a_killed_worker_fails_only_its_own_command(daemon):
         assert client.wait(30) == 137
         assert b"crashed" in client.stderr.read()
     wait_until(lambda: shell(daemon, "echo next")["stdout"] == "next\n")
-    assert metric(daemon, "worker_restarts_total") > 0
+    assert daemon.metric("worker_restarts_total") > 0
 
 
 def test_no_metric_label_takes_a_clients_text(daemon):
     shell(daemon, "zebra; ls --zebra; ls -Y; curl x; true")
     assert "zebra" not in urlopen(daemon.metrics_url).read().decode()
-    assert metric(daemon, 'unknown_commands_total{name="other"}') == 1
-    assert metric(daemon, 'unknown_commands_total{name="curl"}') == 1
-    assert metric(daemon, 'unsupported_options_total{name="ls",option="-Y"}') == 1
-    assert metric(daemon, 'commands_total{name="ls",status="error"}') == 2
+    assert daemon.metric('unknown_commands_total{name="other"}') == 1
+    assert daemon.metric('unknown_commands_total{name="curl"}') == 1
+    assert daemon.metric('unsupported_options_total{name="ls",option="-Y"}') == 1
+    assert daemon.metric('commands_total{name="ls",status="error"}') == 2

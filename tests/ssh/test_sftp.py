@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from twisted.conch.ssh import filetransfer as wire
 from twisted.conch.ssh.common import NS, getNS
 
+from openlore.access.audit import read_audit
 from openlore.config.settings import FileRules
 from openlore.ssh.sftp import MAX_PACKET_BYTES, SftpServer
 from openlore.vfs.spec import FolderMount
@@ -108,6 +109,13 @@ def test_the_operators_hooks_see_reads_and_can_forbid_them(tmp_path, served):
     reads = (tmp_path / "reads").read_text().splitlines()
     assert "readfile /docs/guides/intro.md" in reads
     assert not any("script.sh" in read for read in reads)
+
+
+def test_a_download_is_in_the_audit_log(tmp_path, served):
+    with Daemon(tmp_path, served, "--readonly=false") as daemon:
+        daemon.sftp("-get script.sh\nget a.md")
+    entries = read_audit(tmp_path / ".openlore" / "audit")
+    assert [(e["door"], e["read"]) for e in entries if "read" in e] == [("sftp", ["/docs/a.md"])]
 
 
 def test_an_oversized_packet_ends_the_subsystem(daemon):
