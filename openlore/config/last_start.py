@@ -2,8 +2,9 @@
 
 import json
 import os
+from typing import get_type_hints
 
-from attrs import evolve, fields_dict
+from attrs import evolve
 from cattrs.preconf.json import make_converter
 
 from openlore.config.errors import ConfigError
@@ -22,10 +23,10 @@ def remember_start(settings: Settings) -> None:
 
 
 def as_last_started(settings: Settings) -> Settings:
-    converter, path, fields = make_converter(), settings.data_dir / _NAME, fields_dict(Settings)
+    converter, path, kinds = make_converter(), settings.data_dir / _NAME, get_type_hints(Settings)
     try:
         kept = json.loads(path.read_text())
-        values = {key: converter.structure(kept[key], fields[key].type) for key in _KEYS.split()}
+        values = {key: converter.structure(kept[key], kinds[key]) for key in _KEYS.split()}
     except FileNotFoundError:
         return settings
     except (OSError, ValueError, KeyError, TypeError):

@@ -151,6 +151,11 @@ class Glob:
 
     fullmatch = matches
 
+    def matches_name(self, name: str) -> bool:
+        """As `matches`, but only a dot in the pattern can match one at the start of `name`."""
+        walk = _Walk(name, self._pathname, hidden=name.startswith("."))
+        return len(name) in walk.ends(self._parts, {0})
+
     @property
     def test(self) -> Callable[[str], object]:
         """`matches` at its cheapest, for filtering many names: the result is only true or false."""
@@ -230,19 +235,26 @@ def _reverse(parts: tuple[_Part, ...]) -> tuple[_Part, ...]:
     )
 
 
+def _may_meet_a_dot(part: _Part) -> bool:
+    return part.text == "." if isinstance(part, _Fixed) else isinstance(part, _Extended)
+
+
 _compile_character = functools.lru_cache(maxsize=512)(_compile)
 
 
 class _Walk:
     """Follows every way through an extended pattern at once, as a set of positions in the text."""
 
-    def __init__(self, text: str, pathname: bool) -> None:
+    def __init__(self, text: str, pathname: bool, hidden: bool = False) -> None:
         self._text = text
+        self._hidden = hidden
         self._pathname = pathname
         self._known: dict[tuple[_Extended, int], set[int]] = {}
 
     def ends(self, parts: tuple[_Part, ...], positions: set[int]) -> set[int]:
         for part in parts:
+            if self._hidden and not _may_meet_a_dot(part):
+                positions = positions - {0}
             if not positions:
                 break
             if isinstance(part, _Fixed):
@@ -272,7 +284,10 @@ class _Walk:
         while pending:
             start = pending.pop()
             ends = self._once(group, start)
-            yield from set(self._reach(start)) - ends if group.operator == "!" else ends
+            if group.operator != "!":
+                yield from ends
+            elif start or not self._hidden:
+                yield from set(self._reach(start)) - ends
             if group.operator in "*+":
                 pending += ends - seen
                 seen |= ends

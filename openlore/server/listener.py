@@ -19,7 +19,9 @@ _BACKLOG = 1024
 class Listener(Service):
     """`setting` names the flag or key that chooses another port."""
 
-    def __init__(self, reactor: Any, factory: Factory, host: str, port: int, setting: str) -> None:
+    def __init__(
+        self, reactor: Any, factory: Factory[Any], host: str, port: int, setting: str
+    ) -> None:
         self._reactor = reactor
         self._factory = factory
         self._host = host
@@ -65,7 +67,7 @@ class Listener(Service):
         )
 
 
-def with_tls(factory: Factory, certificate_path: Path, key_path: Path) -> Factory:
+def with_tls(factory: Factory[Any], certificate_path: Path, key_path: Path) -> Factory[Any]:
     """The certificate file may hold a chain, the server's own certificate first."""
     from cryptography import x509
     from OpenSSL import SSL, crypto

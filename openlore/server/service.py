@@ -131,7 +131,7 @@ class Server(MultiService):
                 "readonly is false and there is no lore.json (--auth): every caller can write"
             )
 
-    def _site(self) -> Factory:
+    def _site(self) -> Factory[Any]:
         settings = self.settings
         host_key = self.host_key if settings.port else None
         sections: list[Callable[[Web], Section]] = [partial(Readiness, self.core)]
@@ -163,7 +163,7 @@ class Server(MultiService):
         database.close()
         return key
 
-    def _listen(self, factory: Factory, port: int, flag: str, door: str) -> None:
+    def _listen(self, factory: Factory[Any], port: int, flag: str, door: str) -> None:
         if door in self.settings.proxy.protocol:
             factory = ProxiedFactory(factory, self.sessions.traffic, self._reactor)
         Listener(self._reactor, factory, self.settings.host, port, flag).setServiceParent(self)

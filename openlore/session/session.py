@@ -193,7 +193,7 @@ class Session:
         run = self._new_run(collector)
         running = Deferred.fromCoroutine(self._execute(run, order, json.dumps(arguments).encode()))
         outcome: Deferred[Frame] = Deferred(lambda _: run.abandon())
-        running.addBoth(lambda done: outcome.called or outcome.callback(done))
+        running.addBoth(lambda done: None if outcome.called else outcome.callback(done))
         done = await outcome
         if run.busy:
             raise run.busy

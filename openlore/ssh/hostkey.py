@@ -37,7 +37,7 @@ class HostKey:
 
     @cached_property
     def blob(self) -> bytes:
-        return self.private.blob()
+        return bytes(self.private.blob())
 
     @cached_property
     def algorithms(self) -> list[bytes]:

@@ -164,10 +164,11 @@ def prune(connection: Connection, before: float) -> int:
     )
     pruned = connection.execute(delete(journal).where(journal.c.time < before, replaced)).rowcount
     uses = (journal.c.hash, requests.c.proposed, requests.c.base)
-    unused = [contents.c.hash.not_in(select(use).where(use.is_not(None))) for use in uses]
+    # On a large table NOT IN is quadratic in PostgreSQL, and NOT EXISTS in SQLite.
     if connection.dialect.name == "postgresql":
-        # There NOT IN is quadratic on a large table; in SQLite it is NOT EXISTS that is.
         unused = [~exists().where(use == contents.c.hash) for use in uses]
+    else:
+        unused = [contents.c.hash.not_in(select(use).where(use.is_not(None))) for use in uses]
     connection.execute(delete(contents).where(*unused))
     return pruned
 

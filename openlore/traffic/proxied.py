@@ -25,7 +25,7 @@ class ProxiedFactory(WrappingFactory[Any]):
 
     noisy = False
 
-    def __init__(self, factory: Factory, traffic: Traffic, clock: Any) -> None:
+    def __init__(self, factory: Factory[Any], traffic: Traffic, clock: Any) -> None:
         super().__init__(factory)
         self.traffic = traffic
         self.clock = clock

@@ -133,6 +133,7 @@ def test_an_unknown_key_warns_with_the_nearest():
     ],
     ids=lambda value: repr(value)[:30],
 )
+@pytest.mark.usefixtures("usual_recursion_limit")
 def test_a_wrong_value_stops_with_file_line_and_cause(text, message):
     with pytest.raises(ConfigError) as caught:
         load(text)

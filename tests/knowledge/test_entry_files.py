@@ -57,6 +57,7 @@ def test_other_spellings_read_like_the_clean_form(text):
     ],
     ids=lambda each: str(each)[:40],
 )
+@pytest.mark.usefixtures("usual_recursion_limit")
 def test_a_broken_file_is_reported_and_keeps_its_lock_and_text(content, problem):
     entry = read_entry("k", content)
     assert problem in entry.problem

@@ -1,4 +1,5 @@
 import shlex
+from collections.abc import Sequence
 from itertools import groupby
 
 from attrs import define
@@ -55,7 +56,7 @@ def batch(context: Context) -> int:
     return first_failure
 
 
-def _from_arguments(arguments: list[str]) -> list[str]:
+def _from_arguments(arguments: Sequence[str]) -> list[str]:
     """A lone word is a command line; several are one command's words."""
     groups = [list(words) for is_mark, words in groupby(arguments, "--".__eq__) if not is_mark]
     scripts = [words[0].strip() if len(words) == 1 else shlex.join(words) for words in groups]

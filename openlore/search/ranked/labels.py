@@ -31,8 +31,8 @@ def key_of(terms: Iterable[int]) -> int:
 
 def keys_of_runs(terms: Sequence[int]) -> list[list[int]]:
     """`key_of` each run of terms: those of one term first, then those of two, and so on."""
-    runs, following = [], numpy.array(terms, numpy.uint32)
-    keys = following
+    runs: list[list[int]] = []
+    keys = following = numpy.array(terms, numpy.uint32)
     while len(keys) and len(runs) < LONGEST_LABEL:
         runs.append(keys.tolist())
         keys = keys[:-1] * numpy.uint32(_MULTIPLIER) + following[len(runs) :]

@@ -186,7 +186,7 @@ def _replacer(
 
 def _ends_in_lone_backslash(pattern: list[Piece]) -> bool:
     """bash adds a `*` to the pattern for a first look, and such a backslash then quotes it."""
-    text = pattern[-1][0] if pattern and pattern[-1][1] is not Kind.QUOTED else ""
+    text = "".join(" " if kind is Kind.QUOTED else piece for piece, kind in pattern)
     return (len(text) - len(text.rstrip("\\"))) % 2 == 1
 
 

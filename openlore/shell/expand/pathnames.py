@@ -71,7 +71,8 @@ class _Search:
         names = [child.name for child in children if last or child.kind is not Kind.FILE]
         if names_a_dot and "globskipdots" not in self._options and not self._ignored:
             names += [".", ".."]
-        return list(filter(glob.test, names))
+        guards_dots = names_a_dot and not self._shows_hidden
+        return list(filter(glob.matches_name if guards_dots else glob.test, names))
 
     def _descendants(self, path: str, last: bool) -> Iterator[str]:
         for child in self._children(path, hidden=self._shows_hidden):

@@ -86,8 +86,10 @@ def _stat(shell: Interpreter, word: str, *, follow: bool = True) -> Stat | None:
         stream = shell.descriptors.get(number)
         if isinstance(stream, Reader) and stream.size is not None:
             return Stat(Kind.FILE, stream.size)
-        is_device = isinstance(stream, EmptyReader | NullWriter) or (stream and stream.is_terminal)
-        return stream and Stat(Kind.DEVICE if is_device else Kind.PIPE)
+        if stream is None:
+            return None
+        is_device = isinstance(stream, EmptyReader | NullWriter) or stream.is_terminal
+        return Stat(Kind.DEVICE if is_device else Kind.PIPE)
     try:
         return shell.view.stat(path) if follow else shell.view.lstat(path)
     except OSError:

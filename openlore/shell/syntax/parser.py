@@ -156,7 +156,7 @@ def _parse(source: Source, rule: str, last_token: str) -> nodes.Sequence:
             parser.feed_token(token)
         except UnexpectedToken:
             raise source.unexpected(lexeme.text) from None
-        if lexeme.kind == last_token and END.kind in parser.choices():  # type: ignore[no-untyped-call]
+        if lexeme.kind == last_token and END.kind in parser.choices():
             source.depth = depth
             result: nodes.Sequence = parser.feed_token(Token(END.kind, ""))
             return result
