@@ -10,12 +10,15 @@ _BINARY_SHARE = 0.05
 
 def text_of(data: bytes) -> str | None:
     """Without a BOM, and with `\\n` ending the lines. None for a binary file."""
-    text = data.decode("utf-16" if data.startswith(WIDE_MARKS) else "utf-8-sig", "replace")
+    encoding = "utf-16" if data.startswith(WIDE_MARKS) else "utf-8"
+    text = data.removeprefix(codecs.BOM_UTF8).decode(encoding, "replace")
     if "\0" in text:
         # A stray NUL does not make a document binary.
         text = text.replace("\0", "\ufffd")
         if text.count("\ufffd") > len(text) * _BINARY_SHARE:
             return None
+    if "\r" not in text:
+        return text
     return text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")
 
 

@@ -145,11 +145,13 @@ class Indexes(Service):
         """What a search of the main folder would ask first. Sent with each job, it saves a trip."""
         if (folder := self._folders.get(next(iter(self._rules), ""))) is None:
             return []
-        query: list[Any] = [snapshot.KIND, folder.mount.root, rules_as_json(folder.mount.rules)]
-        report = self.report(*query)
-        if report is None or len(report.changed) > _MOST_FORESEEN_CHANGES:
-            return []
-        return [[REPORT_VERB, query, report.to_json()]]
+        root, rules = folder.mount.root, rules_as_json(folder.mount.rules)
+        reports = {kind.name: self.report(kind.name, root, rules) for kind in self._kinds}
+        return [
+            [REPORT_VERB, [kind, root, rules], report.to_json()]
+            for kind, report in reports.items()
+            if report and len(report.changed) <= _MOST_FORESEEN_CHANGES
+        ]
 
     async def _answer_report(self, session: Session, query: Any, body: bytes) -> tuple[Any, bytes]:
         report = self.report(*query)

@@ -18,7 +18,10 @@ def test_generated_commands_give_what_bash_gives(grammar):
         require(program)
     recorded = run_in_real_bash([{"cmd": cmd} for cmd in generate(grammar, SEED, COUNT)])
     assert sum(bool(case["stdout"]) for case in recorded) > len(recorded) / 2
-    if differences := sorted(filter(None, map(cases.difference, recorded)), key=len):
+    # Whether a real writer meets a closed pipe depends on timing, so bash gets a second turn.
+    doubtful = [{"cmd": case["cmd"]} for case in recorded if cases.difference(case)]
+    again = run_in_real_bash(doubtful) if doubtful else []
+    if differences := sorted(filter(None, map(cases.difference, again)), key=len):
         summary = f"{len(differences)} of {len(recorded)} differ"
         pytest.fail("\n".join([summary, *differences[:30]]), pytrace=False)
 

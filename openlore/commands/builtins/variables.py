@@ -172,7 +172,13 @@ def _mark(shell: Interpreter, context: Context, on: str, off: str) -> None:
         if "[" in name:
             raise not_an_identifier(name)
         if equals or on or shell.state.lookup(name):
-            declare_variable(shell, word, Request(on + kinds * bool(equals), off))
+            try:
+                declare_variable(shell, word, Request(on + kinds * bool(equals), off))
+            except ShellError:
+                # The mark is given even though the value is refused.
+                if equals and shell.state.lookup(name := name.removesuffix("+")):
+                    declare_variable(shell, name, Request(on, off))
+                raise
 
     _for_each(context, words, mark)
 

@@ -12,11 +12,13 @@ from openlore.vfs.streams import BytesReader, Reader
 from openlore.vfs.tree import Node
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_to_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def print_json(context: Context, value: object) -> None:
     """One line of valid UTF-8, whatever bytes the strings stand for."""
-    context.print(_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
+    text = _to_json(value)
+    context.print(text if text.isascii() else _SURROGATE.sub("\ufffd", text))
 
 
 def with_plain_lines(reader: Reader) -> Reader:

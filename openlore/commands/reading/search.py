@@ -51,7 +51,7 @@ def search(context: Context) -> int:
     from openlore.search.ranked import engine, gathering
 
     ask = reports_from(context.host.ask, Refused)
-    files = gathering.Gathering(ask, seconds=context.limits.command_time / 2)
+    files = gathering.Gathering(context.view, ask, seconds=context.limits.command_time / 2)
     for top in _tops(context, words):
         files.add(top, skip=None if top.path == SCRATCH else SCRATCH)
     found = [_print(context, hit) for hit in engine.search(query, files.pools(), limit)]
@@ -77,12 +77,12 @@ def _tops(context: Context, words: list[str]) -> list[Node]:
 
 
 def _print(context: Context, hit: "Hit") -> bool:
-    options = context.options
+    options, path = context.options, hit.node.path
     if options.has("files-with-matches"):
-        context.write(hit.path + ("\0" if options.has("null") else "\n"))
+        context.write(path + ("\0" if options.has("null") else "\n"))
         return True
     try:
-        passage = hit.passage(context.view)
+        passage = hit.passage()
     except OSError:
         return False
     lines = {"start_line": passage.start_line, "end_line": passage.end_line}
@@ -90,9 +90,9 @@ def _print(context: Context, hit: "Hit") -> bool:
     if options.has("json"):
         found = {"heading": passage.heading, "score": hit.score, "snippet": passage.snippet}
         extra = {"explain": explanation} if explanation else {}
-        print_json(context, {"path": hit.path, **lines, **found, **extra})
+        print_json(context, {"path": path, **lines, **found, **extra})
         return True
-    place = f"{hit.path}:{passage.start_line}-{passage.end_line}"
+    place = f"{path}:{passage.start_line}-{passage.end_line}"
     shown = [f"{place}  {hit.score:.2f}  {passage.heading}".rstrip(), f"  {passage.snippet}"]
     shown += _reasons(explanation) if explanation else []
     context.print("\n".join(map(printable, shown)))

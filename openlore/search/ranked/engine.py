@@ -11,7 +11,7 @@ from openlore.search.ranked.profile import LARGEST_FILE, Profile
 from openlore.search.ranked.query import Query
 from openlore.search.ranked.scoring import Pick, rank
 from openlore.search.ranked.weighing import Weights
-from openlore.vfs.tree import Tree
+from openlore.vfs.tree import Node
 
 #: How many files are scored in full, unless more hits than that are asked for.
 CANDIDATES = 32
@@ -19,7 +19,7 @@ CANDIDATES = 32
 
 @attrs.frozen
 class Hit:
-    path: str
+    node: Node
     profile: Profile
     pick: Pick
     weights: Weights
@@ -28,9 +28,9 @@ class Hit:
     def score(self) -> float:
         return round(sum(self.pick.signals.values()), 4)
 
-    def passage(self, tree: Tree) -> Passage:
+    def passage(self) -> Passage:
         """Reads the file, so it raises `OSError` if that has just gone."""
-        text, _ = read_text(tree.lookup(self.path), LARGEST_FILE)
+        text, _ = read_text(self.node, LARGEST_FILE)
         return passage_of(text or "", self.profile, self.pick.rows)
 
     def explanation(self) -> dict[str, object]:
@@ -74,4 +74,4 @@ def search(text: str, pools: Sequence[Pool], limit: int) -> Iterator[Hit]:
     profiles = [each.pool.profile(each.number) for each in chosen]
     for _, pick in zip(range(limit), rank(profiles, weights), strict=False):
         _, _, pool, number = chosen[pick.number]
-        yield Hit(pool.path(number), profiles[pick.number], pick, weights)
+        yield Hit(pool.node(number), profiles[pick.number], pick, weights)

@@ -23,7 +23,7 @@ from openlore.search.ranked.profile import LARGEST_FILE, Profile, is_ranked, pro
 from openlore.search.reports import Ask
 from openlore.vfs.folder import FolderSource, fold
 from openlore.vfs.source import Kind, below, join
-from openlore.vfs.tree import Mount, Node
+from openlore.vfs.tree import Mount, Node, Tree
 
 #: How much text one search reads for want of an index.
 MOST_UNINDEXED = 128 * 1024 * 1024
@@ -95,11 +95,12 @@ class _Cover:
 class Gathering:
     """Reading files stops after `seconds`; `left_out` then counts those that were not read."""
 
-    def __init__(self, ask: Ask, seconds: float) -> None:
+    def __init__(self, tree: Tree, ask: Ask, seconds: float) -> None:
+        self._tree = tree
         self._ask = ask
         self._deadline = time.monotonic() + seconds
         self._covers: dict[str, _Cover | None] = {}
-        self._loose: dict[str, tuple[str, str, Profile]] = {}
+        self._loose: dict[str, tuple[str, Node, Profile]] = {}
         self._bytes_read = 0
         self.left_out = 0
 
@@ -121,7 +122,7 @@ class Gathering:
         for cover in filter(None, self._covers.values()):
             for shard, mask in cover.chosen.items():
                 places.setdefault(shard, []).append((cover.subtree, cover.mount, mask))
-        pools: list[Pool] = [IndexedPool(*each) for each in places.items()]
+        pools: list[Pool] = [IndexedPool(self._tree, *each) for each in places.items()]
         pools.append(LoosePool(list(self._loose.values())))
         return [pool for pool in pools if pool.size]
 
@@ -143,7 +144,7 @@ class Gathering:
         if profile := _profiles.of(node.name, content):
             order = join(source.subtree, node.inner) if isinstance(source, FolderSource) else ""
             # Two mounts may show one file.
-            self._loose.setdefault(node.host_path or node.path, (order, node.path, profile))
+            self._loose.setdefault(node.host_path or node.path, (order, node, profile))
 
     def _cover(self, node: Node) -> _Cover | None:
         if node.mount is None:

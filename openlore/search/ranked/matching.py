@@ -76,7 +76,8 @@ def _match(
     totals, heads = _tally(columns, owners[rows], width, len(profiles)), counts[:, firsts]
     file_norms = 1 - FILE_B + FILE_B * numpy.add.reduceat(sizes, firsts) / usual
     whole = passage_parts[0]
-    files = whole @ _saturate((totals + (HEAD_WEIGHT - 1) * heads) / file_norms)
+    weighted = totals + (HEAD_WEIGHT - 1) * heads
+    files = whole @ _saturate((weighted / file_norms).astype(numpy.float32))
 
     counts[:, firsts] = 0
     # Every row also has the terms of the file's first row, and of its heading.

@@ -6,6 +6,7 @@ whole number of points, so results do not depend on what has been indexed.
 
 import posixpath
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple, Protocol, cast
 
 import attrs
@@ -21,8 +22,8 @@ from openlore.search.ranked.index import (
     Shard,
 )
 from openlore.search.ranked.profile import Profile
-from openlore.vfs.source import below
-from openlore.vfs.tree import Mount
+from openlore.vfs.source import Kind, below
+from openlore.vfs.tree import Mount, Node, Tree
 
 _MOST_RANGES = 4
 
@@ -57,8 +58,8 @@ class Pool(Protocol):
     def best(self, bid: Bid, limit: int) -> list[Candidate]:
         """At least the `limit` files with the most points, of those that have any."""
 
-    def path(self, number: int) -> str:
-        """Of a candidate, in the view."""
+    def node(self, number: int) -> Node:
+        """A candidate, in the view."""
 
     def profile(self, number: int) -> Profile: ...
 
@@ -66,7 +67,8 @@ class Pool(Protocol):
 class IndexedPool:
     """Each of `places` is a subtree of the folder, its mount, and the files chosen through it."""
 
-    def __init__(self, shard: Shard, places: Sequence[tuple[str, Mount, Mask]]) -> None:
+    def __init__(self, tree: Tree, shard: Shard, places: Sequence[tuple[str, Mount, Mask]]) -> None:
+        self._tree = tree
         self._shard = shard
         self._places = places
         mask = numpy.logical_or.reduce([mask for _, _, mask in places]) & shard.has_profile
@@ -99,10 +101,11 @@ class IndexedPool:
             for number, (points, _) in zip(cast(list[int], numbers), hits, strict=True)
         ]
 
-    def path(self, number: int) -> str:
+    def node(self, number: int) -> Node:
         subtree, mount, _ = next(place for place in self._places if place[2][number])
-        inner = below(self._shard.paths[number], subtree)
-        return posixpath.join(mount.at, inner) if inner else mount.at
+        inner = below(self._shard.paths[number], subtree) or ""
+        path = posixpath.join(mount.at, inner) if inner else mount.at
+        return Node(self._tree, path, Kind.FILE, mount, inner)
 
     def profile(self, number: int) -> Profile:
         return self._shard.profile(number)
@@ -118,6 +121,7 @@ class IndexedPool:
         return Query.boolean_query([(Occur.Must, query), self._filter]) if self._filter else query
 
 
+@lru_cache(maxsize=4096)
 def _holds(field: str, key: int) -> Query:
     return Query.term_query(SCHEMA, field, str(key), "basic")
 
@@ -140,9 +144,9 @@ def _filter_for(mask: Mask, shard: Shard) -> tuple[Occur, Query]:
 
 
 class LoosePool:
-    """Files that were read for this search: each with its `Candidate.order`, path and profile."""
+    """Files that were read for this search: each with its `Candidate.order`, node and profile."""
 
-    def __init__(self, files: Sequence[tuple[str, str, Profile]]) -> None:
+    def __init__(self, files: Sequence[tuple[str, Node, Profile]]) -> None:
         self._files = files
         self.size = len(files)
         self._tiers: dict[int, numpy.ndarray[tuple[int], numpy.dtype[numpy.uint8]]] = {}
@@ -179,7 +183,7 @@ class LoosePool:
             if points
         ]
 
-    def path(self, number: int) -> str:
+    def node(self, number: int) -> Node:
         return self._files[number][1]
 
     def profile(self, number: int) -> Profile:

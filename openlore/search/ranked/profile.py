@@ -55,7 +55,7 @@ class Profile:
     @cached_property
     def notes(self) -> tuple[str, list[list[str]], dict[str, str]]:
         """The title, the field and value of each label, and the text of each heading by row."""
-        title, labels, headings = json.loads(bytes(self.data[self._notes :]))
+        title, labels, headings = json.loads(str(self.data[self._notes :], "ascii"))
         return title, labels, headings
 
     @cached_property

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import accumulate, chain, pairwise
 from typing import NamedTuple
 
@@ -51,10 +52,16 @@ class Query:
 
 
 def _words(text: str) -> Iterator[Word]:
-    for whole, *parts in words_of(text):
-        yield Word(whole, term_of(whole), 1)
-        for part in parts:
-            yield Word(part, term_of(part), 1 / (len(parts) + 1))
+    return chain.from_iterable(map(_words_in_piece, text.split()))
+
+
+@lru_cache(maxsize=4096)
+def _words_in_piece(piece: str) -> tuple[Word, ...]:
+    words = []
+    for whole, *parts in words_of(piece):
+        words.append(Word(whole, term_of(whole), 1))
+        words += (Word(part, term_of(part), 1 / (len(parts) + 1)) for part in parts)
+    return tuple(words)
 
 
 def _is_stop(word: str) -> bool:

@@ -56,7 +56,8 @@ def rank(profiles: Sequence[Profile], weights: Weights) -> Iterator[Pick]:
     blend = min(max((len(whole[0]) - SHORT_QUERY) / (LONG_QUERY - SHORT_QUERY), 0), 1)
     worth = {name: short + blend * (long - short) for name, (short, long) in SIGNALS.items()}
     file = _scaled(found.files)
-    labelled = numpy.minimum(labels.worth(labels.weights[None])[:, 0], 1)[:, None]
+    named = labels.worth(labels.weights[None])[:, 0]
+    labelled = numpy.minimum(named, 1)[:, None]
     near = 1 + labels.near(phrases + clauses + stretches)
     by_parts = _scaled(found.passages[:, 1:] * near[:, len(phrases) :])
     by_clause, by_stretch = by_parts[:, : len(clauses)], by_parts[:, len(clauses) :]
@@ -75,10 +76,10 @@ def rank(profiles: Sequence[Profile], weights: Weights) -> Iterator[Pick]:
     # What each file adds to those picked. A query of one stretch has nothing to share out.
     news = by_stretch * (len(stretches) > 1)
     wanted = labels.weights.copy()
+    signals["labels"] = named
     for _ in profiles:
-        signals["labels"] = labels.worth(wanted[None])[:, 0]
         signals["novelty"] = news.max(axis=1)
-        scores = fixed + sum(worth[name] * signals[name] for name in ("labels", "novelty"))
+        scores = fixed + worth["labels"] * signals["labels"] + worth["novelty"] * signals["novelty"]
         # Rounded, so that equal files keep their order whatever the noise in the arithmetic.
         number = int(scores.round(5).argmax())
         yield Pick(
@@ -90,7 +91,9 @@ def rank(profiles: Sequence[Profile], weights: Weights) -> Iterator[Pick]:
         )
         fixed[number] = -numpy.inf
         news = numpy.maximum(news - news[number], 0)
-        wanted[labels.held[number]] *= LABEL_DECAY
+        if named[number]:
+            wanted[labels.held[number]] *= LABEL_DECAY
+            signals["labels"] = labels.worth(wanted[None])[:, 0]
 
 
 def _scaled(scores: Reals) -> Reals:

@@ -11,7 +11,7 @@ from openlore.vfs.text import encode
 from openlore.vfs.tree import Node
 from openlore.vfs.view import View
 
-_NAMES_A_DOT = re.compile(r"\\?\.|[?*+@]\((?:[^()]*\|)?\\?\.|[?*]\([^()]*\)\.").match
+_NAMES_A_DOT = re.compile(r"(?:[?*]\([^()]*\))*(?:[?*+@]\((?:[^()]*\|)?)?\\?\.").match
 _IGNORED_PATTERN = re.compile(r"(?:\[\^?\]?(?:\[:\w+:\]|[^\]])*\]|\\.|[^:])+")
 
 
