@@ -2,6 +2,7 @@
 
 import errno
 import os
+from functools import cached_property
 from hashlib import sha256
 
 from attrs import frozen
@@ -40,7 +41,7 @@ class Plan:
     #: The whole new file; None for a removal or a directory.
     content: bytes | None = None
 
-    @property
+    @cached_property
     def digest(self) -> str | None:
         return None if self.content is None else sha256(self.content).hexdigest()
 

@@ -5,12 +5,13 @@ import json
 import os
 import stat
 from collections.abc import Iterator, Mapping
-from hashlib import file_digest, sha256
+from hashlib import sha256
 
 from attrs import field, frozen
 
 from openlore.vfs.errors import failure
 from openlore.vfs.source import join
+from openlore.vfs.streams import CHUNK
 from openlore.vfs.writing import ABSENT
 
 DIRECTORY = "directory"
@@ -59,13 +60,21 @@ def take_snapshot(host_path: str, deep: bool) -> Snapshot:
     for path, found in scan(host_path, deep):
         stamps[path] = stamp_of(found)
         if stat.S_ISREG(found.st_mode):
-            with open(under(host_path, path), "rb") as file:
-                entries[path] = file_digest(file, "sha256").hexdigest()
+            entries[path] = _digest_of(under(host_path, path))
         elif stat.S_ISDIR(found.st_mode):
             entries[path] = DIRECTORY
         else:
             entries[path] = LINK if stat.S_ISLNK(found.st_mode) else SPECIAL
     return Snapshot(entries, stamps)
+
+
+def _digest_of(host_path: str) -> str:
+    """Not `hashlib.file_digest`, whose buffer takes longer to make than most files to hash."""
+    digest = sha256()
+    with open(host_path, "rb", buffering=0) as file:
+        while block := file.read(CHUNK):
+            digest.update(block)
+    return digest.hexdigest()
 
 
 def is_current(snapshot: Snapshot, host_path: str) -> bool:

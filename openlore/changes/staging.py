@@ -92,11 +92,12 @@ def leftovers(root: str) -> Iterator[str]:
 
 def _write(path: str, content: bytes, like: str | None) -> None:
     with open(path, "xb") as file:
+        new = os.fstat(file.fileno())
+        old = os.stat(like) if like and os.path.exists(like) else None
         # Said outright, since twistd runs with a umask of 077.
-        os.chmod(path, 0o644)
-        if like and os.path.exists(like):
-            old = os.stat(like)
-            os.chmod(path, old.st_mode & 0o777)
+        if (mode := old.st_mode & 0o777 if old else 0o644) != new.st_mode & 0o777:
+            os.chmod(path, mode)
+        if old and (old.st_uid, old.st_gid) != (new.st_uid, new.st_gid):
             with suppress(OSError, AttributeError):
                 os.chown(path, old.st_uid, old.st_gid)
         file.write(content)

@@ -32,6 +32,7 @@ _CONTENT = _MODIFY | _ATTRIB | _CLOSE_WRITE
 _ARRIVALS = _MOVED_TO | _CREATE
 _EVENTS = _CONTENT | _ARRIVALS | _MOVED_FROM | _DELETE | _DELETE_SELF | _MOVE_SELF
 _EVENT = struct.Struct("iIII")
+_REST_SECONDS = 0.05
 
 # Other machines can change these without this kernel knowing.
 _SHARED_FILESYSTEM = re.compile(
@@ -64,6 +65,7 @@ class Watcher:
         self._lock = threading.Lock()
         # Of two walks at once, the older would remove the watches that the newer has added.
         self._covering = threading.Lock()
+        self._resting: Any = None
         reactor.addReader(self)
 
     def cover(self) -> None:
@@ -130,6 +132,8 @@ class Watcher:
     def close(self) -> None:
         with self._lock:
             if self._descriptor >= 0:
+                if self._resting and self._resting.active():
+                    self._resting.cancel()
                 self._reactor.removeReader(self)
                 os.close(self._descriptor)
                 self._descriptor = -1
@@ -139,6 +143,10 @@ class Watcher:
 
     def doRead(self) -> None:
         self.drain()
+        # One write is several events, and whoever needs them at once calls `drain`.
+        self._reactor.removeReader(self)
+        if self._descriptor >= 0:
+            self._resting = self._reactor.callLater(_REST_SECONDS, self._reactor.addReader, self)
 
     def connectionLost(self, reason: Failure) -> None:
         self.close()

@@ -16,6 +16,7 @@ from sqlalchemy import (
     insert,
     or_,
     select,
+    text,
     true,
 )
 
@@ -75,6 +76,13 @@ _AFTER = select(journal).where(journal.c.id.in_(_NEWEST.correlate(None))).order_
 _SEEN_BY = tuple(seen.c[name] == bindparam(name) for name in ("agent", "store", "path"))
 _SEEN = select(seen.c.hash).where(*_SEEN_BY)
 _FORGET = delete(seen).where(*_SEEN_BY)
+_APPEND = insert(journal)
+# SQLite and PostgreSQL spell these alike, though SQLAlchemy has no common form of them.
+_KEEP = text("INSERT INTO contents (hash, data) VALUES (:hash, :data) ON CONFLICT DO NOTHING")
+_NOTE_SEEN = text(
+    "INSERT INTO seen (agent, store, path, hash) VALUES (:agent, :store, :path, :hash) "
+    "ON CONFLICT (agent, store, path) DO UPDATE SET hash = excluded.hash"
+)
 
 
 def _entry(row: Row[Any]) -> Entry:
@@ -83,8 +91,7 @@ def _entry(row: Row[Any]) -> Entry:
 
 def keep(connection: Connection, data: bytes) -> str:
     digest = sha256(data).hexdigest()
-    if not is_kept(connection, digest):
-        connection.execute(insert(contents), {"hash": digest, "data": data})
+    connection.execute(_KEEP, {"hash": digest, "data": data})
     return digest
 
 
@@ -99,9 +106,9 @@ def latest(connection: Connection, file: FileId) -> Entry | None:
 
 
 def append(connection: Connection, entry: Entry) -> None:
-    values = asdict(entry)
+    values = asdict(entry, recurse=False)
     del values["id"]
-    connection.execute(insert(journal), values)
+    connection.execute(_APPEND, values)
 
 
 def versions(connection: Connection, file: FileId) -> list[Entry]:
@@ -181,6 +188,7 @@ def last_seen(connection: Connection, agent: str, file: FileId) -> str | None:
 def note_seen(connection: Connection, agent: str, file: FileId, digest: str | None) -> None:
     """None forgets the file."""
     key = {"agent": agent, **asdict(file)}
-    connection.execute(_FORGET, key)
-    if digest is not None:
-        connection.execute(insert(seen), {**key, "hash": digest})
+    if digest is None:
+        connection.execute(_FORGET, key)
+    else:
+        connection.execute(_NOTE_SEEN, {**key, "hash": digest})
