@@ -171,7 +171,7 @@ def measure(report: Report, home: Path, copies: int) -> dict[str, float]:
             report.figure(label, cost, "s" if "time" in label else "MB")
         for command in map(shlex.split, SPREAD) if copies == 1 else ():
             check(ask, folder, command, command)
-        measure_searches(report, ask, folder, rounds=15 if copies == 1 else 5)
+        measure_searches(report, ask, folder, rounds=45 if copies == 1 else 5)
         ask(*["sleep 0.1; grep -rc spinlock /docs | sort | tail -1; search page cache"] * 2)
         costs["memory with two workers"] = memory = private_megabytes(daemon.process.pid)
         report.figure("memory with two workers", memory, "MB", at_most=400)

@@ -71,7 +71,8 @@ class Build:
             if not self._manifest:
                 self._manifest = json.loads((self.directory / _MANIFEST).read_bytes())
             for name, (*outline, checksum) in self._manifest.items():
-                path = self.directory / name
+                # Not a `Path`, which takes longer to make than the `stat`: each search comes here.
+                path = f"{self.directory}/{name}"
                 if _outline(path) != outline or (thoroughly and _checksum(path) != checksum):
                     return False
         except (OSError, ValueError, TypeError, AttributeError):
@@ -79,14 +80,14 @@ class Build:
         return bool(self._manifest)
 
 
-def _outline(path: Path) -> list[int]:
-    status = path.stat()
+def _outline(path: Path | str) -> list[int]:
+    status = os.stat(path)
     return [status.st_size, status.st_mtime_ns]
 
 
-def _checksum(path: Path) -> int:
+def _checksum(path: Path | str) -> int:
     checksum = 0
-    with path.open("rb") as file:
+    with open(path, "rb") as file:
         while block := file.read(1 << 20):
             checksum = zlib.crc32(block, checksum)
     return checksum

@@ -107,8 +107,11 @@ class Index:
             self._adopt(directory)
         except CancelledError:
             return
-        except (BuildFailed, OSError, ValueError) as error:
-            log.error("cannot build {label}: {error}", label=self._label, error=error)
+        except Exception as error:
+            if isinstance(error, BuildFailed | OSError | ValueError):
+                log.error("cannot build {label}: {error}", label=self._label, error=error)
+            else:
+                log.failure("cannot build {label}", label=self._label)
             self._failures += 1
             rest = min(2.0 ** min(self._failures, 10), SWEEP_SECONDS)
         else:

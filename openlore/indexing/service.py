@@ -35,8 +35,8 @@ log = Logger()
 
 #: Every folder gets one index of each kind.
 KINDS = [
-    IndexKind(snapshot.KIND, "openlore.indexing.packing:build", version=2),
-    IndexKind(ranked.KIND, "openlore.indexing.ranked:build"),
+    IndexKind(snapshot.KIND, "openlore.indexing.packing:build", 2, ("grep", "rg", "find")),
+    IndexKind(ranked.KIND, "openlore.indexing.ranked:build", 1, ("search",)),
 ]
 
 _ROOT_CHECK_SECONDS = 2
@@ -72,7 +72,7 @@ class Indexes(Service):
             sessions.allow_reading(payload / INDEXES)
         sessions.add_verb(REPORT_VERB, self._answer_report)
         sessions.add_verb(STATUS_VERB, self._answer_status)
-        sessions.add_context("foreseen", lambda session, rights: self._foresee())
+        sessions.foresee = self._foresee
 
     def startService(self) -> None:
         Service.startService(self)
@@ -141,12 +141,13 @@ class Indexes(Service):
         async with self._turns[kind.name]:
             return await run_builder(self._reactor, kind, mount, self._cache, held)
 
-    def _foresee(self) -> list[Any]:
-        """What a search of the main folder would ask first. Sent with each job, it saves a trip."""
+    def _foresee(self, script: bytes) -> list[Any]:
+        """What a search of the main folder would ask first. Sent with the job, it saves a trip."""
         if (folder := self._folders.get(next(iter(self._rules), ""))) is None:
             return []
         root, rules = folder.mount.root, rules_as_json(folder.mount.rules)
-        reports = {kind.name: self.report(kind.name, root, rules) for kind in self._kinds}
+        likely = (k.name for k in self._kinds if any(user.encode() in script for user in k.users))
+        reports = {kind: self.report(kind, root, rules) for kind in likely}
         return [
             [REPORT_VERB, [kind, root, rules], report.to_json()]
             for kind, report in reports.items()

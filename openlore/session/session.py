@@ -291,6 +291,7 @@ class Session:
             state = (self._state, self._scratch) if order.get("keeps_state") else (b"", b"")
             ends = (len(text), len(text) + len(state[0]))
             header = {**order, **await self._describe(order.get("variables", {})), "ends": ends}
+            header["foreseen"] = self._sessions.foresee(text[:_TELLING_BYTES])
             return Frame(Say.JOB, header, b"".join((text, *state)))
 
         return make

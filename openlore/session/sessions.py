@@ -54,6 +54,8 @@ class Sessions(Service):
         #: What every command is told about this server.
         self.facts = Facts(jq_engine=settings.jq_engine)
         self.context: dict[str, Callable[[Session, Rights], Any]] = {"docsets": _describe_docsets}
+        #: Given a script, answers to what it will probably ask first: see `Channel.foresee`.
+        self.foresee: Callable[[bytes], list[Any]] = lambda script: []
         self.verbs: dict[str, Verb] = {
             "reserve": self._reserve,
             "source": self._read_source,

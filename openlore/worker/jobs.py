@@ -83,7 +83,7 @@ class Job:
         self._saved_scratch = frame.body[state_end:]
         self._output = Output(channel, limits, order["output_limit"], order["budget"])
         facts = Facts(**{**order["facts"], "abilities": frozenset(order["facts"]["abilities"])})
-        channel.foresee(facts.extra.get("foreseen", ()))
+        channel.foresee(order["foreseen"])
         self._host = WorkerHost(facts, limits, channel, self._output)
         self._scratch: MemorySource | None = None
         self._shell: Shell | None = None
