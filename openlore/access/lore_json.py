@@ -142,8 +142,10 @@ class _PolicyReader:
     ) -> Identity:
         self._check_keys(value, _IDENTITY_KEYS)
         name = value["name"].read(str).strip()
-        if not name or not name.isprintable() or name in earlier:
-            value["name"].fail(f"'{name}' is used twice" if name in earlier else "is not a name")
+        if not name or not name.isprintable():
+            value["name"].fail(f"{name!r} is not a name: it is empty or has invisible characters")
+        if name in earlier:
+            value["name"].fail(f"'{name}' is used twice")
         key = _key(value["public_key"])
         for other in earlier.values():
             if key and other.key == key:

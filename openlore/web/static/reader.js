@@ -112,5 +112,6 @@
 
   // Not scrollIntoView, which would move the start of keyboard navigation past the skip link.
   const current = tree.querySelector("[aria-current]");
-  if (current?.offsetTop > tree.clientHeight) tree.scrollTop = current.offsetTop - tree.clientHeight / 2;
+  const depth = current ? current.getBoundingClientRect().bottom - tree.getBoundingClientRect().top : 0;
+  if (depth > tree.clientHeight) tree.scrollTop = depth - tree.clientHeight / 2;
 })();
