@@ -6,6 +6,9 @@ from difflib import get_close_matches
 _ALTERNATIVES = {
     "mv": "write the new file and remove the old one: cat OLD > NEW && rm OLD",
     "cp": "use a redirection: cat SOURCE > TARGET",
+    "write publish approve reject": "it needs a grant on a writable server; see `lore docsets`",
+    "spawn": "it needs the spawn capability, on a writable server",
+    "bootstrap passkey": "it needs a server with workspaces or passkeys",
     "rsync scp sftp": "run scp or sftp on your own machine to fetch files from this server",
     "chmod chown chgrp": "files have no modes or owners to change; see `lore docsets` for rights",
     "ln": "links cannot be made; copy instead: cat SOURCE > TARGET",

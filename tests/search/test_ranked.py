@@ -82,6 +82,12 @@ def test_a_hit_points_at_its_passage(root):
     assert len(lines) < 10
 
 
+def test_a_section_on_the_subject_beats_a_mention(root):
+    section = f"# Writing\n\n{FILLER}\n## Approvals\n\nA second person decides.\n"
+    write_tree(root, {"a.md": f"{FILLER}Approvals are held.\nSee approvals.\n", "b.md": section})
+    assert paths(view_of(root), "approvals") == ["b.md", "a.md"]
+
+
 def test_paths_and_limits_narrow_a_search(root):
     assert paths(view_of(root), "bridge jwt", "news") == ["news/a.md", "news/b.md"]
     assert len(paths(view_of(root), "-k1", "bridge jwt")) == 1

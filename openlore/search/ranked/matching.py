@@ -33,6 +33,8 @@ class Matches:
     files: Reals
     #: The share of the query that is in the file's name, title or front matter.
     titles: Reals
+    #: How far the query and the file's best heading are the same words.
+    headings: Reals
     #: How often the file has each term.
     counts: Reals
     #: The first and the last row of the passage to show, and the better of the two.
@@ -62,7 +64,7 @@ def _batches(profiles: Sequence[Profile]) -> Iterator[list[Profile]]:
 
 def _match(
     profiles: list[Profile], weights: Weights, row_parts: Reals, passage_parts: Reals, usual: float
-) -> tuple[Reals, Reals, Reals, Reals, Reals, Integers]:
+) -> tuple[Reals, Reals, Reals, Reals, Reals, Reals, Integers]:
     table = numpy.concatenate([profile.rows for profile in profiles])
     lengths = numpy.array([len(profile.rows) for profile in profiles])
     firsts = lengths.cumsum() - lengths
@@ -80,6 +82,10 @@ def _match(
     files = whole @ _saturate((weighted / file_norms).astype(numpy.float32))
 
     counts[:, firsts] = 0
+    by_heading = numpy.zeros(len(table), numpy.float32)
+    if len(own := numpy.flatnonzero((headings == numpy.arange(len(table))) & (sizes > 0))):
+        worth, held = whole[: len(weights.terms)], counts[: len(weights.terms), own] > 0
+        by_heading[own] = worth @ held / worth.sum() * numpy.sqrt(held.sum(axis=0) / sizes[own])
     # Every row also has the terms of the file's first row, and of its heading.
     context = heads.repeat(lengths, axis=1)
     if table[:, HEADING].any():
@@ -104,6 +110,7 @@ def _match(
         numpy.maximum.reduceat(by_passage, firsts, axis=1).T,
         files,
         whole @ (heads > 0) / whole.sum(),
+        numpy.maximum.reduceat(by_heading, firsts),
         totals[: len(weights.terms)].T,
         (numpy.array([first, last, better]) - firsts).T,
     )

@@ -10,14 +10,15 @@ from openlore.search.ranked.profile import Profile
 from openlore.search.ranked.weighing import Label, Reals, Weights
 
 #: The weights for a short query and for a long one. A few words name a subject, which a title
-#: tells best; many words find something in any long file.
+#: or a heading tells best; many words find something in any long file.
 SIGNALS = {
-    "title": (0.14, 0.00),
-    "file": (0.24, 0.04),
-    "passage": (0.20, 0.16),
-    "clause": (0.20, 0.20),
-    "phrase": (0.12, 0.20),
-    "labels": (0.10, 0.10),
+    "title": (0.12, 0.00),
+    "heading": (0.18, 0.00),
+    "file": (0.20, 0.04),
+    "passage": (0.16, 0.16),
+    "clause": (0.16, 0.20),
+    "phrase": (0.10, 0.20),
+    "labels": (0.08, 0.10),
     "novelty": (0.00, 0.12),
     "brevity": (0.00, 0.18),
 }
@@ -67,6 +68,7 @@ def rank(profiles: Sequence[Profile], weights: Weights) -> Iterator[Pick]:
     signals = {
         "passage": _scaled(found.rows[:, 0]),
         "title": found.titles,
+        "heading": found.headings,
         "file": file,
         "clause": by_clause.max(axis=1),
         "phrase": by_phrase.max(axis=1),
