@@ -213,9 +213,10 @@ class _Capture:
 
 def _schema(count: int, levels: list[str], known: list[str]) -> Json:
     part = "[a-z0-9-]{1,30}"
+    # The value comes first: a model names a finding better once it has written it down.
     fields: Json = {
-        "key": {"type": "string", "pattern": f"^{part}:{part}:{part}$"},
         "value": {"type": "string", "maxLength": 600},
+        "key": {"type": "string", "pattern": f"^{part}:{part}:{part}$"},
         "tags": {"type": "array", "items": {"type": "string", "maxLength": 30}, "maxItems": 5},
         "suggested_level": {"enum": levels},
     }
