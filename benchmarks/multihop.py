@@ -19,13 +19,14 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from attrs import frozen
 
 from benchmarks.grep import connected
-from benchmarks.harness import Daemon, Report, wait_until
+from benchmarks.harness import Daemon, Report, race, wait_until
 
 FIELDS = ("title", "source", "category", "published_at")
 METRICS = ("any@1", "any@5", "all@5", "recall@5", "MRR@10")
@@ -122,9 +123,11 @@ def compare(report: Report, searchers: dict[str, Searcher], questions: Sequence[
         print(f"  {name:<10}" + "".join(f"{value:>10.3f}" for value in row))
     recall = means["openlore"][METRICS.index("recall@5")]
     report.figure("recall@5", 100 * recall, "%", at_least=85)
-    report.figure(
-        "median time, on an open SSH connection", 1000 * medians["openlore"], "ms", at_most=10
-    )
+    report.figure("median time, in turns with FTS5", 1000 * medians["openlore"], "ms", at_most=10)
+    # Between turns the server's processes go idle, and waking them is part of the time above.
+    answers = (searchers["openlore"](question.text) for question in questions)
+    alone = race({"openlore": partial(next, answers)}, rounds=len(questions), warm_up=0)
+    report.figure("median time, one query after another", 1000 * alone["openlore"], "ms")
     report.compare("against FTS5 in this process", medians, "openlore", "FTS5 BM25")
 
 

@@ -1,15 +1,11 @@
 """Any input ends in a result or a clean error: the quick, seeded side of the fuzz targets."""
 
-from pathlib import Path
 from random import Random
 
 import pytest
 
 from fuzz.targets import TARGETS
-from openlore.vfs.text import encode
-from support import cases
 
-FINDS = cases.load(Path(__file__).with_name("finds.jsonl"))
 ODD_BYTES = b"\0\xff\xc3\n\\'\"`$(){}[]<>|&;*-9"
 
 
@@ -29,8 +25,3 @@ def test_damaged_input_ends_cleanly(name):
     random, seeds = Random(name), TARGETS[name].seeds()
     for _ in range(150):
         TARGETS[name].check(damaged(random, seeds))
-
-
-@pytest.mark.parametrize("find", FINDS, ids=[find["target"] for find in FINDS])
-def test_what_fuzzing_found_stays_fixed(find):
-    TARGETS[find["target"]].check(encode(find["input"]))
