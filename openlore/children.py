@@ -37,6 +37,9 @@ def scrubbed_environment() -> dict[str, str]:
         "LC_ALL": "C.UTF-8",
         "TZ": "UTC",
         "PYTHONUTF8": "1",
+        # Or glibc hands a command's buffers back to the kernel, and the next faults them in anew.
+        "MALLOC_MMAP_THRESHOLD_": str(4 << 20),
+        "MALLOC_TRIM_THRESHOLD_": str(8 << 20),
         "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
         **{name: value for name, value in os.environ.items() if name.startswith(_LOADER_VARIABLES)},
     }

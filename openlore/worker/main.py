@@ -104,6 +104,8 @@ def main() -> None:
     # Before the set-up is read: a daemon that is still starting has not sent it yet.
     standard_commands()
     gc.freeze()
+    # Commands make tuples and lists by the thousand, and few cycles.
+    gc.set_threshold(20_000)
     gc.enable()
     if not (line := sys.stdin.readline()):
         return
