@@ -21,10 +21,6 @@ def is_host(text: str) -> bool:
         return bool(_NAME.fullmatch(text))
 
 
-def is_loopback(host: str) -> bool:
-    return host in ("localhost", "127.0.0.1", "::1") or host.endswith(".localhost")
-
-
 def host_of(origin: str) -> str:
     from urllib.parse import urlsplit
 

@@ -11,11 +11,12 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from openlore.client import saved
-from openlore.client.hosts import host_of, is_loopback
+from openlore.client.hosts import host_of
 from openlore.client.remote import post
 from openlore.client.route import PINNED_AS, route_to
 from openlore.client.target import Target, is_project
 from openlore.config.errors import ConfigError
+from openlore.config.hosts import is_loopback
 
 _APPROVAL_TIME = 300
 _USERNAME = re.compile(r"sess_[0-9a-f]{16}")

@@ -7,8 +7,9 @@ from http.client import HTTPException
 from typing import Any
 from urllib.error import HTTPError, URLError
 
-from openlore.client.hosts import host_of, is_loopback
+from openlore.client.hosts import host_of
 from openlore.config.errors import ConfigError
+from openlore.config.hosts import is_loopback
 from openlore.vfs.text import printable
 
 _TIMEOUT = 15

@@ -13,6 +13,7 @@ from twisted.internet.protocol import Factory
 
 from openlore.access.docsets import Docset, Grant, Holding
 from openlore.config.errors import ConfigError
+from openlore.config.hosts import is_loopback
 from openlore.config.settings import Settings
 from openlore.server.census import take_census
 from openlore.server.features import Core
@@ -24,7 +25,7 @@ from openlore.ssh.hostkey import HostKey
 from openlore.traffic.proxied import ProxiedFactory
 from openlore.web import make_site, sandbox
 from openlore.web.context import Web
-from openlore.web.origins import Origin, is_loopback
+from openlore.web.origins import Origin
 from openlore.web.site import Section
 
 _DEFAULT_METRICS_PORT = 3000

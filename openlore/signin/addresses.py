@@ -6,9 +6,10 @@ import re
 from attrs import frozen
 
 from openlore.config.errors import ConfigError
+from openlore.config.hosts import is_loopback
 from openlore.config.settings import Settings
 from openlore.web.locations import READER
-from openlore.web.origins import Origin, is_loopback, origins_of
+from openlore.web.origins import Origin, origins_of
 
 #: Shared values that tell the command line what the server's flags have decided.
 SITE_URL, HAS_WORKSPACES = "site_url", "has_workspaces"

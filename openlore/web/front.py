@@ -10,9 +10,9 @@ from klein import Klein
 from twisted.web.server import Request
 
 from openlore.commands.skills.guide import ssh_command
+from openlore.config.hosts import is_loopback
 from openlore.web.context import Web
 from openlore.web.locations import page_url
-from openlore.web.origins import is_loopback
 from openlore.web.responses import HttpError, add_route, argument, redirect, send_text
 
 

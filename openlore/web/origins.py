@@ -4,13 +4,13 @@ A page on any other site can make a browser send requests to a loopback port, di
 pointing its own DNS name there. The first shows in `Origin` and the second in `Host`.
 """
 
-import ipaddress
 import re
 
 import attrs
 from twisted.web.server import Request
 
 from openlore.config.errors import ConfigError
+from openlore.config.hosts import is_loopback
 from openlore.config.settings import Settings
 from openlore.web.responses import HttpError, header
 
@@ -39,13 +39,6 @@ class Origin:
         host = f"[{self.host}]" if ":" in self.host else self.host
         port = "" if self.port == _DEFAULT_PORTS[self.scheme] else f":{self.port}"
         return f"{self.scheme}://{host}{port}"
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost" or host.endswith(".localhost")
 
 
 @attrs.frozen

@@ -20,6 +20,7 @@ from twisted.logger import (
 )
 from twisted.web.server import Request
 
+from openlore.config.hosts import is_loopback
 from openlore.config.settings import Settings
 from openlore.knowledge.config import load_config
 from openlore.knowledge.dashboard import views
@@ -31,7 +32,7 @@ from openlore.metrics import Metrics
 from openlore.traffic.admission import Traffic
 from openlore.web.content import markdown
 from openlore.web.guard import GuardedSite
-from openlore.web.origins import Origin, Origins, is_loopback
+from openlore.web.origins import Origin, Origins
 from openlore.web.pages import Pages
 from openlore.web.responses import HttpError, add_route, body, redirect
 

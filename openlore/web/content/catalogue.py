@@ -2,11 +2,12 @@
 
 import re
 
+from openlore.documents.front_matter import split_front_matter
+from openlore.documents.text import read_text
 from openlore.vfs.text import printable
 from openlore.vfs.tree import Node, Tree
 from openlore.web.content.navigation import files
 from openlore.web.content.page import MARKDOWN_SUFFIXES
-from openlore.web.content.reading import read_text, split_front_matter
 from openlore.web.locations import IMAGE_TYPES, raw_url, suffix_of
 
 MAX_LISTED = 5000

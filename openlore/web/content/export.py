@@ -2,12 +2,12 @@
 
 from collections import deque
 
+from openlore.documents.text import read_text
 from openlore.vfs.errors import not_found
 from openlore.vfs.source import Kind
 from openlore.vfs.tree import Tree
 from openlore.web.content.navigation import Json, entries
 from openlore.web.content.page import MARKDOWN_SUFFIXES, MAX_SHOWN
-from openlore.web.content.reading import read_text
 from openlore.web.locations import IMAGE_TYPES, suffix_of
 
 MAX_NODES = 10_000

@@ -2,11 +2,12 @@
 
 import re
 
+from openlore.documents.front_matter import split_front_matter
+from openlore.documents.text import read_text
 from openlore.vfs.text import printable
 from openlore.vfs.tree import Node, Tree
 from openlore.web.content.navigation import Json, entries
 from openlore.web.content.page import MARKDOWN_SUFFIXES
-from openlore.web.content.reading import read_text, split_front_matter
 from openlore.web.locations import page_url, suffix_of
 
 NO_STATUS = "no status"

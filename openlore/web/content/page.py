@@ -5,6 +5,8 @@ import json
 import re
 import time
 
+from openlore.documents.front_matter import split_front_matter
+from openlore.documents.text import read_text
 from openlore.vfs.errors import not_found
 from openlore.vfs.source import Kind
 from openlore.vfs.text import printable
@@ -13,7 +15,6 @@ from openlore.web.content import markdown, sheet
 from openlore.web.content.highlight import highlight_lines, language_of
 from openlore.web.content.links import Relinker
 from openlore.web.content.navigation import Json, branch, entries, link_to
-from openlore.web.content.reading import read_text, split_front_matter
 from openlore.web.locations import IMAGE_TYPES, page_url, suffix_of
 
 MAX_SHOWN = 1024 * 1024
