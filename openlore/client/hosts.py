@@ -4,6 +4,8 @@ import ipaddress
 import re
 from typing import NamedTuple
 
+from openlore.config.hosts import is_loopback
+
 _NAME = re.compile(r"\w[\w.-]{0,252}", re.A)
 
 

@@ -24,7 +24,7 @@ from support.team import write_tree
 
 #: Lines that cannot run here, each with what runs its like or why nothing does.
 NOT_RUN = {
-    r"pip install|-m venv|pytest|^tox\b": ".ci/run and tests/bundle/test_install.py",
+    r"pip install|-m venv|pytest|\btox\b": ".ci/run and tests/bundle/test_install.py",
     r"bundle |\./my-docs": "tests/bundle/test_executable.py",
     r"https://docs\.example|docs\.example\.com$": "tests/examples/test_configs.py",
     r"^(install|systemctl|docker) ": "they change the machine",
