@@ -137,6 +137,7 @@ def test_commands_succeed(terminal, page):
 
 
 def test_the_console_session_prints_what_is_shown(terminal):
+    require("curl")
     ((_, session),) = all_blocks("console")
     line, shown = session.splitlines()
     assert json.loads(terminal.enter(line.removeprefix("$ "))) == json.loads(shown)
