@@ -32,8 +32,10 @@ class Fatal(Exception):
 class Exit(Exception):
     """`exit`, or a failure under `set -e`."""
 
-    def __init__(self, status: int) -> None:
+    def __init__(self, status: int, *, unwinds: bool = False) -> None:
         self.status = status
+        #: After a failure, bash undoes the nearest call's redirections before the EXIT trap.
+        self.unwinds = unwinds
 
 
 class Return(Exception):

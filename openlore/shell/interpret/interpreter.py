@@ -52,6 +52,7 @@ class Interpreter:
         self.scheduler = world.scheduler
         self.is_subshell = False
         self.loops = 0
+        self.redirected_calls = 0
         self.tested = 0
         """How many conditions enclose the running command; `set -e` acts only in none."""
         self.substitution_depth = 0
@@ -231,7 +232,7 @@ class Interpreter:
             if trap:
                 self.run_trap("ERR")
             if "errexit" in state.options:
-                raise Exit(status)
+                raise Exit(status, unwinds=self.redirected_calls > 0)
         return status
 
     def begin(self, line: int, text: Callable[[], str]) -> None:

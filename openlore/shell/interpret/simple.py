@@ -87,9 +87,16 @@ def _run_redirected(
     shell: Interpreter, node: nodes.Simple, argv: list[str], scope: Scope | None
 ) -> int:
     keep = argv in (["exec"], ["exec", "--"], ["command", "exec"])
-    status = run_redirected(
-        shell, node.redirects, lambda: _run_in_scope(shell, argv, scope), keep=keep
-    )
+    shell.redirected_calls += 1
+    try:
+        status = run_redirected(
+            shell, node.redirects, lambda: _run_in_scope(shell, argv, scope), keep=keep
+        )
+    except Exit as leaving:
+        leaving.unwinds = False
+        raise
+    finally:
+        shell.redirected_calls -= 1
     return 1 if status is None else status
 
 
@@ -243,7 +250,7 @@ def _call_function(shell: Interpreter, argv: Sequence[str]) -> int:
                 status = leaving.status
             except Exit as leaving:
                 # The EXIT trap still sees this function's locals.
-                if shell.is_subshell or not state.interactive:
+                if not leaving.unwinds and (shell.is_subshell or not state.interactive):
                     leaving.status = shell.leave(leaving.status)
                 raise
             shell.run_trap("RETURN")
