@@ -34,7 +34,7 @@ class Exit(Exception):
 
     def __init__(self, status: int, *, unwinds: bool = False) -> None:
         self.status = status
-        #: After a failure, bash undoes the nearest call's redirections before the EXIT trap.
+        #: After a failure inside a redirected call, bash leaves the functions before the EXIT trap.
         self.unwinds = unwinds
 
 

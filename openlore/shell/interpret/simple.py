@@ -92,9 +92,6 @@ def _run_redirected(
         status = run_redirected(
             shell, node.redirects, lambda: _run_in_scope(shell, argv, scope), keep=keep
         )
-    except Exit as leaving:
-        leaving.unwinds = False
-        raise
     finally:
         shell.redirected_calls -= 1
     return 1 if status is None else status
