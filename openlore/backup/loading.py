@@ -6,7 +6,7 @@ import time
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from hashlib import file_digest, sha256
+from hashlib import sha256
 from itertools import islice
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
@@ -17,6 +17,7 @@ from sqlalchemy.exc import IntegrityError
 from openlore.access.layout import managed_store
 from openlore.backup import archive
 from openlore.backup.archive import Manifest
+from openlore.changes.snapshot import digest_of
 from openlore.config.errors import ConfigError
 from openlore.config.settings import Settings
 from openlore.replication.folders import served_roots
@@ -124,7 +125,7 @@ def _lay_out(connection: Connection, entry: Entry, path: Path, warn: Warn) -> No
             path.mkdir(parents=True, exist_ok=True)
         elif _create(path, journal.content(connection, entry.hash) or b"", 0o644):
             os.utime(path, (entry.time, entry.time))
-        elif not path.is_file() or _hash(path) != entry.hash:
+        elif not path.is_file() or digest_of(path) != entry.hash:
             raise FileExistsError
     except (FileExistsError, NotADirectoryError):
         warn(printable(f"{path} differs and is kept; the backup's version is in its history"))
@@ -158,8 +159,3 @@ def _create(path: Path, data: bytes, mode: int) -> bool:
             path.unlink()
             raise
     return True
-
-
-def _hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return file_digest(file, "sha256").hexdigest()

@@ -60,7 +60,7 @@ def take_snapshot(host_path: str, deep: bool) -> Snapshot:
     for path, found in scan(host_path, deep):
         stamps[path] = stamp_of(found)
         if stat.S_ISREG(found.st_mode):
-            entries[path] = _digest_of(under(host_path, path))
+            entries[path] = digest_of(under(host_path, path))
         elif stat.S_ISDIR(found.st_mode):
             entries[path] = DIRECTORY
         else:
@@ -68,7 +68,7 @@ def take_snapshot(host_path: str, deep: bool) -> Snapshot:
     return Snapshot(entries, stamps)
 
 
-def _digest_of(host_path: str) -> str:
+def digest_of(host_path: str | os.PathLike[str]) -> str:
     """Not `hashlib.file_digest`, whose buffer takes longer to make than most files to hash."""
     digest = sha256()
     with open(host_path, "rb", buffering=0) as file:

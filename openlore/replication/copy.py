@@ -9,14 +9,13 @@ import shutil
 import stat
 import time
 from collections.abc import Callable, Iterable
-from hashlib import file_digest
 from pathlib import Path
 
 from attrs import frozen
 
 from openlore.access.docsets import Store
 from openlore.changes import staging
-from openlore.changes.snapshot import DIRECTORY, Stamp, stamp_of
+from openlore.changes.snapshot import DIRECTORY, Stamp, digest_of, stamp_of
 from openlore.replication.folders import Folder
 from openlore.store.journal import Entry
 from openlore.vfs.filters import STAGING_PREFIX
@@ -203,8 +202,7 @@ class Copy:
     def _hash(self, path: str, found: os.stat_result) -> str | None:
         if not stat.S_ISREG(found.st_mode):
             return None
-        with open(self._folder.host_path(path), "rb") as file:
-            return file_digest(file, "sha256").hexdigest()
+        return digest_of(self._folder.host_path(path))
 
     def _scratch(self) -> str:
         return self._folder.host_path(STAGING_PREFIX + secrets.token_hex(12))

@@ -3,9 +3,8 @@
 import os
 import stat
 from collections.abc import Callable
-from hashlib import file_digest
 
-from openlore.changes.snapshot import Stamp, stamp_of
+from openlore.changes.snapshot import Stamp, digest_of, stamp_of
 from openlore.replication.folders import Folder
 
 
@@ -20,7 +19,7 @@ class Original:
         files = self._files()
         self._stamps = {path: stamp_of(found) for path, found in files.items()}
         newer = (path for path, found in files.items() if found.st_ctime > self._imported)
-        return [path for path in newer if not is_kept(_hash(path))]
+        return [path for path in newer if not is_kept(digest_of(path))]
 
     def new_edits(self) -> list[str]:
         before = self._stamps
@@ -30,8 +29,3 @@ class Original:
     def _files(self) -> dict[str, os.stat_result]:
         files = ((path, found) for path, found in self.folder.walk() if stat.S_ISREG(found.st_mode))
         return {self.folder.host_path(path): found for path, found in files}
-
-
-def _hash(host_path: str) -> str:
-    with open(host_path, "rb") as file:
-        return file_digest(file, "sha256").hexdigest()
