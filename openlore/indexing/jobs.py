@@ -20,8 +20,6 @@ class IndexKind:
     builder: str
     #: Raise it when the format changes: what an older builder left in the cache is then not used.
     version: int = 1
-    #: The commands that use it.
-    users: Sequence[str] = ()
 
 
 @attrs.frozen

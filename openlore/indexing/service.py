@@ -35,10 +35,12 @@ log = Logger()
 
 #: Every folder gets one index of each kind.
 KINDS = [
-    IndexKind(snapshot.KIND, "openlore.indexing.packing:build", 2, ("grep", "rg", "find")),
-    IndexKind(ranked.KIND, "openlore.indexing.ranked:build", 1, ("search",)),
+    IndexKind(snapshot.KIND, "openlore.indexing.packing:build", version=2),
+    IndexKind(ranked.KIND, "openlore.indexing.ranked:build"),
 ]
 
+#: The commands that use each kind.
+_USERS = {snapshot.KIND: (b"grep", b"rg", b"find"), ranked.KIND: (b"search",)}
 _ROOT_CHECK_SECONDS = 2
 _MOST_FORESEEN_CHANGES = 50
 
@@ -146,7 +148,7 @@ class Indexes(Service):
         if (folder := self._folders.get(next(iter(self._rules), ""))) is None:
             return []
         root, rules = folder.mount.root, rules_as_json(folder.mount.rules)
-        likely = (k.name for k in self._kinds if any(user.encode() in script for user in k.users))
+        likely = (kind for kind, users in _USERS.items() if any(user in script for user in users))
         reports = {kind: self.report(kind, root, rules) for kind in likely}
         return [
             [REPORT_VERB, [kind, root, rules], report.to_json()]
