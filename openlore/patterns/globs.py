@@ -153,8 +153,9 @@ class Glob:
 
     def matches_name(self, name: str) -> bool:
         """As `matches`, but only a dot in the pattern can match one at the start of `name`."""
-        walk = _Walk(name, self._pathname, hidden=name.startswith("."))
-        return len(name) in walk.ends(self._parts, {0})
+        if not name.startswith("."):
+            return self.matches(name)
+        return len(name) in _Walk(name, self._pathname, hidden=True).ends(self._parts, {0})
 
     @property
     def test(self) -> Callable[[str], object]:
