@@ -29,6 +29,14 @@ def usual_recursion_limit():
     sys.setrecursionlimit(raised)
 
 
+@pytest.fixture(scope="module")
+def browser():
+    from support.browser import chromium
+
+    with chromium() as running:
+        yield running
+
+
 @pytest.fixture(scope="session")
 def postgres():
     from support.postgres import Postgres

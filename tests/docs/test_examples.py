@@ -121,9 +121,9 @@ def terminal(tmp_path, monkeypatch):
     }
     with (tmp_path / "gitconfig").open("a") as config:
         for number, (url, files) in enumerate(remotes.items()):
-            path = Repository(tmp_path / f"remote{number}", files).path
-            subprocess.run(["git", "-C", path, "tag", "v2"], check=True)
-            config.write(f'[url "{path}"]\ninsteadOf = {url}\ninsteadOf = {url}.git\n')
+            remote = Repository(tmp_path / f"remote{number}", files)
+            remote.git("tag", "v2")
+            config.write(f'[url "{remote.path}"]\ninsteadOf = {url}\ninsteadOf = {url}.git\n')
     with ExitStack() as cleanup:
         yield Terminal(tmp_path, cleanup)
 

@@ -9,7 +9,6 @@ import pytest
 from oidc_provider_mock import run_server_in_thread
 from playwright.sync_api import expect
 
-from support.browser import chromium
 from support.office import Office
 from support.people import invitation, sign_in
 from support.workspace import Laptop
@@ -27,12 +26,6 @@ def office(tmp_path_factory):
         config = f"oidc: {{issuer: '{issuer}', client_id: lore, client_secret: s, provider: Acme}}"
         with Office(tmp_path_factory.mktemp("office"), config) as running:
             yield running
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as running:
-        yield running
 
 
 @pytest.fixture

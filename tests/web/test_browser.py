@@ -5,8 +5,6 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from support.browser import chromium
-
 pytestmark = pytest.mark.browser
 expect.set_options(timeout=30_000)
 
@@ -33,12 +31,6 @@ ATTEMPTS = """async (origin) => {
   }
   return worked;
 }"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as running:
-        yield running
 
 
 @pytest.fixture
