@@ -7,14 +7,14 @@ and the workers import this package too and must start quickly.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from openlore.version import VERSION as __version__
+from openlore.base.version import VERSION as __version__
 
 if TYPE_CHECKING:
     from openlore.access.principal import Caller
+    from openlore.base.errors import ConfigError
     from openlore.commands.context import Context, Failure
     from openlore.commands.declare import Command, command
     from openlore.commands.options import Option
-    from openlore.config.errors import ConfigError
     from openlore.library.files import Files
     from openlore.library.servers import McpServer, Server
     from openlore.library.shell import Result, Shell
@@ -47,7 +47,7 @@ _MODULES = {
     "commands.context": ("Context", "Failure"),
     "commands.declare": ("Command", "command"),
     "commands.options": ("Option",),
-    "config.errors": ("ConfigError",),
+    "base.errors": ("ConfigError",),
     "library.files": ("Files",),
     "library.servers": ("McpServer", "Server"),
     "library.shell": ("Result", "Shell"),

@@ -1,3 +1,3 @@
-from openlore.cli import main
+from openlore.cli.main import main
 
 main()

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 import click
 from twisted.python import usage
 
-from openlore.config.errors import ConfigError
-from openlore.config.flags import ServeCommand
-from openlore.config.loader import print_warning
-from openlore.config.settings import Settings
-from openlore.server.service import Server
-from openlore.workspace.sources.catalogue import Catalogue
+from openlore.base.config.flags import ServeCommand
+from openlore.base.config.loader import print_warning
+from openlore.base.config.settings import Settings
+from openlore.base.errors import ConfigError
+from openlore.daemon.server import Server
+from openlore.sources.catalogue import Catalogue
 
 
 class Options(usage.Options):

@@ -9,7 +9,7 @@ from subprocess import DEVNULL, PIPE
 
 import pytest
 
-from openlore.version import VERSION
+from openlore.base.version import VERSION
 from support.daemon import OPENLORE, TWISTD, Daemon, wait_until
 
 FOREGROUND = [*TWISTD, "-n", "--pidfile=", "openlore"]

@@ -13,7 +13,7 @@ from twisted.logger import Logger
 from twisted.python.logfile import LogFile
 
 from openlore.access.principal import Caller
-from openlore.config.errors import ConfigError
+from openlore.base.errors import ConfigError
 
 log = Logger()
 
@@ -102,7 +102,7 @@ def newest_lines(folder: Path) -> Generator[bytes, None, None]:
             yield from filter(None, [partial])
 
 
-def trail_of(report: Mapping[str, Any]) -> dict[str, Any]:
+def audit_fields(report: Mapping[str, Any]) -> dict[str, Any]:
     """What a worker's report on a command adds to its entry."""
     trail: dict[str, Any] = {}
     if any(kind == "ran" and name in _SEARCHES for kind, name, *_ in report.get("tally", ())):

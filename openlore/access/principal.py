@@ -5,10 +5,6 @@ from typing import Any
 from attrs import asdict, frozen
 
 
-class AccessDenied(Exception):
-    """The caller may not be here, or no longer. The text is for them."""
-
-
 @frozen
 class Principal:
     #: Stable and unique, as `identity:NAME` for one from lore.json.

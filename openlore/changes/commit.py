@@ -11,15 +11,15 @@ from sqlalchemy import Connection
 from twisted.logger import Logger
 
 from openlore.access.principal import Caller
+from openlore.base.config.limits import Limits
 from openlore.changes import staging
-from openlore.changes.plan import Plan, Vanished, check_precondition, make_plan
-from openlore.changes.reach import Reach
+from openlore.changes.disk_state import LINK, read_file, take_snapshot, under
+from openlore.changes.paths import PathResolver
+from openlore.changes.plan import DeletedSinceRead, Plan, check_precondition, make_plan
 from openlore.changes.rules import required_capabilities
-from openlore.changes.snapshot import LINK, read_file, take_snapshot, under
-from openlore.config.limits import Limits
-from openlore.store import journal, records
-from openlore.store.database import Database
-from openlore.store.journal import Entry, FileId
+from openlore.db import journal, records
+from openlore.db.database import Database
+from openlore.db.journal import Entry, FileId
 from openlore.vfs.errors import failure
 from openlore.vfs.source import join
 from openlore.vfs.writing import ABSENT, Action, Edit
@@ -109,12 +109,12 @@ class Transaction:
         journal.append(self.connection, evolve(found, time=time.time()) if last else found)
 
 
-class ChangePath:
+class Committer:
     def __init__(self, database: Database, limits: Limits) -> None:
         self.database = database
         self.limits = limits
 
-    def apply(self, reach: Reach, edit: Edit, note: str = "") -> Outcome:
+    def apply(self, reach: PathResolver, edit: Edit, note: str = "") -> Outcome:
         """Raises `OSError`, with a reason fit for the caller, and then nothing has changed."""
         target = reach.permit(edit.action, edit.path)
         try:
@@ -132,16 +132,16 @@ class ChangePath:
                 if requires:
                     return Outcome(plan, self._hold(connection, reach.caller, plan, requires))
                 transaction.carry_out(plan, reach.caller, note)
-        except Vanished:
+        except DeletedSinceRead:
             with self.database.transaction(write=True) as connection:
                 journal.note_seen(connection, reach.caller.agent, target.file, None)
             raise
         return Outcome(plan, committed=True)
 
-    def rehearse(self, reach: Reach, edit: Edit) -> Plan:
+    def rehearse(self, reach: PathResolver, edit: Edit) -> Plan:
         """Raise what `apply` would raise now, changing nothing."""
         plan = make_plan(reach.view, reach.permit(edit.action, edit.path), edit, self.limits)
-        with self.database.transaction() as connection, suppress(Vanished):
+        with self.database.transaction() as connection, suppress(DeletedSinceRead):
             check_precondition(connection, reach.caller, plan, edit)
         return plan
 

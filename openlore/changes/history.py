@@ -8,17 +8,19 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from openlore.changes.reach import Reach, Target
-from openlore.shell.call import Refused
-from openlore.store import journal
-from openlore.store.journal import Entry
+from openlore.base.errors import Refusal
+from openlore.base.text import timestamp
+from openlore.changes.paths import PathResolver, Target
+from openlore.db import journal
+from openlore.db.journal import Entry
 from openlore.vfs.errors import not_found
-from openlore.vfs.text import timestamp
 
 _SHORTEST_HASH = 7
 
 
-def history(connection: Connection, reach: Reach, path: str, most: int) -> list[dict[str, Any]]:
+def history(
+    connection: Connection, reach: PathResolver, path: str, most: int
+) -> list[dict[str, Any]]:
     """The changes at or below `path`, newest first."""
     if not path.isprintable():
         raise not_found()
@@ -29,7 +31,7 @@ def history(connection: Connection, reach: Reach, path: str, most: int) -> list[
     return rows
 
 
-def _described(reach: Reach, entries: Iterator[Entry]) -> Iterator[dict[str, Any]]:
+def _described(reach: PathResolver, entries: Iterator[Entry]) -> Iterator[dict[str, Any]]:
     for entry in entries:
         target = reach.find(entry.file)
         is_folder = entry.base.startswith("tree:") or entry.leaves_folder
@@ -48,7 +50,7 @@ def _described(reach: Reach, entries: Iterator[Entry]) -> Iterator[dict[str, Any
 
 
 def old_version(
-    connection: Connection, reach: Reach, path: str, wanted: str | None
+    connection: Connection, reach: PathResolver, path: str, wanted: str | None
 ) -> tuple[int, bytes]:
     """A version by number or hash; for None, the latest that differs from the file now.
 
@@ -58,22 +60,22 @@ def old_version(
     entries = journal.versions(connection, target.file)
     if not entries:
         reach.view.lookup(path)
-        raise Refused(f"{path}: no change to it is recorded")
+        raise Refusal(f"{path}: no change to it is recorded")
     entry = _named(entries, wanted) if wanted else _previous(entries, reach, path)
     if entry is None:
         name = f"version {wanted}" if wanted else "earlier version"
-        raise Refused(f"{path}: no {name} is kept; see lore history {path}")
+        raise Refusal(f"{path}: no {name} is kept; see lore history {path}")
     content = journal.content(connection, entry.hash or entry.base)
     if content is None:
-        raise Refused(f"{path}: version {entry.version} has no content that is kept")
+        raise Refusal(f"{path}: version {entry.version} has no content that is kept")
     return entry.version, content
 
 
-def _file(reach: Reach, path: str) -> Target:
+def _file(reach: PathResolver, path: str) -> Target:
     if not path.isprintable():
         raise not_found()
     if reach.view.is_directory(path):
-        raise Refused(f"{path}: is a directory; name one of its files")
+        raise Refusal(f"{path}: is a directory; name one of its files")
     target = reach.locate(path)
     if not reach.find(target.file) or not target.source.admits(target.inner, False):
         raise not_found()
@@ -88,6 +90,6 @@ def _named(entries: list[Entry], wanted: str) -> Entry | None:
     return next(matches, None) if len(wanted) >= _SHORTEST_HASH else None
 
 
-def _previous(entries: list[Entry], reach: Reach, path: str) -> Entry | None:
+def _previous(entries: list[Entry], reach: PathResolver, path: str) -> Entry | None:
     now = sha256(reach.view.read_bytes(path)).hexdigest() if reach.view.exists(path) else None
     return next((entry for entry in entries if entry.hash not in (None, now)), None)

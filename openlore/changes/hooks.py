@@ -10,8 +10,8 @@ from twisted.internet.defer import Deferred, DeferredSemaphore
 from twisted.logger import Logger
 
 from openlore.access.principal import Caller
+from openlore.base.config.settings import Hook, Settings
 from openlore.changes.programs import Programs
-from openlore.config.settings import Hook, Settings
 from openlore.vfs.errors import failure
 
 log = Logger()

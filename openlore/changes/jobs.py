@@ -8,14 +8,14 @@ from twisted.internet.defer import Deferred, DeferredList, DeferredSemaphore
 from twisted.internet.task import deferLater
 from twisted.logger import Logger
 
-from openlore.access.principal import AccessDenied, Caller
+from openlore.access.principal import Caller
+from openlore.base.config.settings import Settings
+from openlore.base.errors import Refusal
+from openlore.base.text import printable
 from openlore.changes.programs import Programs
-from openlore.changes.writer import Writer
-from openlore.config.settings import Settings
-from openlore.shell.call import Refused
-from openlore.store import records
+from openlore.changes.writer import ChangeService
+from openlore.db import records
 from openlore.vfs.errors import describe
-from openlore.vfs.text import printable
 from openlore.vfs.writing import Action, Edit
 
 log = Logger()
@@ -25,7 +25,7 @@ _SHUTDOWN_WAIT = 5
 
 class Jobs:
     def __init__(
-        self, settings: Settings, clock: Any, writer: Writer, programs: Programs, node: str
+        self, settings: Settings, clock: Any, writer: ChangeService, programs: Programs, node: str
     ) -> None:
         self._limits = settings.limits
         self._most = settings.max_jobs + settings.limits.queued_jobs
@@ -39,14 +39,14 @@ class Jobs:
         self._stopping = False
 
     async def spawn(self, caller: Caller, path: str, script: str, append: bool) -> records.Job:
-        """Raises `Refused`, or the `OSError` that the write would raise now."""
+        """Raises `Refusal`, or the `OSError` that the write would raise now."""
         await self._authorise(caller)
         edit = Edit(Action.APPEND if append else Action.WRITE, path)
         plan = await self._writer.rehearse(caller, edit)
         if not append and plan.target.holding.docset.conflict_policy == "hash":
             edit = evolve(edit, expect=plan.before.digest)
         if self._accepted >= self._most:
-            raise Refused(f"{self._limits.message('queued_jobs')}; try again later")
+            raise Refusal(f"{self._limits.message('queued_jobs')}; try again later")
         assert caller.principal is not None
         job = records.Job(
             *(records.new_id("job"), records.RUNNING, self._node, caller.principal.id),
@@ -74,7 +74,7 @@ class Jobs:
     async def _authorise(self, caller: Caller) -> None:
         rights = await self._writer.access.rights(caller)
         if "spawn" not in rights.capabilities or not rights.writes:
-            raise Refused("this needs the spawn capability and a write grant")
+            raise Refusal("this needs the spawn capability and a write grant")
 
     async def _see_through(self, job: records.Job, caller: Caller, script: str, edit: Edit) -> None:
         state = records.FAILED
@@ -82,7 +82,7 @@ class Jobs:
             async with self._slots:
                 detail = await self._work(job, caller, script, edit)
             state = records.DONE
-        except (Refused, AccessDenied) as refusal:
+        except Refusal as refusal:
             detail = str(refusal)
         except OSError as error:
             detail = f"{job.target}: {describe(error)}"
@@ -94,13 +94,13 @@ class Jobs:
 
     async def _work(self, job: records.Job, caller: Caller, script: str, edit: Edit) -> str:
         if self._stopping:
-            raise Refused("not started: the server shut down")
+            raise Refusal("not started: the server shut down")
         await self._authorise(caller)
         environment = {"OPENLORE_JOB_IDENTITY": job.identity, "OPENLORE_JOB_TARGET": job.target}
         ran = await self._programs.run(
             script, environment, self._limits.job_time, self._limits.file_size
         )
         if ran.fault:
-            raise Refused(f"{ran.fault}: {ran.complaint}" if ran.complaint else ran.fault)
+            raise Refusal(f"{ran.fault}: {ran.complaint}" if ran.complaint else ran.fault)
         outcome = await self._writer.apply(caller, evolve(edit, content=ran.stdout), note=job.id)
         return outcome.notice or f"wrote {len(ran.stdout)} bytes to {job.target}"

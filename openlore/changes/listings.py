@@ -6,13 +6,13 @@ from difflib import SequenceMatcher
 from sqlalchemy import Connection
 
 from openlore.access.principal import Caller
+from openlore.base.text import decode, printable, timestamp
 from openlore.changes.approvals import may_see, visible_requests
-from openlore.changes.reach import Reach
-from openlore.store import journal, records
-from openlore.store.database import Database
-from openlore.store.records import Job, Request
+from openlore.changes.paths import PathResolver
+from openlore.db import journal, records
+from openlore.db.database import Database
+from openlore.db.records import Job, Request
 from openlore.vfs.generated import GeneratedFolder
-from openlore.vfs.text import decode, printable, timestamp
 from openlore.vfs.writing import ABSENT
 
 # Matching is quadratic. Beyond this many differing lines, all of them show as replaced.
@@ -20,7 +20,7 @@ _MOST_MATCHED = 2000
 
 
 class RequestFolder(GeneratedFolder):
-    def __init__(self, database: Database, reach: Reach, mtime: float) -> None:
+    def __init__(self, database: Database, reach: PathResolver, mtime: float) -> None:
         super().__init__(mtime)
         self._database = database
         self._reach = reach
@@ -53,7 +53,7 @@ class JobFolder(GeneratedFolder):
         return next(((_describe_job(job).encode(), job.ended or job.started) for job in jobs), None)
 
 
-def describe_request(connection: Connection, reach: Reach, request: Request) -> str:
+def describe_request(connection: Connection, reach: PathResolver, request: Request) -> str:
     target = reach.find(request.file)
     path = target.path if target else request.target
     base = request.base.removeprefix("tree:")

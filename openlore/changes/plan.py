@@ -8,28 +8,28 @@ from hashlib import sha256
 from attrs import frozen
 from sqlalchemy import Connection
 
-from openlore.access.docsets import Grant
+from openlore.access.policy.docsets import AccessLevel
 from openlore.access.principal import Caller
-from openlore.changes.reach import Target, denied
-from openlore.changes.snapshot import (
+from openlore.base.config.limits import Limits
+from openlore.base.text import timestamp
+from openlore.changes.disk_state import (
     DIRECTORY,
     LINK,
     SPECIAL,
-    Snapshot,
+    DiskState,
     read_file,
     take_snapshot,
     under,
 )
-from openlore.config.limits import Limits
-from openlore.store import journal
+from openlore.changes.paths import Target, denied
+from openlore.db import journal
 from openlore.vfs.errors import failure, not_found
 from openlore.vfs.source import join
-from openlore.vfs.text import timestamp
 from openlore.vfs.view import View
 from openlore.vfs.writing import ABSENT, Action, Conflict, Edit
 
 
-class Vanished(Conflict):
+class DeletedSinceRead(Conflict):
     """What the agent saw was removed. It cannot read that anew, so it is told only once."""
 
 
@@ -37,7 +37,7 @@ class Vanished(Conflict):
 class Plan:
     target: Target
     action: Action
-    before: Snapshot
+    before: DiskState
     #: The whole new file; None for a removal or a directory.
     content: bytes | None = None
 
@@ -92,7 +92,9 @@ def check_precondition(connection: Connection, caller: Caller, plan: Plan, edit:
         by = f"by {last.identity}{agent} at {timestamp(last.time)}"
     if current == ABSENT:
         advice = "write again to create it anew" if edit.expect is None else "nothing was written"
-        raise Vanished(errno.EAGAIN, f"file changed concurrently: it was removed {by}; {advice}")
+        raise DeletedSinceRead(
+            errno.EAGAIN, f"file changed concurrently: it was removed {by}; {advice}"
+        )
     what = "it already exists, written" if expected == ABSENT else "it was changed"
     raise Conflict(
         errno.EAGAIN,
@@ -105,11 +107,11 @@ def _check_size(target: Target, action: Action, size: int, limits: Limits) -> No
     if size > limits.file_size:
         raise failure(errno.EFBIG, limits.message("file_size"))
     largest = target.holding.docset.max_write_size
-    if size > largest and (action is Action.PUBLISH or target.holding.grant is Grant.PUBLISH):
+    if size > largest and (action is Action.PUBLISH or target.holding.grant is AccessLevel.PUBLISH):
         raise failure(errno.EFBIG, f"too large: this inbox's max_write_size is {largest} bytes")
 
 
-def _check_removal(view: View, target: Target, action: Action, before: Snapshot) -> None:
+def _check_removal(view: View, target: Target, action: Action, before: DiskState) -> None:
     if not before.exists:
         raise not_found()
     if action is Action.REMOVE and len(before.entries) > 1:

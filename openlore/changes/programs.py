@@ -12,13 +12,13 @@ from typing import Any
 from attrs import frozen
 from twisted.internet.defer import Deferred
 
-from openlore.vfs.text import printable
+from openlore.base.text import printable
 
 _LONGEST_COMPLAINT = 500
 
 
 @frozen
-class Ran:
+class ProcessResult:
     stdout: bytes
     #: Why it failed, or None.
     fault: str | None = None
@@ -38,15 +38,15 @@ class Programs:
 
     def run(
         self, script: str, environment: Mapping[str, str], timeout: float, largest: int = 0
-    ) -> Deferred[Ran]:
+    ) -> Deferred[ProcessResult]:
         """With `largest` at 0 the output is dropped; otherwise more than that is a fault."""
-        result: Deferred[Ran] = Deferred()
+        result: Deferred[ProcessResult] = Deferred()
 
         def work() -> None:
             try:
                 ran = self._run(script, environment, timeout, largest)
             except (OSError, ValueError) as error:
-                ran = Ran(b"", f"could not start: {getattr(error, 'strerror', error)}")
+                ran = ProcessResult(b"", f"could not start: {getattr(error, 'strerror', error)}")
             self._reactor.callFromThread(result.callback, ran)
 
         threading.Thread(target=work, daemon=True).start()
@@ -58,7 +58,7 @@ class Programs:
 
     def _run(
         self, script: str, environment: Mapping[str, str], timeout: float, largest: int
-    ) -> Ran:
+    ) -> ProcessResult:
         with (
             tempfile.TemporaryFile() as errors,
             subprocess.Popen(
@@ -84,7 +84,9 @@ class Programs:
             timer.cancel()
             fault = self._running.pop(process) or (f"exit status {status}" if status else None)
             errors.seek(max(0, errors.seek(0, os.SEEK_END) - _LONGEST_COMPLAINT))
-            return Ran(stdout, fault, printable(errors.read().decode(errors="replace").strip()))
+            return ProcessResult(
+                stdout, fault, printable(errors.read().decode(errors="replace").strip())
+            )
 
     def _kill(self, process: subprocess.Popen[bytes], reason: str) -> None:
         if process.returncode is None and process in self._running:

@@ -5,14 +5,14 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 
-from openlore.access.docsets import ApprovalRule, Place
-from openlore.changes.reach import Reach
+from openlore.access.policy.docsets import ApprovalRule, DocsetPath
+from openlore.changes.paths import PathResolver
 from openlore.vfs.filters import path_regex
 from openlore.vfs.folder import fold
 from openlore.vfs.source import below, join
 
 
-def required_capabilities(reach: Reach, host_paths: Iterable[str]) -> list[str]:
+def required_capabilities(reach: PathResolver, host_paths: Iterable[str]) -> list[str]:
     rules = [rule for docset in reach.docsets for rule in docset.approval_rules]
     if not rules:
         return []
@@ -21,7 +21,7 @@ def required_capabilities(reach: Reach, host_paths: Iterable[str]) -> list[str]:
     return sorted({rule.capability for rule in rules if _binds(rule, places, paths)})
 
 
-def _binds(rule: ApprovalRule, places: Sequence[Place], host_paths: Sequence[str]) -> bool:
+def _binds(rule: ApprovalRule, places: Sequence[DocsetPath], host_paths: Sequence[str]) -> bool:
     pattern = fold(rule.path)
     subtree = "(?:/.*)?" if pattern.endswith("/**") else ""
     regex = re.compile(path_regex(pattern.removesuffix("/**")) + subtree, re.DOTALL)
@@ -34,7 +34,7 @@ def _binds(rule: ApprovalRule, places: Sequence[Place], host_paths: Sequence[str
     return False
 
 
-def _spellings(rule: ApprovalRule, places: Sequence[Place]) -> Iterator[tuple[str, str]]:
+def _spellings(rule: ApprovalRule, places: Sequence[DocsetPath]) -> Iterator[tuple[str, str]]:
     """Pairs of a shown path and the real one behind it, among which the rule could match."""
     fixed = "/".join(takewhile(lambda part: "*" not in part, rule.path.split("/"))) or "/"
     for place in places:

@@ -12,20 +12,20 @@ from twisted.internet.defer import Deferred
 from twisted.internet.task import LoopingCall
 from twisted.logger import Logger
 
-from openlore.access.docsets import Rights
+from openlore.access.policy.docsets import Rights
 from openlore.access.principal import Caller
-from openlore.changes.commit import ChangePath
+from openlore.changes.commit import Committer
 from openlore.changes.hooks import Hooks
 from openlore.changes.jobs import Jobs
 from openlore.changes.listings import JobFolder, RequestFolder
+from openlore.changes.paths import PathResolver
 from openlore.changes.programs import Programs
-from openlore.changes.reach import Reach
-from openlore.changes.verbs import Verbs
-from openlore.changes.writer import Writer
+from openlore.changes.requests import Verbs
+from openlore.changes.writer import ChangeService
+from openlore.db import journal, records
+from openlore.db.lock import lock_data_dir
+from openlore.db.threads import ThreadedDatabase
 from openlore.session.sessions import Sessions
-from openlore.store import journal, records
-from openlore.store.lock import lock_data_dir
-from openlore.store.threads import ThreadedDatabase
 from openlore.vfs.errors import describe
 from openlore.vfs.generated import GeneratedFile
 from openlore.vfs.source import Source
@@ -40,7 +40,7 @@ class Changes(Service):
         self,
         sessions: Sessions,
         database: ThreadedDatabase,
-        path: ChangePath,
+        path: Committer,
         hooks: Hooks,
         programs: Programs,
     ) -> None:
@@ -48,7 +48,7 @@ class Changes(Service):
         self._database = database
         settings = self._settings = sessions.settings
         self._node = f"{socket.gethostname()}:{settings.data_dir}"
-        self.writer = Writer(sessions.access, database, path, hooks, sessions.metrics)
+        self.writer = ChangeService(sessions.access, database, path, hooks, sessions.metrics)
         self.jobs = Jobs(settings, sessions.reactor, self.writer, programs, self._node)
         self._pruning = LoopingCall(lambda: Deferred.fromCoroutine(self._prune()))
         self._pruning.clock = sessions.reactor
@@ -88,7 +88,7 @@ class Changes(Service):
         started, database = self._sessions.started, self._database.database
         sources: dict[str, Source] = {"/writes.md": GeneratedFile(_guide, started)}
         if caller.principal:
-            reach = Reach(self._sessions.access, caller, rights)
+            reach = PathResolver(self._sessions.access, caller, rights)
             sources["/requests"] = RequestFolder(database, reach, started)
             sources["/jobs"] = JobFolder(database, caller.principal.id, started)
         return sources

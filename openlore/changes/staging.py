@@ -16,7 +16,7 @@ from contextlib import suppress
 
 from attrs import frozen
 
-from openlore.changes.snapshot import Snapshot, is_current
+from openlore.changes.disk_state import DiskState, is_current
 from openlore.vfs.filters import STAGING_PREFIX
 from openlore.vfs.writing import Action, Conflict
 
@@ -35,7 +35,7 @@ class Staged:
     def batch(self) -> str:
         return batch_of(self.path)
 
-    def swap(self, expected: Snapshot) -> None:
+    def swap(self, expected: DiskState) -> None:
         if not is_current(expected, self.target):
             raise Conflict(errno.EAGAIN, "file changed concurrently: it was just edited on disk")
         if self.removes:

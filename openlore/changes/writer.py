@@ -5,17 +5,17 @@ from inspect import isawaitable
 
 from twisted.logger import Logger
 
-from openlore.access.gate import Access
+from openlore.access.control import Access
 from openlore.access.principal import Caller
+from openlore.base.errors import Refusal
+from openlore.base.metrics import Metrics
 from openlore.changes import approvals
-from openlore.changes.commit import ChangePath, Outcome
+from openlore.changes.commit import Committer, Outcome
 from openlore.changes.hooks import Hooks
+from openlore.changes.paths import PathResolver
 from openlore.changes.plan import Plan
-from openlore.changes.reach import Reach
-from openlore.metrics import Metrics
-from openlore.shell.call import Refused
-from openlore.store import journal
-from openlore.store.threads import ThreadedDatabase
+from openlore.db import journal
+from openlore.db.threads import ThreadedDatabase
 from openlore.vfs.errors import describe
 from openlore.vfs.writing import Action, Conflict, Edit
 
@@ -25,14 +25,14 @@ log = Logger()
 Observer = Callable[[list[str]], Awaitable[None] | None]
 
 
-class Writer:
+class ChangeService:
     """Every door and verb that changes a docset calls this."""
 
     def __init__(
         self,
         access: Access,
         database: ThreadedDatabase,
-        path: ChangePath,
+        path: Committer,
         hooks: Hooks,
         metrics: Metrics,
     ) -> None:
@@ -43,11 +43,11 @@ class Writer:
         self._hooks = hooks
         self._metrics = metrics
 
-    async def reach(self, caller: Caller) -> Reach:
-        return await Reach.of(self.access, caller)
+    async def reach(self, caller: Caller) -> PathResolver:
+        return await PathResolver.of(self.access, caller)
 
     async def apply(self, caller: Caller, edit: Edit, note: str = "") -> Outcome:
-        """Raises `OSError` or `AccessDenied`, and then nothing has changed."""
+        """Raises `OSError` or `Unauthenticated`, and then nothing has changed."""
         try:
             if self._hooks.has("pre_commit"):
                 plan = await self.rehearse(caller, edit)
@@ -69,13 +69,13 @@ class Writer:
         return await self.database.as_writer(lambda: self.path.rehearse(reach, edit))
 
     async def approve(self, caller: Caller, request_id: str) -> Outcome:
-        """Raises `Refused`."""
+        """Raises `Refusal`."""
         reach = await self.reach(caller)
         try:
             outcome = await self.database.as_writer(
                 lambda: approvals.approve(self.path, reach, request_id)
             )
-        except Refused as refusal:
+        except Refusal as refusal:
             self.access.audit.record("denial", caller, action="approve", reason=str(refusal))
             raise
         assert outcome.request is not None
@@ -86,7 +86,7 @@ class Writer:
     async def reject(self, caller: Caller, request_id: str) -> None:
         try:
             await self.database.write(approvals.reject, await self.reach(caller), request_id)
-        except Refused as refusal:
+        except Refusal as refusal:
             self.access.audit.record("denial", caller, action="reject", reason=str(refusal))
             raise
         self.access.audit.record("change", caller, action="reject", request=request_id)

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
+from openlore.base.text import encode
 from openlore.commands.options import Options
 from openlore.shell.call import Call, Streams
 from openlore.vfs.devices import descriptor_named
 from openlore.vfs.errors import describe, not_found
 from openlore.vfs.streams import Reader, Writer
-from openlore.vfs.text import encode
 from openlore.vfs.writing import Notify
 
 

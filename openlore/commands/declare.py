@@ -4,18 +4,13 @@ from collections.abc import Callable, Sequence
 
 from attrs import field, frozen
 
+from openlore.base.errors import Refusal
+from openlore.base.text import encode
+from openlore.base.version import VERSION
 from openlore.commands.context import Context, Failure
-from openlore.commands.options import (
-    Option,
-    OptionParser,
-    Options,
-    UnsupportedOption,
-    UsageError,
-)
-from openlore.shell.call import Call, Refused
-from openlore.version import VERSION
+from openlore.commands.options import Option, OptionParser, Options, UnsupportedOption, UsageError
+from openlore.shell.call import Call
 from openlore.vfs.errors import describe
-from openlore.vfs.text import encode
 
 Body = Callable[[Context], int | None]
 
@@ -77,7 +72,7 @@ class Command:
         except Failure as error:
             _complain(call, f"{name}: {error}\n")
             return self.error_status if error.status is None else error.status
-        except Refused as error:
+        except Refusal as error:
             _complain(call, f"{name}: {error}\n")
         except OSError as error:
             _complain(call, f"{name}: {describe(error)}\n")

@@ -1,8 +1,7 @@
 """Text as people save it: with any BOM and line ending."""
 
 import codecs
-
-from openlore.vfs.tree import Node
+from typing import Any, Protocol
 
 WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _BINARY_SHARE = 0.05
@@ -22,7 +21,13 @@ def text_of(data: bytes) -> str | None:
     return text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")
 
 
-def read_text(node: Node, limit: int) -> tuple[str | None, bool]:
+class Openable(Protocol):
+    """A file that opens for reading bytes."""
+
+    def open(self) -> Any: ...
+
+
+def read_text(node: Openable, limit: int) -> tuple[str | None, bool]:
     """The text of up to `limit` bytes (None for a binary file), and whether there is more."""
     data = bytearray()
     with node.open() as reader:

@@ -14,10 +14,10 @@ from pathlib import Path
 
 import attrs
 
-from openlore.children import end_with_parent
+from openlore.base.children import end_with_parent
 from openlore.indexing import cache
-from openlore.indexing.jobs import IndexKind, Job
-from openlore.indexing.survey import fingerprint, survey
+from openlore.search.build_jobs import IndexKind, Job
+from openlore.search.folder_scan import fingerprint, survey
 from openlore.search.reports import rules_as_json
 from openlore.vfs.folder import FolderSource
 from openlore.vfs.spec import FolderMount

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import attrs
 
-from openlore.config import bundled
+from openlore.base.config import bundled
 from openlore.indexing.folder import identity_of
-from openlore.search.reports import Report, rules_as_json
+from openlore.search.reports import IndexStatus, rules_as_json
 from openlore.vfs.spec import FolderMount
 
 #: Beside the indexes of a tree: the filters that they were built under.
@@ -34,9 +34,9 @@ class BundledFolder:
             return None
         return cls(mount, identity_of(mount.root), indexes)
 
-    def report(self, kind: str) -> Report | None:
+    def report(self, kind: str) -> IndexStatus | None:
         directory = self.indexes / kind
-        return Report(str(directory), [], watched=True) if directory.is_dir() else None
+        return IndexStatus(str(directory), [], watched=True) if directory.is_dir() else None
 
     def changed(self, host_path: str) -> None:
         pass

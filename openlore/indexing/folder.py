@@ -12,12 +12,12 @@ from twisted.internet.threads import deferToThreadPool
 from twisted.logger import Logger
 
 from openlore.indexing.index import Index
-from openlore.indexing.jobs import IndexKind
-from openlore.indexing.watching import CannotWatch, Watcher
-from openlore.search.reports import Report
+from openlore.search.build_jobs import IndexKind
+from openlore.search.reports import IndexStatus
 from openlore.vfs.folder import FolderSource
 from openlore.vfs.source import below
 from openlore.vfs.spec import FolderMount
+from openlore.vfs.watching import CannotWatch, Watcher
 
 log = Logger()
 
@@ -75,7 +75,7 @@ class IndexedFolder:
     def is_ready(self) -> bool:
         return all(index.report() for index in self._indexes.values())
 
-    def report(self, kind: str) -> Report | None:
+    def report(self, kind: str) -> IndexStatus | None:
         if self._watcher:
             self._watcher.drain()
         return self._indexes[kind].report() if kind in self._indexes else None

@@ -11,7 +11,7 @@ from twisted.logger import Logger
 
 from openlore.indexing import cache
 from openlore.indexing.process import BuildFailed
-from openlore.search.reports import Report
+from openlore.search.reports import IndexStatus
 
 log = Logger()
 
@@ -65,7 +65,7 @@ class Index:
             self._drop_build(discard=True)
             self._schedule(0)
 
-    def report(self) -> Report | None:
+    def report(self) -> IndexStatus | None:
         """None while there is no sound build."""
         self._check_build()
         if self._build is None:
@@ -73,7 +73,7 @@ class Index:
         if self._poll_at is not None:
             self._schedule(self._poll_at - self._reactor.seconds())
         watched = self._watched and self._changes is not None
-        return Report(str(self._build.directory), list(self._changes or ()), watched)
+        return IndexStatus(str(self._build.directory), list(self._changes or ()), watched)
 
     def note(self, path: str | None) -> None:
         """`path` has changed. None: anything may have."""

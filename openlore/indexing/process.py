@@ -12,10 +12,10 @@ from twisted.internet.error import ProcessDone
 from twisted.internet.protocol import ProcessProtocol
 from twisted.python.failure import Failure
 
-from openlore.children import child_command, scrubbed_environment
-from openlore.indexing.jobs import IndexKind
+from openlore.base.children import child_command, scrubbed_environment
+from openlore.base.text import printable
+from openlore.search.build_jobs import IndexKind
 from openlore.vfs.spec import FolderMount
-from openlore.vfs.text import printable
 
 
 class BuildFailed(Exception):

@@ -16,15 +16,15 @@ from twisted.internet.defer import DeferredLock
 from twisted.internet.task import LoopingCall
 from twisted.logger import Logger
 
-from openlore.config.bundled import INDEXES, payload_folder
-from openlore.config.settings import FileRules
+from openlore.base.config.bundled import INDEXES, payload_folder
+from openlore.base.config.settings import FileRules
 from openlore.indexing.bundled import BundledFolder
 from openlore.indexing.folder import IndexedFolder, identity_of
-from openlore.indexing.jobs import IndexKind
 from openlore.indexing.process import run_builder
 from openlore.search import ranked
-from openlore.search.exact import snapshot
-from openlore.search.reports import REPORT_VERB, STATUS_VERB, Report, rules_as_json
+from openlore.search.build_jobs import IndexKind
+from openlore.search.exact import coverage
+from openlore.search.reports import REPORT_VERB, STATUS_VERB, IndexStatus, rules_as_json
 from openlore.session.session import Session
 from openlore.session.sessions import Sessions
 from openlore.vfs.folder import UNFILTERED
@@ -35,12 +35,12 @@ log = Logger()
 
 #: Every folder gets one index of each kind.
 KINDS = [
-    IndexKind(snapshot.KIND, "openlore.indexing.packing:build", version=2),
-    IndexKind(ranked.KIND, "openlore.indexing.ranked:build"),
+    IndexKind(coverage.KIND, "openlore.search.exact.building:build", version=2),
+    IndexKind(ranked.KIND, "openlore.search.ranked.building:build"),
 ]
 
 #: The commands that use each kind.
-_USERS = {snapshot.KIND: (b"grep", b"rg", b"find"), ranked.KIND: (b"search",)}
+_USERS = {coverage.KIND: (b"grep", b"rg", b"find"), ranked.KIND: (b"search",)}
 _ROOT_CHECK_SECONDS = 2
 _MOST_FORESEEN_CHANGES = 50
 
@@ -110,7 +110,7 @@ class Indexes(Service):
             for folder in self._folders.values():
                 folder.changed(host_path)
 
-    def report(self, kind: str, root: str, rules: Any) -> Report | None:
+    def report(self, kind: str, root: str, rules: Any) -> IndexStatus | None:
         folder = self._folder_at(root)
         if folder is None or folder.identity != identity_of(root):
             self._follow_roots()

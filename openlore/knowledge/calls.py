@@ -9,15 +9,15 @@ from urllib.error import HTTPError, URLError
 from urllib.parse import urljoin, urlsplit
 from urllib.request import HTTPRedirectHandler, ProxyHandler, Request, build_opener
 
+from openlore.base.version import VERSION
 from openlore.knowledge.errors import KnowledgeError
 from openlore.knowledge.levels import without_passwords
-from openlore.version import VERSION
 
 _MAX_ANSWER = 64 * 1024 * 1024
 _MAX_REDIRECTS = 3
 
 
-class Unanswered(KnowledgeError):
+class RequestFailed(KnowledgeError):
     pass
 
 
@@ -50,8 +50,8 @@ def call(url: str, body: object, headers: Mapping[str, str], seconds: float) -> 
         cause = error.reason if isinstance(error, URLError) else error
         host = without_passwords("://".join(origin))
         if isinstance(cause, TimeoutError):
-            raise Unanswered(f"{host} did not answer in {seconds:.3g} s") from None
-        raise Unanswered(
+            raise RequestFailed(f"{host} did not answer in {seconds:.3g} s") from None
+        raise RequestFailed(
             f"cannot reach {host}: {getattr(cause, 'strerror', None) or cause}"
         ) from None
     return answer

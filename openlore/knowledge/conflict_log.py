@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
-from openlore.knowledge.resolution import Placed
+from openlore.knowledge.resolution import LevelEntry
 from openlore.knowledge.scope import Scope
 
-Pair = tuple[Placed, Placed]
+Pair = tuple[LevelEntry, LevelEntry]
 
 
 @contextmanager

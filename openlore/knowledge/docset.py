@@ -17,11 +17,11 @@ from twisted.internet.task import LoopingCall
 from twisted.internet.threads import deferToThreadPool
 from twisted.logger import Logger
 
-from openlore.access.docsets import Docset, Grant, Holding, Rights
-from openlore.access.gate import Directory
+from openlore.access.control import Directory
+from openlore.access.policy.docsets import AccessLevel, Docset, DocsetGrant, Rights
 from openlore.access.principal import Caller
-from openlore.config.errors import ConfigError
-from openlore.config.settings import Folder, Settings
+from openlore.base.config.settings import Folder, Settings
+from openlore.base.errors import ConfigError
 from openlore.knowledge.config import load_config, project_file
 from openlore.knowledge.errors import KnowledgeError
 from openlore.knowledge.export import export
@@ -122,13 +122,13 @@ class _ReadOnly(Directory):
             rights, holdings=tuple(x for held in rights.holdings for x in self._split(held))
         )
 
-    def _split(self, holding: Holding) -> list[Holding]:
+    def _split(self, holding: DocsetGrant) -> list[DocsetGrant]:
         docset = holding.docset
         ours = tuple(place for place in docset.places if place.store.root == self._folder)
         others = tuple(place for place in docset.places if place not in ours)
         if not ours:
             return [holding]
         if not others:
-            return [Holding(evolve(docset, readonly=True), Grant.READ)]
+            return [DocsetGrant(evolve(docset, readonly=True), AccessLevel.READ)]
         rest = evolve(holding, docset=evolve(docset, places=others))
-        return [rest, Holding(Docset(NAME, ours), Grant.READ)]
+        return [rest, DocsetGrant(Docset(NAME, ours), AccessLevel.READ)]

@@ -10,7 +10,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap
 from ruamel.yaml.error import YAMLError
 
-from openlore.config.scalars import BOOLEANS
+from openlore.base.config.scalars import BOOLEANS
 from openlore.knowledge.entries import Entry, join_tags, one_line, tidy
 
 MAX_FILE = 1024 * 1024

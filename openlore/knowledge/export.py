@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from openlore.knowledge.files import locked, replace_file
-from openlore.knowledge.resolution import Placed
+from openlore.knowledge.resolution import LevelEntry
 from openlore.knowledge.scope import Project, Scope
 
 
@@ -31,7 +31,7 @@ def export(project: Project, folder: str) -> tuple[list[str], list[str]]:
     return changed, problems
 
 
-def _remove_all_but(folder: str, wanted: dict[str, Placed]) -> Iterator[str]:
+def _remove_all_but(folder: str, wanted: dict[str, LevelEntry]) -> Iterator[str]:
     for parent, _, names in os.walk(folder, topdown=False):
         for path in (os.path.join(parent, name) for name in names):
             if path not in wanted:
@@ -42,7 +42,7 @@ def _remove_all_but(folder: str, wanted: dict[str, Placed]) -> Iterator[str]:
             yield parent
 
 
-def _write(path: str, placed: Placed) -> bool:
+def _write(path: str, placed: LevelEntry) -> bool:
     entry = placed.entry
     fields = {
         "key": entry.key,

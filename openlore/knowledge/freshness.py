@@ -78,7 +78,9 @@ def start_detached(arguments: list[str], folder: str | None) -> "Popen[bytes]":
     from subprocess import DEVNULL, Popen
 
     # -P: a module in the project's folder must not stand in for ours. A bundle is `openlore`.
-    ours = ["knowledge"] if getattr(sys, "frozen", False) else ["-P", "-m", "openlore.knowledge"]
+    ours = (
+        ["knowledge"] if getattr(sys, "frozen", False) else ["-P", "-m", "openlore.cli.knowledge"]
+    )
     return Popen(
         [sys.executable, *ours, *arguments],
         cwd=folder or os.sep,

@@ -30,7 +30,7 @@ class Endpoint(NamedTuple):
 
     def post(self, ollama: tuple[str, Json], openai: tuple[str, Json], seconds: float) -> Any:
         """Takes the path and the body for either kind of endpoint."""
-        from openlore.knowledge.calls import Unanswered, call
+        from openlore.knowledge.calls import RequestFailed, call
 
         path, body = ollama if self.provider == "ollama" else openai
         base = self.base_url.rstrip("/")
@@ -45,7 +45,7 @@ class Endpoint(NamedTuple):
             headers["Authorization"] = f"Bearer {key}"
         try:
             answer = call(base + path, {"model": self.model, **body}, headers, seconds)
-        except Unanswered as error:
+        except RequestFailed as error:
             raise ModelError(str(error)) from None
         if answer.status == 200:
             return answer.body

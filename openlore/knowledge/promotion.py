@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from openlore.knowledge.entries import Entry
 from openlore.knowledge.levels import INDIVIDUAL
 from openlore.knowledge.proposals import Proposal
-from openlore.knowledge.resolution import Placed
+from openlore.knowledge.resolution import LevelEntry
 from openlore.knowledge.scope import Scope
 
 
@@ -18,7 +18,7 @@ def clear_promoted(scopes: Sequence[Scope], merged: Sequence[Proposal]) -> list[
     shared = [Scope(store, [each for each in scope.levels if each.number]) for scope in scopes]
     accepted = {(each.source, each.key, each.value) for each in merged if each.action != "negate"}
 
-    def replaces(winner: Placed, own: Entry) -> bool:
+    def replaces(winner: LevelEntry, own: Entry) -> bool:
         proposed = (winner.entry.source, own.key, own.value) in accepted
         return proposed or winner.entry.value == own.value
 

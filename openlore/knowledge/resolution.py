@@ -9,7 +9,7 @@ from openlore.knowledge.files import Json
 from openlore.knowledge.levels import Level
 
 
-class Placed(NamedTuple):
+class LevelEntry(NamedTuple):
     """An entry as one project sees it."""
 
     entry: Entry
@@ -48,25 +48,25 @@ class Placed(NamedTuple):
         }
 
 
-class Standing(NamedTuple):
+class KeyResolution(NamedTuple):
     """All of one key's entries in a project, the strongest first."""
 
     key: str
-    placed: tuple[Placed, ...]
+    placed: tuple[LevelEntry, ...]
 
     @property
-    def winner(self) -> Placed | None:
+    def winner(self) -> LevelEntry | None:
         return next((each for each in self.placed if each.wins), None)
 
     @property
-    def overridden(self) -> list[Placed]:
+    def overridden(self) -> list[LevelEntry]:
         return [each for each in self.placed if each.conflict_status == "overridden"]
 
     @property
-    def contenders(self) -> list[Placed]:
+    def contenders(self) -> list[LevelEntry]:
         return [each for each in self.placed if not each.entry.negated]
 
-    def at(self, level: Level) -> Placed | None:
+    def at(self, level: Level) -> LevelEntry | None:
         return next((each for each in self.placed if each.entry.source == level.source), None)
 
     @property
@@ -78,19 +78,19 @@ class Standing(NamedTuple):
         return sha256(json.dumps([self.key, sides]).encode()).hexdigest()
 
 
-def resolve(key: str, found: Iterable[tuple[Entry, Level]]) -> Standing:
+def resolve(key: str, found: Iterable[tuple[Entry, Level]]) -> KeyResolution:
     """A lock beats no lock; of locks the highest level wins, and otherwise the lowest.
 
     A negated entry takes no part, and an entry that agrees with the winner is no conflict.
     """
 
-    def weakness(each: Placed) -> tuple[bool, bool, int]:
+    def weakness(each: LevelEntry) -> tuple[bool, bool, int]:
         locked, number = each.entry.locked, each.level.number
         return bool(each.entry.negated), not locked, -number if locked else number
 
-    placed = sorted((Placed(*pair) for pair in found), key=weakness)
+    placed = sorted((LevelEntry(*pair) for pair in found), key=weakness)
     if not placed or placed[0].entry.negated:
-        return Standing(key, tuple(placed))
+        return KeyResolution(key, tuple(placed))
     best, *others = placed
     losers = [
         each.entry.id
@@ -106,4 +106,4 @@ def resolve(key: str, found: Iterable[tuple[Entry, Level]]) -> Standing:
         else each
         for each in others
     ]
-    return Standing(key, (winner, *others))
+    return KeyResolution(key, (winner, *others))

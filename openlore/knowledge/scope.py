@@ -7,7 +7,7 @@ from typing import NamedTuple
 from openlore.knowledge.config import Config
 from openlore.knowledge.entries import Entry
 from openlore.knowledge.levels import Level
-from openlore.knowledge.resolution import Placed, Standing, resolve
+from openlore.knowledge.resolution import KeyResolution, LevelEntry, resolve
 from openlore.knowledge.store import Store, marks, open_store
 
 
@@ -19,15 +19,15 @@ class Scope:
         self._level_of = {level.source: level for level in sorted(levels, reverse=True)}
         self.sources = list(self._level_of)
 
-    def standing(self, key: str) -> Standing:
-        return next(iter(self._standings("key = ?", [key])), Standing(key, ()))
+    def standing(self, key: str) -> KeyResolution:
+        return next(iter(self._standings("key = ?", [key])), KeyResolution(key, ()))
 
-    def standings(self) -> list[Standing]:
+    def standings(self) -> list[KeyResolution]:
         return self._standings("1")
 
     def entries(
         self, *, level: Level | None = None, tag: str | None = None, negated: bool = False
-    ) -> list[Placed]:
+    ) -> list[LevelEntry]:
         """By level, then key. Overridden entries are listed, and marked."""
         found = (
             each
@@ -39,17 +39,17 @@ class Scope:
         )
         return sorted(found, key=lambda each: (each.level.number, each.entry.key))
 
-    def disputes(self) -> list[Standing]:
+    def disputes(self) -> list[KeyResolution]:
         """The keys on which levels disagree."""
         repeated = "key IN (SELECT key FROM entries GROUP BY key HAVING count(*) > 1)"
         return [standing for standing in self._standings(repeated) if standing.overridden]
 
-    def conflicts(self) -> list[Standing]:
+    def conflicts(self) -> list[KeyResolution]:
         """The disputes that nobody has dismissed."""
         dismissed = {row[0] for row in self.store.execute("SELECT * FROM dismissed_conflicts")}
         return [each for each in self.disputes() if each.signature not in dismissed]
 
-    def _standings(self, condition: str, values: Sequence[str] = ()) -> list[Standing]:
+    def _standings(self, condition: str, values: Sequence[str] = ()) -> list[KeyResolution]:
         found: dict[str, list[tuple[Entry, Level]]] = {}
         # The plus keeps SQLite off the index by source, which would have it scan a whole level.
         condition += f" AND +source IN ({marks(self.sources)}) ORDER BY key"

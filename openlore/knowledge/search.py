@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from openlore.knowledge.errors import ModelError
 from openlore.knowledge.levels import INDIVIDUAL, Level
-from openlore.knowledge.resolution import Placed
+from openlore.knowledge.resolution import LevelEntry
 from openlore.knowledge.scope import Project
 from openlore.knowledge.store import Store, marks
 from openlore.knowledge.words import all_words, telling_words
@@ -18,7 +18,7 @@ _FEW_TERMS = 3
 
 
 class Results(NamedTuple):
-    found: list[Placed]
+    found: list[LevelEntry]
     notes: list[str]
     #: The model answers, and some entries still have no vector from it.
     is_behind: bool = False

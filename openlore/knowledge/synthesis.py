@@ -9,7 +9,7 @@ from openlore.knowledge.entries import one_line, printable, shortened
 from openlore.knowledge.errors import ModelError
 from openlore.knowledge.models import generator_for
 from openlore.knowledge.redaction import redact
-from openlore.knowledge.resolution import Placed
+from openlore.knowledge.resolution import LevelEntry
 from openlore.knowledge.words import is_borne_out
 
 MAX_ENTRIES = 12
@@ -35,7 +35,7 @@ class Synthesis:
 
 
 def synthesise(
-    config: Config, topic: str, found: Sequence[Placed], notes: list[str]
+    config: Config, topic: str, found: Sequence[LevelEntry], notes: list[str]
 ) -> Synthesis | None:
     """If a model is set and fails, `notes` is told why."""
     generator = generator_for(config)

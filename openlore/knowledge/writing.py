@@ -10,7 +10,7 @@ from openlore.knowledge.errors import KnowledgeError, ModelError
 from openlore.knowledge.levels import INDIVIDUAL, Level
 from openlore.knowledge.models import embedder_for
 from openlore.knowledge.proposals import Proposal, propose
-from openlore.knowledge.resolution import Standing
+from openlore.knowledge.resolution import KeyResolution
 from openlore.knowledge.scope import Project
 from openlore.knowledge.vectors import Neighbour, Vectors, chunks_of
 
@@ -99,7 +99,7 @@ class Writer:
             raise KnowledgeError("only an entry that is not negated can go to a shared level")
         return self.store(level, key, entry.value, entry.tags or None)
 
-    def standing(self, key: str) -> Standing:
+    def standing(self, key: str) -> KeyResolution:
         return self.project.scope.standing(printable(key))
 
     def _existing(self, level: Level, key: str) -> Entry:
@@ -131,7 +131,7 @@ class Writer:
         return None
 
 
-def _check_unlocked(standing: Standing, level: Level) -> None:
+def _check_unlocked(standing: KeyResolution, level: Level) -> None:
     winner = standing.winner
     if winner and winner.entry.locked and level.number <= winner.level.number:
         raise KnowledgeError(

@@ -3,10 +3,10 @@
 import time
 from collections.abc import Mapping
 
+from openlore.base.text import encode
 from openlore.vfs.errors import not_found
 from openlore.vfs.source import Kind, Source, Stat, below
 from openlore.vfs.streams import BytesReader, Reader
-from openlore.vfs.text import encode
 
 
 class Files(Source):

@@ -7,12 +7,12 @@ from typing import Any, TypedDict
 
 from attrs import evolve
 
+from openlore.base.config.bundled import payload_folder
+from openlore.base.config.checks import checked
+from openlore.base.config.loader import load_settings
+from openlore.base.config.settings import Settings
+from openlore.base.errors import ConfigError
 from openlore.commands.declare import Command
-from openlore.config.bundled import payload_folder
-from openlore.config.checks import checked
-from openlore.config.errors import ConfigError
-from openlore.config.loader import load_settings
-from openlore.config.settings import Settings
 from openlore.vfs.source import Source
 
 PathLike = str | os.PathLike[str]

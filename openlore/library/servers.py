@@ -11,13 +11,13 @@ from twisted.logger import Logger
 from twisted.python.failure import Failure
 
 from openlore.access.principal import Caller
-from openlore.config.bundled import payload_folder
-from openlore.config.settings import Settings
+from openlore.base.config.bundled import payload_folder
+from openlore.base.config.settings import Settings
+from openlore.daemon.services import Services
 from openlore.library.options import Options, PathLike, absolute, settings_from, sources_from
 from openlore.library.shipping import pack
 from openlore.mcp.shell_tools import SERVER_NAME, docs_handler
 from openlore.mcp.stdio import serve_stdio
-from openlore.server.features import Core
 from openlore.session.sessions import Sessions
 
 Observer = Callable[[Caller], object]
@@ -55,7 +55,7 @@ class Server:
     def service(self, reactor: Any = None) -> MultiService:
         """For a program that runs the reactor itself. Raises `ConfigError`."""
         # Not at the top: the stdio server has no use for Conch or Klein.
-        from openlore.server.service import Server as Service
+        from openlore.daemon.server import Server as Service
 
         service = Service(self._settings, reactor)
         self._extend(service.sessions)
@@ -92,7 +92,7 @@ class McpServer:
     def run(self) -> None:
         """Serve until standard input ends. Call it once, in the main thread."""
         reactor = _reactor()
-        core = Core(self._settings, reactor)
+        core = Services(self._settings, reactor)
         self._extend(core.sessions)
         failures: list[Failure] = []
         reactor.callWhenRunning(
@@ -102,7 +102,7 @@ class McpServer:
         for failure in failures:
             failure.raiseException()
 
-    async def _serve(self, core: Core, reactor: Any) -> None:
+    async def _serve(self, core: Services, reactor: Any) -> None:
         limit = self._settings.limits.http_body
         try:
             with core.sessions.open(Caller(door="mcp")) as session:

@@ -4,17 +4,17 @@ from typing import Any, Unpack
 
 from attrs import frozen
 
-from openlore.access.docsets import Grant, Holding
-from openlore.access.layout import Layout
-from openlore.access.policy import open_policy
+from openlore.access.policy.docsets import AccessLevel, DocsetGrant
+from openlore.access.policy.layout import Layout
+from openlore.access.policy.model import open_policy
+from openlore.base.config.limits import LimitExceeded, Limits
+from openlore.base.text import decode, encode
 from openlore.commands.registry import Registry, standard_commands
-from openlore.config.limits import LimitExceeded, Limits
 from openlore.library.options import Options, PathLike, settings_from, sources_from
 from openlore.shell import interpret
-from openlore.shell.call import Facts, Host, Streams
+from openlore.shell.call import Host, ServerInfo, Streams
 from openlore.vfs.memory import MemorySource
 from openlore.vfs.streams import BufferWriter, BytesReader
-from openlore.vfs.text import decode, encode
 from openlore.vfs.tree import Mount
 from openlore.vfs.view import View
 
@@ -38,13 +38,13 @@ class Shell:
         settings = settings_from(folder, options, readonly=True)
         layout = Layout(settings)
         policy = open_policy(layout)
-        holdings = [Holding(docset, Grant.READ) for docset in policy.docsets.values()]
+        holdings = [DocsetGrant(docset, AccessLevel.READ) for docset in policy.docsets.values()]
         mounts = [each.open() for each in layout.mounts(holdings, ())]
         mounts += [Mount(at, source) for at, source in sources_from(options).items()]
         self._limits = settings.limits
         self._view = View(mounts, scratch=MemorySource(self._reserve), limits=self._limits)
         self._commands = Registry([*standard_commands(), *options.get("commands", ())])
-        self._facts = Facts(jq_engine=settings.jq_engine)
+        self._facts = ServerInfo(jq_engine=settings.jq_engine)
         self._home = policy.default_cwd if self._view.is_directory(policy.default_cwd) else "/"
         self._state: dict[str, Any] | None = None
 

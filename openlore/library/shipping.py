@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 import cloudpickle
 
+from openlore.base.errors import ConfigError
 from openlore.commands.declare import Command
-from openlore.config.errors import ConfigError
 
 
 def pack(commands: Iterable[Command]) -> list[str]:

@@ -6,12 +6,12 @@ import attrs
 from twisted.internet.defer import CancelledError, Deferred
 from twisted.logger import Logger
 
+from openlore.base.errors import Busy
+from openlore.base.version import VERSION
 from openlore.mcp import jsonrpc, revisions
 from openlore.mcp.jsonrpc import Code, Json, Message, RequestId, RpcError
 from openlore.mcp.revisions import Headers
 from openlore.mcp.tools import Tool
-from openlore.traffic.busy import Busy
-from openlore.version import VERSION
 
 MAX_BATCH = 64
 CAPABILITIES: Json = {"tools": {"listChanged": False}}

@@ -60,7 +60,7 @@ class ShellTools:
 async def docs_handler(
     session: Session, name: str = SERVER_NAME, instructions: str | None = None
 ) -> Handler:
-    """With no `instructions`, they are written for the caller's tree. Raises `AccessDenied`."""
+    """With no `instructions`, they are written for the caller's tree. Raises `Unauthenticated`."""
     abilities = (await session.rights()).abilities
     tools = ShellTools(session, DEFAULT_BUDGET)
     shell = Tool(

@@ -5,8 +5,8 @@ from typing import Any
 
 import attrs
 
+from openlore.base.errors import Busy
 from openlore.mcp.jsonrpc import Json
-from openlore.traffic.busy import Busy
 
 Arguments = Mapping[str, Any]
 

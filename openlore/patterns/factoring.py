@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from itertools import groupby
 
+from openlore.base.text import encode
 from openlore.patterns.literals import members
 from openlore.patterns.tree import (
     Alternation,
@@ -17,7 +18,6 @@ from openlore.patterns.tree import (
     rewrite,
     walk,
 )
-from openlore.vfs.text import encode
 
 _FEW = 12
 _DEEPEST = 20

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 
 import attrs
 
+from openlore.base.text import encode
 from openlore.patterns.tree import (
     KEEP,
     Alternation,
@@ -19,7 +20,6 @@ from openlore.patterns.tree import (
     Repeat,
     WordEdge,
 )
-from openlore.vfs.text import encode
 
 _MOST_SPELLINGS = 24
 _MOST_COPIES = 8

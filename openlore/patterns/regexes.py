@@ -14,6 +14,7 @@ from typing import Any, AnyStr, Generic
 
 import regex
 
+from openlore.base.text import decode, encode
 from openlore.patterns import analysis, engines
 from openlore.patterns.dialects import Dialect, parse
 from openlore.patterns.engines import (
@@ -28,7 +29,6 @@ from openlore.patterns.engines import (
 )
 from openlore.patterns.translate import Target
 from openlore.patterns.tree import Literal, Special, Syntax, Verbatim, walk
-from openlore.vfs.text import decode, encode
 
 # The longest subject for `re`, by the pattern's ambiguity: about a millisecond at the very worst.
 _QUICK_LENGTHS = ((0, 2000), (1, 400), (2, 160), (3, 60))

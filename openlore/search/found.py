@@ -9,13 +9,13 @@ import attrs
 from openlore.search.exact.query import ANYTHING, Query
 from openlore.search.matching import LineMatcher
 from openlore.search.selection import Piece
-from openlore.vfs.tree import Node
+from openlore.vfs.tree import VirtualPath
 
 
 @attrs.define
 class Unread:
     name: str
-    node: Node
+    node: VirtualPath
 
 
 @attrs.define
@@ -32,7 +32,7 @@ Excerpt = tuple[str, bytes, int]
 
 
 @attrs.define
-class Sheaf:
+class FileBatch:
     """Many `Packed` files at once, which spares a search most of the work for each."""
 
     #: In order, and holding every line that can match. They can be gone through once.
@@ -81,7 +81,7 @@ class Misses:
 
 
 @attrs.define
-class Trouble:
+class WalkError:
     """With no error, a link that leads back to `ancestor`."""
 
     name: str
@@ -89,11 +89,11 @@ class Trouble:
     ancestor: str = ""
 
 
-Found = Unread | Packed | Sheaf | Misses | Trouble
+Found = Unread | Packed | FileBatch | Misses | WalkError
 
 
 @attrs.frozen
-class Wanted:
+class SearchNeeds:
     """What a search needs of the files that the index covers."""
 
     query: Query = ANYTHING
@@ -105,4 +105,4 @@ class Wanted:
 
 
 #: For a listing: nothing can match, so every file that the index covers comes as a miss.
-NAMES_ONLY = Wanted(Query(choices=((),)), misses=True)
+NAMES_ONLY = SearchNeeds(Query(choices=((),)), misses=True)

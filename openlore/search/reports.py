@@ -7,7 +7,7 @@ from typing import Any
 
 import attrs
 
-from openlore.config.settings import FileRules
+from openlore.base.config.settings import FileRules
 from openlore.vfs.folder import FolderSource
 
 REPORT_VERB = "index"
@@ -15,7 +15,7 @@ STATUS_VERB = "index-status"
 
 
 @attrs.frozen
-class Report:
+class IndexStatus:
     """One index of a whole folder. It is wider than a view: never show what is not in the view."""
 
     #: The directory that the builder filled. It never changes; a new build has a new name.
@@ -29,7 +29,7 @@ class Report:
         return [self.directory, self.changed, self.watched]
 
 
-Ask = Callable[[str, FolderSource], Report | None]
+Ask = Callable[[str, FolderSource], IndexStatus | None]
 
 
 def rules_as_json(rules: FileRules) -> list[list[str]]:
@@ -37,14 +37,14 @@ def rules_as_json(rules: FileRules) -> list[list[str]]:
 
 
 def reports_from(ask: Callable[[str, Any], tuple[Any, bytes]], refusal: type[Exception]) -> Ask:
-    """`reports_from(host.ask, Refused)(kind, source)` is None while there is no such index."""
+    """`reports_from(host.ask, Refusal)(kind, source)` is None while there is no such index."""
 
-    def report(kind: str, source: FolderSource) -> Report | None:
+    def report(kind: str, source: FolderSource) -> IndexStatus | None:
         try:
             answer, _ = ask(REPORT_VERB, [kind, source.root.path, rules_as_json(source.rules)])
         except (refusal, OSError):
             return None
-        return None if answer is None else Report(*answer)
+        return None if answer is None else IndexStatus(*answer)
 
     return report
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from openlore.search.exact.coverage import Snapshots
 from openlore.search.exact.pack import Pack
-from openlore.search.exact.snapshot import Snapshots
-from openlore.search.exact.stretch import Stretch
-from openlore.search.found import Found, Trouble, Unread, Wanted
+from openlore.search.exact.subtree import SubtreeReader
+from openlore.search.found import Found, SearchNeeds, Unread, WalkError
 from openlore.search.reports import Ask
 from openlore.vfs.source import Kind, join
-from openlore.vfs.tree import Node
+from openlore.vfs.tree import VirtualPath
 
 
 class Scope:
@@ -27,13 +27,13 @@ class Scope:
     def takes(self, name: str) -> bool:
         return True
 
-    def listed(self, name: str, children: list[Node]) -> list[Node]:
+    def listed(self, name: str, children: list[VirtualPath]) -> list[VirtualPath]:
         """The children, in the order in which to visit them."""
         return children
 
 
 class Walk:
-    def __init__(self, scope: Scope, wanted: Wanted, ask: Ask, follow_links: bool) -> None:
+    def __init__(self, scope: Scope, wanted: SearchNeeds, ask: Ask, follow_links: bool) -> None:
         self._scope = scope
         self._wanted = wanted
         self._follow_links = follow_links
@@ -41,12 +41,12 @@ class Walk:
         self._marks: dict[Pack, str] = {}
         self._entered = {"": True}
 
-    def below(self, top: Node) -> Iterator[Found]:
-        pending: list[tuple[str, Node, dict[str, str]]] = [("", top, {})]
+    def below(self, top: VirtualPath) -> Iterator[Found]:
+        pending: list[tuple[str, VirtualPath, dict[str, str]]] = [("", top, {})]
         while pending:
             name, node, above = pending.pop()
             if node.path in above:
-                yield Trouble(name, None, above[node.path])
+                yield WalkError(name, None, above[node.path])
             elif packed := self._snapshots.find(node):
                 yield from self._from_pack(name, node, *packed)
             elif not node.is_directory:
@@ -56,11 +56,11 @@ class Walk:
                 try:
                     children = self._children(name, node)
                 except OSError as error:
-                    yield Trouble(name, error)
+                    yield WalkError(name, error)
                 else:
                     pending += [(*child, inside) for child in reversed(children)]
 
-    def _children(self, name: str, directory: Node) -> list[tuple[str, Node]]:
+    def _children(self, name: str, directory: VirtualPath) -> list[tuple[str, VirtualPath]]:
         found = []
         for child in self._scope.listed(name, directory.children()):
             child_name = join(name, child.name)
@@ -86,9 +86,9 @@ class Walk:
     def _in_scope(self, name: str) -> bool:
         return self._enters(name.rpartition("/")[0]) and self._scope.takes(name)
 
-    def _from_pack(self, name: str, node: Node, pack: Pack, top: int) -> Iterator[Found]:
+    def _from_pack(self, name: str, node: VirtualPath, pack: Pack, top: int) -> Iterator[Found]:
         if pack not in self._marks:
             self._marks[pack] = pack.marks(self._wanted.query)
         in_scope = self._in_scope if node.is_directory and self._scope.selective else None
-        stretch = Stretch(pack, self._marks[pack], top, name, node, in_scope)
+        stretch = SubtreeReader(pack, self._marks[pack], top, name, node, in_scope)
         return (stretch.sheaves if self._wanted.sheaves else stretch.files)(self._wanted)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from openlore.config.limits import Limits
+from openlore.base.config.limits import Limits
 
 
 class Deadline:

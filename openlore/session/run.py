@@ -8,19 +8,17 @@ from attrs import frozen
 from twisted.internet.defer import CancelledError, Deferred
 from twisted.logger import Logger
 
-from openlore.access.principal import AccessDenied
-from openlore.config.limits import Limits
-from openlore.metrics import Metrics
+from openlore.base.config.limits import Limits
+from openlore.base.errors import Busy, Refusal, Unauthenticated
+from openlore.base.metrics import Metrics
+from openlore.base.text import encode
 from openlore.session.deadline import Deadline
-from openlore.session.link import WorkerLink
-from openlore.session.pool import Pool
-from openlore.session.waitlist import Claim
-from openlore.shell.call import Refused
-from openlore.traffic.busy import Busy
+from openlore.session.pool.link import WorkerLink
+from openlore.session.pool.waitlist import WorkerRequest
+from openlore.session.pool.workers import Pool
+from openlore.session.worker.frames import Frame, FrameType
 from openlore.vfs.errors import describe
-from openlore.vfs.text import encode
 from openlore.vfs.writing import Conflict
-from openlore.worker.frames import Frame, Say
 
 log = Logger()
 
@@ -123,25 +121,27 @@ class Run:
         """The client has gone."""
         self.interrupt()
 
-    async def execute(self, claim: Claim, make_job: Callable[[], Awaitable[Frame]]) -> Frame:
+    async def execute(
+        self, claim: WorkerRequest, make_job: Callable[[], Awaitable[Frame]]
+    ) -> Frame:
         """The worker's last frame, or one made up to say why there is none."""
         if self._stopping:
-            return Frame(Say.DONE, {"status": INTERRUPTED})
+            return Frame(FrameType.DONE, {"status": INTERRUPTED})
         try:
             self._link = link = await self._await_worker(claim)
         except Busy as busy:
             return self.turn_away(busy)
         except CancelledError:
-            return Frame(Say.DONE, {"status": INTERRUPTED})
+            return Frame(FrameType.DONE, {"status": INTERRUPTED})
         try:
             self._timers.append(self._clock.callLater(_TURN, self._pool.end_turn, link))
             # Made last, so that the rights in it are not as old as the wait was long.
             job = await make_job()
             if self._stopping or not link.connected:
-                return Frame(Say.DONE, {"status": INTERRUPTED if self._stopping else KILLED})
+                return Frame(FrameType.DONE, {"status": INTERRUPTED if self._stopping else KILLED})
             self._begin(link, job)
             return await self._done
-        except AccessDenied as denial:
+        except Unauthenticated as denial:
             return self.refuse(f"access denied: {denial}", DENIED)
         except OSError as error:
             return self.refuse(describe(error), TRY_AGAIN)
@@ -150,7 +150,7 @@ class Run:
 
     def refuse(self, message: str, status: int, limit: str | None = None) -> Frame:
         self._sink.stderr(encode(f"openlore: {message}\n"))
-        return Frame(Say.DONE, {"status": status, "limit": limit})
+        return Frame(FrameType.DONE, {"status": status, "limit": limit})
 
     def turn_away(self, busy: Busy) -> Frame:
         self.busy = busy
@@ -158,12 +158,12 @@ class Run:
 
     def frame_received(self, frame: Frame) -> None:
         assert self._link is not None
-        if frame.kind in (Say.STDOUT, Say.STDERR):
+        if frame.kind in (FrameType.STDOUT, FrameType.STDERR):
             stream = frame.kind.name.lower()
             self._metrics.bytes.labels(stream).inc(len(frame.body))
             if not self._silenced:
                 getattr(self._sink, stream)(frame.body)
-        elif frame.kind is Say.DONE:
+        elif frame.kind is FrameType.DONE:
             if frame.header.get("limit") or frame.header.get("spoilt"):
                 self._link.reusable = False
             spent = frame.header["processor_time"]
@@ -174,13 +174,13 @@ class Run:
             self._done.callback(self._excuse() if misled else frame)
         else:
             link = self._link
-            self._wants_input = frame.kind is Say.WANT_INPUT
+            self._wants_input = frame.kind is FrameType.WANT_INPUT
             self._pass_input()
             if self._wants_input:
                 self._sink.wants_input()
             # A question that is answered on the spot, as about an index, is no wait.
             if (
-                frame.kind is not Say.ASK
+                frame.kind is not FrameType.ASK
                 or not Deferred.fromCoroutine(self._reply(link, frame)).called
             ):
                 self._pool.stand_aside(link)
@@ -189,7 +189,7 @@ class Run:
         self._metrics.worker_restarts.inc()
         self._done.callback(self._excuse())
 
-    async def _await_worker(self, claim: Claim) -> WorkerLink:
+    async def _await_worker(self, claim: WorkerRequest) -> WorkerLink:
         asked = self._clock.seconds()
         self._preparing = self._pool.acquire(claim, lambda: self._expire("crowded_time"))
         if not self._preparing.called:
@@ -204,7 +204,7 @@ class Run:
 
     def _excuse(self) -> Frame:
         if self._stopping == "interrupt":
-            return Frame(Say.DONE, {"status": INTERRUPTED})
+            return Frame(FrameType.DONE, {"status": INTERRUPTED})
         if self._stopping:
             error = self._limits.exceeded(self._stopping)
             return self.refuse(error.message, error.status, error.limit)
@@ -244,7 +244,7 @@ class Run:
             pieces = [self._input.popleft()]
             while pieces[0] and self._input and self._input[0]:
                 pieces.append(self._input.popleft())
-            self._link.send(Frame(Say.INPUT, None, b"".join(pieces)))
+            self._link.send(Frame(FrameType.INPUT, None, b"".join(pieces)))
         self._note_waiting()
 
     def _note_waiting(self) -> None:
@@ -276,10 +276,10 @@ class Run:
         try:
             # A command that is being stopped may hold only part of what it meant to write.
             if self._stopping:
-                raise Refused("the command was stopped")
+                raise Refusal("the command was stopped")
             value, body = await self._answer(verb, payload, frame.body)
             header = {"value": value}
-        except (Refused, AccessDenied) as refusal:
+        except Refusal as refusal:
             header = {"refused": str(refusal)}
         except OSError as error:
             conflict = isinstance(error, Conflict)
@@ -288,4 +288,4 @@ class Run:
             log.failure("while answering a worker")
             header = {"refused": "internal error; the server's log has the details"}
         if link.listener is self:
-            link.send(Frame(Say.REPLY, {"to": number, **header}, body))
+            link.send(Frame(FrameType.REPLY, {"to": number, **header}, body))

@@ -9,20 +9,20 @@ from attrs import asdict, evolve, frozen
 from twisted.internet.defer import CancelledError, Deferred
 from twisted.logger import Logger
 
-from openlore.access.audit import trail_of
-from openlore.access.docsets import Rights
-from openlore.access.principal import AccessDenied, Caller
+from openlore.access.audit import audit_fields
+from openlore.access.policy.docsets import Rights
+from openlore.access.principal import Caller
+from openlore.access.traffic.addresses import network_of
+from openlore.base.errors import Busy, Unauthenticated
+from openlore.base.text import decode, encode
+from openlore.session.command_metrics import count_commands
+from openlore.session.pool.waitlist import WorkerRequest
 from openlore.session.run import DENIED, TRY_AGAIN, Result, Run, Sink
-from openlore.session.tally import count_commands
-from openlore.session.waitlist import Claim
-from openlore.traffic.addresses import network_of
-from openlore.traffic.busy import Busy
+from openlore.session.worker.frames import Frame, FrameType
 from openlore.vfs.errors import failure
 from openlore.vfs.source import Source
-from openlore.vfs.text import decode, encode
 from openlore.vfs.tree import Mount
 from openlore.vfs.view import View
-from openlore.worker.frames import Frame, Say
 
 if TYPE_CHECKING:
     from openlore.session.sessions import Sessions
@@ -109,7 +109,7 @@ class Session:
         self._sessions.forget(self)
 
     async def rights(self) -> Rights:
-        """As they are now. Raises `AccessDenied`."""
+        """As they are now. Raises `Unauthenticated`."""
         return await self._sessions.access.rights(self.caller)
 
     async def view(self) -> View:
@@ -184,7 +184,7 @@ class Session:
         """`function(view, *arguments)` in a worker; arguments and result are JSON values.
 
         It is a module's top-level function, or names one as `module:function`. Raises its
-        `OSError`, or `AccessDenied`, `Busy` or `CallFailed`.
+        `OSError`, or `Unauthenticated`, `Busy` or `CallFailed`.
         """
         if not isinstance(function, str):
             function = f"{function.__module__}:{function.__qualname__}"
@@ -204,7 +204,7 @@ class Session:
             return json.loads(done.body)
         message = decode(b"".join(collector.errors)).strip().removeprefix("openlore: ")
         if status == DENIED:
-            raise AccessDenied(message.removeprefix("access denied: "))
+            raise Unauthenticated(message.removeprefix("access denied: "))
         if not message and "reason" not in done.header:
             raise CancelledError
         raise CallFailed(done.header.get("reason", message), busy=status == TRY_AGAIN)
@@ -214,7 +214,12 @@ class Session:
         rights = await self.rights()
         cwd, abilities = await self.directory(), sorted(rights.abilities)
         found: list[str] = await self.call(
-            "openlore.worker.complete:complete", word, command, cwd, rights.home or cwd, abilities
+            "openlore.session.worker.complete:complete",
+            word,
+            command,
+            cwd,
+            rights.home or cwd,
+            abilities,
         )
         return found
 
@@ -254,7 +259,7 @@ class Session:
                 self.caller,
                 command=decode(text[:4096]),
                 status=result.status,
-                **trail_of(report),
+                **audit_fields(report),
             )
         if not run.finished.called:
             run.finished.callback(result)
@@ -281,10 +286,12 @@ class Session:
             self._sessions.metrics.limits_hit.labels(limit).inc()
         return done
 
-    def _claim(self, order: dict[str, Any], text: bytes) -> Claim:
+    def _claim(self, order: dict[str, Any], text: bytes) -> WorkerRequest:
         principal = self.caller.principal
         client = principal.id if principal else f"from {network_of(self.caller.address)}"
-        return Claim(client, self._connection, hash((order.get("function"), text[:_TELLING_BYTES])))
+        return WorkerRequest(
+            client, self._connection, hash((order.get("function"), text[:_TELLING_BYTES]))
+        )
 
     def _job_maker(self, order: dict[str, Any], text: bytes) -> Callable[[], Awaitable[Frame]]:
         async def make() -> Frame:
@@ -292,7 +299,7 @@ class Session:
             ends = (len(text), len(text) + len(state[0]))
             header = {**order, **await self._describe(order.get("variables", {})), "ends": ends}
             header["foreseen"] = self._sessions.foresee(text[:_TELLING_BYTES])
-            return Frame(Say.JOB, header, b"".join((text, *state)))
+            return Frame(FrameType.JOB, header, b"".join((text, *state)))
 
         return make
 

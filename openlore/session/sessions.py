@@ -11,21 +11,22 @@ from twisted.internet.defer import Deferred
 from twisted.internet.task import LoopingCall, deferLater
 from twisted.internet.threads import deferToThreadPool
 
-from openlore.access.docsets import Rights
-from openlore.access.gate import Access
-from openlore.access.principal import AccessDenied, Caller
-from openlore.config.settings import Settings
-from openlore.metrics import Metrics
-from openlore.session.pool import Pool
+from openlore.access.control import Access
+from openlore.access.policy.docsets import Rights
+from openlore.access.principal import Caller
+from openlore.access.traffic.admission import Traffic
+from openlore.base.config.settings import Settings
+from openlore.base.errors import Refusal, Unauthenticated
+from openlore.base.metrics import Metrics
+from openlore.session.pool.workers import Pool
+from openlore.session.pool.zygote import Zygote
 from openlore.session.run import DENIED
 from openlore.session.session import Session
-from openlore.session.zygote import Zygote
-from openlore.shell.call import Facts, Refused
-from openlore.traffic.admission import Traffic
+from openlore.shell.call import ServerInfo
 from openlore.vfs.errors import not_found
 from openlore.vfs.source import Source
 
-#: Answers `Host.ask`. May raise `Refused`, `AccessDenied` or `OSError`.
+#: Answers `Host.ask`. May raise `Refusal`, `Unauthenticated` or `OSError`.
 Verb = Callable[[Session, Any, bytes], Awaitable[tuple[Any, bytes]]]
 #: The sources that a caller sees, by where they are mounted. They are read in a thread.
 SourceProvider = Callable[[Caller, Rights], Mapping[str, Source]]
@@ -52,7 +53,7 @@ class Sessions(Service):
         self.traffic = Traffic(settings, self.metrics, reactor.seconds)
         self.started = time.time()
         #: What every command is told about this server.
-        self.facts = Facts(jq_engine=settings.jq_engine)
+        self.facts = ServerInfo(jq_engine=settings.jq_engine)
         self.context: dict[str, Callable[[Session, Rights], Any]] = {"docsets": _describe_docsets}
         #: Given a script, answers to what it will probably ask first: see `Channel.foresee`.
         self.foresee: Callable[[bytes], list[Any]] = lambda script: []
@@ -80,7 +81,7 @@ class Sessions(Service):
         self.pool = Pool(reactor, zygote, settings.limits, self.metrics, lambda: self._readable)
 
     def add_context(self, name: str, provide: Callable[[Session, Rights], Any]) -> None:
-        """Before each command, put a JSON value (or an awaitable's) in `Facts.extra[name]`."""
+        """Before each command, put a JSON value (or an awaitable's) in `ServerInfo.extra[name]`."""
         self.context[name] = provide
 
     def add_verb(self, name: str, verb: Verb) -> None:
@@ -147,7 +148,7 @@ class Sessions(Service):
         self, session: Session, verb: str, payload: Any, body: bytes
     ) -> tuple[Any, bytes]:
         if verb not in self.verbs:
-            raise Refused("not available: this server keeps no state")
+            raise Refusal("not available: this server keeps no state")
         return await self.verbs[verb](session, payload, body)
 
     def startService(self) -> None:
@@ -179,7 +180,7 @@ class Sessions(Service):
     async def _denial(self, caller: Caller) -> str | None:
         try:
             await self.access.rights(caller)
-        except AccessDenied as denial:
+        except Unauthenticated as denial:
             return str(denial)
         except OSError:
             return None

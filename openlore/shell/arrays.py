@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from openlore.vfs.text import encode
+from openlore.base.text import encode
 
 Key = int | str
 

@@ -23,7 +23,8 @@ from typing import Any, Protocol
 
 from attrs import field, frozen
 
-from openlore.config.limits import Limits
+from openlore.base.config.limits import Limits
+from openlore.base.errors import Refusal
 from openlore.vfs.errors import failure
 from openlore.vfs.streams import Reader, Writer
 from openlore.vfs.view import View
@@ -35,10 +36,6 @@ class Interrupted(BaseException):
 
 class IncompleteInput(Exception):
     """The prompt should ask for another line."""
-
-
-class Refused(Exception):
-    """The daemon said no. The text is for the user."""
 
 
 @frozen
@@ -77,7 +74,7 @@ class _ClosedWriter(Writer):
 
 
 @frozen
-class Facts:
+class ServerInfo:
     """What the daemon tells a worker about the caller and itself. For display only."""
 
     #: None for an anonymous caller.
@@ -98,8 +95,8 @@ class Facts:
 class Host:
     """The process around the shell. This one stands alone; a worker's has a daemon."""
 
-    def __init__(self, facts: Facts | None = None, limits: Limits | None = None) -> None:
-        self.facts = facts or Facts()
+    def __init__(self, facts: ServerInfo | None = None, limits: Limits | None = None) -> None:
+        self.facts = facts or ServerInfo()
         self.limits = limits or Limits()
         #: For the metrics: (`ran`, name, status), (`unknown`, name, ""), (`option`, name, flag).
         self.tally: Counter[tuple[str, str, str]] = Counter()
@@ -112,8 +109,8 @@ class Host:
         """Called as each declared command starts."""
 
     def ask(self, verb: str, payload: Any = None, body: bytes = b"") -> tuple[Any, bytes]:
-        """Ask the daemon for something privileged. Raises `Refused` or `OSError`."""
-        raise Refused("not available without a server")
+        """Ask the daemon for something privileged. Raises `Refusal` or `OSError`."""
+        raise Refusal("not available without a server")
 
 
 class Runtime(Protocol):

@@ -18,7 +18,7 @@ class ArithmeticFault(ShellError):
     """An expression is malformed or has no value."""
 
 
-class Abandon(Exception):
+class AbortLine(Exception):
     """Give up the current line, from however deep inside builtins. The cause has been reported."""
 
     def __init__(self, *, whole_script: bool = False) -> None:

@@ -3,9 +3,9 @@
 import re
 import unicodedata
 
+from openlore.base.text import decode, encode
 from openlore.shell.arrays import Array, AssociativeArray
 from openlore.shell.variables import Variable
-from openlore.vfs.text import decode, encode
 
 _NAMED = dict(zip("\a\b\x1b\f\n\r\t\v\\'", "abEfnrtv\\'", strict=True))
 _NEEDS_BACKSLASH = re.compile(r"""[ !"$&'()*,;<>?\[\\\]^`{|}]|^#|(?:^|(?<=[=:]))~""")

@@ -14,8 +14,8 @@ from cryptography.hazmat.primitives.serialization import (
 from twisted.conch.ssh.common import NS, getNS
 from twisted.conch.ssh.keys import Key
 
-from openlore.config.errors import ConfigError
-from openlore.config.files import read_text
+from openlore.base.config.files import read_text
+from openlore.base.errors import ConfigError
 from openlore.ssh.signatures import MALFORMED, SIGNATURE_ALGORITHMS, algorithms_of
 
 

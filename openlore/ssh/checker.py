@@ -13,7 +13,7 @@ from twisted.cred.error import UnauthorizedLogin
 from twisted.internet.defer import Deferred
 from zope.interface import implementer
 
-from openlore.access.gate import Access
+from openlore.access.control import Access
 from openlore.access.principal import Caller, Principal
 from openlore.ssh.certificates import Untrusted, parse_certificate, trusted_principals
 from openlore.ssh.signatures import CERTIFICATE_SUFFIX, MALFORMED, algorithms_of, verify

@@ -3,11 +3,11 @@
 import re
 from typing import Protocol
 
+from openlore.base.text import decode, encode
 from openlore.ssh.channel import Channel
 from openlore.ssh.editor import LineEditor
 from openlore.ssh.keystrokes import END_OF_FILE, ENTER, INTERRUPT, Keyboard
 from openlore.ssh.screen import Screen
-from openlore.vfs.text import decode, encode
 
 # The whole line is laid out again after each packet, in the reactor.
 LONGEST_LINE = 32 * 1024

@@ -10,7 +10,10 @@ from twisted.cred.checkers import AllowAnonymousAccess
 from twisted.cred.portal import Portal
 from twisted.internet.protocol import Factory, Protocol
 
-from openlore.config.settings import Settings
+from openlore.access.traffic.addresses import plain
+from openlore.access.traffic.admission import Connections
+from openlore.base.config.settings import Settings
+from openlore.base.errors import Busy
 from openlore.session.sessions import Sessions
 from openlore.ssh.certificates import load_authorities
 from openlore.ssh.checker import KeyChecker
@@ -18,9 +21,6 @@ from openlore.ssh.hostkey import HostKey, load_host_key
 from openlore.ssh.login import Login
 from openlore.ssh.realm import Realm
 from openlore.ssh.transport import Transport
-from openlore.traffic.addresses import plain
-from openlore.traffic.admission import Connections
-from openlore.traffic.busy import Busy
 
 _LINGER_SECONDS = 1
 

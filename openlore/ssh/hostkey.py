@@ -13,8 +13,8 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from twisted.conch.ssh.keys import EncryptedKeyError, FingerprintFormats, Key
 
-from openlore.config.errors import ConfigError
-from openlore.config.files import read_text
+from openlore.base.config.files import read_text
+from openlore.base.errors import ConfigError
 from openlore.ssh.certificates import Untrusted, check_validity, parse_certificate
 from openlore.ssh.signatures import CERTIFICATE_SUFFIX, MALFORMED, algorithms_of
 

@@ -22,15 +22,15 @@ from twisted.cred.portal import Portal
 from twisted.internet.defer import Deferred, DeferredLock
 from twisted.logger import Logger
 
-from openlore.access.gate import Access
-from openlore.access.keys import fingerprint
+from openlore.access.control import Access
+from openlore.access.credentials.public_keys import fingerprint
 from openlore.access.principal import Caller
+from openlore.base.text import printable
 from openlore.ssh.checker import KeyOffer, UnknownKey
 from openlore.ssh.connection import Connection
 from openlore.ssh.quiet import QuietLogger
 from openlore.ssh.realm import Avatar
 from openlore.vfs.errors import describe
-from openlore.vfs.text import printable
 
 log = Logger()
 

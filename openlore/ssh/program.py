@@ -4,11 +4,11 @@ from twisted.internet.defer import Deferred
 from twisted.internet.interfaces import IReactorTime
 from twisted.logger import Logger
 
-from openlore.access.principal import AccessDenied
+from openlore.base.errors import Unauthenticated
+from openlore.base.text import encode
 from openlore.session.run import DENIED
 from openlore.session.session import Session
 from openlore.ssh.channel import Channel, Program
-from openlore.vfs.text import encode
 
 log = Logger()
 
@@ -77,7 +77,7 @@ class SessionProgram(Program):
             status = await self.main()
         except _Stopped:
             return
-        except AccessDenied as denial:
+        except Unauthenticated as denial:
             self.complain(f"access denied: {denial}")
             status = DENIED
         except Exception:

@@ -11,8 +11,8 @@ from twisted.cred.portal import IRealm
 from zope.interface import implementer
 
 from openlore.access.principal import Caller, Principal
-from openlore.config.files import read_text
-from openlore.config.settings import Settings
+from openlore.base.config.files import read_text
+from openlore.base.config.settings import Settings
 from openlore.session.session import Session
 from openlore.session.sessions import Sessions
 from openlore.ssh.channel import Channel, Program

@@ -16,11 +16,11 @@ import attrs
 from twisted.conch.ssh import filetransfer as wire
 from twisted.conch.ssh.common import NS, getNS
 
+from openlore.base.text import decode, encode
 from openlore.vfs.errors import describe, failure
 from openlore.vfs.source import OWNER, Kind, Stat
 from openlore.vfs.streams import Reader, SeekableReader
-from openlore.vfs.text import decode, encode
-from openlore.vfs.tree import Node, Tree
+from openlore.vfs.tree import Tree, VirtualPath
 
 # The largest reply that OpenSSH's client takes.
 MAX_PACKET_BYTES = 256 * 1024
@@ -56,7 +56,7 @@ class _Handle:
     stat: Stat
     tree: Tree
     reader: Reader | None = None
-    entries: Iterator[Node] | None = None
+    entries: Iterator[VirtualPath] | None = None
 
 
 class SftpServer:
@@ -196,14 +196,14 @@ def is_quick(packet: bytes) -> bool:
     return packet[0] in (wire.FXP_READ, wire.FXP_FSTAT, wire.FXP_CLOSE)
 
 
-def _shown(node: Node) -> Node:
+def _shown(node: VirtualPath) -> VirtualPath:
     """A link to a file looks like the file, or `scp -r` would skip it. A link to a directory
     stays a link, since it may close a loop."""
     target = node.follow()
     return node if target.is_directory else target
 
 
-def _listed(node: Node) -> bytes | None:
+def _listed(node: VirtualPath) -> bytes | None:
     """A directory entry, unless it has vanished since the directory was opened."""
     try:
         found = attrs.evolve(_shown(node).stat(), writable=False)

@@ -5,7 +5,9 @@ from collections.abc import Callable
 from twisted.internet.defer import CancelledError
 from twisted.internet.interfaces import IReactorTime
 
-from openlore.config.limits import TIMED_OUT, Limits
+from openlore.base.config.limits import TIMED_OUT, Limits
+from openlore.base.errors import Busy
+from openlore.base.text import encode
 from openlore.session.run import INTERRUPTED
 from openlore.session.session import CallFailed, Session
 from openlore.ssh.channel import Channel
@@ -15,8 +17,6 @@ from openlore.ssh.consoles import LINE_TOO_LONG, LONGEST_LINE, Console, Pipes, T
 from openlore.ssh.editor import LineEditor
 from openlore.ssh.keystrokes import END_OF_FILE, ENTER, INTERRUPT, TAB
 from openlore.ssh.screen import in_columns
-from openlore.traffic.busy import Busy
-from openlore.vfs.text import encode
 
 _SYNTAX_ERROR = 2
 _CLEAR_SCREEN = "\x0c"

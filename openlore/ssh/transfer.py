@@ -4,7 +4,7 @@ from collections import deque
 
 from twisted.internet.threads import deferToThreadPool
 
-from openlore.access.docsets import Rights
+from openlore.access.policy.docsets import Rights
 from openlore.session.session import Session
 from openlore.session.sessions import Sessions
 from openlore.ssh.channel import Channel
@@ -19,7 +19,7 @@ _SHORTEST_PACKET = 5
 _VIEW_SECONDS = 0.25
 
 
-class _Unannounced(Exception):
+class ReadHookPending(Exception):
     """The hooks must hear of this read first. Its request is then tried again."""
 
 
@@ -110,7 +110,7 @@ class Transfer(SessionProgram):
         while self._requests and len(replies) < _BYTES_PER_TURN:
             try:
                 replies += self._server.answer(self._requests[0])
-            except _Unannounced as read:
+            except ReadHookPending as read:
                 return bytes(replies), read.args
             self._requests.popleft()
             self._verdicts.clear()
@@ -118,6 +118,6 @@ class Transfer(SessionProgram):
 
     def _check_read(self, kind: str, path: str) -> None:
         if (kind, path) not in self._verdicts:
-            raise _Unannounced(kind, path)
+            raise ReadHookPending(kind, path)
         if veto := self._verdicts[kind, path]:
             raise veto

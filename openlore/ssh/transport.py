@@ -11,11 +11,11 @@ from twisted.internet.interfaces import IDelayedCall, IPushProducer, IReactorTim
 from twisted.python.failure import Failure
 from zope.interface import implementer
 
+from openlore.access.traffic.admission import Traffic
+from openlore.base.version import VERSION
 from openlore.ssh.hostkey import HostKey
 from openlore.ssh.quiet import QuietLogger
 from openlore.ssh.signatures import CERTIFICATE_SUFFIX, MALFORMED, SIGNATURE_ALGORITHMS
-from openlore.traffic.admission import Traffic
-from openlore.version import VERSION
 
 # Channels stop writing when TCP is full. Only replies to a client that asks and never reads
 # can pile up this far.
@@ -24,7 +24,7 @@ _GOODBYE_SECONDS = 5
 
 
 @attrs.frozen
-class _Presented:
+class HostKeyAdapter:
     """The host's key or certificate, in the shape in which Conch's key exchange uses a key."""
 
     key: HostKey
@@ -213,7 +213,7 @@ class Transport(transport.SSHServerTransport):
         self.sendPacket(transport.MSG_UNIMPLEMENTED, struct.pack("!L", number))
 
     def _getHostKeys(self, keyAlg: bytes) -> tuple[Any, Any]:
-        presented = _Presented(self._host_key, keyAlg.endswith(CERTIFICATE_SUFFIX))
+        presented = HostKeyAdapter(self._host_key, keyAlg.endswith(CERTIFICATE_SUFFIX))
         return presented, presented
 
     def pauseProducing(self) -> None:

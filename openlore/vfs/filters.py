@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from fnmatch import translate
 from functools import lru_cache
 
-from openlore.config.settings import FileRules
+from openlore.base.config.settings import FileRules
 
 #: Files that a change is still writing start with this, and are never shown.
 STAGING_PREFIX = ".openlore-staged-"

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 
 from twisted.python.filepath import FilePath
 
-from openlore.config.settings import FileRules
+from openlore.base.config.settings import FileRules
 from openlore.vfs.errors import failure, not_found
 from openlore.vfs.filters import filter_for
 from openlore.vfs.source import Kind, Source, Stat, below, join

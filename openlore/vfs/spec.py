@@ -4,7 +4,7 @@ from typing import Any
 
 from attrs import frozen
 
-from openlore.config.settings import FileRules
+from openlore.base.config.settings import FileRules
 from openlore.vfs.folder import FolderSource
 from openlore.vfs.tree import Mount
 

@@ -9,11 +9,11 @@ from hashlib import sha256
 
 from attrs import define, frozen
 
+from openlore.base.text import encode
 from openlore.vfs.errors import failure, not_found
 from openlore.vfs.folder import FolderSource
 from openlore.vfs.source import Kind, Source, Stat, below, join
 from openlore.vfs.streams import CHUNK, Reader, SeekableReader
-from openlore.vfs.text import encode
 
 LONGEST_PATH = 4096
 _LONGEST_TRAIL = 200
@@ -29,7 +29,7 @@ class Mount:
 
 
 @define
-class Node:
+class VirtualPath:
     """Something found in a tree. Going on from a node is faster than naming paths."""
 
     tree: "Tree"
@@ -68,7 +68,7 @@ class Node:
         size = len(encode(self.link_text())) if found.kind is Kind.LINK else found.size
         return Stat(found.kind, size, found.mtime, self.mount.writable)
 
-    def follow(self) -> "Node":
+    def follow(self) -> "VirtualPath":
         """What a link leads to; any other node is itself."""
         return self.tree.link_target(self) if self.kind is Kind.LINK else self
 
@@ -86,11 +86,11 @@ class Node:
             pass
         return target
 
-    def children(self) -> list["Node"]:
+    def children(self) -> list["VirtualPath"]:
         """A directory's entries in byte order, with links not followed."""
         return self.tree.children(self.follow())
 
-    def walk(self) -> Iterator["Node"]:
+    def walk(self) -> Iterator["VirtualPath"]:
         """This node and all below it, parents first. Skips what cannot be listed."""
         pending = [self]
         while pending:
@@ -129,7 +129,7 @@ class Tree:
                 at, name = posixpath.split(at)
                 self._leads_to_mount.setdefault(at, set()).add(name)
 
-    def lookup(self, path: str, follow: bool = True) -> Node:
+    def lookup(self, path: str, follow: bool = True) -> VirtualPath:
         """With `follow` off, a link in the last place is returned itself."""
         if not path.startswith("/") or "\0" in path:
             raise not_found()
@@ -166,7 +166,7 @@ class Tree:
     def is_directory(self, path: str) -> bool:
         return self.kind(path) is Kind.DIRECTORY
 
-    def list(self, path: str) -> list[Node]:
+    def list(self, path: str) -> list[VirtualPath]:
         return self.lookup(path).children()
 
     def open(self, path: str) -> Reader:
@@ -176,7 +176,7 @@ class Tree:
         with self.open(path) as reader:
             return reader.read_all()
 
-    def child(self, parent: Node, name: str, kind: Kind | None = None) -> Node:
+    def child(self, parent: VirtualPath, name: str, kind: Kind | None = None) -> VirtualPath:
         """`kind`, if a listing has just told it, saves asking the source."""
         path = f"/{name}" if parent.path == "/" else f"{parent.path}/{name}"
         mount = self.mounts.get(path)
@@ -188,16 +188,16 @@ class Tree:
         try:
             if mount is None:
                 raise not_found()
-            node = Node(self, path, kind or mount.source.stat(inner).kind, mount, inner)
+            node = VirtualPath(self, path, kind or mount.source.stat(inner).kind, mount, inner)
         except OSError:
             if path not in self._leads_to_mount:
                 raise
-            return Node(self, path, Kind.DIRECTORY, None, "")
+            return VirtualPath(self, path, Kind.DIRECTORY, None, "")
         if node.kind is Kind.LINK:
             self.link_target(node)
         return node
 
-    def children(self, directory: Node) -> "Nodes":
+    def children(self, directory: VirtualPath) -> "Nodes":
         if directory.kind is not Kind.DIRECTORY:
             raise failure(errno.ENOTDIR)
         if self.before_read:
@@ -215,7 +215,7 @@ class Tree:
                 nodes.append(node)
         return nodes
 
-    def link_target(self, link: Node) -> Node:
+    def link_target(self, link: VirtualPath) -> VirtualPath:
         try:
             real = os.path.realpath(link.host_path or "", strict=True)
         except OSError:
@@ -234,7 +234,7 @@ class Tree:
                 return target
         raise not_found()
 
-    def open_node(self, node: Node) -> Reader:
+    def open_node(self, node: VirtualPath) -> Reader:
         if node.mount is None or node.kind is Kind.DIRECTORY:
             raise failure(errno.EISDIR)
         if self.before_read:
@@ -244,7 +244,7 @@ class Tree:
             reader.on_shown = lambda: self._note_shown(node, reader)
         return reader
 
-    def _note_shown(self, node: Node, reader: Reader) -> None:
+    def _note_shown(self, node: VirtualPath, reader: Reader) -> None:
         if self.trail is not None and len(self.trail) < _LONGEST_TRAIL:
             self.trail.append(node.path)
         writable = node.mount and node.mount.writable and node.host_path
@@ -259,23 +259,23 @@ class Tree:
                 return self.mounts[at], inner
         return None
 
-    def _root(self) -> Node:
-        return Node(self, "/", Kind.DIRECTORY, self.mounts.get("/"), "")
+    def _root(self) -> VirtualPath:
+        return VirtualPath(self, "/", Kind.DIRECTORY, self.mounts.get("/"), "")
 
-    def _descend(self, path: str) -> Node:
+    def _descend(self, path: str) -> VirtualPath:
         node = self._root()
         for name in filter(None, path.split("/")):
             node = self.child(node, name)
         return node
 
-    def _stat(self, node: Node) -> Stat:
+    def _stat(self, node: VirtualPath) -> Stat:
         if self.before_read:
             self.before_read("stat", node.path)
         return node.stat()
 
 
 # Inside `Tree`, `list` is the method.
-Nodes = list[Node]
+Nodes = list[VirtualPath]
 
 
 def _digest(reader: SeekableReader) -> str:

@@ -6,14 +6,14 @@ import time
 from collections.abc import Callable, Iterable
 from hashlib import sha256
 
-from openlore.config.limits import Limits
+from openlore.base.config.limits import Limits
 from openlore.vfs.devices import DeviceSource
 from openlore.vfs.errors import failure, not_found, read_only
 from openlore.vfs.memory import MemorySource
 from openlore.vfs.source import Kind
 from openlore.vfs.streams import NullWriter, Writer
-from openlore.vfs.tree import Mount, Node, Tree
-from openlore.vfs.writing import ABSENT, Action, Conflict, Draft, Edit, Keeper, Notify
+from openlore.vfs.tree import Mount, Tree, VirtualPath
+from openlore.vfs.writing import ABSENT, Action, ChangeSink, Conflict, Edit, Notify, PendingFile
 
 SCRATCH = "/tmp"
 _REPLACE_ATTEMPTS = 64
@@ -31,7 +31,7 @@ class View(Tree):
         mounts: Iterable[Mount],
         *,
         scratch: MemorySource | None = None,
-        keeper: Keeper | None = None,
+        keeper: ChangeSink | None = None,
         limits: Limits | None = None,
         created: float = 0.0,
     ) -> None:
@@ -53,7 +53,7 @@ class View(Tree):
         except OSError:
             return False
 
-    def resolve(self, path: str) -> tuple[str, Node | None]:
+    def resolve(self, path: str) -> tuple[str, VirtualPath | None]:
         """The clean path that a write to `path` would reach, and what is there now."""
         try:
             node = self.lookup(path)
@@ -84,7 +84,7 @@ class View(Tree):
             return self.scratch.create(inner, append)
         self._require_writable(target)
         action = Action.APPEND if append else Action.WRITE
-        return Draft(
+        return PendingFile(
             lambda content: self._apply(Edit(action, target, content, expect), notify),
             self.limits,
             existed=node is not None and not append,
@@ -174,7 +174,7 @@ class View(Tree):
         if notice := self.keeper.apply(edit):
             notify(notice)
 
-    def _current(self, node: Node | None) -> tuple[bytes | None, str]:
+    def _current(self, node: VirtualPath | None) -> tuple[bytes | None, str]:
         if node is None:
             return None, ABSENT
         if node.kind not in (Kind.FILE, Kind.DIRECTORY):

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from attrs import frozen
 
-from openlore.config.limits import Limits
+from openlore.base.config.limits import Limits
 from openlore.vfs.streams import Writer
 
 #: As an expected hash: the file must not exist.
@@ -47,7 +47,7 @@ class Conflict(OSError):
     """The file is not the version that the edit expects."""
 
 
-class Keeper(Protocol):
+class ChangeSink(Protocol):
     """Whoever keeps the writable docsets of a view."""
 
     def apply(self, edit: Edit) -> str | None:
@@ -57,7 +57,7 @@ class Keeper(Protocol):
         """The caller was shown this version of `path`."""
 
 
-class Draft(Writer):
+class PendingFile(Writer):
     """Collects a whole file, which appears at once when the writer is closed."""
 
     def __init__(

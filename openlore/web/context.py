@@ -7,8 +7,9 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 import attrs
 from twisted.web.server import Request
 
-from openlore.access.principal import AccessDenied, Caller, Principal
-from openlore.config.settings import Settings
+from openlore.access.principal import Caller, Principal
+from openlore.base.config.settings import Settings
+from openlore.base.errors import Unauthenticated
 from openlore.session.session import CallFailed, Session
 from openlore.session.sessions import Sessions
 from openlore.vfs.errors import describe
@@ -22,7 +23,7 @@ Diversion = Callable[[Request, HttpError], str | None]
 """Names a page to go to in place of showing an error, such as one for signing in."""
 
 #: Named and not imported: the daemon has no use for a Markdown parser of its own.
-CONTENT = "openlore.web.content"
+CONTENT = "openlore.web.reader.content"
 
 _BAD_TOKEN = 'Bearer error="invalid_token"'
 _MISSING = (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG)
@@ -55,7 +56,7 @@ class Web:
         with self.session_for(await self.caller(request, door)) as session:
             try:
                 await session.rights()
-            except AccessDenied as denial:
+            except Unauthenticated as denial:
                 # A credential that is known, but has expired or been revoked.
                 challenge = {"WWW-Authenticate": _BAD_TOKEN}
                 raise HttpError(401, f"Access denied: {denial}.", challenge) from None
@@ -85,7 +86,7 @@ class Web:
         try:
             if principal := await self.sessions.access.identify_token(token):
                 return principal
-        except AccessDenied as denial:
+        except Unauthenticated as denial:
             reason = str(denial)
         caller = Caller(None, door, address=_address(request))
         raise self._refusal(caller, reason, _BAD_TOKEN)
@@ -103,7 +104,7 @@ def _address(request: Request) -> str:
 def as_http_errors() -> Iterator[None]:
     try:
         yield
-    except AccessDenied as denial:
+    except Unauthenticated as denial:
         raise HttpError(403, f"Access denied: {denial}.") from None
     except CallFailed as failure:
         raise HttpError(503 if failure.busy else 500, f"This failed: {failure}.") from None

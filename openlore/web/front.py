@@ -9,8 +9,8 @@ import attrs
 from klein import Klein
 from twisted.web.server import Request
 
+from openlore.base.config.hosts import is_loopback
 from openlore.commands.skills.guide import ssh_command
-from openlore.config.hosts import is_loopback
 from openlore.web.context import Web
 from openlore.web.locations import page_url
 from openlore.web.responses import HttpError, add_route, argument, redirect, send_text

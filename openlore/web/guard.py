@@ -13,9 +13,9 @@ from twisted.web.http import HTTPChannel
 from twisted.web.server import Request, Site
 from werkzeug.exceptions import HTTPException
 
-from openlore.traffic.addresses import plain
-from openlore.traffic.admission import Connections, Traffic
-from openlore.traffic.busy import USUAL_WAIT, Busy
+from openlore.access.traffic.addresses import plain
+from openlore.access.traffic.admission import Connections, Traffic
+from openlore.base.errors import USUAL_WAIT, Busy
 from openlore.web.origins import Origins
 from openlore.web.responses import HttpError, header
 from openlore.web.throttling import address_of, refusal_for

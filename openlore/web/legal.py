@@ -11,7 +11,7 @@ from openlore.web.context import Web
 from openlore.web.responses import HttpError, add_route, send_text
 
 if TYPE_CHECKING:
-    from openlore.notices import Notice
+    from openlore.base.notices import Notice
 
 
 @attrs.frozen
@@ -29,7 +29,7 @@ class Legal:
 
     async def everything(self, request: Request) -> bytes:
         notices = await self._notices()
-        from openlore.notices import as_markdown
+        from openlore.base.notices import as_markdown
 
         return send_text(request, as_markdown(notices))
 
@@ -48,6 +48,6 @@ class Legal:
 
 def _read() -> list["Notice"]:
     # Imported here: the metadata libraries would slow every start.
-    from openlore.notices import all_notices
+    from openlore.base.notices import all_notices
 
     return all_notices()

@@ -2,7 +2,7 @@
 
 from urllib.parse import quote, unquote_to_bytes
 
-from openlore.vfs.text import decode, encode
+from openlore.base.text import decode, encode
 
 READER = "/lore"
 

@@ -9,9 +9,9 @@ import re
 import attrs
 from twisted.web.server import Request
 
-from openlore.config.errors import ConfigError
-from openlore.config.hosts import is_loopback
-from openlore.config.settings import Settings
+from openlore.base.config.hosts import is_loopback
+from openlore.base.config.settings import Settings
+from openlore.base.errors import ConfigError
 from openlore.web.responses import HttpError, header
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}

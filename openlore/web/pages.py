@@ -11,7 +11,7 @@ import jinja2
 from klein import Klein
 from twisted.web.server import Request
 
-from openlore.version import VERSION
+from openlore.base.version import VERSION
 from openlore.web.responses import HttpError, add_route, send
 
 _STATIC_TYPES = {

@@ -6,22 +6,22 @@ from typing import Protocol
 from klein import Klein
 from twisted.web.server import Request, Site
 
-from openlore.config.errors import ConfigError
-from openlore.config.settings import Settings
+from openlore.base.config.settings import Settings
+from openlore.base.errors import ConfigError
 from openlore.mcp.jsonrpc import Code, RpcError
 from openlore.session.sessions import Sessions
-from openlore.web import sandbox
 from openlore.web.context import CONTENT, Web
-from openlore.web.files_api import FilesApi
 from openlore.web.front import Front, PublicHostKey
 from openlore.web.guard import GuardedSite
 from openlore.web.legal import Legal
 from openlore.web.locations import READER
 from openlore.web.mcp import Api, Mcp
 from openlore.web.origins import origins_of
-from openlore.web.reader import Reader
+from openlore.web.reader import sandbox
+from openlore.web.reader.files_api import FilesApi
+from openlore.web.reader.routes import Reader
+from openlore.web.reader.search import Search
 from openlore.web.responses import HttpError, redirect, send_json
-from openlore.web.search import Search
 
 
 class Section(Protocol):

@@ -2,8 +2,8 @@
 
 from twisted.web.server import Request
 
-from openlore.traffic.addresses import network_of
-from openlore.traffic.busy import Busy
+from openlore.access.traffic.addresses import network_of
+from openlore.base.errors import Busy
 from openlore.web.responses import HttpError
 
 

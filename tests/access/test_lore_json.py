@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from openlore.access.layout import Layout
-from openlore.access.policy_file import load_policy
-from openlore.config.errors import ConfigError
-from openlore.config.settings import Settings
+from openlore.access.policy.file import load_policy
+from openlore.access.policy.layout import Layout
+from openlore.base.config.settings import Settings
+from openlore.base.errors import ConfigError
 
 GOOD = {"docsets": {"a": {"paths": ["/docs"]}}, "identities": [{"name": "é", "docsets": {}}]}
 

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from openlore.store import journal
-from openlore.store.journal import FileId
+from openlore.db import journal
+from openlore.db.journal import FileId
 from openlore.vfs.writing import Action
 from support.change_path import Bench
 from support.daemon import OPENLORE, Daemon, wait_until

@@ -10,8 +10,8 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
-from openlore.store import journal
-from openlore.store.journal import FileId
+from openlore.db import journal
+from openlore.db.journal import FileId
 from openlore.vfs.writing import Action, Conflict
 from support.change_path import Bench
 

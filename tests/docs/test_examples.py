@@ -15,7 +15,7 @@ import pytest
 
 import openlore
 from docs.manual import PAGES, ROOT, all_blocks, blocks
-from openlore.config.loader import load_settings
+from openlore.base.config.loader import load_settings
 from support.commands import run_script, view_of
 from support.daemon import Daemon, make_key, public_key, wait_until
 from support.knowledge import Repository, isolate

@@ -7,7 +7,7 @@ import pytest
 
 from docs.manual import PAGES, ROOT, text_of, tokens_of
 from openlore.commands.reference import reference
-from openlore.web.content.markdown import render
+from openlore.web.reader.content.markdown import render
 
 
 @pytest.mark.parametrize("page", PAGES)

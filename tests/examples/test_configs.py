@@ -11,7 +11,7 @@ from urllib.request import urlopen
 
 import pytest
 
-from openlore.config.loader import load_settings
+from openlore.base.config.loader import load_settings
 from support.action import ACTION, ROOT
 from support.commands import DOCS
 from support.daemon import OPENLORE, Daemon, free_ports, make_key, public_key, wait_until

@@ -12,17 +12,17 @@ from functools import cache
 
 from attrs import frozen
 
+from openlore.access.traffic.proxy_header import parse_header
+from openlore.base.config.limits import LimitExceeded
+from openlore.base.text import decode, encode
 from openlore.commands.awk import awk
 from openlore.commands.compare.patch import patch
 from openlore.commands.registry import Registry, standard_commands
 from openlore.commands.sed.command import sed
-from openlore.config.limits import LimitExceeded
 from openlore.patterns import Dialect, PatternError, compile_glob, compile_regex, compile_text_regex
 from openlore.shell.call import Call, Host, Interrupted, Streams
 from openlore.shell.interpret import Shell
-from openlore.traffic.proxy_header import parse_header
 from openlore.vfs.streams import BufferWriter, NullWriter
-from openlore.vfs.text import decode, encode
 from support import cases
 from support.commands import VARIABLES, piped, run_command, view_of
 

@@ -3,16 +3,17 @@ import shutil
 
 import pytest
 
-from openlore.indexing import builder, cache, survey
+from openlore.indexing import builder, cache
 from openlore.indexing.service import KINDS
+from openlore.search import folder_scan
 from openlore.vfs.folder import UNFILTERED, FolderSource
 
 
 @pytest.fixture
 def obtain(tmp_path, monkeypatch):
     # Files that were written a moment ago would never count as unchanged.
-    monkeypatch.setattr(survey, "_FINE_TICK", -1)
-    monkeypatch.setattr(survey, "_COARSE_TICK", -1)
+    monkeypatch.setattr(folder_scan, "_FINE_TICK", -1)
+    monkeypatch.setattr(folder_scan, "_COARSE_TICK", -1)
 
     def obtain(name="docs"):
         if not (tmp_path / name).exists():

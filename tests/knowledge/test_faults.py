@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from openlore.knowledge import settling
+from openlore.knowledge import conflicts
 from openlore.knowledge.capture import capture
 from openlore.knowledge.errors import KnowledgeError
 from openlore.knowledge.freshness import is_sync_due
@@ -155,7 +155,7 @@ def test_11_keeping_one_side_differs_from_keeping_the_other(machine, kept, winne
     project = machine.project(team={"k.md": "theirs"}).synced()
     project.store("k", "mine")
     with project.open() as opened:
-        settling.keep(Writer(opened, "test"), "k", opened.config.levels[kept])
+        conflicts.keep(Writer(opened, "test"), "k", opened.config.levels[kept])
         assert opened.scope.conflicts() == []
     assert project.winner("k")[1] == winner
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from openlore.knowledge import settling
+from openlore.knowledge import conflicts
 from openlore.knowledge.entries import Entry
 from openlore.knowledge.errors import KnowledgeError
 from openlore.knowledge.levels import Level
@@ -115,7 +115,7 @@ def test_a_damaged_database_is_named_and_left_as_it_is(machine):
 def test_a_dismissed_conflict_returns_when_a_side_changes(machine):
     project = machine.project(team={"k.md": "a"}, org={"k.md": "b"}).synced()
     with project.open() as opened:
-        settling.dismiss(Writer(opened, "ada"), "k")
+        conflicts.dismiss(Writer(opened, "ada"), "k")
     assert project.lore("conflicts").output == "No conflicts.\n"
     project["org"].commit({"k.md": "c"})
     shown = project.synced().lore("conflicts").output
@@ -126,7 +126,7 @@ def test_keeping_a_higher_level_clears_the_way_for_it(machine):
     project = machine.project(team={"k.md": "team"}, org={"k.md": "org"}).synced()
     project.store("k", "mine")
     with project.open() as opened:
-        settling.keep(Writer(opened, "ada"), "k", opened.config.levels[2])
+        conflicts.keep(Writer(opened, "ada"), "k", opened.config.levels[2])
     assert project.winner("k") == ("team", "team")
     project["team"].merge(*project["team"].proposals)
     assert project.synced().winner("k") == ("team", "org")

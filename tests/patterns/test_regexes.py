@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from openlore.base.text import encode
 from openlore.patterns import Dialect, PatternError, compile_regex, compile_text_regex
 from openlore.patterns.engines import build_backtracking
-from openlore.vfs.text import encode
 
 B, E, A, P, F, R, M = Dialect
 seeded = settings(derandomize=True, deadline=None, max_examples=400, database=None)

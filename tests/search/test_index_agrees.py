@@ -7,11 +7,11 @@ import sys
 
 import pytest
 
+from openlore.base.config.settings import FileRules
 from openlore.commands.find.find import find
 from openlore.commands.searching.grep import grep
 from openlore.commands.searching.rg import rg
-from openlore.config.settings import FileRules
-from openlore.indexing import packing
+from openlore.search.exact import building
 from openlore.vfs.folder import UNFILTERED, FolderSource
 from openlore.vfs.memory import MemorySource
 from openlore.vfs.tree import Mount
@@ -150,7 +150,7 @@ def some_command(pick):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_while_files_change_and_under_any_view(tmp_path, monkeypatch, seed):
-    monkeypatch.setattr(packing, "CHUNK_SIZE", 20)
+    monkeypatch.setattr(building, "CHUNK_SIZE", 20)
     pick, root = random.Random(seed), tmp_path / "docs"
     for _ in range(30):
         write_something(pick, root)
@@ -168,7 +168,7 @@ def test_while_files_change_and_under_any_view(tmp_path, monkeypatch, seed):
 @pytest.mark.parametrize("command", [[grep, "-rE"], [rg]], ids=["grep", "rg"])
 def test_case_and_words_beyond_ascii(tmp_path, monkeypatch, command):
     """Every word is looked for, and has chunks of its own, so a chunk wrongly ruled out shows."""
-    monkeypatch.setattr(packing, "CHUNK_SIZE", 1)
+    monkeypatch.setattr(building, "CHUNK_SIZE", 1)
     words = [word for word in WORDS if word.strip()] + ["straße", "STRAẞE", "İzmir", "izmir", "ǅx"]
     lines = [form.format(word) for word in words for form in ("{}", "é{}", "«{}»", "{}語 x")]
     (root := tmp_path / "docs").mkdir()

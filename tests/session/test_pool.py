@@ -6,13 +6,13 @@ import pytest
 from twisted.internet.task import Clock
 from twisted.internet.testing import StringTransport
 
-from openlore.config.limits import Limits
-from openlore.metrics import Metrics
-from openlore.session import pool as pool_module
-from openlore.session.pool import Pool
-from openlore.session.waitlist import Claim
-from openlore.traffic.busy import Busy
-from openlore.worker.frames import Frame, Say
+from openlore.base.config.limits import Limits
+from openlore.base.errors import Busy
+from openlore.base.metrics import Metrics
+from openlore.session.pool import workers as pool_module
+from openlore.session.pool.waitlist import WorkerRequest
+from openlore.session.pool.workers import Pool
+from openlore.session.worker.frames import Frame, FrameType
 
 
 class Wire(StringTransport):
@@ -41,7 +41,7 @@ class Crowd:
 
     def launch(self, link):
         link.makeConnection(Wire())
-        hello = Frame(Say.HELLO, {"pid": 0, "confined": False}).pack()
+        hello = Frame(FrameType.HELLO, {"pid": 0, "confined": False}).pack()
         self.clock.callLater(0, link.dataReceived, hello)
 
     def ask(self, text, client="office", connection=None, keeps_turn=False, strains=False):
@@ -55,7 +55,7 @@ class Crowd:
                     0, self.pool.end_turn if strains else self.pool.stand_aside, link
                 )
 
-        claim = Claim(client, connection or next(self._connections), hash(text))
+        claim = WorkerRequest(client, connection or next(self._connections), hash(text))
         granted = self.pool.acquire(claim, lambda: setattr(command, "evicted", True))
         granted.addCallbacks(start, lambda failure: setattr(command, "refusal", failure.value))
         self.clock.advance(0)

@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from twisted.conch.ssh.common import NS
 from twisted.conch.ssh.keys import Key
 
-from openlore.config.errors import ConfigError
+from openlore.base.errors import ConfigError
 from openlore.ssh import load_host_key
 from openlore.ssh.certificates import Untrusted, load_authorities, trusted_principals
 from openlore.ssh.signatures import verify

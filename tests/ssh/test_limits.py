@@ -10,8 +10,8 @@ from twisted.conch.ssh.common import NS
 from twisted.internet.address import IPv4Address, IPv6Address
 from twisted.internet.task import Clock
 
-from openlore.config.limits import Limits
-from openlore.config.settings import Settings
+from openlore.base.config.limits import Limits
+from openlore.base.config.settings import Settings
 from openlore.session.sessions import Sessions
 from openlore.ssh import make_factory
 from openlore.ssh.transport import Transport

@@ -11,7 +11,7 @@ from twisted.conch.ssh import filetransfer as wire
 from twisted.conch.ssh.common import NS, getNS
 
 from openlore.access.audit import read_audit
-from openlore.config.settings import FileRules
+from openlore.base.config.settings import FileRules
 from openlore.ssh.sftp import MAX_PACKET_BYTES, SftpServer
 from openlore.vfs.spec import FolderMount
 from openlore.vfs.tree import Tree

@@ -5,7 +5,7 @@ import traceback
 from itertools import takewhile
 from pathlib import Path
 
-from openlore.vfs.text import decode, encode
+from openlore.base.text import decode, encode
 from support.commands import run_script
 
 FOLDER = Path(__file__).parent.parent / "cases"

@@ -1,13 +1,13 @@
 """The change path over a folder, with no server around it."""
 
-from openlore.access.gate import Access
+from openlore.access.control import Access
 from openlore.access.principal import Caller
-from openlore.changes.commit import ChangePath
-from openlore.changes.reach import Reach
-from openlore.config.settings import Settings
-from openlore.replication.joining import join_cluster
-from openlore.replication.path import SharedChangePath
-from openlore.store.database import Database
+from openlore.base.config.settings import Settings
+from openlore.changes.cluster.committer import SharedCommitter
+from openlore.changes.cluster.joining import join_cluster
+from openlore.changes.commit import Committer
+from openlore.changes.paths import PathResolver
+from openlore.db.database import Database
 from openlore.vfs.writing import Edit
 
 
@@ -18,15 +18,15 @@ class Bench:
         self.docs.mkdir(parents=True, exist_ok=True)
         settings = Settings(docs=self.docs, data_dir=home / "state", readonly=False, database=url)
         self.database = Database.open(settings)
-        self.path = ChangePath(self.database, settings.limits)
+        self.path = Committer(self.database, settings.limits)
         self.node = url and join_cluster(settings, self.database)
         if self.node:
             settings, self.docs = self.node.settings, self.node.settings.docs
-            self.path = SharedChangePath(self.node.replica, settings.limits)
+            self.path = SharedCommitter(self.node.replica, settings.limits)
         self.access = Access(settings)
 
     def reach(self, agent="ada"):
-        return Reach(self.access, Caller(user=agent), self.access.policy.rights_of(None))
+        return PathResolver(self.access, Caller(user=agent), self.access.policy.rights_of(None))
 
     def apply(self, action, name, content=b"", agent="ada"):
         return self.path.apply(self.reach(agent), Edit(action, f"/docs/{name}", content))

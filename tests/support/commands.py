@@ -4,8 +4,8 @@ from pathlib import Path
 
 from attrs import frozen
 
+from openlore.base.config.limits import LimitExceeded, Limits
 from openlore.commands.registry import Registry, standard_commands
-from openlore.config.limits import LimitExceeded, Limits
 from openlore.shell.call import Call, Host, Streams
 from openlore.vfs.folder import UNFILTERED, FolderSource
 from openlore.vfs.streams import BufferWriter, BytesReader, EmptyReader

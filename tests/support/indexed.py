@@ -4,10 +4,10 @@ from twisted.internet.testing import MemoryReactor
 
 from openlore.indexing import builder
 from openlore.indexing.service import KINDS
-from openlore.indexing.watching import Watcher
 from openlore.search.reports import REPORT_VERB
 from openlore.shell.call import Host
 from openlore.vfs.folder import UNFILTERED, FolderSource
+from openlore.vfs.watching import Watcher
 
 
 class IndexedHost(Host):

@@ -16,7 +16,7 @@ from urllib.parse import urlsplit
 
 from click.testing import CliRunner
 
-from openlore.knowledge.cli import command
+from openlore.cli.knowledge.commands import command
 from openlore.knowledge.config import load_config
 from openlore.knowledge.config_edits import editing, register
 from openlore.knowledge.levels import find_level
@@ -27,7 +27,7 @@ from openlore.knowledge.words import all_words
 from openlore.knowledge.writing import Writer
 from support.daemon import wait_until
 
-LORE = [sys.executable, "-m", "openlore.knowledge"]
+LORE = [sys.executable, "-m", "openlore.cli.knowledge"]
 LOCK = "---\nlock: true\n---\n"
 
 

@@ -8,9 +8,9 @@ from contextlib import closing, contextmanager
 import pytest
 from attrs import frozen
 
-from openlore.config.settings import Settings
-from openlore.store import journal, tokens
-from openlore.store.database import Database
+from openlore.base.config.settings import Settings
+from openlore.db import journal, tokens
+from openlore.db.database import Database
 from support.daemon import OPENLORE, Daemon, make_key, public_key
 from support.http import fetch
 

@@ -11,7 +11,7 @@ from unittest import mock
 import pytest
 from click.testing import CliRunner
 
-from openlore.cli import main
+from openlore.cli.main import main
 from support.daemon import Daemon, make_key
 from support.http import fetch
 from support.programs import require

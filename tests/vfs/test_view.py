@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from openlore.config.settings import FileRules
+from openlore.base.config.settings import FileRules
 from openlore.vfs.filters import filter_for
 from openlore.vfs.folder import FolderSource
 from openlore.vfs.streams import BytesReader

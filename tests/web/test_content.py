@@ -6,9 +6,9 @@ from html import unescape
 
 import pytest
 
-from openlore.web.content import branch, describe_page, llms_text, matching_files
-from openlore.web.content.navigation import MAX_BRANCH
-from openlore.web.content.page import MAX_SHOWN, PAGE_SIZE
+from openlore.web.reader.content import branch, describe_page, llms_text, matching_files
+from openlore.web.reader.content.navigation import MAX_BRANCH
+from openlore.web.reader.content.page import MAX_SHOWN, PAGE_SIZE
 from support.commands import view_of
 
 NOTE = "---\ntitle: Café\ntags: [a, b]\n---\n# Café\n\nText\n"

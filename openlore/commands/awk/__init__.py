@@ -2,6 +2,8 @@
 
 import sys
 
+from openlore.base.text import decode
+from openlore.base.version import VERSION
 from openlore.commands.awk.errors import (
     FATAL_STATUS,
     FatalError,
@@ -20,9 +22,7 @@ from openlore.commands.awk.values import Input
 from openlore.commands.context import Context, Failure
 from openlore.commands.declare import command
 from openlore.commands.options import Option, UsageError
-from openlore.version import VERSION
 from openlore.vfs.errors import describe
-from openlore.vfs.text import decode
 
 # A call of an awk function takes about six Python frames, which live on the heap.
 _EXTRA_FRAMES = 200_000

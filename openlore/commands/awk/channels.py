@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from attrs import define
 
+from openlore.base.text import encode
 from openlore.commands.awk.errors import FATAL_STATUS, FatalError, StartupError
 from openlore.commands.awk.reader import RecordReader, Separator
 from openlore.commands.awk.values import Array
@@ -16,7 +17,6 @@ from openlore.commands.context import Context
 from openlore.shell.quoting import single_quoted
 from openlore.vfs.errors import describe
 from openlore.vfs.streams import BufferWriter, BytesReader, Reader, Writer
-from openlore.vfs.text import encode
 
 BUFFERED_PARTS = 1024
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from openlore.vfs.text import decode, encode
+from openlore.base.text import decode, encode
 
 _ESCAPE = re.compile(rb"\\(?:([0-7]{1,3})|x([0-9a-fA-F]{1,2})|(.))", re.DOTALL)
 _NAMED = {

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from attrs import evolve, frozen
 
+from openlore.base.text import decode
 from openlore.commands.awk.errors import FatalError
 from openlore.commands.awk.values import (
     SMALL_NUMBERS,
@@ -17,7 +18,6 @@ from openlore.commands.awk.values import (
     to_number,
     truncate,
 )
-from openlore.vfs.text import decode
 
 _SPECIFIER = re.compile(
     r"%(?:([1-9][0-9]{0,8})\$)?([-+ #0']*)(\*|[0-9]{1,18})?([-+ #]*)"

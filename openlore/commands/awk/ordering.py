@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from openlore.base.text import encode
 from openlore.commands.awk.values import (
     Array,
     IntegerKey,
@@ -19,7 +20,6 @@ from openlore.commands.awk.values import (
     parse_number,
     to_number,
 )
-from openlore.vfs.text import encode
 
 _TABLE_SIZES = (
     *(13, 127, 1021, 8191, 16381, 32749, 65497, 131101, 262147, 524309),

@@ -13,12 +13,7 @@ from openlore.commands.awk.splitting import (
     split_with_separators,
 )
 from openlore.commands.awk.usage import WHOLE_RECORD
-from openlore.commands.awk.values import (
-    Array,
-    Input,
-    TypedRegex,
-    indexes,
-)
+from openlore.commands.awk.values import Array, Input, TypedRegex, indexes
 from openlore.patterns import Match, Regex
 
 

@@ -1,11 +1,11 @@
 import re
 
+from openlore.base.text import encode
 from openlore.commands.builtins._builtin import builtin
 from openlore.commands.context import Context
 from openlore.commands.options import Option
 from openlore.shell.interpret.interpreter import Interpreter
 from openlore.shell.syntax.escapes import Escapes, unescape
-from openlore.vfs.text import encode
 
 _FLAGS = re.compile(r"-[neE]+").fullmatch
 

@@ -1,13 +1,13 @@
 """Builtins that steer a script."""
 
+from openlore.base.text import decode
 from openlore.commands.builtins._builtin import Misuse, builtin, fail, integer, plain_operands
 from openlore.commands.context import Context
-from openlore.shell.errors import Abandon, Exit, LoopJump, Return, ShellError
+from openlore.shell.errors import AbortLine, Exit, LoopJump, Return, ShellError
 from openlore.shell.interpret.interpreter import Interpreter
 from openlore.shell.state import Frame
 from openlore.vfs.errors import describe
 from openlore.vfs.source import Kind
-from openlore.vfs.text import decode
 
 
 @builtin("true", "Do nothing, and succeed.", aliases=[":"], literal=True)
@@ -28,7 +28,7 @@ def _number(context: Context, default: int) -> int | None:
         fail(context, f"{words[0]}: numeric argument required")
     elif len(words) > 1:
         fail(context, "too many arguments")
-        raise Abandon(whole_script=True)
+        raise AbortLine(whole_script=True)
     return value
 
 

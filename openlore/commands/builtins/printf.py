@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from attrs import evolve, frozen
 
+from openlore.base.text import decode, encode
 from openlore.commands.builtins._builtin import Misuse, builtin, fail
 from openlore.commands.builtins._floats import format_float, parse_float
 from openlore.commands.context import Context
@@ -19,7 +20,6 @@ from openlore.shell.expand.store import split_reference
 from openlore.shell.interpret.interpreter import Interpreter
 from openlore.shell.quoting import backslash_quoted
 from openlore.shell.syntax.escapes import Escapes, unescape
-from openlore.vfs.text import decode, encode
 
 _DIRECTIVE = re.compile(
     r"%%|%([-+ #0']*)(\*|[0-9]*)(?:\.(\*|-?[0-9]*))?[hjlLtz]*"

@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Iterator
 
+from openlore.base.text import decode, encode
 from openlore.commands.builtins._builtin import builtin, count_option, not_an_identifier
 from openlore.commands.context import Context
 from openlore.commands.options import Option
@@ -15,7 +16,6 @@ from openlore.shell.interpret.interpreter import Interpreter
 from openlore.shell.quoting import single_quoted
 from openlore.shell.variables import is_name
 from openlore.vfs.streams import Reader
-from openlore.vfs.text import decode, encode
 
 _TIMED_OUT = 142
 _DELIMITER = Option("-d DELIMITER", "end a line at this character; at NUL if it is empty")

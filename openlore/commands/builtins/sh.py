@@ -1,3 +1,4 @@
+from openlore.base.text import decode
 from openlore.commands.builtins._builtin import shell_of
 from openlore.commands.builtins.settings import apply_options
 from openlore.commands.context import Context, Failure
@@ -6,7 +7,6 @@ from openlore.commands.options import Option
 from openlore.shell.errors import ShellError
 from openlore.shell.interpret.startup import initial_state
 from openlore.vfs.errors import describe
-from openlore.vfs.text import decode
 
 
 @command(

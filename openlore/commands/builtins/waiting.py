@@ -9,12 +9,12 @@ from contextlib import contextmanager
 from traceback import walk_stack
 from types import FrameType
 
+from openlore.base.config.limits import TIMED_OUT
 from openlore.commands.builtins._builtin import shell_of
 from openlore.commands.builtins._signals import SIGNALS, signal_name
 from openlore.commands.context import Context
 from openlore.commands.declare import command
 from openlore.commands.options import Option, UsageError
-from openlore.config.limits import TIMED_OUT
 from openlore.shell.interpret.simple import run_program
 from openlore.shell.interpret.tasks import Killed, Scheduler, Task
 

@@ -1,12 +1,12 @@
 import posixpath
 from urllib.parse import quote
 
+from openlore.base.text import encode
 from openlore.commands.context import Context, Failure
 from openlore.commands.declare import command
 from openlore.commands.options import UsageError
 from openlore.vfs.errors import describe
 from openlore.vfs.source import below
-from openlore.vfs.text import encode
 from openlore.vfs.writing import Action, Edit
 
 

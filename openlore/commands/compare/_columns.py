@@ -6,8 +6,8 @@ from itertools import zip_longest
 from attrs import frozen
 from wcwidth import wcwidth
 
+from openlore.base.text import decode, encode
 from openlore.commands.compare._formats import Comparison, Style
-from openlore.vfs.text import decode, encode
 
 _GUTTER = 3
 

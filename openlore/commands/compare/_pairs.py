@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 
 from attrs import frozen
 
+from openlore.base.text import decode, encode
 from openlore.commands.compare._formats import quoted_name
 from openlore.commands.compare._rules import Rules
 from openlore.commands.context import Context, Failure
@@ -14,8 +15,7 @@ from openlore.patterns import compile_glob
 from openlore.vfs.devices import descriptor_named
 from openlore.vfs.errors import not_found
 from openlore.vfs.source import Kind
-from openlore.vfs.text import decode, encode
-from openlore.vfs.tree import Node
+from openlore.vfs.tree import VirtualPath
 
 # A file is binary if it has a NUL among this many bytes at its start.
 _SNIFFED = 4096
@@ -26,7 +26,7 @@ class _File:
     """An operand. A stream has no node; nor has a file that -N stands in for."""
 
     name: str
-    node: Node | None = None
+    node: VirtualPath | None = None
     absent: bool = False
 
     @property

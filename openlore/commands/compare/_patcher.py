@@ -6,11 +6,11 @@ from contextlib import suppress
 
 from attrs import evolve
 
+from openlore.base.text import decode, encode
 from openlore.commands.compare._applying import Attempt, Manner, as_unified, attempt, plural
 from openlore.commands.compare._patchfile import FilePatch
 from openlore.commands.context import Context
 from openlore.commands.files._quoting import quoted_if_needed as quoted
-from openlore.vfs.text import decode, encode
 
 
 class _NotWritten(Exception):

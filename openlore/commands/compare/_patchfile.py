@@ -7,9 +7,9 @@ from typing import NoReturn
 
 from attrs import define, field
 
+from openlore.base.text import decode
 from openlore.commands.compare._changes import split_lines
 from openlore.commands.compare._hunks import DELETE, INSERT, KEEP, Hunk
-from openlore.vfs.text import decode
 
 _SPAN = rb"(\d{1,18})(?:,(\d{1,18}))?"
 _UNIFIED = re.compile(rb"@@ -%s ?\+%s ?@" % (_SPAN, _SPAN))

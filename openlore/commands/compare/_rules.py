@@ -6,6 +6,7 @@ from functools import partial
 
 from attrs import evolve
 
+from openlore.base.text import encode
 from openlore.commands.compare import _formats
 from openlore.commands.compare._changes import Change, find_changes, split_lines
 from openlore.commands.compare._columns import Columns
@@ -14,7 +15,6 @@ from openlore.commands.compare._templates import GROUP_KINDS, LINE_KINDS, Templa
 from openlore.commands.context import Context, Failure
 from openlore.commands.options import Options, UsageError
 from openlore.patterns import Dialect, PatternError, compile_regex
-from openlore.vfs.text import encode
 
 _STYLES = ("normal", "context", "unified", "ed", "rcs", "side-by-side")
 _SPACE_OPTIONS = (

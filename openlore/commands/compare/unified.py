@@ -1,8 +1,8 @@
 """A unified diff of two byte strings, for callers outside the shell."""
 
+from openlore.base.text import encode
 from openlore.commands.compare import _formats
 from openlore.commands.compare._changes import find_changes, split_lines
-from openlore.vfs.text import encode
 
 
 def unified_diff(

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 
 from attrs import evolve, frozen
 
+from openlore.base.text import decode
 from openlore.commands.context import Failure
 from openlore.commands.encoding._dumping import CONTROL_NAMES, DOTTED, WIDEST_ROW, c_character
-from openlore.vfs.text import decode
 
 _UNIT = re.compile(r'\s*([0-9]{1,9})?\s*(?:/\s*([0-9]{1,9})?)?\s*"([^"]*)"\s*')
 _CONVERSION = re.compile(

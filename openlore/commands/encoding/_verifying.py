@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 from attrs import evolve
 
+from openlore.base.text import decode
 from openlore.commands.context import Context
 from openlore.commands.encoding._digests import Digest
 from openlore.vfs.streams import Reader
-from openlore.vfs.text import decode
 
 _TAGGED = re.compile(r"[ \t]*(\\?)(\w+)(?:-([0-9]{1,3}))? ?\((.*)\)[ \t]*=[ \t]*([0-9a-fA-F]+)")
 _UNTAGGED = re.compile(r"[ \t]*(\\?)([0-9a-fA-F]+)[ \t][ *]?(.+)")

@@ -1,3 +1,4 @@
+from openlore.base.text import decode
 from openlore.commands.context import Context
 from openlore.commands.declare import command
 from openlore.commands.encoding._dumping import (
@@ -9,7 +10,6 @@ from openlore.commands.encoding._dumping import (
 )
 from openlore.commands.encoding._hexdump_formats import Formats
 from openlore.commands.options import Option
-from openlore.vfs.text import decode
 
 
 def _rows_of(unit: str) -> list[str]:

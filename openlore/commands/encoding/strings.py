@@ -1,10 +1,10 @@
 import re
 
+from openlore.base.text import encode
 from openlore.commands.context import Context, Failure
 from openlore.commands.declare import command
 from openlore.commands.options import Option, UsageError
 from openlore.commands.text._common import ENDLESS
-from openlore.vfs.text import encode
 
 #: For each encoding, the NULs before and after the byte of a character.
 _PADDING = {"s": (0, 0), "S": (0, 0), "b": (1, 0), "l": (0, 1), "B": (3, 0), "L": (0, 3)}

@@ -1,16 +1,16 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from openlore.base.config.limits import Limits
+from openlore.base.text import encode
 from openlore.commands.context import Context, Failure
 from openlore.commands.declare import command
 from openlore.commands.encoding._dumping import DOTTED, Window, parse_offset, row_batches
 from openlore.commands.options import Option, OptionParser, Options, Takes, UsageError
 from openlore.commands.text._common import write_to
-from openlore.config.limits import Limits
 from openlore.vfs.devices import descriptor_named
 from openlore.vfs.errors import describe
 from openlore.vfs.streams import CHUNK
-from openlore.vfs.text import encode
 
 _OPTIONS = [
     Option("-p", "plain hexadecimal, without offsets or text"),

@@ -6,6 +6,7 @@ from typing import Any
 
 from attrs import define, field
 
+from openlore.base.text import decode, encode
 from openlore.commands.context import Context, Failure
 from openlore.commands.files._lists import names_in
 from openlore.commands.files._metadata import joined
@@ -13,8 +14,7 @@ from openlore.commands.searching.rg.ignore import GlobError, Rule, last_match, p
 from openlore.commands.text._orderings import version_key
 from openlore.patterns import compile_glob
 from openlore.vfs.source import Kind, Stat
-from openlore.vfs.text import decode, encode
-from openlore.vfs.tree import Node
+from openlore.vfs.tree import VirtualPath
 
 UNOPENED = "error opening dir"
 
@@ -26,7 +26,7 @@ class Branch:
     #: With a link followed.
     is_directory: bool
     #: None for a path that `--fromfile` read, or that is missing.
-    node: Node | None = None
+    node: VirtualPath | None = None
     children: list["Branch"] = field(factory=list)
     #: Why it was not opened.
     problem: str = ""

@@ -1,9 +1,9 @@
 """Names that a command reads from a file."""
 
+from openlore.base.text import decode
 from openlore.commands.context import Context, Failure
 from openlore.commands.files._quoting import quoted
 from openlore.vfs.errors import describe
-from openlore.vfs.text import decode
 
 
 def names_in(context: Context, word: str, end: bytes) -> list[str]:

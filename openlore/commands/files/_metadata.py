@@ -4,7 +4,7 @@ import stat
 
 from openlore.commands.files._sizes import divide_up
 from openlore.vfs.source import Kind, Stat
-from openlore.vfs.tree import Node
+from openlore.vfs.tree import VirtualPath
 
 OWNER_ID = 1000
 DEVICE = 1
@@ -19,7 +19,7 @@ def disk_usage(status: Stat) -> int:
     return 0 if status.kind is Kind.LINK else divide_up(status.size, BLOCK_SIZE) * BLOCK_SIZE
 
 
-def link_count(node: Node) -> int:
+def link_count(node: VirtualPath) -> int:
     """A directory is named by its parent, by its own `.` and by the `..` of each child."""
     if node.kind is not Kind.DIRECTORY:
         return 1

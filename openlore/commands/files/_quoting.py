@@ -7,7 +7,7 @@ from itertools import groupby
 
 from wcwidth import wcwidth
 
-from openlore.vfs.text import encode
+from openlore.base.text import encode
 
 _NAMED = dict(zip("\a\b\f\n\r\t\v", "abfnrtv", strict=True))
 _UNPRINTABLE = frozenset(("Cc", "Cs", "Cn", "Zl", "Zp"))

@@ -11,7 +11,7 @@ from openlore.commands.files._sizes import Scale, parse_size
 from openlore.commands.files._times import Clock, time_style
 from openlore.commands.options import Option, UsageError
 from openlore.patterns import compile_glob
-from openlore.vfs.tree import Node
+from openlore.vfs.tree import VirtualPath
 
 _UNITS = {"bytes": "1", "k": "1024", "m": "1048576", "human-readable": "human-readable", "si": "si"}
 
@@ -77,8 +77,8 @@ class _Level:
     """A directory that is being added up."""
 
     name: str
-    node: Node
-    unread: Iterator[Node]
+    node: VirtualPath
+    unread: Iterator[VirtualPath]
     whole: _Usage
     #: Without its subdirectories.
     own: _Usage
@@ -135,7 +135,7 @@ class _Survey:
             cells.insert(1, self._clock.format(self._time_format, usage.latest))
         self._context.write("\t".join(cells) + self._end)
 
-    def _enter(self, name: str, node: Node, levels: list[_Level]) -> None:
+    def _enter(self, name: str, node: VirtualPath, levels: list[_Level]) -> None:
         if any(glob.matches(name) for glob in self._excluded):
             return
         try:

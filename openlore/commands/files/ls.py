@@ -2,6 +2,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
+from openlore.base.text import encode
 from openlore.commands.context import Context
 from openlore.commands.declare import command
 from openlore.commands.files._colours import RESET, Palette
@@ -21,12 +22,11 @@ from openlore.commands.text._orderings import version_key
 from openlore.patterns import compile_glob
 from openlore.vfs.errors import describe
 from openlore.vfs.source import OWNER, Kind, Stat
-from openlore.vfs.text import encode
-from openlore.vfs.tree import Node
+from openlore.vfs.tree import VirtualPath
 
 
 class _Entry:
-    def __init__(self, name: str, node: Node) -> None:
+    def __init__(self, name: str, node: VirtualPath) -> None:
         self.name = name
         self.node = node
 
@@ -120,7 +120,7 @@ class _Lister:
             self._printer.show(entries, measured=entries)
         return entries
 
-    def _children(self, directory: Node) -> Iterator[_Entry]:
+    def _children(self, directory: VirtualPath) -> Iterator[_Entry]:
         named = [(node.name, node) for node in directory.children()]
         if self._dots in ("all", "f"):
             named[:0] = [(".", directory), ("..", directory.tree.lookup(f"{directory.path}/.."))]

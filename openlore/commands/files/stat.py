@@ -3,6 +3,7 @@ from collections.abc import Callable
 
 from attrs import frozen
 
+from openlore.base.text import encode
 from openlore.commands.context import Context, Failure
 from openlore.commands.declare import command
 from openlore.commands.files._metadata import (
@@ -19,8 +20,7 @@ from openlore.commands.options import Option, UsageError
 from openlore.shell.syntax.escapes import Escapes, unescape
 from openlore.vfs.devices import descriptor_named
 from openlore.vfs.source import OWNER, Kind, Stat
-from openlore.vfs.text import encode
-from openlore.vfs.tree import Node
+from openlore.vfs.tree import VirtualPath
 
 _FULL = """\
   File: %N
@@ -50,7 +50,7 @@ _KINDS = {
 @frozen
 class _Subject:
     word: str
-    node: Node
+    node: VirtualPath
     status: Stat
     clock: Clock
     quote: Callable[[str], str]

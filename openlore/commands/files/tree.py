@@ -1,6 +1,7 @@
 import re
 from itertools import pairwise
 
+from openlore.base.text import encode
 from openlore.commands.context import Context, Failure
 from openlore.commands.declare import command
 from openlore.commands.files._branches import UNOPENED, Branch, Grower, from_paths
@@ -8,7 +9,6 @@ from openlore.commands.files._drawing import Drawing, Tally, descend
 from openlore.commands.files._lists import names_in
 from openlore.commands.options import Option, OptionParser
 from openlore.vfs.errors import describe
-from openlore.vfs.text import encode
 
 _OPTIONS = (
     Option("-a", "include names that start with a dot"),

@@ -10,7 +10,7 @@ from openlore.commands.options import Option, UsageError
 from openlore.vfs.devices import descriptor_named
 from openlore.vfs.source import Kind
 from openlore.vfs.streams import Reader
-from openlore.vfs.tree import Node
+from openlore.vfs.tree import VirtualPath
 
 _LONGEST = "max-line-length"
 _COLUMNS = ("lines", "words", "chars", "bytes", _LONGEST)
@@ -42,7 +42,7 @@ _Decoder = codecs.getincrementaldecoder("utf-8")
 def wc(context: Context) -> None:
     wanted = [key for key in _COLUMNS if context.options.has(key)] or ["lines", "words", "bytes"]
     words, aligned = _names(context)
-    directories: dict[str, Node] = {}
+    directories: dict[str, VirtualPath] = {}
     inputs = [(word, _find(context, word, directories)) for word in words]
     width = _width(context, inputs) if aligned and len(words) * len(wanted) > 1 else 1
     named = bool(context.operands) or context.options.has("files0-from")
@@ -80,7 +80,7 @@ def _names(context: Context) -> tuple[list[str], bool]:
     return names_in(context, source, b"\0"), is_file
 
 
-def _find(context: Context, word: str, directories: dict[str, Node]) -> Node | None:
+def _find(context: Context, word: str, directories: dict[str, VirtualPath]) -> VirtualPath | None:
     """None for a stream, and for what is missing: `Context.open` deals with those.
 
     Thousands of operands share a few directories, and each of those is looked up once.
@@ -97,7 +97,7 @@ def _find(context: Context, word: str, directories: dict[str, Node]) -> Node | N
     return None if node.kind is Kind.PIPE else node
 
 
-def _width(context: Context, inputs: list[tuple[str, Node | None]]) -> int:
+def _width(context: Context, inputs: list[tuple[str, VirtualPath | None]]) -> int:
     sizes: list[int | None] = []
     for word, node in inputs:
         if node:

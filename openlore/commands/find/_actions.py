@@ -2,6 +2,7 @@
 
 import posixpath
 
+from openlore.base.text import encode
 from openlore.commands.context import Context, Failure
 from openlore.commands.files._metadata import disk_usage, link_count, mode_text
 from openlore.commands.files._quoting import curly, escaped
@@ -12,7 +13,6 @@ from openlore.commands.find._search import Primaries, Quit, Search, Test, Visit
 from openlore.commands.writing._asking import agrees
 from openlore.vfs.source import OWNER, Kind
 from openlore.vfs.streams import EmptyReader, Reader, Writer
-from openlore.vfs.text import encode
 
 ACTIONS = Primaries()
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from openlore.base.text import decode
 from openlore.vfs.streams import Reader
-from openlore.vfs.text import decode
 
 #: An item, and whether it ends a line for the purposes of -L.
 Item = tuple[str, bool]

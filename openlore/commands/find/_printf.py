@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 
+from openlore.base.text import encode
 from openlore.commands.context import Failure
 from openlore.commands.files._metadata import (
     DEVICE,
@@ -15,7 +16,6 @@ from openlore.commands.files._metadata import (
 from openlore.commands.files._times import Clock
 from openlore.commands.find._search import Search, Visit
 from openlore.vfs.source import OWNER, Kind
-from openlore.vfs.text import encode
 
 Field = Callable[[Visit], object]
 

@@ -1,6 +1,6 @@
 """What find and xargs share about the commands that they run."""
 
-from openlore.vfs.text import encode
+from openlore.base.text import encode
 
 #: In bytes, as in GNU findutils: it decides how many `total` lines `xargs wc` prints.
 COMMAND_SIZE = 128 * 1024

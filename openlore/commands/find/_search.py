@@ -11,7 +11,7 @@ from openlore.commands.find._index import listings_for
 from openlore.patterns import Dialect
 from openlore.vfs.source import Stat
 from openlore.vfs.streams import Writer
-from openlore.vfs.tree import Node
+from openlore.vfs.tree import VirtualPath
 
 
 @define
@@ -22,9 +22,9 @@ class Visit:
     path: str
     name: str
     #: With links followed, if the search follows them.
-    node: Node
+    node: VirtualPath
     #: With links not followed.
-    entry: Node
+    entry: VirtualPath
     depth: int
     start: str
     pruned: bool = False
@@ -74,7 +74,7 @@ class Search:
             raise Failure(f"missing argument to `{primary}'")
         return self.words.pop()
 
-    def reference(self, word: str) -> Node:
+    def reference(self, word: str) -> VirtualPath:
         """A file that a test compares with."""
         try:
             return self.context.view.lookup(self.context.path(word), follow=self.links != "P")

@@ -3,6 +3,7 @@ from collections.abc import Iterator
 
 from attrs import frozen
 
+from openlore.base.text import encode
 from openlore.commands.context import Context, Failure
 from openlore.commands.declare import command
 from openlore.commands.files._quoting import quoted, quoted_if_needed
@@ -12,7 +13,6 @@ from openlore.commands.options import Option, Options
 from openlore.shell.syntax.escapes import Escapes, unescape
 from openlore.vfs.errors import describe
 from openlore.vfs.streams import EmptyReader, Reader
-from openlore.vfs.text import encode
 
 _ESCAPE = re.compile(rb"\\([abfnrtv\\]|x[0-9a-fA-F]{1,2}|[0-3]?[0-7]{1,2})")
 _GROUPINGS = {"max-args": "--max-args", "max-lines": "-L", "replace": "--replace/-I/-i"}

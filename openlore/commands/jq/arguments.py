@@ -6,12 +6,12 @@ from contextlib import closing
 
 from attrs import evolve
 
+from openlore.base.text import decode, encode
 from openlore.commands.context import Context, Failure
 from openlore.commands.jq.inputs import InputError, Inputs
 from openlore.commands.jq.libjq import Library, Value
 from openlore.commands.options import Given, Option, OptionParser, Options, UsageError
 from openlore.vfs.errors import describe
-from openlore.vfs.text import decode, encode
 
 _NAMING = ("arg", "argjson", "slurpfile", "rawfile")
 

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Generator
 from contextlib import ExitStack, closing
 
+from openlore.base.text import encode
 from openlore.commands.context import Context, Failure
 from openlore.commands.declare import command
 from openlore.commands.jq import arguments, libjq
@@ -14,7 +15,6 @@ from openlore.commands.jq.program import CompileError, Halted, Program, RunError
 from openlore.commands.jq.watchdog import watched
 from openlore.commands.options import Option
 from openlore.vfs.errors import describe
-from openlore.vfs.text import encode
 
 _FALSE_RESULT, _TROUBLE, _BAD_FILTER, _NO_RESULT, _ERROR = 1, 2, 3, 4, 5
 

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from types import TracebackType
 from typing import Any
 
+from openlore.base.text import encode
 from openlore.commands.jq.inputs import InputError, Inputs
 from openlore.commands.jq.libjq import INVALID, NULL, STRING, Library, Value, ffi, kind_of
-from openlore.vfs.text import encode
 
 # Goes before every program, on its first line. `import` and `include` must come first, so they
 # become syntax errors. The other builtins that would reach the host are replaced: they send a

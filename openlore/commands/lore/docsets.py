@@ -1,7 +1,7 @@
+from openlore.base.text import table
 from openlore.commands.context import Context
 from openlore.commands.declare import command
 from openlore.commands.options import UsageError
-from openlore.vfs.text import table
 
 
 @command("lore docsets", "List your docsets, with the grant that you hold on each.")

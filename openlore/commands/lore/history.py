@@ -3,12 +3,12 @@
 import json
 from hashlib import sha256
 
+from openlore.base.text import decode, printable, table
 from openlore.commands.compare.unified import unified_diff
 from openlore.commands.context import Context, Failure
 from openlore.commands.declare import command
 from openlore.commands.options import Option, UsageError
 from openlore.vfs.errors import describe
-from openlore.vfs.text import decode, printable, table
 from openlore.vfs.writing import ABSENT, Action, Edit
 
 _DEFAULT_COUNT = 1000

@@ -1,9 +1,9 @@
 from urllib.parse import quote
 
+from openlore.base.text import encode
 from openlore.commands.context import Context, Failure
 from openlore.commands.declare import command
 from openlore.commands.options import UsageError
-from openlore.vfs.text import encode
 
 
 @command("lore url", "Print the address at which a person can read a file or folder.", "PATH...")

@@ -9,7 +9,7 @@ from openlore.commands.context import Context
 from openlore.documents.text import WIDE_MARKS, text_of
 from openlore.vfs.source import Kind
 from openlore.vfs.streams import BytesReader, Reader
-from openlore.vfs.tree import Node
+from openlore.vfs.tree import VirtualPath
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _to_json = json.JSONEncoder(ensure_ascii=False).encode
@@ -39,7 +39,7 @@ def bare_line(line: bytes, number: int) -> str:
     return line.removesuffix(b"\n").removesuffix(b"\r").decode("utf-8", "replace")
 
 
-def files_named(context: Context, words: Sequence[str]) -> Iterator[Node]:
+def files_named(context: Context, words: Sequence[str]) -> Iterator[VirtualPath]:
     """Each file at or below `words`. Errors are reported."""
     for word in words:
         try:

@@ -4,12 +4,12 @@ from itertools import groupby
 
 from attrs import define
 
+from openlore.base.config.limits import MIB, LimitExceeded
+from openlore.base.text import decode
 from openlore.commands.context import Context, Failure
 from openlore.commands.declare import command
 from openlore.commands.reading._common import print_json
-from openlore.config.limits import MIB, LimitExceeded
 from openlore.vfs.streams import BufferWriter, EmptyReader, PipeClosed
-from openlore.vfs.text import decode
 
 MAX_COMMANDS = 50
 MAX_LENGTH = 8192

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 from itertools import accumulate
 
+from openlore.base.text import printable
 from openlore.commands.context import Context
 from openlore.commands.declare import command
 from openlore.commands.options import Option, UsageError
@@ -8,7 +9,6 @@ from openlore.commands.reading._common import print_json, with_plain_lines
 from openlore.documents.document import Document
 from openlore.documents.text import text_of
 from openlore.vfs.source import Kind, below
-from openlore.vfs.text import printable
 
 
 @command(

@@ -2,11 +2,11 @@ import re
 
 from attrs import Factory, define
 
+from openlore.base.config.limits import KIB
 from openlore.commands.context import Context, Failure
 from openlore.commands.declare import command
 from openlore.commands.options import Option, UsageError
 from openlore.commands.reading._common import bare_line, print_json, with_plain_lines
-from openlore.config.limits import KIB
 from openlore.vfs.errors import describe
 from openlore.vfs.streams import Reader
 

@@ -2,14 +2,14 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from openlore.base.errors import Refusal
+from openlore.base.text import printable
 from openlore.commands.context import Context
 from openlore.commands.declare import command
 from openlore.commands.options import Option, UsageError
 from openlore.commands.reading._common import print_json
 from openlore.search.reports import reports_from
-from openlore.shell.call import Refused
-from openlore.vfs.text import printable
-from openlore.vfs.tree import Node
+from openlore.vfs.tree import VirtualPath
 from openlore.vfs.view import SCRATCH
 
 if TYPE_CHECKING:
@@ -50,8 +50,8 @@ def search(context: Context) -> int:
     _load_engine()
     from openlore.search.ranked import engine, gathering
 
-    ask = reports_from(context.host.ask, Refused)
-    files = gathering.Gathering(context.view, ask, seconds=context.limits.command_time / 2)
+    ask = reports_from(context.host.ask, Refusal)
+    files = gathering.FileCollector(context.view, ask, seconds=context.limits.command_time / 2)
     for top in _tops(context, words):
         files.add(top, skip=None if top.path == SCRATCH else SCRATCH)
     found = [_print(context, hit) for hit in engine.search(query, files.pools(), limit)]
@@ -63,7 +63,7 @@ def search(context: Context) -> int:
     return context.status or (0 if any(found) else _NO_MATCH)
 
 
-def _tops(context: Context, words: list[str]) -> list[Node]:
+def _tops(context: Context, words: list[str]) -> list[VirtualPath]:
     tops, is_split = [], False
     for word in words or ["/"]:
         try:

@@ -3,6 +3,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 
+from openlore.base.text import printable
 from openlore.commands.context import Context, Failure
 from openlore.commands.declare import command
 from openlore.commands.options import Option, UsageError
@@ -11,7 +12,6 @@ from openlore.documents.document import Document
 from openlore.documents.headings import Heading
 from openlore.documents.text import text_of
 from openlore.vfs.errors import describe
-from openlore.vfs.text import printable
 
 _MOST_NAMED = 8
 

@@ -1,15 +1,15 @@
 from contextlib import suppress
 
+from openlore.base.errors import Refusal
+from openlore.base.text import table
 from openlore.commands.context import Context
 from openlore.commands.declare import command
 from openlore.commands.options import Option, UsageError
 from openlore.commands.reading._common import print_json
+from openlore.search.exact.coverage import Snapshots
 from openlore.search.exact.pack import DIRECTORY, LINK
-from openlore.search.exact.snapshot import Snapshots
 from openlore.search.reports import STATUS_VERB, reports_from
-from openlore.shell.call import Refused
 from openlore.vfs.source import Kind
-from openlore.vfs.text import table
 from openlore.vfs.view import SCRATCH
 
 
@@ -25,7 +25,7 @@ def status(context: Context) -> None:
         raise UsageError(f"extra operand '{context.operands[0]}'")
     try:
         index, _ = context.host.ask(STATUS_VERB)
-    except Refused:
+    except Refusal:
         index = "off"
     files, size = _measure(context)
     found = {"files": files, "bytes": size, "index": index}
@@ -37,7 +37,7 @@ def status(context: Context) -> None:
 
 def _measure(context: Context) -> tuple[int, int]:
     """The number and the size of the view's files, without those in /tmp."""
-    snapshots = Snapshots(reports_from(context.host.ask, Refused))
+    snapshots = Snapshots(reports_from(context.host.ask, Refusal))
     sizes: list[int] = []
     pending = [context.view.lookup("/")]
     while pending:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from openlore.base.errors import Refusal
+from openlore.base.text import decode, encode
 from openlore.commands.context import Context
 from openlore.search.reports import Ask, reports_from
-from openlore.shell.call import Host, Refused
-from openlore.vfs.text import decode, encode
+from openlore.shell.call import Host
 
 _FIRST_FLUSH = 4096
 _LARGEST_FLUSH = 64 * 1024
@@ -72,7 +73,7 @@ def read_patterns(context: Context, word: str) -> list[str]:
 
 
 def index_of(host: Host) -> Ask:
-    return reports_from(host.ask, Refused)
+    return reports_from(host.ask, Refusal)
 
 
 def is_utf8(data: bytes) -> bool:

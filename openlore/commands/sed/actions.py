@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 from attrs import frozen
 
+from openlore.base.text import decode, encode
 from openlore.commands.sed.addresses import Range
 from openlore.commands.sed.script import Instruction
 from openlore.commands.sed.state import Quit, State
 from openlore.commands.sed.substitute import Substituter
-from openlore.vfs.text import decode, encode
 
 Step = Callable[[], int]
 

@@ -5,6 +5,7 @@ from contextlib import ExitStack, closing
 
 from attrs import frozen
 
+from openlore.base.text import encode
 from openlore.commands.context import Context, Failure
 from openlore.commands.declare import command
 from openlore.commands.options import Option, UsageError
@@ -17,7 +18,6 @@ from openlore.commands.sed.streams import Output
 from openlore.vfs.errors import describe
 from openlore.vfs.source import Kind
 from openlore.vfs.streams import BufferWriter, BytesReader, Reader
-from openlore.vfs.text import encode
 
 _UNREADABLE = 2
 

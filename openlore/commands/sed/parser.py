@@ -5,6 +5,7 @@ from typing import NoReturn
 
 from attrs import evolve
 
+from openlore.base.text import decode
 from openlore.commands.sed import escapes
 from openlore.commands.sed.script import (
     Address,
@@ -19,7 +20,6 @@ from openlore.commands.sed.script import (
     Substitution,
     UntilMultiple,
 )
-from openlore.vfs.text import decode
 
 _BLANKS = re.compile(rb"[ \t]*")
 _SEPARATORS = re.compile(rb"[\s;]*")

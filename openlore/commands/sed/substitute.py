@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from itertools import islice
 from operator import itemgetter
 
+from openlore.base.text import decode, encode
 from openlore.commands.sed.regexes import Matcher
 from openlore.commands.sed.script import Case, Piece, ScriptError, Substitution
 from openlore.patterns import Match, Regex
-from openlore.vfs.text import decode, encode
 
 Expander = Callable[[Match[bytes]], bytes]
 Substituter = Callable[[bytes], bytes | None]

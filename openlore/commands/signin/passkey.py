@@ -1,7 +1,7 @@
+from openlore.base.text import printable, table
 from openlore.commands.context import Context
 from openlore.commands.declare import command
 from openlore.commands.options import Option, UsageError
-from openlore.vfs.text import printable, table
 
 _OPERANDS = {"register": 0, "list": 0, "revoke": 1, "help": 0}
 

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TypedDict
 
+from openlore.base.config.files import read_text
+from openlore.base.errors import ConfigError
+from openlore.base.text import decode
 from openlore.commands.context import Context
 from openlore.commands.declare import Command
-from openlore.config.errors import ConfigError
-from openlore.config.files import read_text
-from openlore.vfs.text import decode
 
 _NAME = re.compile(r"\w[\w.:-]*")
 

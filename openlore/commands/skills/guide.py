@@ -7,10 +7,10 @@ import shlex
 
 from attrs import frozen
 
-from openlore.shell.call import Facts
+from openlore.base.text import printable
+from openlore.shell.call import ServerInfo
 from openlore.vfs.source import Kind
-from openlore.vfs.text import printable
-from openlore.vfs.tree import Node, Tree
+from openlore.vfs.tree import Tree, VirtualPath
 from openlore.vfs.view import SCRATCH
 
 SHELL_SUMMARY = (
@@ -39,7 +39,7 @@ _RECIPES = (
 @frozen
 class Guide:
     #: The folder that holds every document of the view.
-    root: Node
+    root: VirtualPath
     #: Command lines that work on this very tree, each with what it is for.
     recipes: list[tuple[str, str]]
 
@@ -87,7 +87,7 @@ def ssh_command(host: str, port: int) -> str:
     return f"ssh {host}" if port == 22 else f"ssh -p {port} {host}"
 
 
-def ssh_for(facts: Facts) -> str | None:
+def ssh_for(facts: ServerInfo) -> str | None:
     return ssh_command(facts.ssh_host, facts.ssh_port) if facts.ssh_port else None
 
 
@@ -95,7 +95,7 @@ def over_ssh(ssh: str, line: str) -> str:
     return f"{ssh} {shlex.quote(line)}" if re.search(r'["$`\\!]', line) else f'{ssh} "{line}"'
 
 
-def _root_of(tree: Tree) -> Node:
+def _root_of(tree: Tree) -> VirtualPath:
     tops = [at for at, mount in tree.mounts.items() if mount.listed and at != SCRATCH]
     path = posixpath.commonpath(tops) if tops else "/"
     while not tree.is_directory(path):
@@ -103,18 +103,18 @@ def _root_of(tree: Tree) -> Node:
     return tree.lookup(path)
 
 
-def _children(node: Node) -> list[Node]:
+def _children(node: VirtualPath) -> list[VirtualPath]:
     try:
         return [child for child in node.children() if child.path != SCRATCH]
     except OSError:
         return []
 
 
-def _label(node: Node) -> str:
+def _label(node: VirtualPath) -> str:
     return printable(node.name) + ("/" if node.is_directory else "")
 
 
-def _example_in(root: Node) -> Node | None:
+def _example_in(root: VirtualPath) -> VirtualPath | None:
     """A document near the top whose path needs no quoting: a README if there is one."""
     sample = itertools.chain(_children(root), itertools.islice(root.walk(), _SAMPLED_NODES))
     plain = [
@@ -131,7 +131,7 @@ def _example_in(root: Node) -> Node | None:
     )
 
 
-def _word_in(node: Node) -> str:
+def _word_in(node: VirtualPath) -> str:
     """The first long word, so that the example searches find something."""
     try:
         with node.open() as reader:

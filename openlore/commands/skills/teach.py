@@ -3,7 +3,7 @@ import json
 from openlore.commands.context import Context
 from openlore.commands.declare import command
 from openlore.commands.skills.guide import SHELL_SUMMARY, Guide, fenced, over_ssh, ssh_for
-from openlore.shell.call import Facts
+from openlore.shell.call import ServerInfo
 
 _OWN_SERVER = """\
 ## Serve this project's own docs
@@ -64,7 +64,7 @@ It holds:
 """)
 
 
-def _connecting(facts: Facts, guide: Guide) -> str:
+def _connecting(facts: ServerInfo, guide: Guide) -> str:
     parts = []
     if ssh := ssh_for(facts):
         parts += [

@@ -2,10 +2,10 @@ from openlore.commands.context import Context
 from openlore.commands.declare import command
 from openlore.commands.options import UsageError
 from openlore.commands.workspace._guidance import guidance
-from openlore.shell.call import Facts
+from openlore.shell.call import ServerInfo
 
 
-def workspace_guidance(kind: str, facts: Facts) -> str:
+def workspace_guidance(kind: str, facts: ServerInfo) -> str:
     project = (facts.extra.get("manifest") or {}).get("project")
     slug = project["slug"] if project else None
     return guidance(kind, "openlore", facts.ssh_host, facts.web_url, slug).text

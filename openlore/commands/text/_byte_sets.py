@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 from attrs import frozen
 
+from openlore.base.text import decode, encode
 from openlore.commands.context import Failure
-from openlore.vfs.text import decode, encode
 
 _CLASSES = {
     name: bytes(sorted(members.encode()))

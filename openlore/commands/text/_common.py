@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+from openlore.base.text import encode
 from openlore.commands.context import Context, Failure
 from openlore.commands.files import _sizes
 from openlore.commands.options import Option, UsageError
 from openlore.patterns import Dialect, PatternError, Regex, compile_regex
 from openlore.vfs.errors import describe
 from openlore.vfs.streams import Reader
-from openlore.vfs.text import encode
 
 ZERO_TERMINATED = Option("-z, --zero-terminated", "lines end with NUL, not newline")
 #: More than any input holds, and few enough for a slice or a regex repeat.

@@ -1,13 +1,13 @@
 import re
 from collections.abc import Iterator
 
+from openlore.base.text import encode
 from openlore.commands.context import Context, Failure
 from openlore.commands.declare import command
 from openlore.commands.options import Option, Options
 from openlore.commands.text import _table
 from openlore.commands.text._common import batched_lines, split_lines
 from openlore.commands.text._table import Column, Node, Row, width_of
-from openlore.vfs.text import encode
 
 _TABLE_ONLY = [
     Option("-N, --table-columns=NAMES", "name the columns, and print a header"),

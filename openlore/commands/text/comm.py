@@ -1,11 +1,11 @@
 from collections.abc import Iterator
 
+from openlore.base.text import encode
 from openlore.commands.context import Context, Failure
 from openlore.commands.declare import command
 from openlore.commands.options import Option
 from openlore.commands.text._common import ZERO_TERMINATED
 from openlore.commands.text._sorted_input import ORDER_OPTIONS, OrderCheck, both_inputs, write_lines
-from openlore.vfs.text import encode
 
 
 @command(

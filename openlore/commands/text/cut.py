@@ -1,6 +1,7 @@
 import re
 from collections.abc import Callable
 
+from openlore.base.text import encode
 from openlore.commands.context import Context
 from openlore.commands.declare import command
 from openlore.commands.options import Option, Options, UsageError
@@ -11,7 +12,6 @@ from openlore.commands.text._common import (
     line_end,
     split_lines,
 )
-from openlore.vfs.text import encode
 
 Cutter = Callable[[list[bytes]], list[bytes]]
 

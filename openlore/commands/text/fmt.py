@@ -3,12 +3,12 @@ from collections.abc import Iterable, Iterator
 
 from attrs import frozen
 
+from openlore.base.text import encode
 from openlore.commands.context import Context, Failure
 from openlore.commands.declare import command
 from openlore.commands.options import Option, Options
 from openlore.commands.text._common import bare_lines, batched_lines
 from openlore.commands.text._filling import Word, fill, has_full_stop
-from openlore.vfs.text import encode
 
 _WORD = re.compile(rb"(.\S*)([ \t]*)", re.DOTALL)
 _WIDEST = 2500

@@ -3,12 +3,12 @@ from collections.abc import Callable, Iterator, Sequence
 
 from attrs import frozen
 
+from openlore.base.text import decode, encode
 from openlore.commands.context import Context, Failure
 from openlore.commands.declare import command
 from openlore.commands.options import Option, Options
 from openlore.commands.text._common import ZERO_TERMINATED
 from openlore.commands.text._sorted_input import ORDER_OPTIONS, OrderCheck, both_inputs, write_lines
-from openlore.vfs.text import decode, encode
 
 Row = list[bytes]
 Pair = tuple[Row | None, Row | None]

@@ -1,10 +1,10 @@
 from collections.abc import Callable
 
+from openlore.base.text import encode
 from openlore.commands.context import Context, Failure
 from openlore.commands.declare import command
 from openlore.commands.options import Option, UsageError
 from openlore.commands.text._common import ENDLESS, basic_regex, join_lines, split_lines
-from openlore.vfs.text import encode
 
 _FORMATS = {"ln": b"%-*d", "rn": b"%*d", "rz": b"%0*d"}
 _NUMBER_LIMIT = 2**63

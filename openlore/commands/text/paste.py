@@ -2,6 +2,7 @@ import re
 from contextlib import ExitStack
 from itertools import cycle, zip_longest
 
+from openlore.base.text import encode
 from openlore.commands.context import Context, Failure
 from openlore.commands.declare import command
 from openlore.commands.options import Option
@@ -14,7 +15,6 @@ from openlore.commands.text._common import (
 )
 from openlore.vfs.errors import describe
 from openlore.vfs.streams import EmptyReader, Reader
-from openlore.vfs.text import encode
 
 _DELIMITER = re.compile(rb"\\?.", re.DOTALL)
 _ESCAPES = {b"\\0": b""} | {

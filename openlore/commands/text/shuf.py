@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from itertools import count, islice
 
+from openlore.base.text import encode
 from openlore.commands.context import Context, Failure
 from openlore.commands.declare import command
 from openlore.commands.options import Option, UsageError
@@ -16,7 +17,6 @@ from openlore.commands.text._common import (
     operands,
     write_to,
 )
-from openlore.vfs.text import encode
 
 _RANGE = re.compile(r"([0-9]{1,18})-([0-9]{1,18})")
 _ALL = 2**63 - 1

@@ -8,6 +8,7 @@ from typing import Any
 
 from attrs import frozen
 
+from openlore.base.text import decode, encode
 from openlore.commands.context import Context, Failure
 from openlore.commands.declare import command
 from openlore.commands.options import Option, Options
@@ -21,7 +22,6 @@ from openlore.commands.text._common import (
 )
 from openlore.commands.text._sort_keys import Key, parse_key
 from openlore.vfs.errors import describe
-from openlore.vfs.text import decode, encode
 
 _SORT_WORDS = {
     "general-numeric": "g",

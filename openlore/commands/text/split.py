@@ -3,12 +3,12 @@ import string
 from collections.abc import Iterable, Iterator
 from itertools import count, islice, pairwise, product
 
+from openlore.base.text import encode
 from openlore.commands.context import Context, Failure
 from openlore.commands.declare import command
 from openlore.commands.options import Option, Options, UsageError
 from openlore.commands.text._common import ENDLESS, open_or_fail, operands, parse_size, write_to
 from openlore.vfs.streams import BytesReader, Reader
-from openlore.vfs.text import encode
 
 _CHUNKS = re.compile(r"(?:([lr])/)?(?:([0-9]{1,9})/)?([0-9]{1,9})")
 _ALPHABETS = {"numeric-suffixes": string.digits, "hex-suffixes": string.hexdigits[:16]}

@@ -1,12 +1,12 @@
 import re
 from itertools import pairwise
 
+from openlore.base.text import encode
 from openlore.commands.context import Context, Failure
 from openlore.commands.declare import command
 from openlore.commands.options import Option
 from openlore.commands.text._common import basic_regex
 from openlore.patterns import Regex
-from openlore.vfs.text import encode
 
 # GNU tac reads Emacs syntax: `+` and `?` repeat when bare, and are literal when escaped.
 _FROM_EMACS = {"+": "\\+", "?": "\\?", "\\+": "+", "\\?": "?", "\\{": "{", "\\}": "}"}

@@ -2,10 +2,10 @@
 
 import re
 
+from openlore.base.version import VERSION
 from openlore.commands.context import Context, Failure
 from openlore.commands.declare import command
 from openlore.commands.options import Option, UsageError
-from openlore.version import VERSION
 
 _ANONYMOUS = "lore"
 _HOST_NAME = "lore-shell"

@@ -5,10 +5,10 @@ from fractions import Fraction
 
 from attrs import frozen
 
+from openlore.base.text import decode, encode
 from openlore.commands.context import Context, Failure
 from openlore.commands.declare import command
 from openlore.commands.options import Option, Options, UsageError
-from openlore.vfs.text import decode, encode
 
 _POWERS = "KMGTPEZY"
 _INVALID_INPUT = 2

@@ -1,6 +1,6 @@
+from openlore.base.text import encode
 from openlore.commands.context import Context
 from openlore.commands.declare import command
-from openlore.vfs.text import encode
 
 _BLOCK = 8192
 

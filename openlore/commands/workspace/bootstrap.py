@@ -1,9 +1,9 @@
 import json
 
+from openlore.base.text import table
 from openlore.commands.context import Context, Failure
 from openlore.commands.declare import command
 from openlore.commands.options import Option, UsageError
-from openlore.vfs.text import table
 
 _DENIED = 126
 

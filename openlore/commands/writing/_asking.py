@@ -1,5 +1,5 @@
+from openlore.base.text import encode
 from openlore.commands.context import Context
-from openlore.vfs.text import encode
 
 
 def agrees(context: Context, prompt: str) -> bool:

@@ -9,7 +9,7 @@ from openlore.commands.options import Option, UsageError
 from openlore.commands.writing._asking import agrees
 from openlore.vfs.errors import failure
 from openlore.vfs.source import Kind
-from openlore.vfs.tree import Node
+from openlore.vfs.tree import VirtualPath
 
 _ASKING = {"force": "never", "i": "always", "I": "once"}
 _MANY = 3
@@ -78,7 +78,7 @@ def _remove(context: Context, word: str, asks: bool) -> None:
         context.print("\n".join(lines))
 
 
-def _removal_lines(word: str, node: Node) -> list[str]:
+def _removal_lines(word: str, node: VirtualPath) -> list[str]:
     """What a directory holds comes before it."""
     lines, pending = [], [(word, node)]
     while pending:
@@ -89,7 +89,7 @@ def _removal_lines(word: str, node: Node) -> list[str]:
     return lines[::-1]
 
 
-def _kind_name(node: Node) -> str:
+def _kind_name(node: VirtualPath) -> str:
     if node.kind is Kind.FILE:
         return "regular file" if node.stat().size else "regular empty file"
     return "directory" if node.is_directory else "symbolic link"

@@ -5,7 +5,7 @@ from openlore.commands.declare import command
 from openlore.commands.files._quoting import quoted_if_needed
 from openlore.commands.options import Option
 from openlore.vfs.streams import PipeClosed, Writer
-from openlore.vfs.writing import Draft
+from openlore.vfs.writing import PendingFile
 
 _MODES = ("warn", "warn-nopipe", "exit", "exit-nopipe")
 
@@ -55,7 +55,9 @@ class _Outputs:
         if self._mode.startswith("exit") and self._context.status:
             return False
         # `tee FILE | head` must not commit part of a document as the whole of it.
-        return any(not self._broken or isinstance(writer, Draft) for _, writer in self._writers)
+        return any(
+            not self._broken or isinstance(writer, PendingFile) for _, writer in self._writers
+        )
 
     def write(self, data: bytes) -> None:
         self._each(lambda writer: writer.write(data))

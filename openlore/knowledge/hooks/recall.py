@@ -8,7 +8,7 @@ from openlore.knowledge.entries import one_line, shortened
 from openlore.knowledge.files import Json
 from openlore.knowledge.freshness import is_sync_due, start_sync
 from openlore.knowledge.hooks import project_of, text_of
-from openlore.knowledge.resolution import Placed
+from openlore.knowledge.resolution import LevelEntry
 from openlore.knowledge.scope import open_project
 from openlore.knowledge.search import search
 
@@ -28,7 +28,7 @@ def respond(event: Json) -> str:
     return f"<lore-context>\n{_lines(found)}</lore-context>\n" if found else ""
 
 
-def _lines(found: Sequence[Placed]) -> str:
+def _lines(found: Sequence[LevelEntry]) -> str:
     lines = [
         one_line(f"[{each.level.name}] {each.entry.key}: {shortened(each.entry.value, MAX_BYTES)}")
         for each in found

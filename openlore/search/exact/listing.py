@@ -6,11 +6,11 @@ import bisect
 from collections.abc import Callable
 from itertools import compress
 
+from openlore.search.exact.coverage import Snapshots
 from openlore.search.exact.pack import DIRECTORY, Pack
-from openlore.search.exact.snapshot import Snapshots
 from openlore.search.reports import Ask
 from openlore.vfs.source import Kind, join
-from openlore.vfs.tree import Node
+from openlore.vfs.tree import VirtualPath
 
 
 class Listings:
@@ -23,8 +23,8 @@ class Listings:
         self._sieved: tuple[Pack | None, int, int] = (None, 0, 0)
         self._passed: list[int] = []
 
-    def children(self, directory: Node) -> list[Node]:
-        """As `Node.children`."""
+    def children(self, directory: VirtualPath) -> list[VirtualPath]:
+        """As `VirtualPath.children`."""
         if (packed := self._snapshots.find(directory)) is None:
             return directory.children()
         pack, top = packed
@@ -33,7 +33,9 @@ class Listings:
         for entry in self._entries(pack, top):
             name = pack.names[entry]
             kind = Kind.DIRECTORY if pack.kinds[entry] == DIRECTORY else Kind.FILE
-            nodes.append(Node(tree, f"{base}/{name}", kind, mount, join(directory.inner, name)))
+            nodes.append(
+                VirtualPath(tree, f"{base}/{name}", kind, mount, join(directory.inner, name))
+            )
         return nodes
 
     def _entries(self, pack: Pack, top: int) -> list[int]:

@@ -23,10 +23,10 @@ import struct
 from collections.abc import Iterator
 from typing import Any, Literal
 
+from openlore.base.text import decode
 from openlore.search.exact.grams import ROWS
 from openlore.search.exact.query import Query
 from openlore.search.selection import Piece
-from openlore.vfs.text import decode
 
 FILE_NAME = "pack"
 MAGIC = b"OpenLore pack 1\n"

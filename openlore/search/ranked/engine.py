@@ -7,11 +7,11 @@ import attrs
 from openlore.documents.text import read_text
 from openlore.search.ranked.passages import Passage, passage_of
 from openlore.search.ranked.pools import Pool
-from openlore.search.ranked.profile import LARGEST_FILE, Profile
+from openlore.search.ranked.profile import LARGEST_FILE, FileTerms
 from openlore.search.ranked.query import Query
-from openlore.search.ranked.scoring import Pick, rank
+from openlore.search.ranked.scoring import RankedFile, rank
 from openlore.search.ranked.weighing import Weights
-from openlore.vfs.tree import Node
+from openlore.vfs.tree import VirtualPath
 
 #: How many files are scored in full, unless more hits than that are asked for.
 CANDIDATES = 32
@@ -19,9 +19,9 @@ CANDIDATES = 32
 
 @attrs.frozen
 class Hit:
-    node: Node
-    profile: Profile
-    pick: Pick
+    node: VirtualPath
+    profile: FileTerms
+    pick: RankedFile
     weights: Weights
 
     @property

@@ -14,16 +14,16 @@ from pathlib import Path
 import attrs
 import numpy
 
+from openlore.search.exact.coverage import ancestors
 from openlore.search.exact.pack import stamp_of
-from openlore.search.exact.snapshot import ancestors
 from openlore.search.ranked import KIND
 from openlore.search.ranked.index import Index, Mask, Shard
-from openlore.search.ranked.pools import IndexedPool, LoosePool, Pool
-from openlore.search.ranked.profile import LARGEST_FILE, Profile, is_ranked, profile_of
+from openlore.search.ranked.pools import IndexedPool, Pool, UnindexedFiles
+from openlore.search.ranked.profile import LARGEST_FILE, FileTerms, is_ranked, profile_of
 from openlore.search.reports import Ask
 from openlore.vfs.folder import FolderSource, fold
 from openlore.vfs.source import Kind, below, join
-from openlore.vfs.tree import Mount, Node, Tree
+from openlore.vfs.tree import Mount, Tree, VirtualPath
 
 #: How much text one search reads for want of an index.
 MOST_UNINDEXED = 128 * 1024 * 1024
@@ -37,10 +37,10 @@ class _Profiles:
     """Those of unindexed files, by name and content, so that none can be out of date."""
 
     def __init__(self) -> None:
-        self._known: dict[tuple[str, bytes], Profile | None] = {}
+        self._known: dict[tuple[str, bytes], FileTerms | None] = {}
         self._size = 0
 
-    def of(self, name: str, content: bytes) -> Profile | None:
+    def of(self, name: str, content: bytes) -> FileTerms | None:
         key = name, hashlib.sha256(content).digest()
         if key not in self._known:
             if self._size > _MOST_REMEMBERED:
@@ -68,7 +68,7 @@ class _Cover:
     trusted: bool
     chosen: dict[Shard, Mask]
 
-    def take(self, node: Node) -> bool:
+    def take(self, node: VirtualPath) -> bool:
         """Choose the node, with all below it, if the index can speak for it."""
         path = join(self.subtree, node.inner)
         folded = fold(path)
@@ -92,7 +92,7 @@ class _Cover:
         return True
 
 
-class Gathering:
+class FileCollector:
     """Reading files stops after `seconds`; `left_out` then counts those that were not read."""
 
     def __init__(self, tree: Tree, ask: Ask, seconds: float) -> None:
@@ -100,11 +100,11 @@ class Gathering:
         self._ask = ask
         self._deadline = time.monotonic() + seconds
         self._covers: dict[str, _Cover | None] = {}
-        self._loose: dict[str, tuple[str, Node, Profile]] = {}
+        self._loose: dict[str, tuple[str, VirtualPath, FileTerms]] = {}
         self._bytes_read = 0
         self.left_out = 0
 
-    def add(self, top: Node, skip: str | None = None) -> None:
+    def add(self, top: VirtualPath, skip: str | None = None) -> None:
         """Links below `top` are not followed, and what cannot be read is passed over."""
         pending = [top]
         while pending:
@@ -123,10 +123,10 @@ class Gathering:
             for shard, mask in cover.chosen.items():
                 places.setdefault(shard, []).append((cover.subtree, cover.mount, mask))
         pools: list[Pool] = [IndexedPool(self._tree, *each) for each in places.items()]
-        pools.append(LoosePool(list(self._loose.values())))
+        pools.append(UnindexedFiles(list(self._loose.values())))
         return [pool for pool in pools if pool.size]
 
-    def _add_file(self, node: Node) -> None:
+    def _add_file(self, node: VirtualPath) -> None:
         assert node.mount is not None
         hook, cover = node.tree.before_read, self._cover(node)
         if hook:
@@ -146,7 +146,7 @@ class Gathering:
             # Two mounts may show one file.
             self._loose.setdefault(node.host_path or node.path, (order, node, profile))
 
-    def _cover(self, node: Node) -> _Cover | None:
+    def _cover(self, node: VirtualPath) -> _Cover | None:
         if node.mount is None:
             return None
         if node.mount.at not in self._covers:

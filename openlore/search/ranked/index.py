@@ -19,7 +19,7 @@ import tantivy
 from numpy.typing import NDArray
 
 from openlore.search.ranked.lock import provide_lock
-from openlore.search.ranked.profile import TIERS, Profile
+from openlore.search.ranked.profile import TIERS, FileTerms
 
 CATALOGUE, FILES, PROFILES = "catalogue.json", "files.json", "profiles"
 NUMBER_FIELD, LABEL_FIELD = "number", "label"
@@ -60,8 +60,8 @@ class Shard:
         provide_lock()
         self.searcher = tantivy.Index.open(str(directory)).searcher()
 
-    def profile(self, number: int) -> Profile:
-        return Profile(self._profiles[self.offsets.item(number) : self.offsets.item(number + 1)])
+    def profile(self, number: int) -> FileTerms:
+        return FileTerms(self._profiles[self.offsets.item(number) : self.offsets.item(number + 1)])
 
     def number_of(self, path: str) -> int | None:
         number = bisect_left(self.paths, path)

@@ -6,7 +6,7 @@ import attrs
 import numpy
 from numpy.typing import NDArray
 
-from openlore.search.ranked.profile import HEADING, SIZE, Numbers, Profile
+from openlore.search.ranked.profile import HEADING, SIZE, FileTerms, Numbers
 from openlore.search.ranked.weighing import Reals, Weights
 
 K1 = 0.8
@@ -42,7 +42,7 @@ class Matches:
 
 
 def match(
-    profiles: Sequence[Profile], weights: Weights, row_parts: Reals, passage_parts: Reals
+    profiles: Sequence[FileTerms], weights: Weights, row_parts: Reals, passage_parts: Reals
 ) -> Matches:
     """The first of either list of parts is the whole query."""
     usual = sum(len(profile.terms) for profile in profiles) / len(profiles)
@@ -50,8 +50,8 @@ def match(
     return Matches(*map(numpy.concatenate, zip(*found, strict=True)))
 
 
-def _batches(profiles: Sequence[Profile]) -> Iterator[list[Profile]]:
-    batch: list[Profile] = []
+def _batches(profiles: Sequence[FileTerms]) -> Iterator[list[FileTerms]]:
+    batch: list[FileTerms] = []
     rows = 0
     for profile in profiles:
         if batch and rows + len(profile.rows) > _ROWS_AT_ONCE:
@@ -63,7 +63,11 @@ def _batches(profiles: Sequence[Profile]) -> Iterator[list[Profile]]:
 
 
 def _match(
-    profiles: list[Profile], weights: Weights, row_parts: Reals, passage_parts: Reals, usual: float
+    profiles: list[FileTerms],
+    weights: Weights,
+    row_parts: Reals,
+    passage_parts: Reals,
+    usual: float,
 ) -> tuple[Reals, Reals, Reals, Reals, Reals, Reals, Integers]:
     table = numpy.concatenate([profile.rows for profile in profiles])
     lengths = numpy.array([len(profile.rows) for profile in profiles])

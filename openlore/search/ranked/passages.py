@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import attrs
 
-from openlore.search.ranked.profile import END, HEADING, START, Profile
+from openlore.search.ranked.profile import END, HEADING, START, FileTerms
 
 #: Of a longer passage, the snippet is the better half.
 LONGEST_SNIPPET = 440
@@ -19,7 +19,7 @@ class Passage:
     snippet: str
 
 
-def passage_of(text: str, profile: Profile, rows: Sequence[int]) -> Passage:
+def passage_of(text: str, profile: FileTerms, rows: Sequence[int]) -> Passage:
     """`rows` are its first and its last, and the better of the two."""
     first, last, better = (profile.rows[row].tolist() for row in rows)
     if not first[END] and len(profile.rows) > 1:

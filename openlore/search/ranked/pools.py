@@ -13,23 +13,16 @@ import attrs
 import numpy
 from tantivy import FieldType, Occur, Query
 
-from openlore.search.ranked.index import (
-    LABEL_FIELD,
-    NUMBER_FIELD,
-    SCHEMA,
-    TIER_FIELDS,
-    Mask,
-    Shard,
-)
-from openlore.search.ranked.profile import Profile
+from openlore.search.ranked.index import LABEL_FIELD, NUMBER_FIELD, SCHEMA, TIER_FIELDS, Mask, Shard
+from openlore.search.ranked.profile import FileTerms
 from openlore.vfs.source import Kind, below
-from openlore.vfs.tree import Mount, Node, Tree
+from openlore.vfs.tree import Mount, Tree, VirtualPath
 
 _MOST_RANGES = 4
 
 
 @attrs.frozen
-class Bid:
+class TermScores:
     """The points that a file gets for each tier that a term reaches in it, and for each label."""
 
     terms: Mapping[int, int]
@@ -55,13 +48,13 @@ class Pool(Protocol):
     def count_labels(self, keys: frozenset[int]) -> dict[int, int]:
         """The same, for those that any file has."""
 
-    def best(self, bid: Bid, limit: int) -> list[Candidate]:
+    def best(self, bid: TermScores, limit: int) -> list[Candidate]:
         """At least the `limit` files with the most points, of those that have any."""
 
-    def node(self, number: int) -> Node:
+    def node(self, number: int) -> VirtualPath:
         """A candidate, in the view."""
 
-    def profile(self, number: int) -> Profile: ...
+    def profile(self, number: int) -> FileTerms: ...
 
 
 class IndexedPool:
@@ -82,7 +75,7 @@ class IndexedPool:
         known = self._shard.label_keys & keys
         return {key: count for key in known if (count := self._count(LABEL_FIELD, key))}
 
-    def best(self, bid: Bid, limit: int) -> list[Candidate]:
+    def best(self, bid: TermScores, limit: int) -> list[Candidate]:
         offers = [(LABEL_FIELD, key, points) for key, points in bid.labels.items()]
         for field, step in zip(TIER_FIELDS, bid.steps, strict=True):
             offers += [(field, term, points * step) for term, points in bid.terms.items() if step]
@@ -101,13 +94,13 @@ class IndexedPool:
             for number, (points, _) in zip(cast(list[int], numbers), hits, strict=True)
         ]
 
-    def node(self, number: int) -> Node:
+    def node(self, number: int) -> VirtualPath:
         subtree, mount, _ = next(place for place in self._places if place[2][number])
         inner = below(self._shard.paths[number], subtree) or ""
         path = posixpath.join(mount.at, inner) if inner else mount.at
-        return Node(self._tree, path, Kind.FILE, mount, inner)
+        return VirtualPath(self._tree, path, Kind.FILE, mount, inner)
 
-    def profile(self, number: int) -> Profile:
+    def profile(self, number: int) -> FileTerms:
         return self._shard.profile(number)
 
     def _count(self, field: str, key: int) -> int:
@@ -143,10 +136,10 @@ def _filter_for(mask: Mask, shard: Shard) -> tuple[Occur, Query]:
     return occur, Query.const_score_query(query, 0)
 
 
-class LoosePool:
+class UnindexedFiles:
     """Files that were read for this search: each with its `Candidate.order`, node and profile."""
 
-    def __init__(self, files: Sequence[tuple[str, Node, Profile]]) -> None:
+    def __init__(self, files: Sequence[tuple[str, VirtualPath, FileTerms]]) -> None:
         self._files = files
         self.size = len(files)
         self._tiers: dict[int, numpy.ndarray[tuple[int], numpy.dtype[numpy.uint8]]] = {}
@@ -169,7 +162,7 @@ class LoosePool:
                 counts[key] = counts.get(key, 0) + 1
         return counts
 
-    def best(self, bid: Bid, limit: int) -> list[Candidate]:
+    def best(self, bid: TermScores, limit: int) -> list[Candidate]:
         """`count_terms` must have been asked about the bid's terms."""
         factors = numpy.cumsum([0, *bid.steps])
         totals = numpy.zeros(self.size, int)
@@ -183,8 +176,8 @@ class LoosePool:
             if points
         ]
 
-    def node(self, number: int) -> Node:
+    def node(self, number: int) -> VirtualPath:
         return self._files[number][1]
 
-    def profile(self, number: int) -> Profile:
+    def profile(self, number: int) -> FileTerms:
         return self._files[number][2]

@@ -27,7 +27,7 @@ TIERS = (0.0, 0.45, 0.6, 0.72, 0.82, 0.89, 0.94)
 _TIER_HEAD_WEIGHT = 8
 _TIER_LENGTH = 1500
 
-# The columns of `Profile.rows`: how many terms, where in the text, and the row of its heading.
+# The columns of `FileTerms.rows`: how many terms, where in the text, and the row of its heading.
 SIZE, START, END, HEADING = range(4)
 
 _COUNTS = struct.Struct("=4I")
@@ -39,7 +39,7 @@ _NOT_TEXT = (".pdf", ".svg", ".map", ".min.js", ".min.css")
 Numbers = NDArray[numpy.uint32]
 
 
-class Profile:
+class FileTerms:
     def __init__(self, data: bytes | memoryview) -> None:
         self.data = data
         terms, rows, labels, notes = _COUNTS.unpack_from(data)
@@ -72,7 +72,7 @@ def is_ranked(name: str) -> bool:
     return not name.lower().endswith(_NOT_TEXT)
 
 
-def profile_of(name: str, content: bytes) -> Profile | None:
+def profile_of(name: str, content: bytes) -> FileTerms | None:
     """None for a file that is binary or blank. `name` has no directory."""
     text = text_of(content)
     if not text or text.isspace():
@@ -98,7 +98,7 @@ def profile_of(name: str, content: bytes) -> Profile | None:
     notes = json.dumps([title, list(labels.values()), headings]).encode()
     notes += b" " * (-len(notes) % 4)
     counts = _COUNTS.pack(len(terms), len(rows) // 4, len(labels), len(notes))
-    return Profile(b"".join((counts, terms, rows, array("I", labels), notes)))
+    return FileTerms(b"".join((counts, terms, rows, array("I", labels), notes)))
 
 
 def _rows(document: Document, text: str) -> Iterator[tuple[int, int, str | None]]:

@@ -6,7 +6,7 @@ import attrs
 import numpy
 
 from openlore.search.ranked.matching import match
-from openlore.search.ranked.profile import Profile
+from openlore.search.ranked.profile import FileTerms
 from openlore.search.ranked.weighing import Label, Reals, Weights
 
 #: The weights for a short query and for a long one. A few words name a subject, which a title
@@ -34,7 +34,7 @@ BRIEF, LONG = 1000, 100_000
 
 
 @attrs.frozen
-class Pick:
+class RankedFile:
     #: Which of the profiles it is.
     number: int
     signals: dict[str, float]
@@ -46,7 +46,7 @@ class Pick:
     clause: range
 
 
-def rank(profiles: Sequence[Profile], weights: Weights) -> Iterator[Pick]:
+def rank(profiles: Sequence[FileTerms], weights: Weights) -> Iterator[RankedFile]:
     """Best first. What the earlier picks cover counts for less in the later ones."""
     whole, clauses = [range(len(weights.query.words))], weights.clauses()
     phrases, stretches = weights.stretches(PHRASE_WORDS), weights.stretches(STRETCH_WORDS)
@@ -84,7 +84,7 @@ def rank(profiles: Sequence[Profile], weights: Weights) -> Iterator[Pick]:
         scores = fixed + worth["labels"] * signals["labels"] + worth["novelty"] * signals["novelty"]
         # Rounded, so that equal files keep their order whatever the noise in the arithmetic.
         number = int(scores.round(5).argmax())
-        yield Pick(
+        yield RankedFile(
             number,
             {name: weight * signals[name].item(number) for name, weight in worth.items()},
             found.shown[number].tolist(),
@@ -107,7 +107,7 @@ def _scaled(scores: Reals) -> Reals:
 class _Labels:
     """Which files have which of the labels that the query names."""
 
-    def __init__(self, profiles: Sequence[Profile], labels: Sequence[Label]) -> None:
+    def __init__(self, profiles: Sequence[FileTerms], labels: Sequence[Label]) -> None:
         self._labels = labels
         self.weights: Reals = numpy.array([label.weight for label in labels], numpy.float32)
         keys = [[label.key in profile.label_keys for label in labels] for profile in profiles]

@@ -9,7 +9,7 @@ import attrs
 import numpy
 from numpy.typing import NDArray
 
-from openlore.search.ranked.pools import Bid, Pool
+from openlore.search.ranked.pools import Pool, TermScores
 from openlore.search.ranked.query import Query
 
 #: A longer query keeps its rarest terms.
@@ -66,12 +66,12 @@ class Weights:
         }
         self._lay_out()
 
-    def bid(self) -> Bid:
+    def bid(self) -> TermScores:
         weights: dict[int, float] = {}
         for word in self.query.words:
             if word.term in self.counts:
                 weights[word.term] = max(word.weight, weights.get(word.term, 0))
-        return Bid(
+        return TermScores(
             {term: math.ceil(_POINTS * w * self.rarities[term]) for term, w in weights.items()},
             _FINE_STEPS if len(weights) <= _FEW_TERMS else _COARSE_STEPS,
             {label.key: 1 + int(_POINTS * _LABEL_STEP * label.rarity) for label in self.labels},

@@ -12,7 +12,7 @@ from openlore.shell.expand.braces import expand_braces
 from openlore.shell.expand.parameters import expand_names, expand_parameter
 from openlore.shell.expand.pathnames import expand_pathname
 from openlore.shell.expand.splitting import DEFAULT_IFS, Kind, Piece, split_fields
-from openlore.shell.expand.store import Entry, Store
+from openlore.shell.expand.store import Entry, VariableAccess
 from openlore.shell.state import State
 from openlore.shell.syntax import ParseError, Syntax, TooDeep, nodes
 from openlore.shell.syntax.parser import parse_document
@@ -23,7 +23,7 @@ _REGEX_SPECIAL = re.compile(r"[\\.\[()*+?{|^$]")
 _REGEX_BRACKET = re.compile(r"\\.|(\[\^?\]?(?:\[([:.=]).*?\2\]|[^\]])*\])", re.DOTALL)
 
 
-class Surroundings(Protocol):
+class ExpansionContext(Protocol):
     """What expansion needs of the interpreter."""
 
     @property
@@ -38,11 +38,11 @@ class Surroundings(Protocol):
 
 
 class Expander:
-    def __init__(self, surroundings: Surroundings) -> None:
+    def __init__(self, surroundings: ExpansionContext) -> None:
         self._surroundings = surroundings
         self.state = surroundings.state
         self.complain = surroundings.complain
-        self.store = Store(self)
+        self.store = VariableAccess(self)
 
     @property
     def syntax(self) -> Syntax:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from attrs import define
 
+from openlore.base.text import decode, encode
 from openlore.patterns import Glob
 from openlore.shell import quoting
 from openlore.shell.arrays import Array, IndexedArray
@@ -21,7 +22,6 @@ from openlore.shell.state import State
 from openlore.shell.syntax.escapes import dollar_quoted
 from openlore.shell.syntax.nodes import Parameter, Word
 from openlore.shell.variables import UNSET, Variable
-from openlore.vfs.text import decode, encode
 
 if TYPE_CHECKING:
     from openlore.shell.expand.expander import Expander

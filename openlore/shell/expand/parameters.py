@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from attrs import evolve
 
 from openlore.shell.arrays import Array
-from openlore.shell.errors import Abandon, Fatal, ShellError
+from openlore.shell.errors import AbortLine, Fatal, ShellError
 from openlore.shell.expand.operators import Value, apply_operator, character_count
 from openlore.shell.expand.splitting import Kind, Piece
 from openlore.shell.expand.store import is_bad_key, split_reference
@@ -117,7 +117,7 @@ def _indirect(expander: Expander, node: Parameter, quoted: bool) -> Value:
 
 def _length(expander: Expander, value: Value) -> int:
     if value.place and is_bad_key(value.place[1]) and value.variable.value is not None:
-        raise Abandon
+        raise AbortLine
     if not isinstance(value.content, list):
         return character_count(expander.state, value.content or "")
     is_array = isinstance(value.variable.value, Array)

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from openlore.base.text import encode
 from openlore.patterns import PatternError, compile_glob, has_magic, unescape
 from openlore.shell.errors import ShellError
 from openlore.shell.state import State
 from openlore.vfs.source import Kind
-from openlore.vfs.text import encode
-from openlore.vfs.tree import Node
+from openlore.vfs.tree import VirtualPath
 from openlore.vfs.view import View
 
 _NAMES_A_DOT = re.compile(r"(?:[?*]\([^()]*\))*(?:[?*+@]\((?:[^()]*\|)?)?\\?\.").match
@@ -83,7 +83,7 @@ class _Search:
             if child.is_directory:
                 yield from self._descendants(f"{path}{child.name}/", last)
 
-    def _children(self, path: str, *, hidden: bool) -> list[Node]:
+    def _children(self, path: str, *, hidden: bool) -> list[VirtualPath]:
         try:
             children = self._view.list(self._absolute(path))
         except OSError:

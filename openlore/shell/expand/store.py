@@ -50,7 +50,7 @@ def split_reference(text: str) -> tuple[str, str | None] | None:
     return (name, rest[:-1]) if closes_last and len(rest) > 1 else None
 
 
-class Store:
+class VariableAccess:
     def __init__(self, expander: Expander) -> None:
         self._expander = expander
         self._state = expander.state

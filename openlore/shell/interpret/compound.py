@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
+from openlore.base.text import decode
 from openlore.shell.errors import LoopJump, ShellError
 from openlore.shell.interpret import conditions
 from openlore.shell.interpret.jobs import run_background, run_pipeline
@@ -15,7 +16,6 @@ from openlore.shell.state import Function
 from openlore.shell.syntax import nodes
 from openlore.shell.syntax.printer import command_text
 from openlore.shell.variables import UNSET, Variable, is_name
-from openlore.vfs.text import decode
 
 if TYPE_CHECKING:
     from openlore.shell.interpret.interpreter import Interpreter

@@ -6,6 +6,7 @@ import operator
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from openlore.base.text import encode
 from openlore.patterns import Dialect, PatternError, compile_text_regex
 from openlore.shell.arrays import IndexedArray
 from openlore.shell.errors import ArithmeticFault
@@ -16,7 +17,6 @@ from openlore.shell.variables import UNSET, Variable
 from openlore.vfs.devices import descriptor_named
 from openlore.vfs.source import Kind, Stat
 from openlore.vfs.streams import EmptyReader, NullWriter, Reader
-from openlore.vfs.text import encode
 
 if TYPE_CHECKING:
     from openlore.shell.interpret.interpreter import Interpreter

@@ -6,10 +6,10 @@ from typing import TypeVar
 
 from attrs import define
 
+from openlore.base.text import encode
 from openlore.shell.call import Streams
 from openlore.vfs.errors import describe
 from openlore.vfs.streams import Reader, Writer
-from openlore.vfs.text import encode
 
 Stream = Reader | Writer
 S = TypeVar("S", bound=Stream)

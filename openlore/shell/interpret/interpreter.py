@@ -10,7 +10,7 @@ from attrs import frozen
 
 from openlore.shell.call import CommandTable, Host, Streams
 from openlore.shell.errors import (
-    Abandon,
+    AbortLine,
     ArithmeticFault,
     Exit,
     Fatal,
@@ -35,7 +35,7 @@ from openlore.vfs.view import View
 
 
 @frozen
-class World:
+class SharedState:
     """What a shell shares with all of its subshells."""
 
     view: View
@@ -45,7 +45,7 @@ class World:
 
 
 class Interpreter:
-    def __init__(self, world: World, state: State, descriptors: Descriptors) -> None:
+    def __init__(self, world: SharedState, state: State, descriptors: Descriptors) -> None:
         self.world = world
         self.view = world.view
         self.host = world.host
@@ -169,7 +169,7 @@ class Interpreter:
                 return status
             try:
                 status = self.execute(line)
-            except Abandon as abandon:
+            except AbortLine as abandon:
                 if self.is_subshell or abandon.whole_script:
                     raise
                 status = self.state.status = 1
@@ -213,7 +213,7 @@ class Interpreter:
             return Exit(self.fatal_status)
         if errexit and not isinstance(error, ArithmeticFault):
             return Exit(1)
-        return Abandon(whole_script=not isinstance(error, ShellError))
+        return AbortLine(whole_script=not isinstance(error, ShellError))
 
     def test(self, node: nodes.Command) -> int:
         """Execute a command whose failure is expected and handled."""
@@ -328,7 +328,7 @@ class Interpreter:
             return run()
         except (Exit, Return, LoopJump) as jump:
             return jump.status
-        except Abandon:
+        except AbortLine:
             return 1
         except PipeClosed:
             return simple.BROKEN_PIPE

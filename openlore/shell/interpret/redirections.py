@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from itertools import count
 from typing import TYPE_CHECKING
 
+from openlore.base.text import encode
 from openlore.shell.errors import ArithmeticFault, ShellError
 from openlore.shell.interpret.descriptors import Displaced, Stream
 from openlore.shell.syntax.nodes import Redirect
@@ -15,7 +16,6 @@ from openlore.vfs.devices import descriptor_named
 from openlore.vfs.errors import describe, failure, not_found
 from openlore.vfs.source import Kind
 from openlore.vfs.streams import BytesReader, Reader, Writer
-from openlore.vfs.text import encode
 
 if TYPE_CHECKING:
     from openlore.shell.interpret.interpreter import Interpreter

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from openlore.config.limits import LimitExceeded
+from openlore.base.config.limits import LimitExceeded
 from openlore.shell.call import CommandTable, Host, IncompleteInput, Interrupted, Streams
 from openlore.shell.errors import Exit
 from openlore.shell.interpret.descriptors import Descriptors
-from openlore.shell.interpret.interpreter import Interpreter, World
+from openlore.shell.interpret.interpreter import Interpreter, SharedState
 from openlore.shell.interpret.pipes import ClientReader
 from openlore.shell.interpret.startup import initial_state, restored_state, saved_state
 from openlore.shell.interpret.tasks import Scheduler
@@ -40,7 +40,7 @@ class Shell:
             start = initial_state(cwd, variables, interactive=interactive)
         else:
             start = restored_state(state, interactive=interactive, nesting=nesting)
-        world = World(view, commands, host, Scheduler(host))
+        world = SharedState(view, commands, host, Scheduler(host))
         self._interpreter = Interpreter(world, start, Descriptors(Streams({})))
         self._attached: Streams | None = None
         self.exited = False

@@ -5,11 +5,11 @@ from __future__ import annotations
 from itertools import chain, count
 from typing import TYPE_CHECKING
 
+from openlore.base.text import decode
 from openlore.shell.interpret.pipes import Capture, PipeReader, PipeWriter
 from openlore.shell.interpret.redirections import run_redirected
 from openlore.shell.syntax import ParseError, nodes, parse
 from openlore.vfs.errors import describe
-from openlore.vfs.text import decode
 
 if TYPE_CHECKING:
     from openlore.shell.interpret.interpreter import Interpreter

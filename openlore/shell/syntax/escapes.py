@@ -3,7 +3,7 @@
 import re
 from enum import Enum
 
-from openlore.vfs.text import decode, encode
+from openlore.base.text import decode, encode
 
 _COMMON = rb"x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{1,4}|U[0-9a-fA-F]{1,8}|[abeEfnrtv\\]"
 _NAMED = dict(zip(b"abeEfnrtv\\'\"?", b"\a\b\x1b\x1b\f\n\r\t\v\\'\"?", strict=True))

@@ -5,13 +5,13 @@ import re
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from openlore.base.text import decode
 from openlore.commands.awk import awk
 from openlore.commands.awk.errors import ProgramError
 from openlore.commands.awk.parser import parse
 from openlore.commands.awk.reader import RecordReader
 from openlore.commands.awk.regexes import compile_pattern, trimmer
 from openlore.commands.awk.scanner import BUILTINS
-from openlore.vfs.text import decode
 from support.commands import run_command
 
 quick = settings(derandomize=True, max_examples=250, deadline=None, database=None)

@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from openlore.base.text import decode, encode
 from openlore.commands.files._magic import identify
 from openlore.commands.files._quoting import quoted, quoted_if_needed
 from openlore.commands.files._sizes import human
@@ -20,7 +21,6 @@ from openlore.commands.files.tail import tail
 from openlore.commands.files.wc import wc
 from openlore.shell.call import Call, Host, Streams
 from openlore.vfs.streams import BufferWriter, EmptyReader, NullWriter, Reader
-from openlore.vfs.text import decode, encode
 from support.commands import BareRuntime, run_command, run_script, view_of
 
 NEW_YEAR_2020 = 1577836800

@@ -4,7 +4,7 @@ import pytest
 
 from openlore.commands.jq import libjq
 from openlore.commands.jq.command import jq
-from openlore.shell.call import Facts, Host
+from openlore.shell.call import Host, ServerInfo
 from support.commands import Outcome, run_command, run_script
 from support.programs import missing
 
@@ -13,7 +13,7 @@ from support.programs import missing
 def host(request):
     if libjq.LIBRARIES[request.param] is None:
         missing("the pyjq extra is not installed")
-    return Host(Facts(jq_engine=request.param))
+    return Host(ServerInfo(jq_engine=request.param))
 
 
 def test_the_chosen_engine_runs(host):
@@ -106,7 +106,7 @@ def test_raw_output0_refuses_a_nul():
 
 def test_a_missing_engine_is_named(monkeypatch):
     monkeypatch.setitem(libjq.LIBRARIES, "pyjq", None)
-    outcome = run_command(jq, "-n", "1", host=Host(Facts(jq_engine="pyjq")))
+    outcome = run_command(jq, "-n", "1", host=Host(ServerInfo(jq_engine="pyjq")))
     assert (outcome.status, b"jq_engine is pyjq" in outcome.stderr) == (2, True)
 
 

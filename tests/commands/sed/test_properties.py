@@ -3,9 +3,9 @@ from unittest.mock import patch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from openlore.base.text import decode
 from openlore.commands.sed import compiler, editor
 from openlore.commands.sed.command import sed
-from openlore.vfs.text import decode
 from support.commands import run_command
 
 # Nothing here can loop: there is no label, and no `D`.

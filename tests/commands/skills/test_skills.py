@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from openlore.base.errors import ConfigError
 from openlore.commands.skills.custom import load_skills
-from openlore.config.errors import ConfigError
 from support.commands import DOCS, run_script, view_of
 from support.daemon import OPENLORE, Daemon, free_ports, wait_until
 from support.http import fetch

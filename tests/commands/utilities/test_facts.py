@@ -1,9 +1,9 @@
 import pytest
 
+from openlore.base.version import VERSION
 from openlore.commands.utilities.clear import clear
 from openlore.commands.utilities.facts import hostname, id_, nproc, uname, version, whoami
-from openlore.shell.call import Facts, Host
-from openlore.version import VERSION
+from openlore.shell.call import Host, ServerInfo
 from support.commands import run_command
 
 
@@ -26,7 +26,7 @@ def test_an_anonymous_caller(command, arguments, expected):
 
 
 def test_a_named_caller():
-    host = Host(Facts(identity="backend"))
+    host = Host(ServerInfo(identity="backend"))
     assert run_command(whoami, host=host).stdout == b"backend\n"
     assert run_command(id_, "-un", host=host).stdout == b"backend\n"
 

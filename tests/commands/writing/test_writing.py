@@ -2,7 +2,7 @@
 
 import pytest
 
-from openlore.config.limits import Limits
+from openlore.base.config.limits import Limits
 from openlore.vfs.folder import UNFILTERED, FolderSource
 from openlore.vfs.tree import Mount
 from openlore.vfs.view import View

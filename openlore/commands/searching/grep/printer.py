@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from openlore.base.text import encode
 from openlore.commands.options import Options
 from openlore.commands.searching._common import Output, is_utf8
 from openlore.commands.searching.grep.colors import Palette
 from openlore.commands.searching.grep.options import Request
-from openlore.search.found import Sheaf
+from openlore.search.found import FileBatch
 from openlore.search.selection import Line
-from openlore.vfs.text import encode
 
 # The digits of the largest offset, which is what a pipe must allow for.
 _WIDEST_NUMBER = 19
@@ -81,7 +81,7 @@ class Printer:
         head = self._plain_head(name)
         self._output.write(head + (self._terminator + head).join(lines) + self._terminator)
 
-    def sheaf(self, prefix: str, sheaf: Sheaf) -> bool:
+    def sheaf(self, prefix: str, sheaf: FileBatch) -> bool:
         """Whether any line matched."""
         mark = b":" if self._numbers else None
         texts = sheaf.format(self._request.matcher, lambda n: self._plain_head(prefix + n), mark)

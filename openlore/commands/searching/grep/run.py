@@ -10,7 +10,7 @@ from openlore.commands.searching._common import Output, index_of, is_utf8
 from openlore.commands.searching.grep.options import Mode, Request
 from openlore.commands.searching.grep.printer import Printer
 from openlore.search.exact.query import ANYTHING, query_for
-from openlore.search.found import Misses, Packed, Sheaf, Unread, Wanted
+from openlore.search.found import FileBatch, Misses, Packed, SearchNeeds, Unread
 from openlore.search.reports import no_reports
 from openlore.search.selection import UNLIMITED, Piece, Selection, in_pieces
 from openlore.search.walking import Walk
@@ -18,7 +18,7 @@ from openlore.vfs.devices import descriptor_named
 from openlore.vfs.errors import describe, failure
 from openlore.vfs.source import Kind
 from openlore.vfs.streams import Reader
-from openlore.vfs.tree import Node
+from openlore.vfs.tree import VirtualPath
 
 
 class _Finished(Exception):
@@ -102,10 +102,10 @@ class Run:
         if start is not None and self._selected_end is not None:
             context.stdin.seek(start + self._selected_end)
 
-    def _directory(self, prefix: str, top: Node) -> None:
+    def _directory(self, prefix: str, top: VirtualPath) -> None:
         request, context = self._request, self._context
         self._show_names(True)
-        wanted = Wanted(
+        wanted = SearchNeeds(
             ANYTHING if request.invert else query_for(self._matcher.syntax.root),
             margin=max(request.before, request.after),
             misses=request.mode in (Mode.COUNT, Mode.WITHOUT_MATCH),
@@ -116,7 +116,7 @@ class Run:
         for found in Walk(request.scope, wanted, ask, follow).below(top):
             if isinstance(found, Packed):
                 self._search(prefix + found.name, found.pieces, found.size, is_text=True)
-            elif isinstance(found, Sheaf):
+            elif isinstance(found, FileBatch):
                 self._sheaf(prefix, found)
             elif isinstance(found, Misses):
                 self._conclude([prefix + name for name in found.names], 0)
@@ -127,7 +127,7 @@ class Run:
             elif not context.options.has("no-messages"):
                 self._say(f"{prefix}{found.name}: warning: recursive directory loop")
 
-    def _sheaf(self, prefix: str, sheaf: Sheaf) -> None:
+    def _sheaf(self, prefix: str, sheaf: FileBatch) -> None:
         if self._request.mode is Mode.LINES:
             self._selected_any |= self._printer.sheaf(prefix, sheaf)
         elif self._request.mode is Mode.COUNT:
@@ -138,7 +138,7 @@ class Run:
             for name in sheaf.matching_names(self._matcher):
                 self._conclude([prefix + name], 1)
 
-    def _node(self, name: str, node: Node) -> None:
+    def _node(self, name: str, node: VirtualPath) -> None:
         try:
             reader = node.open()
         except OSError as error:

@@ -4,7 +4,7 @@ from openlore.commands.context import Context
 from openlore.commands.declare import command
 from openlore.commands.searching._common import Output
 from openlore.commands.searching.rg.decoding import load_codecs
-from openlore.commands.searching.rg.options import OPTIONS, Flags, Mistake
+from openlore.commands.searching.rg.options import OPTIONS, Flags, OptionError
 from openlore.commands.searching.rg.run import Run
 from openlore.commands.searching.rg.types import file_types
 
@@ -31,7 +31,7 @@ def rg(context: Context) -> int:
                 context.print(f"{name}: {', '.join(sorted(globs))}")
         else:
             status = Run(context, flags, output).run()
-    except Mistake as mistake:
+    except OptionError as mistake:
         output.complain(str(mistake))
         return 2
     output.flush()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from openlore.commands.searching.rg.options import Mistake
+from openlore.commands.searching.rg.options import OptionError
 
 _NAMES = ("black", "red", "green", "yellow", "blue", "magenta", "cyan", "white")
 _DEFAULTS = ("path:fg:magenta", "line:fg:green", "match:fg:red", "match:style:bold")
@@ -25,7 +25,7 @@ class Colors:
         for spec in (*_DEFAULTS, *specs):
             found = _SPEC.fullmatch(spec.lower())
             if found is None:
-                raise Mistake(
+                raise OptionError(
                     f"invalid color spec format: '{spec}'. Valid format is "
                     "'(path|line|column|match):(fg|bg|style):(value)'."
                 )
@@ -59,5 +59,5 @@ def _color(name: str, intense: bool) -> str:
     parts = name.split(",")
     numbers = [int(part, 16 if "x" in part else 10) for part in parts if _NUMBER.fullmatch(part)]
     if len(numbers) != len(parts) or len(parts) not in (1, 3) or max(numbers) > 255:
-        raise Mistake(f"unrecognized color name '{name}'. Choose from: {', '.join(_NAMES)}")
+        raise OptionError(f"unrecognized color name '{name}'. Choose from: {', '.join(_NAMES)}")
     return f"8;{5 if len(parts) == 1 else 2};{';'.join(map(str, numbers))}"

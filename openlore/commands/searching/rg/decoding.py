@@ -12,7 +12,7 @@ import lzma
 import zlib
 from collections.abc import Callable, Iterator
 
-from openlore.commands.searching.rg.options import Mistake
+from openlore.commands.searching.rg.options import OptionError
 from openlore.vfs.errors import failure
 from openlore.vfs.streams import CHUNK, Reader
 
@@ -52,7 +52,7 @@ def codec_for(label: str) -> str:
     if label in ("auto", "none"):
         return label
     if label.lower() not in _CODECS:
-        raise Mistake(f"grep config error: unknown encoding: {label}")
+        raise OptionError(f"grep config error: unknown encoding: {label}")
     return _CODECS[label.lower()]
 
 

@@ -182,5 +182,5 @@ def _unescape(escape: re.Match[str]) -> str:
     )
 
 
-class Mistake(Exception):
+class OptionError(Exception):
     """Ends the command with status 2. ripgrep 13 prints these without its name."""

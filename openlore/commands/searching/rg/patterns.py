@@ -8,7 +8,8 @@ from collections.abc import Iterator
 
 import attrs
 
-from openlore.commands.searching.rg.options import Flags, Mistake
+from openlore.base.text import decode
+from openlore.commands.searching.rg.options import Flags, OptionError
 from openlore.patterns import Dialect, Match, PatternError, charsets, compose
 from openlore.patterns.dialects import parse
 from openlore.patterns.modern import LocatedError
@@ -28,7 +29,6 @@ from openlore.patterns.tree import (
     walk,
 )
 from openlore.search.matching import LineMatcher
-from openlore.vfs.text import decode
 
 _NOT_LITERAL = re.compile(r"\\[pPxuU]\{[^}]*\}|\\[pP].|\\x..|\\.|\(\?P?<\w+>|\(\?[\w-]+|\[:\w+:\]")
 _META = re.compile(r"[\\.+*?()|\[\]{}^$#&~-]")
@@ -100,7 +100,7 @@ def matcher_for(patterns: list[str], flags: Flags) -> LineMatcher:
     engine = flags.choice("engine", "default", "pcre2", "auto") if chosen == "engine" else chosen
     try:
         return _build(recipe, Dialect.PERL if engine == "pcre2" else Dialect.RUST)
-    except Mistake:
+    except OptionError:
         if engine not in ("auto", "auto-hybrid-regex"):
             raise
         return _build(recipe, Dialect.PERL)
@@ -120,11 +120,11 @@ def _build(recipe: _Recipe, dialect: Dialect) -> LineMatcher:
         if dialect is Dialect.PERL:
             matcher.regex.matches(b"")  # Some mistakes show only when an engine is built.
     except PatternError as error:
-        raise Mistake(_explain(error, pattern, dialect)) from None
+        raise OptionError(_explain(error, pattern, dialect)) from None
     if dialect is Dialect.RUST and not recipe.multiline and terminator == "\n":
         for node in nodes:
             if node == charsets.of("\n") or (isinstance(node, Literal) and "\n" in node.text):
-                raise Mistake(_NEEDS_MULTILINE)
+                raise OptionError(_NEEDS_MULTILINE)
     return matcher
 
 

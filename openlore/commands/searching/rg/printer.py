@@ -6,17 +6,17 @@ from collections.abc import Iterator
 
 import regex
 
+from openlore.base.text import decode, encode
 from openlore.commands.context import Context
 from openlore.commands.searching._common import Output
 from openlore.commands.searching.rg.colors import Colors
-from openlore.commands.searching.rg.options import Flags, Mistake
+from openlore.commands.searching.rg.options import Flags, OptionError
 from openlore.commands.searching.rg.patterns import SpanningMatcher, expand
 from openlore.commands.searching.rg.results import Passage, Subject, passages
 from openlore.patterns.engines import Span
-from openlore.search.found import Sheaf
+from openlore.search.found import FileBatch
 from openlore.search.matching import LineMatcher
 from openlore.search.selection import Line, Selection
-from openlore.vfs.text import decode, encode
 
 _GRAPHEME = regex.compile(r"\X")
 
@@ -59,7 +59,7 @@ class Style:
             self.separator = None
         self.slash = flags.separator("path-separator", "/") or "/"
         if len(encode(self.slash)) > 1:
-            raise Mistake(f"A path separator must be exactly one byte, but got '{self.slash}'.")
+            raise OptionError(f"A path separator must be exactly one byte, but got '{self.slash}'.")
         self.locates_matches = (
             colored
             or self.column
@@ -105,7 +105,7 @@ class Printer:
         head, newline = self._path_field(name, True), self._style.newline
         self._output.write(head + (newline + head).join(lines) + newline)
 
-    def sheaf(self, prefix: str, sheaf: Sheaf) -> bool:
+    def sheaf(self, prefix: str, sheaf: FileBatch) -> bool:
         """Whether any line matched."""
         mark = self._style.marks[True] if self._style.numbers else None
         texts = sheaf.format(self._matcher, lambda n: self._path_field(prefix + n, True), mark)

@@ -9,18 +9,26 @@ from openlore.commands.context import Context
 from openlore.commands.searching._common import Output, index_of, read_patterns
 from openlore.commands.searching.rg import decoding
 from openlore.commands.searching.rg.ignore import GlobError, last_match, parse_rule
-from openlore.commands.searching.rg.options import Flags, Mistake
+from openlore.commands.searching.rg.options import Flags, OptionError
 from openlore.commands.searching.rg.patterns import matcher_for
 from openlore.commands.searching.rg.printer import Style
 from openlore.commands.searching.rg.scope import FilteredScope, Filters
 from openlore.commands.searching.rg.searcher import Binary, Searcher
-from openlore.search.found import NAMES_ONLY, Misses, Packed, Sheaf, Trouble, Unread, Wanted
+from openlore.search.found import (
+    NAMES_ONLY,
+    FileBatch,
+    Misses,
+    Packed,
+    SearchNeeds,
+    Unread,
+    WalkError,
+)
 from openlore.search.reports import no_reports
 from openlore.search.walking import Walk
 from openlore.vfs.devices import descriptor_named
 from openlore.vfs.errors import describe, failure
 from openlore.vfs.streams import BufferWriter, BytesReader, EmptyReader, Reader
-from openlore.vfs.tree import Node
+from openlore.vfs.tree import VirtualPath
 
 _NOTHING_SEARCHED = (
     "No files were searched, which means ripgrep probably applied a filter you didn't expect.\n"
@@ -46,7 +54,7 @@ class Run:
         try:
             self._pre_globs = [r for g in flags.texts("pre-glob") if (r := parse_rule(g, False))]
         except GlobError as error:
-            raise Mistake(str(error)) from None
+            raise OptionError(str(error)) from None
         self._implicit = not self._words
         if self._implicit:
             self._words = ["-" if self._reads_input() else ""]
@@ -64,14 +72,16 @@ class Run:
         flags = self._flags
         if not flags.last("regexp", "file"):
             if not self._words:
-                raise Mistake("error: no pattern given; usage: rg [OPTION]... PATTERN [PATH]...")
+                raise OptionError(
+                    "error: no pattern given; usage: rg [OPTION]... PATTERN [PATH]..."
+                )
             return [self._words.pop(0)]
         patterns = flags.texts("regexp")
         for word in flags.texts("file"):
             try:
                 patterns += [line.removesuffix("\r") for line in read_patterns(self._context, word)]
             except OSError as error:
-                raise Mistake(_describe(word, error)) from None
+                raise OptionError(_describe(word, error)) from None
         return patterns
 
     def _reads_input(self) -> bool:
@@ -86,7 +96,7 @@ class Run:
         stdin.unread(start)
         return bool(start)
 
-    def _directory(self, word: str) -> Node | None:
+    def _directory(self, word: str) -> VirtualPath | None:
         if word == "-" or not (word or self._implicit):
             return None
         try:
@@ -96,8 +106,8 @@ class Run:
         return node if node.is_directory else None
 
     def _walk(
-        self, word: str, top: Node, wanted: Wanted
-    ) -> Iterator[Unread | Packed | Sheaf | Misses]:
+        self, word: str, top: VirtualPath, wanted: SearchNeeds
+    ) -> Iterator[Unread | Packed | FileBatch | Misses]:
         """Troubles are reported here. Names lack the operand's `_prefix`."""
         flags, prefix = self._flags, _prefix(word)
         if not self._filters.depth:
@@ -108,7 +118,7 @@ class Run:
         ask = index_of(self._context.host) if indexed else no_reports
         scope = FilteredScope(self._filters, prefix, top)
         for found in Walk(scope, wanted, ask, "follow" in flags).below(top):
-            if not isinstance(found, Trouble):
+            if not isinstance(found, WalkError):
                 yield found
             elif found.error:
                 self._report(_describe((prefix + found.name).rstrip("/"), found.error))
@@ -122,7 +132,7 @@ class Run:
         if top := self._directory(word):
             prefix = _prefix(word)
             for found in self._walk(word, top, NAMES_ONLY):
-                names = found.names if isinstance(found, Misses | Sheaf) else [found.name]
+                names = found.names if isinstance(found, Misses | FileBatch) else [found.name]
                 yield [prefix + name for name in names] if prefix else names
             return
         try:
@@ -159,12 +169,12 @@ class Run:
         searcher.finish()
         return searcher.succeeded
 
-    def _search_directory(self, searcher: Searcher, word: str, top: Node) -> None:
+    def _search_directory(self, searcher: Searcher, word: str, top: VirtualPath) -> None:
         prefix = _prefix(word)
         for found in self._walk(word, top, searcher.wanted()):
             if isinstance(found, Packed):
                 searcher.packed(prefix + found.name, found)
-            elif isinstance(found, Sheaf):
+            elif isinstance(found, FileBatch):
                 searcher.sheaf(prefix, found)
             elif isinstance(found, Misses):
                 searcher.conclude([prefix + name for name in found.names], 0)
@@ -173,7 +183,7 @@ class Run:
             if searcher.is_finished:
                 return
 
-    def _search_file(self, searcher: Searcher, word: str, walked: Node | None) -> None:
+    def _search_file(self, searcher: Searcher, word: str, walked: VirtualPath | None) -> None:
         flags = self._flags
         if "text" in flags or "null-data" in flags:
             binary = Binary.NOTHING

@@ -5,16 +5,16 @@ from __future__ import annotations
 import posixpath
 from collections.abc import Callable, Iterator
 
+from openlore.base.text import decode
 from openlore.commands.context import Context
 from openlore.commands.searching.rg.ignore import GlobError, Rule, any_name, last_match, parse_rule
-from openlore.commands.searching.rg.options import Flags, Mistake
+from openlore.commands.searching.rg.options import Flags, OptionError
 from openlore.commands.searching.rg.types import file_types, globs_of
 from openlore.search.selection import UNLIMITED
 from openlore.search.walking import Scope
 from openlore.vfs.errors import describe
 from openlore.vfs.source import Kind, below
-from openlore.vfs.text import decode
-from openlore.vfs.tree import Node
+from openlore.vfs.tree import VirtualPath
 
 _DOT_FILES = (".rgignore", ".ignore")
 _GIT_IGNORE, _GIT_EXCLUDE = ".gitignore", ".git/info/exclude"
@@ -42,7 +42,7 @@ class Filters:
             self.wanted_types = self._types("type")
             self.unwanted_types = self._types("type-not")
         except GlobError as error:
-            raise Mistake(str(error)) from None
+            raise OptionError(str(error)) from None
         self.ignore_files = self._ignore_files()
         self.needs_repository = "no-require-git" not in flags
         self.looks_above = "no-ignore-parent" not in flags
@@ -91,7 +91,7 @@ class FilteredScope(Scope):
 
     selective = True
 
-    def __init__(self, filters: Filters, prefix: str, top: Node) -> None:
+    def __init__(self, filters: Filters, prefix: str, top: VirtualPath) -> None:
         self._filters = filters
         self._top = top.path.rstrip("/")
         # Globs are relative to the working directory.
@@ -106,7 +106,7 @@ class FilteredScope(Scope):
             directory = posixpath.dirname(directory)
             self._note_ancestor(filters.context.view.lookup(directory))
 
-    def _note_ancestor(self, directory: Node) -> None:
+    def _note_ancestor(self, directory: VirtualPath) -> None:
         if directory.mount is not None:
             base = directory.path.rstrip("/")
             names = {".git", *(self.notable if self._filters.looks_above else ())}
@@ -120,7 +120,7 @@ class FilteredScope(Scope):
                 rules = self._filters.read_rules(f"{directory}/{name}")
                 self._rules.setdefault(name, {})[directory] = rules
 
-    def listed(self, name: str, children: list[Node]) -> list[Node]:
+    def listed(self, name: str, children: list[VirtualPath]) -> list[VirtualPath]:
         filters = self._filters
         hidden = {child.name for child in children if child.name.startswith(".")}
         self._note(f"{self._top}/{name}" if name else self._top, hidden)
@@ -185,14 +185,14 @@ class FilteredScope(Scope):
         yield self._filters.extra_rules, self._prefix + name
 
 
-def _size(node: Node) -> int:
+def _size(node: VirtualPath) -> int:
     try:
         return node.stat().size
     except OSError:
         return 0
 
 
-def _modified(node: Node) -> float:
+def _modified(node: VirtualPath) -> float:
     try:
         return node.stat().mtime
     except OSError:

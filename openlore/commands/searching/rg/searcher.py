@@ -13,7 +13,7 @@ from openlore.commands.searching.rg.printer import Printer, Style
 from openlore.commands.searching.rg.records import JsonPrinter, describe_totals
 from openlore.commands.searching.rg.results import Subject, Totals, passages
 from openlore.search.exact.query import ANYTHING, query_for
-from openlore.search.found import Packed, Sheaf, Wanted
+from openlore.search.found import FileBatch, Packed, SearchNeeds
 from openlore.search.matching import LineMatcher
 from openlore.search.selection import UNLIMITED, Line, Piece, Selection, in_pieces
 from openlore.vfs.streams import Reader
@@ -94,11 +94,11 @@ class Searcher:
     def is_finished(self) -> bool:
         return self.succeeded and self._mode is Mode.QUIET and not self._with_totals
 
-    def wanted(self) -> Wanted:
+    def wanted(self) -> SearchNeeds:
         counts_all = self._with_totals and self._mode is not Mode.JSON
         reads_all = self._invert or self._passthru or self._spanning or counts_all
         selection = self._selection
-        return Wanted(
+        return SearchNeeds(
             ANYTHING if reads_all else query_for(self._matcher.syntax.root),
             margin=max(selection.before, selection.after),
             misses=self._mode is Mode.WITHOUT_MATCH or self._with_zeros,
@@ -107,7 +107,7 @@ class Searcher:
             and not (reads_all or selection.before or selection.after or self._limit != UNLIMITED),
         )
 
-    def sheaf(self, prefix: str, sheaf: Sheaf) -> None:
+    def sheaf(self, prefix: str, sheaf: FileBatch) -> None:
         self.succeeded |= self._printer.sheaf(prefix, sheaf)
 
     def packed(self, name: str, file: Packed) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from openlore.commands.searching.rg.options import Flags, Mistake
+from openlore.commands.searching.rg.options import Flags, OptionError
 
 # Names of a type, then its globs; a leading dot stands for `*.`.
 _BUILT_IN = {
@@ -99,7 +99,7 @@ def file_types(flags: Flags) -> dict[str, list[str]]:
         found = _DEFINITION.fullmatch(definition)
         included = found[3].split(",") if found and found[2] else []
         if not found or found[1] == "all" or not types.keys() >= set(included):
-            raise Mistake("invalid definition (format is type:glob, e.g., html:*.html)")
+            raise OptionError("invalid definition (format is type:glob, e.g., html:*.html)")
         globs = [glob for name in included for glob in types[name]] or [found[3]]
         types.setdefault(found[1], []).extend(globs)
     return types
@@ -108,5 +108,5 @@ def file_types(flags: Flags) -> dict[str, list[str]]:
 def globs_of(names: list[str], types: dict[str, list[str]]) -> list[str]:
     for name in names:
         if name != "all" and name not in types:
-            raise Mistake(f"unrecognized file type: {name}")
+            raise OptionError(f"unrecognized file type: {name}")
     return [glob for name in (types if "all" in names else names) for glob in types[name]]

@@ -4,18 +4,14 @@ import time
 from collections.abc import Iterator
 from datetime import UTC, tzinfo
 
+from openlore.base.text import decode
 from openlore.commands.context import Context, Failure
 from openlore.commands.declare import command
 from openlore.commands.options import Option, UsageError
 from openlore.commands.utilities.dates.formatting import format_nanoseconds
-from openlore.commands.utilities.dates.parsing import (
-    BILLION,
-    InvalidDate,
-    parse_date,
-)
+from openlore.commands.utilities.dates.parsing import BILLION, InvalidDate, parse_date
 from openlore.commands.utilities.dates.zones import load_zones, zone_named
 from openlore.vfs.errors import describe
-from openlore.vfs.text import decode
 
 _DEFAULT = "%a %b %e %H:%M:%S %Z %Y"
 _EMAIL = "%a, %d %b %Y %H:%M:%S %z"

@@ -1,0 +1,38 @@
+"""What `bootstrap` prints."""
+
+from typing import Any
+
+from openlore.access.accounts.workspace_access import WorkspaceAccess
+from openlore.access.policy.docsets import Rights
+from openlore.access.principal import Caller
+
+
+def manifest(caller: Caller, rights: Rights, standing: WorkspaceAccess) -> dict[str, Any] | None:
+    """None if the scopes do not allow it. What the caller does not have is null."""
+    if not standing.allows("bootstrap:read"):
+        return None
+    account, principal, project = standing.account, caller.principal, standing.current
+    return {
+        "tenant": standing.tenant and standing.tenant.slug,
+        "principal": {
+            "id": principal and principal.id,
+            "kind": account.kind if account else "user" if principal else "anonymous",
+            "login": caller.name,
+            "displayName": account.display_name if account else caller.name,
+        },
+        "project": project and {"slug": project.slug, "root": project.root},
+        "projects": [
+            {"slug": each.slug, "root": each.root, "current": each == project}
+            for each in standing.projects
+        ],
+        "paths": {
+            "rootReadme": "/README.md",
+            "home": rights.home,
+            "project": project and project.root,
+            "projectIssues": project and f"{project.root}/issues",
+            "projectTasks": project and f"{project.root}/tasks",
+            "projects": "/projects",
+            "tmp": "/tmp",
+        },
+        "scopes": sorted(standing.scopes),
+    }

@@ -1,0 +1,154 @@
+"""The values of the account model, and the checks on what people type for them."""
+
+import re
+import secrets
+from typing import Any, TypeVar
+
+from attrs import frozen
+from sqlalchemy import Connection, Select
+
+from openlore.access.credentials.public_keys import fingerprint, key_blob
+from openlore.access.policy.model import IDENTITY_PREFIX
+from openlore.base.errors import Forbidden, Refusal
+
+T = TypeVar("T")
+
+DEFAULT = "default"
+OWNER, ADMIN, MEMBER = ROLES = ("owner", "admin", "member")
+USER, SERVICE_ACCOUNT = "user", "service_account"
+
+#: How `Principal.credential` starts, for the credentials that this package issues or limits.
+BY_KEY, BY_SESSION, BY_TOKEN = "stored-key:", "ssh-session:", "token:"
+
+_SLUG = re.compile(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?")
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._@+-]{0,63}")
+_LONGEST_TEXT = 500
+
+
+@frozen
+class Tenant:
+    id: str
+    slug: str
+    created: float
+
+
+@frozen
+class Account:
+    """A principal's place in its one tenant."""
+
+    #: The `Principal.id`. It is `identity:NAME` where a lore.json identity has joined.
+    id: str
+    tenant_id: str
+    kind: str
+    login: str
+    display_name: str
+    role: str
+    capabilities: list[str]
+    created: float
+
+
+@frozen
+class Project:
+    id: str
+    tenant_id: str
+    slug: str
+    display_name: str
+    description: str
+    created: float
+    archived: float | None = None
+
+    @property
+    def root(self) -> str:
+        return f"/projects/{self.slug}"
+
+
+@frozen
+class Actor:
+    """Who asks for an operation. Every name that it gives is looked up in its tenant alone."""
+
+    tenant: Tenant
+    #: None for the operator, who has the server's files and so may do anything.
+    account: Account | None = None
+
+    @property
+    def role(self) -> str:
+        return self.account.role if self.account else OWNER
+
+    @property
+    def manages(self) -> bool:
+        return self.role in (OWNER, ADMIN)
+
+    def is_over(self, account: Account) -> bool:
+        """Whether it may handle that account's credentials. An admin cannot become an owner so."""
+        if account.tenant_id != self.tenant.id:
+            return False
+        is_self = self.account is not None and self.account.id == account.id
+        return is_self or self.role == OWNER or (self.role, account.role) == (ADMIN, MEMBER)
+
+    def require_manager(self, to: str) -> None:
+        if not self.manages:
+            raise Forbidden(f"only owners and admins can {to}")
+
+    def require_over(self, account: Account) -> None:
+        if not self.is_over(account):
+            raise Forbidden(f"you cannot manage the account '{account.login}'")
+
+    def require_letting_in(self, account: Account) -> None:
+        """For a new way to be that account. What the operator gave it is not a tenant's to give."""
+        self.require_over(account)
+        reaches_further = account.capabilities or account.id.startswith(IDENTITY_PREFIX)
+        if reaches_further and self.account and self.account.id != account.id:
+            raise Forbidden(f"'{account.login}' has rights outside the tenant; ask the operator")
+
+
+def new_id(prefix: str) -> str:
+    return f"{prefix}_{secrets.token_hex(8)}"
+
+
+def rows(connection: Connection, kind: type[T], query: Select[Any]) -> list[T]:
+    return [kind(**row._asdict()) for row in connection.execute(query)]
+
+
+def first(connection: Connection, kind: type[T], query: Select[Any]) -> T | None:
+    return next(iter(rows(connection, kind, query.limit(1))), None)
+
+
+def searchable(text: str) -> str:
+    """A client's text as a key to look up: databases fail on a NUL or a lone surrogate."""
+    return text if text.isprintable() else ""
+
+
+def checked_slug(slug: str, what: str) -> str:
+    if not _SLUG.fullmatch(slug):
+        raise Refusal(
+            f"{slug[:80]!r} cannot name a {what}: use up to 63 of a-z, 0-9 and inner hyphens"
+        )
+    return slug
+
+
+def checked_name(name: str, what: str) -> str:
+    if not _NAME.fullmatch(name):
+        raise Refusal(
+            f"{name[:80]!r} cannot be {what}: use up to 64 letters, digits and . _ @ + -, "
+            "starting with a letter or digit"
+        )
+    return name
+
+
+def checked_text(text: str, what: str) -> str:
+    if len(text) > _LONGEST_TEXT or not text.isprintable():
+        raise Refusal(f"{what} must be one line of at most {_LONGEST_TEXT} printable characters")
+    return text.strip()
+
+
+def checked_role(role: str) -> str:
+    if role not in ROLES:
+        raise Refusal(f"there is no role {role!r}; choose from {', '.join(ROLES)}")
+    return role
+
+
+def fingerprint_of(public_key: str) -> str:
+    try:
+        return fingerprint(key_blob(public_key))
+    except ValueError as error:
+        raise Refusal(f"the public key is not usable: {error}") from None

@@ -1,0 +1,1 @@
+"""Every way to prove who one is: keys, tokens, passkeys and sessions."""

@@ -1,0 +1,103 @@
+"""Bearer tokens that are limited to one project and some scopes."""
+
+import secrets
+from collections.abc import Iterable
+
+from attrs import frozen
+from sqlalchemy import Connection, insert, select
+
+from openlore.access.accounts import accounts, projects
+from openlore.access.accounts.model import (
+    MEMBER,
+    SERVICE_ACCOUNT,
+    Account,
+    Actor,
+    Project,
+    checked_text,
+    searchable,
+)
+from openlore.access.credentials import scopes
+from openlore.base.errors import Forbidden, NotFound, StateConflict
+from openlore.db import tokens
+from openlore.db.schema import token_limits
+from openlore.db.tokens import Token
+
+GRANTABLE = tuple(scope for scope in scopes.ALL if scope not in scopes.HOME)
+
+
+@frozen
+class ProjectToken:
+    token: Token
+    project: Project
+    scopes: list[str]
+
+
+def create(
+    connection: Connection,
+    actor: Actor,
+    slug: str,
+    wanted: Iterable[str] | None = None,
+    login: str | None = None,
+    label: str = "",
+    lifetime: float | None = None,
+) -> tuple[ProjectToken, str]:
+    """The record and its secret. Without a `login` it acts as a new service account."""
+    project = projects.managed(connection, actor, slug)
+    if project.archived:
+        raise StateConflict(f"the project '{slug}' is archived")
+    granted = scopes.checked(scopes.TOKEN if wanted is None else wanted, GRANTABLE, "a token")
+    label = checked_text(label, "a label")
+    if login is None:
+        account = _service_account(connection, actor, project, label)
+    else:
+        account = accounts.named(connection, actor, login)
+        actor.require_over(account)
+        if projects.role_in(connection, project, account) is None:
+            raise Forbidden(f"'{login}' is not a member of the project '{slug}'")
+    token, secret = tokens.create(connection, account.id, account.login, label, lifetime)
+    limits = {"token_id": token.id, "project_id": project.id, "scopes": granted}
+    connection.execute(insert(token_limits), limits)
+    return ProjectToken(token, project, granted), secret
+
+
+def limited(connection: Connection, token: Token | None) -> ProjectToken | None:
+    """None for a token that has all the rights of a lore.json identity."""
+    if token is None:
+        return None
+    row = connection.execute(select(token_limits).filter_by(token_id=token.id)).first()
+    project = projects.by_id(connection, row.project_id) if row else None
+    return ProjectToken(token, project, row.scopes) if row and project else None
+
+
+def by_id(connection: Connection, token_id: str) -> ProjectToken | None:
+    return limited(connection, tokens.by_id(connection, searchable(token_id)))
+
+
+def visible(connection: Connection, actor: Actor) -> list[ProjectToken]:
+    """The actor's own, and those of the projects that it manages."""
+    known = (limited(connection, token) for token in tokens.all_tokens(connection))
+    return [each for each in known if each and _may_handle(connection, actor, each)]
+
+
+def revoke(connection: Connection, actor: Actor, token_id: str) -> ProjectToken:
+    """The sessions that were made from it end too."""
+    found = by_id(connection, token_id)
+    if found is None or not _may_handle(connection, actor, found):
+        raise NotFound("there is no such token")
+    tokens.revoke(connection, token_id)
+    return found
+
+
+def _may_handle(connection: Connection, actor: Actor, held: ProjectToken) -> bool:
+    if held.project.tenant_id != actor.tenant.id:
+        return False
+    own = actor.account is not None and actor.account.id == held.token.principal_id
+    return own or projects.authority(connection, actor, held.project) != MEMBER
+
+
+def _service_account(connection: Connection, actor: Actor, project: Project, label: str) -> Account:
+    login = f"{project.slug[:48]}-bot-{secrets.token_hex(3)}"
+    # Managing the project is authority enough for an account that reaches nothing else.
+    account = accounts.add(connection, Actor(actor.tenant), login, label, kind=SERVICE_ACCOUNT)
+    projects.join(connection, project, account)
+    return account

@@ -1,0 +1,1 @@
+"""What every layer may import: settings, errors, text, files, git and metrics."""

@@ -1,0 +1,221 @@
+"""The keys of openlore.yml as frozen values. A field's name is its key."""
+
+from pathlib import Path
+from typing import Literal
+
+from attrs import field, frozen
+
+from openlore.base.config.limits import MIB, Limits, seconds, size
+from openlore.base.errors import ConfigError as ConfigError
+
+_EXTENSIONS = (
+    "md markdown mdx rst adoc txt html htm css js json jsonl yaml yml csv tsv xml toml "
+    "png jpg jpeg gif svg webp pdf"
+)
+
+ConflictPolicy = Literal["hash", "last_write_wins"]
+
+
+@frozen
+class FileRules:
+    allowed: tuple[str, ...] = tuple(f"*.{extension}" for extension in _EXTENSIONS.split())
+    denied: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = (".git/**", "node_modules/**", ".env*", "**/.DS_Store")
+
+
+@frozen
+class Folder:
+    """A further folder, served at `/name`."""
+
+    name: str
+    path: Path
+
+    @property
+    def store_name(self) -> str:
+        """What the journal calls it."""
+        return f"folder/{self.name.strip('/')}"
+
+
+@frozen
+class McpSettings:
+    enabled: bool = True
+    path: str = "/mcp"
+
+
+@frozen
+class ApiSettings:
+    enabled: bool = True
+    path: str = "/api"
+
+
+@frozen
+class ProxySettings:
+    #: Addresses and networks whose word on a client's address is believed.
+    trusted: tuple[str, ...] = ()
+    #: The ports on which they begin each connection with a PROXY protocol header.
+    protocol: tuple[Literal["ssh", "http"], ...] = ()
+    #: The HTTP header in which they name the client.
+    header: str = "X-Forwarded-For"
+
+    def __attrs_post_init__(self) -> None:
+        if self.protocol and not self.trusted:
+            raise ValueError("protocol needs trusted, the addresses of the proxies")
+
+
+@frozen
+class KnowledgeSettings:
+    #: The project whose shared levels are served at /knowledge.
+    project: Path | None = None
+
+
+@frozen
+class WorkspaceSettings:
+    enabled: bool = False
+
+
+@frozen
+class PasskeySettings:
+    #: Unset, they are on when workspaces are.
+    enabled: bool | None = None
+    rp_id: str | None = None
+    #: The first is the base of printed links.
+    rp_origins: tuple[str, ...] = ()
+    rp_name: str = "OpenLore"
+    lore_path: str = "/lore"
+    #: Only ever read: its passkeys are copied into the database.
+    passkeys_file: Path = Path("config/passkeys.json")
+    session_ttl: float = seconds(24 * 3600)
+
+
+@frozen
+class OidcSettings:
+    issuer: str = ""
+    client_id: str = ""
+    client_secret: str = field(default="", repr=False)
+    provider: str = "oidc"
+    scope: str = "openid email profile"
+    session_ttl: float = seconds(12 * 3600)
+
+    @property
+    def enabled(self) -> bool:
+        return bool(self.issuer or self.client_id)
+
+
+@frozen
+class AuditSettings:
+    file_size: int = size(16 * MIB)
+    #: How many full files are kept beside the current one.
+    files: int = 8
+
+
+@frozen
+class HistorySettings:
+    #: How long a replaced or removed version is kept. Zero keeps it for ever.
+    retention: float = seconds(90 * 24 * 3600)
+
+
+@frozen
+class Hook:
+    cmd: str
+    timeout: float = seconds(30)
+    #: Unset, it is true under `shellexec` and false under `hooks`.
+    fail_on_error: bool | None = None
+    async_: bool = False
+    debounce: float = seconds(2)
+
+
+@frozen
+class HookSettings:
+    on_startup: tuple[Hook, ...] = ()
+    pre_read: tuple[Hook, ...] = ()
+    pre_commit: tuple[Hook, ...] = ()
+    post_write: tuple[Hook, ...] = ()
+    post_delete: tuple[Hook, ...] = ()
+    approval_pending: tuple[Hook, ...] = ()
+
+
+@frozen
+class Settings:
+    docs: Path | None = None
+    mount: str = "/docs"
+    folders: tuple[Folder, ...] = ()
+    files: FileRules = FileRules()
+    default_cwd: str | None = None
+
+    host: str = "127.0.0.1"
+    # A port of 0 turns that listener off.
+    port: int = 2222
+    http_port: int = 8080
+    metrics_host: str = "127.0.0.1"
+    # None is port 3000, given up with a warning when it is taken.
+    metrics_port: int | None = None
+    external_ssh_port: int | None = None
+    public_url: str | None = None
+    proxy: ProxySettings = ProxySettings()
+
+    host_key_path: Path = Path(".ssh/openlore_ed25519")
+    host_cert_file: Path | None = None
+    ca_keys_file: Path | None = None
+    tls_cert: Path | None = None
+    tls_key: Path | None = None
+    allow_keyless: bool = True
+    auth_file: Path | None = None
+
+    motd: str | None = None
+    motd_file: Path | None = None
+    skills_dir: Path | None = None
+    data_dir: Path = Path(".openlore")
+    #: A PostgreSQL URL, which several nodes may share. Unset, it is SQLite in `data_dir`.
+    database: str | None = field(default=None, repr=False)
+
+    readonly: bool = True
+    write_conflict_policy: ConflictPolicy = "hash"
+    max_jobs: int = 8
+    history: HistorySettings = HistorySettings()
+    shellexec: HookSettings = HookSettings()
+    hooks: HookSettings = HookSettings()
+    audit: AuditSettings = AuditSettings()
+    workspaces: WorkspaceSettings = WorkspaceSettings()
+    knowledge: KnowledgeSettings = KnowledgeSettings()
+    passkeys: PasskeySettings = PasskeySettings()
+    oidc: OidcSettings = OidcSettings()
+
+    mcp: McpSettings = McpSettings()
+    api: ApiSettings = ApiSettings()
+    jq_engine: Literal["jq", "pyjq"] = "jq"
+    # How the search indexes follow the disk: by inotify where that works, or by polling.
+    index: Literal["watch", "poll", "off"] = "watch"
+    limits: Limits = Limits()
+
+    # Set by the loader, not by a key: the file that these came from is never served.
+    config_file: Path | None = None
+
+    @property
+    def takes_writes(self) -> bool:
+        return not self.readonly or self.workspaces.enabled
+
+    @property
+    def takes_passkeys(self) -> bool:
+        chosen = self.passkeys.enabled
+        return self.workspaces.enabled if chosen is None else chosen
+
+    @property
+    def signs_in(self) -> bool:
+        return self.takes_passkeys or self.oidc.enabled or self.workspaces.enabled
+
+    @property
+    def keeps_state(self) -> bool:
+        """A read-only server with no accounts writes nothing under `data_dir`."""
+        return bool(self.auth_file or self.database) or self.takes_writes or self.signs_in
+
+    def private_paths(self) -> tuple[Path, ...]:
+        """What no view may show, wherever it lies."""
+        paths = (
+            self.host_key_path,
+            self.tls_key,
+            self.auth_file,
+            self.config_file,
+            self.passkeys.passkeys_file,
+            self.data_dir,
+        )
+        return tuple(path for path in paths if path is not None)

@@ -1,0 +1,127 @@
+"""What goes into the executable. PyInstaller calls `build` from its spec file."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from importlib import metadata
+from pathlib import Path
+
+import attrs
+from packaging.utils import canonicalize_name
+from PyInstaller.building.api import EXE, PYZ
+from PyInstaller.building.build_main import Analysis
+from PyInstaller.utils.hooks import collect_dynamic_libs
+
+from openlore.base import notices
+from openlore.base.config import bundled
+
+#: The name inside the executable, the path outside it, and PyInstaller's kind.
+Entry = tuple[str, str, str]
+
+# Reached by name at run time, where PyInstaller cannot see it.
+_NAMED = ("jq", "_cffi_backend", "webbrowser", "twisted.internet.default")
+# readline is under the GPL; the rest is only weight.
+_UNUSED = (
+    *("readline", "curses", "_curses", "tkinter", "_tkinter", "pydoc_data", "lib2to3"),
+    *("numpy.f2py", "numpy.testing", "openlore.cli.bundle.recipe"),
+)
+
+
+def build(folder: str) -> None:
+    work = Path(folder)
+    analysis = Analysis(
+        [str(work / "entry.py")],
+        pathex=[folder],
+        binaries=collect_dynamic_libs("sqlite_vec"),
+        hiddenimports=[*_our_modules(work), *_NAMED],
+        excludes=[*_UNUSED, *_strangers()],
+    )
+    (work / notices.BUNDLED_FILE).write_text(json.dumps(_notices(analysis.binaries)))
+    # Added after the analysis, which would take a document for a library if it looked like one.
+    data = [*_package_data(work), *_files(work, bundled.FOLDER_NAME)]
+    data.append((notices.BUNDLED_FILE, str(work / notices.BUNDLED_FILE), "DATA"))
+    EXE(
+        PYZ(analysis.pure),
+        analysis.scripts,
+        [_stripped(entry, work / "stripped") for entry in analysis.binaries],
+        analysis.datas + data,
+        [("X utf8", None, "OPTION")],
+        name="openlore",
+        upx=False,
+    )
+
+
+def _our_modules(work: Path) -> Iterator[str]:
+    """Commands, subcommands, index builders and migrations are all found at run time."""
+    for path in sorted(work.glob("openlore/**/*.py")):
+        name = ".".join(path.relative_to(work).with_suffix("").parts).removesuffix(".__init__")
+        if name not in _UNUSED:
+            yield name
+
+
+def _package_data(work: Path) -> Iterator[Entry]:
+    """Alembic reads its migrations as source files."""
+    for entry in _files(work, "openlore"):
+        path = Path(entry[0])
+        if path.suffix != ".pyc" and (path.suffix != ".py" or "migrations" in path.parts):
+            yield entry
+
+
+def _files(work: Path, name: str) -> Iterator[Entry]:
+    for parent, _, names in os.walk(work / name):
+        for path in (Path(parent, each) for each in names):
+            if not path.is_symlink():
+                yield str(path.relative_to(work)), str(path), "DATA"
+
+
+def _strangers() -> list[str]:
+    """Libraries import what they find installed; only what we require may come along."""
+    required = {canonicalize_name(each.name) for each in notices.required_distributions()}
+    return [
+        module
+        for module, owners in metadata.packages_distributions().items()
+        if required.isdisjoint(map(canonicalize_name, owners))
+        and module not in sys.stdlib_module_names
+    ]
+
+
+def _stripped(entry: Entry, folder: Path) -> Entry:
+    """Without debugging symbols, which would be unpacked at every start."""
+    name, source, kind = entry
+    # `strip` damages libraries that auditwheel has patched, and those lie in NAME.libs.
+    if sys.platform != "linux" or kind == "SYMLINK" or ".libs" in name or not shutil.which("strip"):
+        return entry
+    if b".libs" in Path(source).read_bytes():
+        return entry
+    target = folder / name
+    target.parent.mkdir(parents=True, exist_ok=True)
+    done = subprocess.run(["strip", "--strip-unneeded", "-o", target, source], capture_output=True)
+    return entry if done.returncode else (name, str(target), kind)
+
+
+def _notices(binaries: list[Entry]) -> list[dict[str, object]]:
+    found = [notices.notice_of(each) for each in notices.required_distributions()]
+    # Only PyInstaller's loader is inside, and its classifier does not mention the exception.
+    loader = notices.notice_of(metadata.distribution("pyinstaller"))
+    found.append(attrs.evolve(loader, licence="GPL-2.0-or-later WITH Bootloader-exception"))
+    found.append(notices.python_notice())
+    installed = tuple(map(os.path.realpath, filter(os.path.isdir, sys.path)))
+    for name, source, kind in binaries:
+        is_python = os.path.realpath(source).startswith(installed) or "python" in name.lower()
+        if kind == "BINARY" and not is_python:
+            found.append(_system_library(name, source))
+    return [attrs.asdict(each) for each in found]
+
+
+def _system_library(name: str, source: str) -> notices.Notice:
+    """One that Python links to. Only Debian's package manager is asked for its licence."""
+    if shutil.which("dpkg-query"):
+        query = ["dpkg-query", "--search", f"*/{Path(source).resolve().name}"]
+        package = subprocess.run(query, capture_output=True, text=True).stdout.partition(":")[0]
+        if package and (path := Path("/usr/share/doc", package, "copyright")).is_file():
+            texts = {"copyright": path.read_text(errors="replace")}
+            return notices.Notice(name, f"from {package}", notices.SEE_TEXT, "", texts)
+    return notices.Notice(name, "from the build machine", notices.NOT_STATED, "", {})

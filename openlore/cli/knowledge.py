@@ -1,3 +1,0 @@
-from openlore.knowledge.cli import command
-
-__all__ = ["command"]

@@ -1,0 +1,1 @@
+"""The `lore` executable. This module imports nothing, so that hooks start fast."""

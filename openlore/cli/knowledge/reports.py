@@ -1,0 +1,139 @@
+"""sync, search, conflicts and capture."""
+
+import json
+import sys
+import textwrap
+
+import click
+
+from openlore.cli.knowledge.common import complain, current_config, say
+from openlore.knowledge.levels import find_level
+from openlore.knowledge.resolution import LevelEntry
+from openlore.knowledge.scope import Project, open_project
+
+
+@click.command("sync")
+@click.option("-v", "--verbose", is_flag=True, help="Name each entry that changed.")
+@click.option("--force", is_flag=True, help="Sync fresh repositories too.")
+@click.option("--status", is_flag=True, help="Show this project's repositories; sync nothing.")
+def sync_command(verbose: bool, force: bool, status: bool) -> None:
+    """Fetch the shared levels of every registered project."""
+    with open_project(current_config()) as project:
+        if status:
+            _show_status(project)
+        elif not run_sync(project, force=force, verbose=verbose):
+            sys.exit(1)
+
+
+def run_sync(project: Project, *, force: bool, verbose: bool = False) -> bool:
+    """Whether all went well."""
+    from openlore.knowledge.sync import sync
+
+    report = sync(project, force=force)
+    for detail in report.details if verbose else ():
+        say(f"  {detail}")
+    if report.attempted:
+        noun = "repository" if report.attempted == 1 else "repositories"
+        say(f"Synced {report.attempted} {noun}: {report.summary}.")
+    elif project.config.shared_levels:
+        say("Everything is fresh; --force syncs anyway.")
+    else:
+        say("Nothing to sync: there are no shared levels here.")
+    if verbose:
+        say(f"Read {report.files_read} files.")
+    if report.embedded:
+        say(f"Embedded {report.embedded} entries.")
+    for line in (*(f"warning: {note}" for note in report.notes), *report.errors):
+        complain(line)
+    return not report.errors
+
+
+def _show_status(project: Project) -> None:
+    from openlore.knowledge.health import level_status
+
+    config = project.config
+    if config.root is None:
+        say("This folder is in no project. Registered:")
+        say(textwrap.indent("\n".join(config.projects) or "none; run `lore init`", "  "))
+    elif not config.shared_levels:
+        say("There are no shared levels here.")
+    for level in config.shared_levels:
+        status = level_status(project, level)
+        say(f"{level.name} (level {level.number})  {level.source}")
+        when = "never synced"
+        if status["last_sync"]:
+            when = f"synced {status['last_sync']} at {status['commit_sha'][:10]}"
+        say(f"  {'stale' if status['stale'] else 'fresh'}, {when}")
+        if status["error"]:
+            say(f"  failed {status['last_attempt']}: {status['error']}")
+        for problem in status["broken_files"]:
+            say(f"  broken file {problem}")
+        for each in status["open_proposals"]:
+            say(f"  proposed: {each['action']} {each['key']}, {each['pr_url'] or each['branch']}")
+
+
+@click.command("search")
+@click.argument("topic", nargs=-1, required=True)
+@click.option(
+    "--limit", type=click.IntRange(1, 10_000), default=10, metavar="N", help="Default 10."
+)
+@click.option("--level", metavar="LEVEL", help="Only this level and the individual one.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def search_command(topic: tuple[str, ...], limit: int, level: str | None, as_json: bool) -> None:
+    """Search this project's knowledge."""
+    from openlore.knowledge.freshness import state_of
+    from openlore.knowledge.search import search
+    from openlore.knowledge.synthesis import synthesise
+
+    config, words = current_config(), " ".join(topic)
+    with open_project(config) as project:
+        only = find_level(config.levels, level) if level else None
+        found, notes, _ = search(project, words, limit, level=only)
+        for each in config.shared_levels:
+            if not state_of(project.store, each).synced_at:
+                notes.append(f"{each.name} has never been synced; run `lore sync`.")
+    synthesis = synthesise(config, words, found, notes)
+    for note in notes:
+        complain(note)
+    if as_json:
+        results = [each.describe() for each in found]
+        say(json.dumps({"results": results, "synthesized": synthesis and str(synthesis)}, indent=2))
+        return
+    blocks = [_show(each, each.entry.key) for each in found]
+    say("\n\n".join([str(synthesis), *blocks] if synthesis else blocks) or "Nothing found.")
+
+
+@click.command("conflicts")
+def conflicts_command() -> None:
+    """Show the keys on which this project's levels disagree."""
+    with open_project(current_config()) as project:
+        conflicts = project.scope.conflicts()
+    blocks = []
+    for standing in conflicts:
+        sides = (_show(each, each.conflict_status or "agrees") for each in standing.contenders)
+        blocks.append(standing.key + "\n" + textwrap.indent("\n".join(sides), "  "))
+    say("\n\n".join(blocks) or "No conflicts.")
+
+
+def _show(placed: LevelEntry, label: str) -> str:
+    lock = " (locked)" if placed.entry.locked else ""
+    return f"[{placed.level.name}] {label}{lock}\n{textwrap.indent(placed.entry.value, '  ')}"
+
+
+@click.command("capture")
+@click.argument("transcript")
+@click.option("--session", default="", metavar="ID", help="For the log.")
+def capture_command(transcript: str, session: str) -> None:
+    """Store what a Claude Code transcript teaches, as the capture hook does."""
+    from openlore.knowledge.capture import capture
+
+    with open_project(current_config()) as project:
+        record = capture(project, transcript, session)
+    for outcome in record["outcomes"]:
+        detail = outcome.get("reason") or outcome.get("pr_url") or outcome.get("branch")
+        say(f"{outcome['action']} {outcome['key']}" + (f": {detail}" if detail else ""))
+    if record["error"]:
+        complain(record["error"])
+        sys.exit(1)
+    if not record["outcomes"]:
+        say("Nothing worth keeping was found.")

@@ -1,3 +1,0 @@
-from openlore.cli._client import guidance_command
-
-command = guidance_command("setup", "Print the steps that connect a repository to a workspace.")

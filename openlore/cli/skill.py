@@ -1,3 +1,0 @@
-from openlore.cli._client import guidance_command
-
-command = guidance_command("skill", "Print a SKILL.md that teaches an agent the workspace.")

@@ -1,0 +1,1 @@
+"""One module for each subcommand of `openlore`. Each exports a click `command`."""

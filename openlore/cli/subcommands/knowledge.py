@@ -1,0 +1,3 @@
+from openlore.cli.knowledge.commands import command
+
+__all__ = ["command"]

@@ -1,0 +1,127 @@
+"""`openlore signin`: links that let people in, and their passkeys and browser sessions."""
+
+import time
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from openlore.base.config.scalars import duration
+from openlore.base.errors import ConfigError
+from openlore.cli.subcommands._accounts import AdminContext, administers, identities, moment
+
+if TYPE_CHECKING:
+    from openlore.access.principal import Principal
+
+Said = tuple[Any, str]
+
+
+@click.group()
+def command() -> None:
+    """Let people sign in with a browser, in the server's directory."""
+
+
+@command.command()
+@click.argument("name", required=False)
+@click.option("--ttl", default="24h", show_default=True, metavar="DURATION")
+@administers
+def link(desk: AdminContext, name: str | None, ttl: str) -> Said:
+    """Print a one-time link that signs NAME in; by default the first owner, made if missing."""
+    from openlore.access.credentials import links
+    from openlore.db import values
+    from openlore.web.signin.addresses import HAS_WORKSPACES, SITE_URL
+
+    try:
+        lifetime = duration(ttl)
+    except ValueError as error:
+        raise ConfigError(f"--ttl: {error}, not {ttl!r}") from None
+    if not 0 < lifetime <= 30 * 86400:
+        raise ConfigError("--ttl must be more than 0, and at most 30d")
+    site = values.get(desk.connection, SITE_URL)
+    if site is None:
+        raise ConfigError(
+            f"no server has run on {desk.settings.data_dir} with --workspaces, passkeys or oidc; "
+            "start it first, or see --data-dir"
+        )
+    if not values.get(desk.connection, HAS_WORKSPACES) and name not in identities(desk.settings):
+        raise ConfigError("the server has no workspaces, so name an identity of lore.json")
+    invitation = links.Link(_holder(desk, name))
+    links.require_authority(desk.connection, invitation, ())
+    url = site + links.INVITATION.issue(desk.connection, invitation, lifetime)
+    who, expires = invitation.holder.name, moment(time.time() + lifetime)
+    record = {"login": who, "url": url, "expiresAt": expires}
+    return record, f"This link signs {who} in. It works once, until {expires}.\n{url}"
+
+
+@command.command("list-passkeys")
+@administers
+def list_passkeys(desk: AdminContext) -> Said:
+    """List the passkeys, of every tenant."""
+    from openlore.access.credentials import passkeys
+
+    records = [
+        {
+            "login": each.principal_name,
+            "label": each.label,
+            "id": each.id[:12],
+            "createdAt": moment(each.created),
+            "lastUsedAt": moment(each.last_used),
+        }
+        for each in passkeys.live(desk.connection)
+    ]
+    return records, "There are no passkeys."
+
+
+@command.command("revoke-passkey")
+@click.argument("name")
+@click.argument("label")
+@administers
+def revoke_passkey(desk: AdminContext, name: str, label: str) -> Said:
+    """Revoke NAME's passkey, by its label or ID, and end the sessions that it opened."""
+    from openlore.access.credentials import passkeys
+
+    passkey = passkeys.named(passkeys.live(desk.connection, _holder(desk, name).id), label)
+    passkeys.revoke(desk.connection, passkey)
+    return {"login": name, "label": passkey.label}, f"Revoked the passkey {label} of {name}"
+
+
+@command.command("list-sessions")
+@administers
+def list_sessions(desk: AdminContext) -> Said:
+    """List the browser sessions, of every tenant."""
+    from openlore.access.credentials import browsers
+
+    records = [
+        {
+            "login": each.principal_name,
+            "method": each.method,
+            "address": each.address,
+            "createdAt": moment(each.created),
+            "expiresAt": moment(each.expires),
+        }
+        for each in browsers.live(desk.connection)
+    ]
+    return records, "Nobody is signed in."
+
+
+@command.command("sign-out")
+@click.argument("name")
+@administers
+def sign_out(desk: AdminContext, name: str) -> Said:
+    """End NAME's browser sessions, and withdraw the links made for or by them."""
+    from openlore.access.credentials import links
+
+    links.sign_out(desk.connection, _holder(desk, name).id)
+    return {"login": name}, f"Signed {name} out of every browser"
+
+
+def _holder(desk: AdminContext, name: str | None) -> "Principal":
+    """Unlike `AdminContext.account`, this leaves a lore.json identity outside the tenant."""
+    from openlore.access.accounts import accounts
+    from openlore.access.policy.model import IDENTITY_PREFIX
+    from openlore.access.principal import Principal
+
+    known = name and accounts.by_login(desk.connection, desk.actor.tenant, name)
+    if name and not known and name in identities(desk.settings):
+        return Principal(IDENTITY_PREFIX + name, name)
+    account = desk.account(name)
+    return Principal(account.id, account.login)

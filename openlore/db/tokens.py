@@ -1,0 +1,82 @@
+"""Bearer tokens. Only a hash is kept: 256 random bits need no slow one."""
+
+import secrets
+import time
+from hashlib import sha256
+from typing import Any
+
+from attrs import asdict, frozen
+from sqlalchemy import ColumnElement, Connection, Row, insert, select, update
+
+from openlore.db.schema import tokens
+
+PREFIX = "dssh_"
+
+
+@frozen
+class Token:
+    id: str
+    hash: str
+    principal_id: str
+    principal_name: str
+    label: str
+    created: float
+    expires: float | None = None
+    last_used: float | None = None
+    revoked: float | None = None
+
+    def fault(self, now: float) -> str | None:
+        """Why it no longer counts, if it does not."""
+        if self.revoked is not None:
+            return "revoked"
+        return "expired" if self.expires is not None and self.expires <= now else None
+
+
+def hash_secret(secret: str) -> str:
+    return sha256(secret.encode("utf-8", "replace")).hexdigest()
+
+
+def create(
+    connection: Connection,
+    principal_id: str,
+    principal_name: str,
+    label: str = "",
+    lifetime: float | None = None,
+) -> tuple[Token, str]:
+    """The record, and the secret, which is never to be had again."""
+    secret, now = PREFIX + secrets.token_urlsafe(32), time.time()
+    expires = None if lifetime is None else now + lifetime
+    token_id = f"tok_{secrets.token_hex(6)}"
+    token = Token(token_id, hash_secret(secret), principal_id, principal_name, label, now, expires)
+    connection.execute(insert(tokens), asdict(token))
+    return token, secret
+
+
+def by_secret(connection: Connection, secret: str) -> Token | None:
+    return _find(connection, tokens.c.hash == hash_secret(secret))
+
+
+def by_id(connection: Connection, token_id: str) -> Token | None:
+    return _find(connection, tokens.c.id == token_id)
+
+
+def all_tokens(connection: Connection) -> list[Token]:
+    return [_token(row) for row in connection.execute(select(tokens).order_by(tokens.c.created))]
+
+
+def revoke(connection: Connection, token_id: str) -> None:
+    live = (tokens.c.id == token_id, tokens.c.revoked.is_(None))
+    connection.execute(update(tokens).where(*live).values(revoked=time.time()))
+
+
+def note_use(connection: Connection, token_id: str) -> None:
+    connection.execute(update(tokens).where(tokens.c.id == token_id).values(last_used=time.time()))
+
+
+def _find(connection: Connection, condition: ColumnElement[bool]) -> Token | None:
+    row = connection.execute(select(tokens).where(condition)).first()
+    return _token(row) if row else None
+
+
+def _token(row: Row[Any]) -> Token:
+    return Token(**row._asdict())

@@ -1,0 +1,93 @@
+"""Reads out of a pack the files of one subtree that a search must look at."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from itertools import compress
+
+from openlore.search.exact.pack import OTHER_FILE, TEXT, Pack
+from openlore.search.found import Excerpt, FileBatch, Found, Misses, Packed, SearchNeeds, Unread
+from openlore.vfs.source import Kind, join
+from openlore.vfs.tree import VirtualPath
+
+_IS_FILE = bytes(kind in (TEXT, OTHER_FILE) for kind in range(256))
+
+
+class SubtreeReader:
+    """The entries of a pack that stand for `node`, which the walk calls `name`."""
+
+    def __init__(
+        self,
+        pack: Pack,
+        marks: str,
+        top: int,
+        name: str,
+        node: VirtualPath,
+        in_scope: Callable[[str], bool] | None,
+    ) -> None:
+        self._pack = pack
+        self._marks = marks
+        self._top = top
+        self._node = node
+        self._in_scope = in_scope
+        self._cut = len(pack.paths[top]) + bool(node.is_directory and pack.paths[top])
+        self._prefix = name + "/" if node.is_directory and name else name
+
+    def files(self, wanted: SearchNeeds) -> Iterator[Found]:
+        pack, marks, in_scope = self._pack, self._marks, self._in_scope
+        done, end = self._top, pack.ends[self._top]
+        for entry in pack.marked_entries(marks, done, end):
+            if wanted.misses and entry > done:
+                yield self._misses(done, entry)
+            done = entry + 1
+            name = self._prefix + pack.paths[entry][self._cut :]
+            if in_scope and not in_scope(name):
+                continue
+            if pack.kinds[entry] != TEXT:
+                yield self._unread(entry)
+            else:
+                yield Packed(
+                    name, pack.marked_pieces(marks, entry, wanted.margin), pack.sizes[entry]
+                )
+        if wanted.misses:
+            yield self._misses(done, end)
+
+    def sheaves(self, wanted: SearchNeeds) -> Iterator[Found]:
+        """One for each range of entries between the files that must be read."""
+        pack, in_scope = self._pack, self._in_scope
+        done, end = self._top, pack.ends[self._top]
+        for entry in [*pack.marked_others(self._marks, done, end), end]:
+            names = self._misses(done, entry).names if wanted.misses else []
+            yield FileBatch(self._excerpts(done, entry), names)
+            done = entry + 1
+            if entry < end:
+                unread = self._unread(entry)
+                if not in_scope or in_scope(unread.name):
+                    yield unread
+
+    def _excerpts(self, start: int, end: int) -> Iterator[Excerpt]:
+        pack, prefix, cut, in_scope = self._pack, self._prefix, self._cut, self._in_scope
+        data, starts, lines = pack.data, pack.chunk_starts, pack.chunk_lines
+        name, taken, file_end = "", True, 0
+        for chunk, run_end in pack.marked_runs(self._marks, start, end):
+            while chunk < run_end:
+                if chunk >= file_end:
+                    entry = pack.chunk_entries[chunk]
+                    name, file_end = prefix + pack.paths[entry][cut:], pack.first_chunks[entry + 1]
+                    taken = not in_scope or in_scope(name)
+                stop = run_end if run_end < file_end else file_end
+                if taken:
+                    yield name, data[starts[chunk] : starts[stop]], lines[chunk]
+                chunk = stop
+
+    def _misses(self, start: int, end: int) -> Misses:
+        pack, prefix, cut = self._pack, self._prefix, self._cut
+        files = compress(pack.paths[start:end], pack.kinds[start:end].translate(_IS_FILE))
+        names = [prefix + path[cut:] for path in files] if prefix or cut else list(files)
+        return Misses(list(filter(self._in_scope, names)) if self._in_scope else names)
+
+    def _unread(self, entry: int) -> Unread:
+        above, inner = self._node, self._pack.paths[entry][self._cut :]
+        path = f"{above.path.rstrip('/')}/{inner}"
+        node = VirtualPath(above.tree, path, Kind.FILE, above.mount, join(above.inner, inner))
+        return Unread(self._prefix + inner, node)

@@ -1,0 +1,119 @@
+"""The daemon's end of one worker's socket."""
+
+import os
+import signal
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, Protocol
+
+from twisted.internet import protocol
+from twisted.logger import Logger
+from twisted.python.failure import Failure
+
+from openlore.session.worker.frames import Frame, FrameParser, FrameType
+
+log = Logger()
+
+_LIGHT_WORK = 0.03
+
+
+class Listener(Protocol):
+    def frame_received(self, frame: Frame) -> None: ...
+
+    def worker_lost(self) -> None: ...
+
+
+class WorkerLink(protocol.Protocol):
+    transport: Any
+
+    def __init__(
+        self,
+        readable: list[str],
+        largest_frame: int,
+        on_ready: Callable[["WorkerLink"], None],
+        on_lost: Callable[["WorkerLink"], None],
+    ) -> None:
+        self._readable = readable
+        self._parser = FrameParser(largest_frame)
+        self._on_ready = on_ready
+        self._on_lost = on_lost
+        self.pid: int | None = None
+        #: Whether Landlock holds it.
+        self.confined = False
+        #: False once it must take no further job.
+        self.reusable = True
+        self.listener: Listener | None = None
+        #: As of the end of its last job.
+        self.processor_time = 0.0
+
+    def connectionMade(self) -> None:
+        self.send(Frame(FrameType.SETUP, self._readable))
+
+    def dataReceived(self, data: bytes) -> None:
+        self._parser.feed(data)
+        try:
+            while self.connected and (frame := self._parser.next()):
+                self._dispatch(frame)
+        except Exception:
+            log.failure("dropping a worker after a frame that could not be handled")
+            self.kill()
+
+    def connectionLost(self, reason: Failure = protocol.connectionDone) -> None:
+        self.connected = False
+        self.reusable = False
+        listener, self.listener = self.listener, None
+        self._on_lost(self)
+        if listener:
+            listener.worker_lost()
+
+    def send(self, frame: Frame) -> None:
+        if self.connected:
+            self.transport.write(frame.pack())
+            # Not a turn of the reactor later. If this fails, the next read says so too.
+            self.transport.doWrite()
+
+    def pause(self) -> None:
+        if self.connected:
+            self.transport.pauseProducing()
+
+    def resume(self) -> None:
+        if self.connected:
+            self.transport.resumeProducing()
+
+    def signal(self, name: str) -> None:
+        """A worker that was stopped midway is not trusted with another job."""
+        self.reusable = False
+        if self.connected and self.pid and hasattr(signal, name):
+            with suppress(OSError):
+                os.kill(self.pid, getattr(signal, name))
+
+    def works_hard(self) -> bool:
+        """Whether its job has done more than wait. Without Linux's /proc, assume so."""
+        try:
+            with open(f"/proc/{self.pid}/stat", "rb") as status:
+                user, system = status.read().rpartition(b")")[2].split()[11:13]
+        except (OSError, ValueError):
+            return True
+        spent = (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+        return spent - self.processor_time > _LIGHT_WORK
+
+    def demote(self, niceness: int) -> None:
+        """Priority cannot be raised again without privilege, so this job is its last."""
+        self.reusable = False
+        if self.connected and self.pid and hasattr(os, "setpriority"):
+            with suppress(OSError):
+                os.setpriority(os.PRIO_PROCESS, self.pid, niceness)
+
+    def kill(self) -> None:
+        self.signal("SIGKILL")
+        if self.connected:
+            self.connected = False
+            self.transport.abortConnection()
+
+    def _dispatch(self, frame: Frame) -> None:
+        # Only the first greeting counts: it is sent before the worker meets any client's text.
+        if self.pid is None and frame.kind is FrameType.HELLO:
+            self.pid, self.confined = frame.header["pid"], frame.header["confined"]
+            self._on_ready(self)
+        elif self.listener:
+            self.listener.frame_received(frame)

@@ -1,0 +1,132 @@
+"""The order in which waiting commands get a worker.
+
+Clients take turns. One client may be a whole office of anonymous agents, so its commands are
+ordered too: each is put back by what its text cost last time, times the number of commands that
+its connection or its text already has under way. Being put back is bounded, so none starves.
+"""
+
+from bisect import insort
+from collections import Counter, OrderedDict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+
+from attrs import define, field, frozen
+from twisted.internet.defer import Deferred
+
+from openlore.session.pool.link import WorkerLink
+
+_UNKNOWN_COST = 0.01
+_HIGHEST_COST = 0.1
+_DELAY_PER_COST = 10
+_LONGEST_DELAY = 3
+_COSTS_KEPT = 4096
+
+
+@frozen
+class WorkerRequest:
+    """Who wants a worker, and for what."""
+
+    #: A principal, or the address of anonymous callers.
+    client: str
+    connection: Hashable
+    #: A hash of the command.
+    text: int
+    #: Commands that share either of these are likely to be one agent's.
+    kin: tuple[int, int] = field(init=False)
+
+    @kin.default
+    def _kin(self) -> tuple[int, int]:
+        return hash((self.client, "on", self.connection)), hash((self.client, self.text))
+
+
+@define(eq=False)
+class QueueEntry:
+    claim: WorkerRequest
+    granted: Deferred[WorkerLink]
+    #: Stops the command, to free its worker.
+    evict: Callable[[], None]
+    #: When it began to wait, and later when it began to run.
+    since: float
+    due: float = 0
+
+
+class UsageCounts:
+    """Counts claims by client, and by kin."""
+
+    def __init__(self) -> None:
+        self._counts: Counter[Hashable] = Counter()
+
+    def add(self, claim: WorkerRequest, change: int = 1) -> None:
+        for key in (claim.client, *claim.kin):
+            self._counts[key] += change
+            if not self._counts[key]:
+                del self._counts[key]
+
+    def of_client(self, claim: WorkerRequest) -> int:
+        return self._counts.get(claim.client, 0)
+
+    def kin_with(self, least: int) -> set[Hashable]:
+        return {key for key, count in self._counts.items() if count >= least}
+
+    def of_kin(self, claim: WorkerRequest) -> int:
+        connection, text = claim.kin
+        return max(self._counts.get(connection, 0), self._counts.get(text, 0))
+
+
+class Waitlist:
+    def __init__(self) -> None:
+        self.running = UsageCounts()
+        self.waiting = UsageCounts()
+        self._queues: dict[str, list[QueueEntry]] = {}
+        self._size = 0
+        self._costs: OrderedDict[Hashable, float] = OrderedDict()
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __iter__(self) -> Iterator[QueueEntry]:
+        return (ticket for queue in self._queues.values() for ticket in queue)
+
+    def queues(self) -> Iterable[Sequence[QueueEntry]]:
+        """One for each client; the one whose turn it is comes first."""
+        return self._queues.values()
+
+    def add(self, ticket: QueueEntry) -> None:
+        claim = ticket.claim
+        under_way = 1 + self.running.of_kin(claim) + self.waiting.of_kin(claim)
+        cost = self._costs.get((claim.client, claim.text), _UNKNOWN_COST)
+        ticket.due = ticket.since + min(under_way * cost * _DELAY_PER_COST, _LONGEST_DELAY)
+        insort(self._queues.setdefault(claim.client, []), ticket, key=lambda each: each.due)
+        self.waiting.add(claim)
+        self._size += 1
+
+    def remove(self, ticket: QueueEntry) -> None:
+        client = ticket.claim.client
+        self._queues[client].remove(ticket)
+        if not self._queues[client]:
+            del self._queues[client]
+        self.waiting.add(ticket.claim, -1)
+        self._size -= 1
+
+    def start(self, ticket: QueueEntry, now: float) -> None:
+        """It has a worker, and its client goes to the back."""
+        self.remove(ticket)
+        if (client := ticket.claim.client) in self._queues:
+            self._queues[client] = self._queues.pop(client)
+        self.running.add(ticket.claim)
+        ticket.since = now
+
+    def finish(self, ticket: QueueEntry, now: float) -> None:
+        claim = ticket.claim
+        self.running.add(claim, -1)
+        self._costs[claim.client, claim.text] = min(now - ticket.since, _HIGHEST_COST)
+        self._costs.move_to_end((claim.client, claim.text))
+        if len(self._costs) > _COSTS_KEPT:
+            self._costs.popitem(last=False)
+
+    def wait_of(self, client: str, now: float) -> float:
+        """How long the client's next command has waited."""
+        return now - self._queues[client][0].since if client in self._queues else 0
+
+    def least_deserving(self) -> QueueEntry:
+        """The last of the client that has most waiting."""
+        return max(self._queues.values(), key=len)[-1]

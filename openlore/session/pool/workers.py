@@ -1,0 +1,307 @@
+"""The elastic pool of workers, and the order in which commands get one.
+
+Only as many commands as there are processors hold a turn. One that waits, or has run for a
+moment, gives its turn up, and the next starts in another worker: so cheap commands run a few at
+a time, which is fastest, and never queue behind slow ones. `waitlist` has their order.
+
+A command that outlasts its turn still strains the processors, until it waits or is demoted.
+While many do, none starts whose kin is among them: a flood then comes in a few at a time.
+"""
+
+import os
+from collections.abc import Callable
+from enum import Enum, auto
+from typing import Any
+
+from twisted.internet.defer import Deferred
+from twisted.logger import Logger
+
+from openlore.base.config.limits import MIB, Limits
+from openlore.base.errors import Busy
+from openlore.base.metrics import Metrics
+from openlore.session.pool.link import WorkerLink
+from openlore.session.pool.waitlist import QueueEntry, UsageCounts, Waitlist, WorkerRequest
+from openlore.session.pool.zygote import Zygote
+
+log = Logger()
+
+_SPARES = 2
+_SHRINK_EVERY = 30
+_RETRY_AFTER = 0.5
+_RELIEVE_EVERY = 0.25
+_NICE, _NICEST = 9, 19
+# Shares of `limits.workers`: see `_room_for`.
+_CROWDED, _PACKED, _MODEST = 3 / 4, 7 / 8, 1 / 16
+
+
+class StartPolicy(Enum):
+    """Which of a client's commands may start."""
+
+    ALL = auto()
+    NO_KIN = auto()
+    NONE = auto()
+
+
+class Pool:
+    def __init__(
+        self,
+        reactor: Any,
+        zygote: Zygote,
+        limits: Limits,
+        metrics: Metrics,
+        readable: Callable[[], list[str]],
+    ) -> None:
+        self._reactor = reactor
+        self._zygote = zygote
+        self._limits = limits
+        self._metrics = metrics
+        self._readable = readable
+        self._turns = max(2, _processors())
+        self._many = 2 * self._turns
+        self._starting: set[WorkerLink] = set()
+        self._idle: list[WorkerLink] = []
+        self._busy: dict[WorkerLink, QueueEntry] = {}
+        self._on_turn: set[WorkerLink] = set()
+        self._straining: set[WorkerLink] = set()
+        self._strain = UsageCounts()
+        self._waiting = Waitlist()
+        self._roots: list[tuple[int, int] | None] = []
+        self._running = False
+        self._timers: dict[str, Any] = {}
+        metrics.workers.set_function(lambda: len(self._all()))
+        metrics.queued.set_function(lambda: len(self._waiting))
+
+    def start(self) -> None:
+        self._running = True
+        self._check_roots()
+        self._dispatch()
+
+    def stop(self) -> None:
+        self._running = False
+        for timer in self._timers.values():
+            timer.cancel()
+        self._timers.clear()
+        self._refuse_waiting("the server is shutting down")
+        for link in self._all():
+            link.kill()
+        self._zygote.stop()
+
+    def acquire(self, claim: WorkerRequest, evict: Callable[[], None]) -> Deferred[WorkerLink]:
+        """Cancellable. Raises `Busy`, or fails with it. `evict` asks for the worker back."""
+        if not self._running:
+            raise Busy("the server is not taking commands")
+        now, waiting = self._reactor.seconds(), self._waiting
+        stalled = waiting.wait_of(claim.client, now) > self._limits.backlog_time
+        if stalled and waiting.waiting.of_kin(claim):
+            raise self._refusal("backlog_time")
+        self._check_roots()
+        ticket: QueueEntry = QueueEntry(
+            claim, Deferred(lambda _: waiting.remove(ticket)), evict, now
+        )
+        waiting.add(ticket)
+        self._dispatch()
+        if len(waiting) > self._limits.queued_commands:
+            self._refuse(waiting.least_deserving(), self._refusal("queued_commands"))
+        return ticket.granted
+
+    def end_turn(self, link: WorkerLink) -> None:
+        if link in self._on_turn:
+            self._on_turn.remove(link)
+            self._dispatch()
+
+    def stand_aside(self, link: WorkerLink) -> None:
+        """Its command no longer competes with new ones for a processor."""
+        if link in self._straining:
+            self._end_strain(link)
+            self._dispatch()
+
+    def demote(self, link: WorkerLink) -> None:
+        """One long command keeps a fair part of a busy processor; many alike get the dregs."""
+        if ticket := self._busy.get(link):
+            link.demote(min(_NICE + self._waiting.running.of_kin(ticket.claim), _NICEST))
+
+    def release(self, link: WorkerLink) -> None:
+        self._forget(link)
+        if link.reusable:
+            link.resume()
+            self._idle.append(link)
+        else:
+            link.kill()
+        self._dispatch()
+
+    def _dispatch(self) -> None:
+        while self._idle and len(self._on_turn) < self._turns and (ticket := self._next()):
+            # The most recently used worker has the warmest caches. A flood never gets it.
+            link = self._idle.pop(0 if self._floods(ticket.claim) else -1)
+            self._waiting.start(ticket, self._reactor.seconds())
+            self._busy[link] = ticket
+            self._on_turn.add(link)
+            self._straining.add(link)
+            self._strain.add(ticket.claim)
+            ticket.granted.callback(link)
+        if self._running and "retry" not in self._timers:
+            self._grow()
+        if self._waiting and len(self._busy) >= self._limits.workers * _CROWDED:
+            self._later("relieve", _RELIEVE_EVERY, self._relieve)
+
+    def _next(self) -> QueueEntry | None:
+        if not self._waiting:
+            return None
+        running = self._waiting.running
+        paced = self._strain.kin_with(1) if len(self._straining) >= self._many else set()
+        if len(self._idle) == 1 and len(self._all()) < self._limits.workers:
+            paced |= running.kin_with(self._many)
+        # Thousands may wait, so each gets no more than a look into a set.
+        barred = {StartPolicy.ALL: paced, StartPolicy.NO_KIN: paced | running.kin_with(1)}
+        for queue in self._waiting.queues():
+            if (room := self._room_for(queue[0].claim)) in barred:
+                is_free = barred[room].isdisjoint
+                for ticket in queue:
+                    if is_free(ticket.claim.kin):
+                        return ticket
+        return None
+
+    def _floods(self, claim: WorkerRequest) -> bool:
+        return self._waiting.running.of_kin(claim) >= self._many
+
+    def _room_for(self, claim: WorkerRequest) -> StartPolicy:
+        """The last eighth of the workers is kept for clients that hold few.
+
+        The eighth before it is also for a large client's commands that have no kin running.
+        """
+        most = self._limits.workers
+        taken = len(self._busy) / most
+        modest = self._waiting.running.of_client(claim) < most * _MODEST
+        if taken < _CROWDED or (taken < 1 and modest):
+            return StartPolicy.ALL
+        return StartPolicy.NO_KIN if taken < _PACKED else StartPolicy.NONE
+
+    def _relieve(self) -> None:
+        """Stop a long command for each one that is shut out though it has no kin running."""
+        running = self._waiting.running
+        shut_out = {
+            claim.kin[1]: running.of_client(claim)
+            for claim in (ticket.claim for ticket in self._waiting)
+            if not running.of_kin(claim) and self._room_for(claim) is StartPolicy.NONE
+        }
+        started_by = self._reactor.seconds() - self._limits.crowded_time
+        greediest = sorted(
+            (ticket for ticket in self._busy.values() if ticket.since <= started_by),
+            key=lambda each: (running.of_client(each.claim), running.of_kin(each.claim)),
+            reverse=True,
+        )
+        for held, victim in zip(sorted(shut_out.values()), greediest, strict=False):
+            if running.of_client(victim.claim) >= held:
+                victim.evict()
+        self._dispatch()
+
+    def _grow(self) -> None:
+        free_turns = self._turns - len(self._on_turn)
+        wanted = max(1 + min(len(self._waiting), free_turns), _SPARES - len(self._busy))
+        while (
+            len(ready := [*self._idle, *self._starting]) < wanted
+            and len(ready) + len(self._busy) < self._limits.workers
+        ):
+            limits = self._limits
+            largest = MIB + max(
+                limits.tmp_size * 2 + limits.shell_state, limits.file_size, limits.held_output
+            )
+            link = WorkerLink(self._readable(), largest, self._ready, self._lost)
+            try:
+                self._zygote.launch(link)
+            except OSError as error:
+                log.error("cannot start a worker: {cause}", cause=error.strerror)
+                self._back_off()
+                return
+            self._starting.add(link)
+        if len(self._idle) > _SPARES:
+            self._later("shrink", _SHRINK_EVERY, self._shrink)
+
+    def _shrink(self) -> None:
+        surplus = (len(self._idle) - _SPARES + 1) // 2
+        for _ in range(surplus):
+            self._idle.pop(0).kill()
+        self._dispatch()
+
+    def _ready(self, link: WorkerLink) -> None:
+        self._starting.discard(link)
+        self._metrics.workers_started.inc()
+        if link.reusable:
+            self._idle.insert(0, link)
+        else:
+            link.kill()
+        self._dispatch()
+
+    def _lost(self, link: WorkerLink) -> None:
+        stillborn = link in self._starting
+        self._starting.discard(link)
+        if link in self._idle:
+            self._idle.remove(link)
+            self._metrics.worker_restarts.inc()
+        self._forget(link)
+        if stillborn and self._running:
+            self._back_off()
+        self._dispatch()
+
+    def _back_off(self) -> None:
+        self._later("retry", _RETRY_AFTER, self._dispatch)
+        if not self._all():
+            self._refuse_waiting("no worker could be started; the server's log has the cause")
+
+    def _end_strain(self, link: WorkerLink) -> None:
+        self._on_turn.discard(link)
+        self._straining.remove(link)
+        self._strain.add(self._busy[link].claim, -1)
+
+    def _forget(self, link: WorkerLink) -> None:
+        if link in self._straining:
+            self._end_strain(link)
+        if ticket := self._busy.pop(link, None):
+            self._waiting.finish(ticket, self._reactor.seconds())
+
+    def _refusal(self, limit: str) -> Busy:
+        self._metrics.limits_hit.labels(limit).inc()
+        return Busy(self._limits.message(limit))
+
+    def _refuse(self, ticket: QueueEntry, busy: Busy) -> None:
+        self._waiting.remove(ticket)
+        ticket.granted.errback(busy)
+
+    def _refuse_waiting(self, reason: str) -> None:
+        while ticket := next(iter(self._waiting), None):
+            self._refuse(ticket, Busy(reason))
+
+    def _check_roots(self) -> None:
+        """Landlock names folders by inode and cannot be widened, so a new one needs new workers."""
+        roots = [_inode(path) for path in self._readable()]
+        if roots != self._roots:
+            self._roots = roots
+            for link in self._all():
+                link.reusable = False
+            while self._idle:
+                self._idle.pop().kill()
+
+    def _all(self) -> list[WorkerLink]:
+        return [*self._starting, *self._idle, *self._busy]
+
+    def _later(self, name: str, delay: float, action: Callable[[], None]) -> None:
+        def fire() -> None:
+            del self._timers[name]
+            action()
+
+        if name not in self._timers:
+            self._timers[name] = self._reactor.callLater(delay, fire)
+
+
+def _processors() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def _inode(path: str) -> tuple[int, int] | None:
+    try:
+        found = os.stat(path)
+    except OSError:
+        return None
+    return found.st_dev, found.st_ino

@@ -1,0 +1,65 @@
+"""What passes between the daemon and a worker: a kind, a JSON header and raw bytes.
+
+Nothing is ever unpickled, and the daemon treats all that a worker sends as a client's word.
+"""
+
+import json
+import struct
+from enum import IntEnum
+from typing import Any
+
+from attrs import frozen
+
+PREFIX = struct.Struct("!BII")
+
+
+class FrameType(IntEnum):
+    # From the daemon.
+    SETUP = 1
+    JOB = 2
+    INPUT = 3
+    REPLY = 4
+    # From a worker.
+    HELLO = 10
+    STDOUT = 11
+    STDERR = 12
+    WANT_INPUT = 13
+    SLEEPING = 14
+    ASK = 15
+    DONE = 16
+
+
+@frozen
+class Frame:
+    kind: FrameType
+    header: Any = None
+    body: bytes = b""
+
+    def pack(self) -> bytes:
+        header = b"" if self.header is None else json.dumps(self.header).encode()
+        return b"".join((PREFIX.pack(self.kind, len(header), len(self.body)), header, self.body))
+
+
+class FrameParser:
+    def __init__(self, largest: int | None = None) -> None:
+        self._largest = largest
+        self._buffer = bytearray()
+
+    def feed(self, data: bytes) -> None:
+        self._buffer += data
+
+    def next(self) -> Frame | None:
+        """None until a whole frame has arrived. Raises `ValueError` for a bad one."""
+        if len(self._buffer) < PREFIX.size:
+            return None
+        kind, header_size, body_size = PREFIX.unpack_from(self._buffer)
+        body_start = PREFIX.size + header_size
+        end = body_start + body_size
+        if self._largest and end > self._largest:
+            raise ValueError(f"a frame of {end} bytes is too large")
+        if len(self._buffer) < end:
+            return None
+        with memoryview(self._buffer) as whole:
+            header, body = bytes(whole[PREFIX.size : body_start]), bytes(whole[body_start:end])
+        del self._buffer[:end]
+        return Frame(FrameType(kind), json.loads(header) if header else None, body)

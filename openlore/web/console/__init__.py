@@ -1,0 +1,113 @@
+"""The console: pages for people who have signed in. Each module adds a few routes."""
+
+import re
+from urllib.parse import urlencode
+
+from klein import Klein
+from twisted.web.server import Request
+
+from openlore.access.accounts.model import Project
+from openlore.changes.writer import ChangeService
+from openlore.web.console import filters
+from openlore.web.console.account import AccountPages
+from openlore.web.console.activity import ActivityPage
+from openlore.web.console.history import HistoryPages
+from openlore.web.console.members import MemberPages
+from openlore.web.console.projects import ProjectPages
+from openlore.web.console.requests import RequestPages
+from openlore.web.console.tokens import TokenPages
+from openlore.web.context import Web
+from openlore.web.locations import READER, unquoted
+from openlore.web.responses import HttpError, header
+from openlore.web.signin.addresses import PasskeySite
+from openlore.web.signin.browser_auth import (
+    SESSION_COOKIE,
+    BrowserAuth,
+    SessionEnded,
+    SignedInRequest,
+    cookie,
+)
+from openlore.web.signin.cli_login import CliLoginPages
+from openlore.web.signin.pages import SignInPages
+from openlore.web.signin.router import PageRouter
+
+# Fetched by programs, which could do nothing with a page for signing in.
+_NOT_PAGES = (b"/tree", b"/llms.txt", b"/auth/callback")
+_PROJECT = re.compile(r"(?:/lore|/history)?/projects/([^/]+)")
+_PROJECT_COOKIE = "openlore_project"
+
+
+class SignedInSite:
+    def __init__(self, web: Web, writer: ChangeService, passkey_site: PasskeySite | None) -> None:
+        self._web = web
+        self._writer = writer
+        self._visits = BrowserAuth(web, writer.database)
+        self._passkey_site = passkey_site
+        self._login = "/passkey/login" if passkey_site else "/login"
+        web.recognisers.append(self._visits.recognise)
+        web.diversions.append(self._to_login)
+        web.pages.add_package("openlore.web.console")
+        web.pages.filters.update(filters.ALL)
+        web.pages.decorators.append(self._frame)
+
+    def add_routes(self, app: Klein) -> None:
+        desk = PageRouter(app, self._web, self._writer, self._visits)
+        entrance = SignInPages(desk, self._passkey_site)
+        entrance.add_routes()
+        AccountPages(desk, entrance).add_routes()
+        TokenPages(desk).add_routes()
+        HistoryPages(desk).add_routes()
+        RequestPages(desk).add_routes()
+        ActivityPage(desk).add_routes()
+        if self._web.settings.workspaces.enabled:
+            CliLoginPages(desk).add_routes()
+            MemberPages(desk).add_routes()
+            ProjectPages(desk).add_routes()
+
+    def _to_login(self, request: Request, error: HttpError) -> str | None:
+        if request.method != b"GET" or request.path in _NOT_PAGES or _has_token(request):
+            return None
+        # A stranger's browser is asked to sign in whether the file exists or not.
+        hidden = (
+            error.status == 404
+            and request.path.startswith(f"{READER}/".encode())
+            and "text/html" in (header(request, "accept") or "")
+            and not self._visits.known(request)
+        )
+        if error.status != 401 and not hidden:
+            return None
+        return self._login_url(request, error.fault if isinstance(error, SessionEnded) else "")
+
+    def _login_url(self, request: Request, reason: str = "") -> str:
+        query = {"redirect": request.uri} if request.method == b"GET" else {}
+        query = {} if request.path == b"/" else query
+        asked = urlencode({**query, **({"reason": reason} if reason else {})})
+        return f"{self._login}?{asked}" if asked else self._login
+
+    def _frame(self, request: Request) -> dict[str, object]:
+        """What the top bar and the sidebar need."""
+        visit, settings = self._visits.known(request), self._web.settings
+        here = unquoted(request.path)
+        stranger = not (visit or cookie(request, SESSION_COOKIE))
+        at_a_page = request.path.startswith((READER.encode(), b"/search"))
+        return {
+            "visit": visit,
+            "login_url": stranger and (self._login_url(request) if at_a_page else self._login),
+            "here": here,
+            "shown_project": visit and self._project_of(visit, here),
+            "workspaces": settings.workspaces.enabled,
+            "takes_writes": settings.takes_writes,
+        }
+
+    def _project_of(self, visit: SignedInRequest, here: str) -> Project | None:
+        """The one that the page is about, or else the last one that was."""
+        joined = {project.slug: project for project in visit.standing.readable}
+        named, last = _PROJECT.match(here), cookie(visit.request, _PROJECT_COOKIE)
+        if named and named[1] in joined and named[1] != last:
+            last = named[1]
+            self._visits.set_cookie(visit.request, _PROJECT_COOKIE, last)
+        return joined.get(last, visit.standing.current)
+
+
+def _has_token(request: Request) -> bool:
+    return (header(request, "authorization") or "").lower().startswith("bearer")

@@ -1,0 +1,128 @@
+"""A person's own passkeys, web identities, SSH keys and sessions."""
+
+from typing import Any
+
+from attrs import frozen
+from sqlalchemy import Connection
+
+from openlore.access.accounts import accounts, projects
+from openlore.access.credentials import account_keys, browsers, passkeys, ssh_sessions
+from openlore.access.policy.model import IDENTITY_PREFIX
+from openlore.access.principal import Principal
+from openlore.base.errors import NotFound
+from openlore.web.signin.browser_auth import Form, SignedInRequest
+from openlore.web.signin.pages import SignInPages
+from openlore.web.signin.router import FormResult, Page, PageRouter
+
+_ACCOUNT, _KEYS, _SESSIONS = "/account", "/account/keys", "/account/sessions"
+
+
+@frozen
+class AccountPages:
+    desk: PageRouter
+    entrance: SignInPages
+
+    def add_routes(self) -> None:
+        desk = self.desk
+        desk.page(_ACCOUNT, self.ways_in)
+        desk.form(f"{_ACCOUNT}/passkeys/revoke", self.revoke_passkey, self.ways_in)
+        desk.form(f"{_ACCOUNT}/identities/unlink", self.unlink, self.ways_in)
+        if self.entrance.oidc:
+            desk.form(f"{_ACCOUNT}/identities/link", self.entrance.oidc.link_own, self.ways_in)
+        desk.page(_KEYS, self.ssh_keys)
+        if desk.web.settings.workspaces.enabled:
+            desk.form(f"{_KEYS}/add", self.add_key, self.ssh_keys)
+            desk.form(f"{_KEYS}/remove", self.remove_key, self.ssh_keys)
+        desk.page(_SESSIONS, self.sessions)
+        desk.form(f"{_SESSIONS}/end-browser", self.end_browser, self.sessions)
+        desk.form(f"{_SESSIONS}/end-ssh", self.end_ssh, self.sessions)
+
+    async def ways_in(self, visit: SignedInRequest) -> Page:
+        values = await self.desk.database.read(_ways_in, visit.principal)
+        return Page("account.html", values | self.entrance.ways(visit.request), at=None)
+
+    async def revoke_passkey(self, visit: SignedInRequest, form: Form) -> FormResult:
+        def revoke(connection: Connection) -> str:
+            passkey = passkeys.named(passkeys.live(connection, visit.principal.id), form["id"])
+            passkeys.revoke(connection, passkey)
+            return passkey.label
+
+        return FormResult(
+            f"Revoked the passkey {await self.desk.database.write(revoke)}.", _ACCOUNT
+        )
+
+    async def unlink(self, visit: SignedInRequest, form: Form) -> FormResult:
+        identity = (form["provider"], form["issuer"], form["subject"])
+        await self.desk.as_actor(visit, account_keys.unlink_web_identity, *identity)
+        return FormResult(f"Unlinked {form['subject']}.", _ACCOUNT)
+
+    async def ssh_keys(self, visit: SignedInRequest) -> Page:
+        identities, me = self.desk.web.sessions.access.policy.identities, visit.principal
+        identity = identities.get(me.name) if me.id.startswith(IDENTITY_PREFIX) else None
+        stored = await self.desk.database.read(_keys, me) if visit.standing.account else None
+        return Page("keys.html", {"stored": stored, "fixed": identity and identity.key}, at=None)
+
+    async def add_key(self, visit: SignedInRequest, form: Form) -> FormResult:
+        line, label = form["key"].strip(), form["label"]
+        key = await self.desk.as_actor(
+            visit, account_keys.add_key, visit.principal.name, line, label
+        )
+        return FormResult(f"Added the key {key.fingerprint}.", _KEYS)
+
+    async def remove_key(self, visit: SignedInRequest, form: Form) -> FormResult:
+        await self.desk.as_actor(visit, account_keys.remove_key, form["fingerprint"])
+        return FormResult(f"Removed the key {form['fingerprint']}.", _KEYS)
+
+    async def sessions(self, visit: SignedInRequest) -> Page:
+        values = await self.desk.database.read(_sessions, visit.principal)
+        return Page("sessions.html", values, at=None)
+
+    async def end_browser(self, visit: SignedInRequest, form: Form) -> FormResult:
+        def end(connection: Connection) -> None:
+            own = {each.id: each for each in browsers.live(connection, visit.principal.id)}
+            if form["id"] not in own:
+                raise NotFound("there is no such session")
+            browsers.end(connection, own[form["id"]])
+
+        await self.desk.database.write(end)
+        return FormResult("Ended a browser session.", _SESSIONS)
+
+    async def end_ssh(self, visit: SignedInRequest, form: Form) -> FormResult:
+        def end(connection: Connection) -> None:
+            known = {each.username: each for each in _ssh_sessions(connection, visit.principal)}
+            if form["username"] not in known:
+                raise NotFound("there is no such session")
+            ssh_sessions.end(connection, known[form["username"]])
+
+        await self.desk.database.write(end)
+        return FormResult(f"Ended the session {form['username']}.", _SESSIONS)
+
+
+def _ways_in(connection: Connection, me: Principal) -> dict[str, Any]:
+    identities = None
+    if accounts.by_id(connection, me.id):
+        identities = account_keys.web_identities_of(
+            connection, accounts.acting(connection, me), me.name
+        )
+    return {"passkeys": passkeys.live(connection, me.id), "identities": identities}
+
+
+def _keys(connection: Connection, me: Principal) -> list[account_keys.SshKey]:
+    return account_keys.keys_of(connection, accounts.acting(connection, me), me.name)
+
+
+def _sessions(connection: Connection, me: Principal) -> dict[str, Any]:
+    temporary = _ssh_sessions(connection, me)
+    return {
+        "browsers": browsers.live(connection, me.id),
+        "temporary": [(each, projects.by_id(connection, each.project_id)) for each in temporary],
+    }
+
+
+def _ssh_sessions(connection: Connection, me: Principal) -> list[ssh_sessions.SshSession]:
+    """The live ones: one's own, and those of the accounts that one manages."""
+    if accounts.by_id(connection, me.id):
+        found = ssh_sessions.visible(connection, accounts.acting(connection, me))
+    else:
+        found = ssh_sessions.held_by(connection, me.id)
+    return [session for session in found if not ssh_sessions.fault(connection, session)]

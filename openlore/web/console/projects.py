@@ -1,0 +1,105 @@
+"""Projects: their issues, their members and their settings."""
+
+from collections import Counter
+from typing import Any
+
+from attrs import frozen
+from sqlalchemy import Connection
+
+from openlore.access.accounts import accounts, projects
+from openlore.access.accounts.model import MEMBER, ROLES
+from openlore.base.errors import NotFound
+from openlore.web.responses import argument
+from openlore.web.signin.browser_auth import Form, SignedInRequest
+from openlore.web.signin.router import FormResult, Page, PageRouter
+
+_MOST_ISSUES = 1000
+
+
+@frozen
+class ProjectPages:
+    desk: PageRouter
+
+    def add_routes(self) -> None:
+        self.desk.page("/projects", self.listing)
+        self.desk.form("/projects", self.create, self.listing)
+        self.desk.page("/projects/<slug>/issues", self.issues)
+        self.desk.page("/projects/<slug>", self.show)
+        for act in (self.describe, self.join, self.leave, self.archive, self.restore):
+            self.desk.form(f"/projects/<slug>/{act.__name__}", act, self.show)
+
+    async def listing(self, visit: SignedInRequest) -> Page:
+        return Page("projects.html", await self.desk.database.read(_listing, visit), at=None)
+
+    async def show(self, visit: SignedInRequest, slug: str) -> Page:
+        return Page("project.html", await self.desk.database.read(_one, visit, slug), at=None)
+
+    async def issues(self, visit: SignedInRequest, slug: str) -> Page:
+        project = next((each for each in visit.standing.readable if each.slug == slug), None)
+        if project is None:
+            raise NotFound(f"you are not a member of a project {slug[:80]!r}")
+        folder, wanted = f"{project.root}/issues", argument(visit.request, "status")
+        found = await self.desk.in_worker(visit, "issues", folder)
+        shown = [issue for issue in found if wanted in ("", issue["status"])]
+        values = {
+            "project": project,
+            "issues": shown[:_MOST_ISSUES],
+            "more": max(0, len(shown) - _MOST_ISSUES),
+            "total": len(found),
+            "counts": Counter(issue["status"] for issue in found),
+            "wanted": wanted,
+        }
+        return Page("issues.html", values, at=folder)
+
+    async def create(self, visit: SignedInRequest, form: Form) -> FormResult:
+        about = (form["slug"].strip(), form["name"], form["description"])
+        project = await self.desk.as_actor(visit, projects.create, *about)
+        return FormResult(f"Made the project {project.slug}.", project.root)
+
+    async def describe(self, visit: SignedInRequest, form: Form, slug: str) -> FormResult:
+        await self.desk.as_actor(visit, projects.describe, slug, form["name"], form["description"])
+        return FormResult(f"Saved the project {slug}.", f"/projects/{slug}")
+
+    async def join(self, visit: SignedInRequest, form: Form, slug: str) -> FormResult:
+        login, role = form["login"], form["role"] or MEMBER
+        await self.desk.as_actor(visit, projects.set_member, slug, login, role)
+        return FormResult(f"The role of {login} in {slug} is now {role}.", f"/projects/{slug}")
+
+    async def leave(self, visit: SignedInRequest, form: Form, slug: str) -> FormResult:
+        await self.desk.as_actor(visit, projects.remove_member, slug, form["login"])
+        left = form["login"] == visit.principal.name
+        return FormResult(
+            f"Took {form['login']} out of {slug}.", "/projects" + f"/{slug}" * (not left)
+        )
+
+    async def archive(self, visit: SignedInRequest, form: Form, slug: str) -> FormResult:
+        await self.desk.as_actor(visit, projects.archive, slug)
+        return FormResult(f"Archived the project {slug}. Its files and history stay.", "/projects")
+
+    async def restore(self, visit: SignedInRequest, form: Form, slug: str) -> FormResult:
+        await self.desk.as_actor(visit, projects.restore, slug)
+        return FormResult(f"Brought back the project {slug}.", f"/projects/{slug}")
+
+
+def _listing(connection: Connection, visit: SignedInRequest) -> dict[str, Any]:
+    actor = accounts.acting(connection, visit.principal)
+    assert actor.account is not None
+    known = projects.visible(connection, actor, archived=True)
+    rows = [(each, projects.role_in(connection, each, actor.account)) for each in known]
+    return {"actor": actor, "projects": rows}
+
+
+def _one(connection: Connection, visit: SignedInRequest, slug: str) -> dict[str, Any]:
+    actor = accounts.acting(connection, visit.principal)
+    project, members = (
+        projects.named(connection, actor, slug),
+        projects.members(connection, actor, slug),
+    )
+    inside = {account.id for account, _ in members}
+    return {
+        "project": project,
+        "members": members,
+        "others": [each for each in accounts.members(connection, actor) if each.id not in inside],
+        "authority": projects.authority(connection, actor, project),
+        "roles": ROLES,
+    }

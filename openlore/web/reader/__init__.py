@@ -1,0 +1,1 @@
+"""The document tree in a browser: pages, search, downloads and sandboxed HTML."""

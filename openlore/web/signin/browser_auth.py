@@ -1,0 +1,229 @@
+"""From a request to the person behind it: cookies, forms with their CSRF tokens, and attempts."""
+
+import base64
+import hmac
+import math
+import secrets
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from urllib.parse import parse_qsl, quote, unquote
+from weakref import WeakKeyDictionary
+
+from attrs import frozen
+from cryptography.fernet import Fernet
+from twisted.web.server import Request
+
+from openlore.access.accounts.grants import standing_in
+from openlore.access.accounts.workspace_access import WorkspaceAccess
+from openlore.access.credentials import attempts, browsers
+from openlore.access.credentials.browsers import BrowserSession, VerifiedLogin
+from openlore.access.policy.docsets import Rights
+from openlore.access.principal import Caller, Principal
+from openlore.base.errors import Forbidden, Refusal, Unauthenticated
+from openlore.base.text import printable
+from openlore.db.threads import ThreadedDatabase
+from openlore.db.tokens import hash_secret
+from openlore.web.context import Web
+from openlore.web.responses import HttpError, body, header
+from openlore.web.throttling import address_of, client_of
+
+SESSION_COOKIE = "openlore_session"
+#: Ties the steps of signing in to one browser, so that nobody can sign in another's.
+_BROWSER_COOKIE = "openlore_browser"
+_NEWS_COOKIE = "openlore_news"
+LARGEST_BODY = 64 * 1024
+
+
+class SessionEnded(HttpError):
+    def __init__(self, fault: str) -> None:
+        super().__init__(401, sentence(f"{browsers.FAULTS[fault]}; sign in again"))
+        self.fault = fault
+
+
+@frozen
+class SignedInRequest:
+    """A request of somebody who is signed in."""
+
+    request: Request
+    session: BrowserSession
+    caller: Caller
+    rights: Rights
+    csrf: str
+
+    @property
+    def principal(self) -> Principal:
+        return self.session.principal
+
+    @property
+    def standing(self) -> WorkspaceAccess:
+        return standing_in(self.rights) or WorkspaceAccess()
+
+
+class Form(dict[str, str]):
+    """A field that was not sent is empty."""
+
+    def __init__(self, request: Request, csrf: str, token_field: str = "csrf") -> None:
+        """Raises unless it carries `csrf`, which only our own pages know."""
+        text = small_body(request).decode("utf-8", "replace")
+        self._pairs = parse_qsl(text)
+        super().__init__(self._pairs)
+        if not hmac.compare_digest(self[token_field].encode(), csrf.encode()):
+            raise Forbidden("this form is not from this browser session; reload the page")
+
+    def __missing__(self, name: str) -> str:
+        return ""
+
+    def every(self, name: str) -> list[str]:
+        return [value for key, value in self._pairs if key == name]
+
+
+class BrowserAuth:
+    def __init__(self, web: Web, database: ThreadedDatabase) -> None:
+        self._web = web
+        self._database = database
+        self._access = web.sessions.access
+        # Not the visits themselves, which would keep their requests alive.
+        self._known: WeakKeyDictionary[Request, tuple[BrowserSession, Caller, Rights, str]] = (
+            WeakKeyDictionary()
+        )
+
+    def known(self, request: Request) -> SignedInRequest | None:
+        """What `recognise` has found."""
+        found = self._known.get(request)
+        return SignedInRequest(request, *found) if found else None
+
+    async def recognise(self, request: Request) -> Principal | None:
+        """Raises `SessionEnded`, once: the answer drops the cookie."""
+        secret = cookie(request, SESSION_COOKIE)
+        if secret and request not in self._known:
+            try:
+                self._known[request] = await self._look_up(request, secret)
+            except SessionEnded:
+                self.set_cookie(request, SESSION_COOKIE, "", 0)
+                raise
+        visit = self.known(request)
+        return visit.principal if visit else None
+
+    async def require(self, request: Request) -> SignedInRequest:
+        await self.recognise(request)
+        if visit := self.known(request):
+            return visit
+        raise HttpError(401, "Sign in first.")
+
+    async def begin(self, request: Request, entry: VerifiedLogin) -> None:
+        """Sign the browser in, always with a new secret."""
+        await self.rights_of(entry.principal)
+        await self.end(request)
+        browser = printable(header(request, "user-agent") or "")[:300]
+        session, secret = await self._database.write(
+            browsers.begin, entry, address_of(request), browser
+        )
+        self.set_cookie(request, SESSION_COOKIE, secret, entry.lifetime)
+        caller = Caller(session.principal, "web", address=session.address)
+        self._access.audit.record("login", caller, method=entry.method)
+
+    async def end(self, request: Request) -> None:
+        secret = cookie(request, SESSION_COOKIE)
+        if secret and (session := await self._database.read(browsers.by_secret, secret)):
+            await self._database.write(browsers.end, session)
+
+    async def sign_out(self, request: Request) -> None:
+        await self.end(request)
+        self.set_cookie(request, SESSION_COOKIE, "", 0)
+
+    async def rights_of(self, principal: Principal) -> Rights:
+        try:
+            return await self._access.rights(Caller(principal, "web"))
+        except Unauthenticated as denial:
+            raise Forbidden(str(denial)) from None
+
+    def browser(self, request: Request) -> str:
+        """A value that stands for this browser before it signs in. Call it once a request."""
+        secret = cookie(request, _BROWSER_COOKIE)
+        if not secret:
+            secret = secrets.token_urlsafe(32)
+            self.set_cookie(request, _BROWSER_COOKIE, secret)
+        return hash_secret(secret)
+
+    def seal(self, request: Request) -> Fernet:
+        """For a secret that must wait in the database: only this browser's cookie opens it."""
+        key = hmac.digest(cookie(request, _BROWSER_COOKIE).encode(), b"seal", "sha256")
+        return Fernet(base64.urlsafe_b64encode(key))
+
+    @asynccontextmanager
+    async def attempt(self, request: Request, free_if_good: bool = True) -> AsyncIterator[None]:
+        """Paid for first, which binds attempts that overlap too."""
+        terms = (client_of(request), self._web.settings.limits.login_attempts)
+        # Looking first keeps a flood away from the one thread that writes.
+        wait = await self._database.read(attempts.wait, *terms)
+        if wait := wait or await self._database.write(attempts.spend, *terms):
+            seconds = str(math.ceil(wait))
+            message = (
+                f"{self._web.sessions.traffic.hit('login_attempts')}; try again in {seconds} s"
+            )
+            raise HttpError(429, sentence(message), {"Retry-After": seconds})
+        try:
+            yield
+        except Refusal as refusal:
+            caller = Caller(door="web", address=address_of(request))
+            self._access.audit.record("denial", caller, reason=str(refusal))
+            raise
+        if free_if_good:
+            await self._database.write(attempts.refund, *terms)
+
+    def announce(self, request: Request, news: str) -> None:
+        """For the page that follows a redirect."""
+        self.set_cookie(request, _NEWS_COOKIE, quote(printable(news)[:300]), 60)
+
+    def take_news(self, request: Request) -> str:
+        if news := cookie(request, _NEWS_COOKIE):
+            self.set_cookie(request, _NEWS_COOKIE, "", 0)
+        return unquote(news)
+
+    async def _look_up(
+        self, request: Request, secret: str
+    ) -> tuple[BrowserSession, Caller, Rights, str]:
+        session = await self._database.read(browsers.by_secret, secret)
+        if session is None:
+            raise SessionEnded("unknown")
+        caller = Caller(session.principal, "web", address=address_of(request))
+        try:
+            rights = await self._access.rights(caller)
+        except Unauthenticated:
+            fault = await self._database.read(browsers.fault, session)
+            raise SessionEnded(fault or "removed") from None
+        return session, caller, rights, hmac.digest(secret.encode(), b"csrf", "sha256").hex()
+
+    def set_cookie(
+        self, request: Request, name: str, value: str, lifetime: float | None = None
+    ) -> None:
+        origins = self._web.origins
+        here = origins.addressed(request)
+        # A proxy that ends TLS may also rewrite Host.
+        named = [each for each in origins.configured if each.host == here.host]
+        public = [origins.public] if origins.public else []
+        request.addCookie(
+            name,
+            value,
+            path="/",
+            max_age=None if lifetime is None else str(math.ceil(lifetime)),
+            secure=(named or public or [here])[0].scheme == "https",
+            httpOnly=True,
+            sameSite="lax",
+        )
+
+
+def cookie(request: Request, name: str) -> str:
+    return (request.getCookie(name.encode()) or b"").decode("latin-1")
+
+
+def small_body(request: Request) -> bytes:
+    data = body(request)
+    if len(data) > LARGEST_BODY:
+        raise HttpError(413, f"The body is larger than {LARGEST_BODY} bytes.")
+    return data
+
+
+def sentence(text: str) -> str:
+    text = printable(text)
+    return text[:1].upper() + text[1:] + ("" if text.endswith(".") else ".")

@@ -1,0 +1,126 @@
+"""The ways in: the sign-in page, one-time links, passkeys and OIDC."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from twisted.web.server import Request
+
+from openlore.access.credentials import browsers, links
+from openlore.access.credentials.browsers import VerifiedLogin
+from openlore.web.locations import READER
+from openlore.web.responses import argument, redirect, send_json
+from openlore.web.signin.addresses import PasskeySite, own_path
+from openlore.web.signin.browser_auth import Form, SessionEnded, SignedInRequest, sentence
+from openlore.web.signin.router import Page, PageRouter
+from openlore.web.signin.steps import follow
+
+if TYPE_CHECKING:
+    from openlore.web.signin.oidc_routes import OidcRoutes
+    from openlore.web.signin.passkey_routes import PasskeyRoutes
+
+
+class SignInPages:
+    def __init__(self, desk: PageRouter, site: PasskeySite | None) -> None:
+        self._desk = desk
+        self._settings = desk.web.settings
+        self.site = site
+        self.passkeys: PasskeyRoutes | None = None
+        self.oidc: OidcRoutes | None = None
+        # Each brings libraries that a server without it should not have to load.
+        if site:
+            from openlore.web.signin import passkey_routes
+
+            self.passkeys = passkey_routes.PasskeyRoutes(desk, site)
+        if self._settings.oidc.enabled:
+            from openlore.web.signin import oidc_routes
+
+            self.oidc = oidc_routes.OidcRoutes(desk)
+
+    def add_routes(self) -> None:
+        desk = self._desk
+        desk.route("/login", self._login)
+        desk.page("/auth/logout", self._confirm_leaving)
+        desk.form("/auth/logout", self._leave, self._confirm_leaving)
+        desk.route(f"{links.INVITATION.path}/<secret>", partial(self._link, links.INVITATION))
+        desk.route(f"{links.INVITATION.path}/<secret>/enter", self._enter_once, "POST")
+        if self.passkeys:
+            rule = f"{links.REGISTRATION.path}/<secret>"
+            desk.route("/passkey/login", self._login)
+            desk.route(rule, partial(self._link, links.REGISTRATION))
+            desk.route(f"{rule}/info", self._link_info)
+            self.passkeys.add_routes()
+        if self.oidc:
+            self.oidc.add_routes()
+
+    def ways(self, request: Request) -> dict[str, object]:
+        """For a template: which means work here, and where passkeys do if not here."""
+        origins, site = self._desk.web.origins, self.site
+        here = origins.addressed(request)
+        # Behind a proxy, Host may not be what the browser shows; the page's script checks.
+        astray = site and not origins.configured and here not in site.origins
+        return {
+            "passkey_origins": [str(origin) for origin in site.origins] if site else [],
+            "astray": bool(astray),
+            "provider": self.oidc and self.oidc.label,
+        }
+
+    async def _login(self, request: Request) -> bytes:
+        target = own_path(argument(request, "redirect"))
+        fault = argument(request, "reason")
+        try:
+            if await self._desk.visits.recognise(request):
+                return redirect(request, target)
+        except SessionEnded as ended:
+            fault = ended.fault
+        reason = browsers.FAULTS.get(fault)
+        return self._desk.web.pages.render(
+            request,
+            "login.html",
+            200,
+            target=target,
+            reason=reason and sentence(reason),
+            keyless=self._desk.web.admits_anonymous(),
+            login_url=None,
+            uri=request.uri.decode("latin-1"),
+            **self.ways(request),
+        )
+
+    async def _link(self, purpose: links.Purpose, request: Request, secret: str) -> bytes:
+        """Looking spends nothing, since mail and chat programs open links to preview them."""
+        async with self._desk.visits.attempt(request):
+            link = await follow(self._desk, purpose, secret)
+        return self._desk.web.pages.render(
+            request,
+            "link.html",
+            200,
+            link=link,
+            invited=purpose is links.INVITATION,
+            uri=f"{purpose.path}/{secret}",
+            csrf=self._desk.visits.browser(request),
+            login_url=None,
+            **self.ways(request),
+        )
+
+    async def _link_info(self, request: Request, secret: str) -> bytes:
+        async with self._desk.visits.attempt(request):
+            link = await follow(self._desk, links.REGISTRATION, secret)
+        return send_json(request, {"identity": link.holder.name, "name": link.label or "default"})
+
+    async def _enter_once(self, request: Request, secret: str) -> bytes:
+        desk = self._desk
+        async with desk.visits.attempt(request):
+            Form(request, desk.visits.browser(request))
+            link = await follow(desk, links.INVITATION, secret)
+            await desk.database.write(links.INVITATION.kind.spend, secret)
+            lifetime = self._settings.passkeys.session_ttl
+            await desk.visits.begin(
+                request, VerifiedLogin(link.holder, browsers.LINK, {}, lifetime)
+            )
+        return redirect(request, READER, 303)
+
+    async def _confirm_leaving(self, visit: SignedInRequest) -> Page:
+        return Page("logout.html", {}, at=None)
+
+    async def _leave(self, visit: SignedInRequest, form: Form) -> bytes:
+        await self._desk.visits.sign_out(visit.request)
+        return redirect(visit.request, "/", 303)

@@ -1,0 +1,148 @@
+"""Registering a passkey and signing in with one. Bodies and answers are JSON."""
+
+import time
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from attrs import asdict
+from sqlalchemy import Connection
+from twisted.web.server import Request
+
+from openlore.access.accounts.model import checked_text
+from openlore.access.credentials import browsers, links, passkeys, tickets
+from openlore.access.credentials.browsers import VerifiedLogin
+from openlore.access.credentials.passkeys import Passkey
+from openlore.access.principal import Caller, Principal
+from openlore.base.errors import Forbidden, Refusal, Unauthenticated
+from openlore.mcp import jsonrpc
+from openlore.web.responses import HttpError, argument, send_json
+from openlore.web.signin.addresses import PasskeySite, own_path
+from openlore.web.signin.browser_auth import Form, sentence, small_body
+from openlore.web.signin.relying_party import Json, RelyingParty, challenge_in
+from openlore.web.signin.router import PageRouter
+from openlore.web.signin.steps import end_step, follow, start_step
+from openlore.web.throttling import address_of
+
+_CREATION = tickets.Kind("creation", "this challenge", Unauthenticated)
+_ASSERTION = tickets.Kind("assertion", "this challenge", Unauthenticated)
+
+
+class PasskeyRoutes:
+    """A `finish` needs no CSRF token: its challenge is one, and is tied to the browser."""
+
+    def __init__(self, desk: PageRouter, site: PasskeySite) -> None:
+        self._desk = desk
+        self._party = RelyingParty(site)
+
+    def add_routes(self) -> None:
+        self._desk.route("/passkey/login/status", self._status)
+        self._add("/passkey/login", self._begin_login, self._finish_login)
+        self._add("/account/passkeys", self._begin_own, self._finish_own)
+        for purpose in (links.REGISTRATION, links.INVITATION):
+            steps = (partial(self._begin_linked, purpose), partial(self._finish_linked, purpose))
+            self._add(f"{purpose.path}/<secret>", *steps)
+
+    def _add(
+        self,
+        rule: str,
+        begin: Callable[..., Awaitable[Json]],
+        finish: Callable[..., Awaitable[Json]],
+    ) -> None:
+        self._desk.route(f"{rule}/begin", partial(self._serve, begin, False), "POST")
+        self._desk.route(f"{rule}/finish", partial(self._serve, finish, True), "POST")
+
+    async def _serve(
+        self, step: Callable[..., Awaitable[Json]], free: bool, request: Request, **variables: str
+    ) -> bytes:
+        try:
+            async with self._desk.visits.attempt(request, free):
+                return send_json(request, await step(request, **variables))
+        except (Refusal, HttpError) as error:
+            for name, value in getattr(error, "headers", {}).items():
+                request.setHeader(name, value)
+            return send_json(request, {"error": sentence(str(error))}, error.status)
+
+    async def _status(self, request: Request) -> bytes:
+        count = len(await self._desk.database.read(passkeys.live))
+        return send_json(request, {"count": count, "has_passkeys": count > 0})
+
+    async def _begin_login(self, request: Request) -> Json:
+        return self._party.request_options(await start_step(self._desk, request, _ASSERTION))
+
+    async def _finish_login(self, request: Request) -> Json:
+        answer, database = _answer(request), self._desk.database
+        challenge = challenge_in(answer)
+        await end_step(self._desk, request, _ASSERTION, challenge)
+        passkey = await database.read(passkeys.usable, str(answer.get("id")))
+        count = self._party.asserted(answer, challenge, passkey)
+        await database.write(passkeys.note_use, passkey, count)
+        return await self._sign_in(request, passkey)
+
+    async def _begin_linked(self, purpose: links.Purpose, request: Request, secret: str) -> Json:
+        link = await follow(self._desk, purpose, secret)
+        return await self._begin_creation(request, link.holder, link.label)
+
+    async def _finish_linked(self, purpose: links.Purpose, request: Request, secret: str) -> Json:
+        link = await follow(self._desk, purpose, secret)
+        passkey = await self._created(request, link.holder)
+
+        def keep(connection: Connection) -> None:
+            purpose.kind.spend(connection, secret)
+            passkeys.add(connection, passkey)
+
+        await self._desk.database.write(keep)
+        self._record(request, passkey)
+        return await self._sign_in(request, passkey)
+
+    async def _begin_own(self, request: Request) -> Json:
+        visit = await self._desk.visits.require(request)
+        Form(request, visit.csrf)
+        return await self._begin_creation(request, visit.principal, "")
+
+    async def _finish_own(self, request: Request) -> Json:
+        visit = await self._desk.visits.require(request)
+        passkey = await self._created(request, visit.principal)
+        await self._desk.database.write(passkeys.add, passkey)
+        self._record(request, passkey)
+        self._desk.visits.announce(request, f"Added the passkey {passkey.label}.")
+        return {"redirect": "/account"}
+
+    async def _begin_creation(self, request: Request, holder: Principal, label: str) -> Json:
+        label = checked_text(argument(request, "label"), "a label") or label or "default"
+        held = await self._desk.database.read(passkeys.live, holder.id)
+        challenge = await start_step(
+            self._desk, request, _CREATION, holder=asdict(holder), label=label
+        )
+        return self._party.creation_options(holder, challenge, held)
+
+    async def _created(self, request: Request, holder: Principal) -> Passkey:
+        answer = _answer(request)
+        challenge = challenge_in(answer)
+        step = await end_step(self._desk, request, _CREATION, challenge)
+        if step["holder"] != asdict(holder):
+            raise Forbidden("this challenge was made for somebody else")
+        passkey_id, key, count = self._party.created(answer, challenge)
+        return Passkey(passkey_id, holder.id, holder.name, step["label"], key, count, time.time())
+
+    async def _sign_in(self, request: Request, passkey: Passkey) -> Json:
+        holder = Principal(passkey.principal_id, passkey.principal_name)
+        lifetime = self._desk.web.settings.passkeys.session_ttl
+        entry = VerifiedLogin(holder, browsers.PASSKEY, {"id": passkey.id}, lifetime)
+        await self._desk.visits.begin(request, entry)
+        return {"identity": holder.name, "redirect": own_path(argument(request, "redirect"))}
+
+    def _record(self, request: Request, passkey: Passkey) -> None:
+        holder = Principal(passkey.principal_id, passkey.principal_name)
+        caller = Caller(holder, "web", address=address_of(request))
+        audit = self._desk.web.sessions.access.audit
+        audit.record("account", caller, action=f"Added the passkey {passkey.label}.")
+
+
+def _answer(request: Request) -> Json:
+    try:
+        answer = jsonrpc.loads(small_body(request))
+    except ValueError as error:
+        raise Refusal(f"the body is not JSON: {error}") from None
+    if not isinstance(answer, dict):
+        raise Refusal("the body must be a JSON object")
+    return answer

@@ -1,0 +1,43 @@
+"""The checks that every way of signing in shares."""
+
+import hmac
+
+from twisted.web.server import Request
+
+from openlore.access.credentials import links, tickets
+from openlore.base.errors import Forbidden, NotFound
+from openlore.web.signin.router import PageRouter
+
+#: From the start of a passkey's or a provider's dialogue to its end.
+STEP_TIME = 600
+
+
+async def follow(desk: PageRouter, purpose: links.Purpose, secret: str) -> links.Link:
+    """The link, if its holder still exists and its maker still has the authority."""
+    link = await desk.database.read(purpose.peek, secret)
+    try:
+        await desk.visits.rights_of(link.holder)
+        rights = link.maker and await desk.visits.rights_of(link.maker)
+        await desk.database.read(
+            links.require_authority, link, rights.capabilities if rights else ()
+        )
+    except Forbidden as refusal:
+        raise NotFound(f"this link no longer counts: {refusal}") from None
+    return link
+
+
+async def start_step(
+    desk: PageRouter, request: Request, kind: tickets.Kind, **details: object
+) -> str:
+    details["browser"] = desk.visits.browser(request)
+    return await desk.database.write(kind.issue, STEP_TIME, details)
+
+
+async def end_step(
+    desk: PageRouter, request: Request, kind: tickets.Kind, secret: str
+) -> tickets.Details:
+    """It is spent whatever follows, so that each answer gets one try."""
+    details = await desk.database.write(kind.spend, secret)
+    if not hmac.compare_digest(details["browser"], desk.visits.browser(request)):
+        raise Forbidden("this sign-in was started in another browser, or cookies are blocked")
+    return details

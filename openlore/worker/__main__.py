@@ -1,8 +1,0 @@
-import gc
-
-# Start-up makes many objects and no garbage. `main` turns the collector on again.
-gc.disable()
-
-from openlore.worker.main import main  # noqa: E402
-
-main()
