@@ -5,7 +5,7 @@ import pytest
 
 PROBE = """
 import sys
-from openlore.worker.confine import restrict_files
+from openlore.session.worker.confine import restrict_files
 served, other = sys.argv[1:]
 if not restrict_files([served]):
     sys.exit(77)
