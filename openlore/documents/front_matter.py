@@ -42,7 +42,7 @@ class FrontMatter:
             return cls()
         try:
             root = YAML(typ="safe", pure=True).compose(match[1])
-        except (YAMLError, RecursionError, ValueError, AssertionError) as error:
+        except (YAMLError, RecursionError, ValueError, OverflowError, AssertionError) as error:
             return cls(match[1], match.end(), problem=_describe(error))
         if root is None:
             return cls(match[1], match.end())

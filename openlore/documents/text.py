@@ -3,19 +3,16 @@
 import codecs
 from typing import Any, Protocol
 
+from openlore.base.text import encoding_of
+
 WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-_BINARY_SHARE = 0.05
 
 
 def text_of(data: bytes) -> str | None:
     """Without a BOM, and with `\\n` ending the lines. None for a binary file."""
-    encoding = "utf-16" if data.startswith(WIDE_MARKS) else "utf-8"
-    text = data.removeprefix(codecs.BOM_UTF8).decode(encoding, "replace")
-    if "\0" in text:
-        # A stray NUL does not make a document binary.
-        text = text.replace("\0", "\ufffd")
-        if text.count("\ufffd") > len(text) * _BINARY_SHARE:
-            return None
+    if (encoding := encoding_of(data)) is None:
+        return None
+    text = data.decode(encoding, "replace").removeprefix("\ufeff").replace("\0", "\ufffd")
     if "\r" not in text:
         return text
     return text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")
