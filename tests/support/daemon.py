@@ -7,6 +7,7 @@
 Starting one takes about a second: share it between tests with a module-scoped fixture.
 """
 
+import collections
 import contextlib
 import re
 import socket
@@ -22,10 +23,22 @@ OPENLORE = [sys.executable, "-m", "openlore"]
 TWISTD = [sys.executable, "-c", "from twisted.scripts.twistd import run; run()"]
 
 
+_RESERVED = collections.deque()
+
+
 def free_ports(count):
-    with contextlib.ExitStack() as stack:
-        held = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
-        return [each.getsockname()[1] for each in held]
+    """Ports that stay bound here, so that the kernel gives them to no other process meanwhile.
+
+    A server that sets SO_REUSEADDR can still listen on one, since these sockets never listen.
+    """
+    held = [socket.socket() for _ in range(count)]
+    for each in held:
+        each.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        each.bind(("127.0.0.1", 0))
+    _RESERVED.extend(held)
+    while len(_RESERVED) > 150:
+        _RESERVED.popleft().close()
+    return [each.getsockname()[1] for each in held]
 
 
 def wait_until(condition, seconds=30):

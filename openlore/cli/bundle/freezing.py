@@ -20,7 +20,7 @@ _PHASES = {
     "Building PYZ (": "Compiling",
     "Building PKG (": "Compressing",
 }
-_SPEC = "from openlore.bundle.recipe import build\n\nbuild(SPECPATH)\n"
+_SPEC = "from openlore.cli.bundle.recipe import build\n\nbuild(SPECPATH)\n"
 _ENTRY = "from openlore.cli.frozen import main\n\nmain()\n"
 _LOG_LINES_SHOWN = 15
 
