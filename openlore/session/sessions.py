@@ -2,8 +2,8 @@
 
 import os
 import time
-from collections.abc import Awaitable, Callable, Hashable, Mapping
-from typing import Any
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Mapping
+from typing import Any, TypeVar
 
 from attrs import asdict
 from twisted.application.service import Service
@@ -17,19 +17,29 @@ from openlore.access.principal import Caller
 from openlore.access.traffic.admission import Traffic
 from openlore.base.config.settings import Settings
 from openlore.base.errors import Refusal, Unauthenticated
+from openlore.base.messages import Reply, Request, from_plain, request_name, to_plain
 from openlore.base.metrics import Metrics
 from openlore.session.pool.workers import Pool
 from openlore.session.pool.zygote import Zygote
 from openlore.session.run import DENIED
 from openlore.session.session import Session
+from openlore.session.worker.requests import (
+    BeforeRead,
+    ListSource,
+    ReadSource,
+    ReserveScratch,
+    StatSource,
+)
 from openlore.shell.call import ServerInfo
 from openlore.vfs.errors import not_found
-from openlore.vfs.source import Source
+from openlore.vfs.source import Kind, Source
 
 #: Answers `Host.ask`. May raise `Refusal`, `Unauthenticated` or `OSError`.
 Verb = Callable[[Session, Any, bytes], Awaitable[tuple[Any, bytes]]]
 #: The sources that a caller sees, by where they are mounted. They are read in a thread.
 SourceProvider = Callable[[Caller, Rights], Mapping[str, Source]]
+
+_Request = TypeVar("_Request", bound=Request[Any])
 
 _RECHECK_EVERY = 1.5
 _DRAIN_STEP = 0.02
@@ -57,11 +67,12 @@ class Sessions(Service):
         self.context: dict[str, Callable[[Session, Rights], Any]] = {"docsets": _describe_docsets}
         #: Given a script, answers to what it will probably ask first: see `Channel.foresee`.
         self.foresee: Callable[[bytes], list[Any]] = lambda script: []
-        self.verbs: dict[str, Verb] = {
-            "reserve": self._reserve,
-            "source": self._read_source,
-            "before_read": self._before_read,
-        }
+        self.verbs: dict[str, Verb] = {}
+        self.add_handler(ReserveScratch, self._reserve)
+        self.add_handler(BeforeRead, self._before_read)
+        self.add_handler(StatSource, self._stat_source)
+        self.add_handler(ListSource, self._list_source)
+        self.add_handler(ReadSource, self._read_source)
         #: If set, told of each read (`stat`, `readdir` or `readfile`); may raise `OSError`.
         self.read_guard: Callable[[Caller, str, str], Awaitable[None]] | None = None
         layout = self.access.layout
@@ -83,6 +94,25 @@ class Sessions(Service):
     def add_context(self, name: str, provide: Callable[[Session, Rights], Any]) -> None:
         """Before each command, put a JSON value (or an awaitable's) in `ServerInfo.extra[name]`."""
         self.context[name] = provide
+
+    def add_handler(
+        self, kind: type[_Request], handle: Callable[[Session, _Request], Awaitable[object]]
+    ) -> None:
+        """Answer workers' requests of this class. `handle` may raise `Refusal` or `OSError`."""
+
+        async def answer(session: Session, plain: Any, body: bytes) -> tuple[Any, bytes]:
+            return to_plain(await handle(session, from_plain(plain, kind))), b""
+
+        self.verbs[request_name(kind)] = answer
+
+    def preload_replies(
+        self, predict: Callable[[bytes], Iterable[tuple[Request[Any], object]]]
+    ) -> None:
+        """Send the (request, reply) pairs of `predict(script)` with each job, saving a trip."""
+        self.foresee = lambda script: [
+            [request_name(type(request)), to_plain(request), to_plain(reply)]
+            for request, reply in predict(script)
+        ]
 
     def add_verb(self, name: str, verb: Verb) -> None:
         self.verbs[name] = verb
@@ -203,21 +233,39 @@ class Sessions(Service):
         while not condition() and self.reactor.seconds() < deadline:
             await deferLater(self.reactor, _DRAIN_STEP)
 
-    async def _reserve(self, session: Session, size: Any, body: bytes) -> tuple[Any, bytes]:
-        return self.reserve(session, max(0, min(int(size), self.settings.limits.tmp_size))), b""
+    async def _reserve(self, session: Session, request: ReserveScratch) -> bool:
+        return self.reserve(session, max(0, min(request.size, self.settings.limits.tmp_size)))
 
-    async def _before_read(self, session: Session, read: Any, body: bytes) -> tuple[Any, bytes]:
-        await session.before_read(*read)
-        return None, b""
+    async def _before_read(self, session: Session, request: BeforeRead) -> None:
+        await session.before_read(request.kind, request.path)
 
-    async def _read_source(self, session: Session, query: Any, body: bytes) -> tuple[Any, bytes]:
-        at, operation, path = query
-        if at not in session.sources or (path and {"", ".", ".."} & set(path.split("/"))):
+    async def _stat_source(self, session: Session, request: StatSource) -> tuple[Kind, int, float]:
+        found = await self._query(session, request, lambda source: source.stat(request.path))
+        return found.kind, found.size, found.mtime
+
+    async def _list_source(self, session: Session, request: ListSource) -> list[tuple[str, Kind]]:
+        found = await self._query(session, request, lambda source: source.list(request.path))
+        return list(found.items())
+
+    async def _read_source(self, session: Session, request: ReadSource) -> bytes:
+        def read(source: Source) -> bytes:
+            with source.open(request.path) as reader:
+                return reader.read_all()
+
+        return await self._query(session, request, read)
+
+    async def _query(
+        self,
+        session: Session,
+        request: StatSource | ListSource | ReadSource,
+        operation: Callable[[Source], Reply],
+    ) -> Reply:
+        """Run `operation` in a thread, on the source that the request names."""
+        path = request.path
+        if request.at not in session.sources or (path and {"", ".", ".."} & set(path.split("/"))):
             raise not_found()
         pool = self.reactor.getThreadPool()
-        return await deferToThreadPool(
-            self.reactor, pool, _query_source, session.sources[at], operation, path
-        )
+        return await deferToThreadPool(self.reactor, pool, operation, session.sources[request.at])
 
 
 def _describe_docsets(session: Session, rights: Rights) -> list[dict[str, Any]]:
@@ -232,13 +280,3 @@ def _describe_docsets(session: Session, rights: Rights) -> list[dict[str, Any]]:
         }
         for holding in sorted(rights.holdings, key=lambda holding: holding.docset.name)
     ]
-
-
-def _query_source(source: Source, operation: str, path: str) -> tuple[Any, bytes]:
-    if operation == "stat":
-        found = source.stat(path)
-        return [found.kind.value, found.size, found.mtime], b""
-    if operation == "list":
-        return {name: kind.value for name, kind in source.list(path).items()}, b""
-    with source.open(path) as reader:
-        return None, reader.read_all()

@@ -25,6 +25,7 @@ from attrs import field, frozen
 
 from openlore.base.config.limits import Limits
 from openlore.base.errors import Refusal
+from openlore.base.messages import Reply, Request
 from openlore.vfs.errors import failure
 from openlore.vfs.streams import Reader, Writer
 from openlore.vfs.view import View
@@ -107,6 +108,10 @@ class Host:
 
     def before_command(self, runtime: "Runtime") -> None:
         """Called as each declared command starts."""
+
+    def request(self, request: Request[Reply]) -> Reply:
+        """Ask the daemon for something privileged. Raises `Refusal` or `OSError`."""
+        raise Refusal("not available without a server")
 
     def ask(self, verb: str, payload: Any = None, body: bytes = b"") -> tuple[Any, bytes]:
         """Ask the daemon for something privileged. Raises `Refusal` or `OSError`."""

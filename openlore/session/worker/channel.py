@@ -9,6 +9,15 @@ from itertools import count
 from typing import Any
 
 from openlore.base.errors import Refusal
+from openlore.base.messages import (
+    Reply,
+    Request,
+    from_plain,
+    pack,
+    reply_type,
+    request_name,
+    to_plain,
+)
 from openlore.session.worker.frames import Frame, FrameParser, FrameType
 from openlore.session.worker.signals import signals_blocked
 from openlore.vfs.errors import failure
@@ -72,10 +81,21 @@ class Channel:
         self._arrived.clear()
         return job
 
+    def request(self, request: Request[Reply]) -> Reply:
+        """Send a request and wait for the reply. Raises `Refusal` or `OSError`."""
+        kind = type(request)
+        plain, _ = self.ask(request_name(kind), to_plain(request))
+        reply: Reply = from_plain(plain, reply_type(kind))
+        return reply
+
     def ask(self, verb: str, payload: Any = None, body: bytes = b"") -> tuple[Any, bytes]:
         foreseen, self._foreseen = self._foreseen, ()
         for *question, value in foreseen:
-            if question == [verb, payload] and time.monotonic() < self._foreseen_until:
+            if (
+                question[0] == verb
+                and pack(question[1]) == pack(payload)
+                and time.monotonic() < self._foreseen_until
+            ):
                 return value, b""
         number = next(self._numbers)
         self.send(Frame(FrameType.ASK, [number, verb, payload], body))

@@ -1,14 +1,15 @@
-"""What passes between the daemon and a worker: a kind, a JSON header and raw bytes.
+"""What passes between the daemon and a worker: a type, a MessagePack header and raw bytes.
 
-Nothing is ever unpickled, and the daemon treats all that a worker sends as a client's word.
+Nothing is ever unpickled, and the daemon trusts nothing that a worker sends.
 """
 
-import json
 import struct
 from enum import IntEnum
 from typing import Any
 
 from attrs import frozen
+
+from openlore.base.messages import pack, unpack
 
 PREFIX = struct.Struct("!BII")
 
@@ -36,7 +37,7 @@ class Frame:
     body: bytes = b""
 
     def pack(self) -> bytes:
-        header = b"" if self.header is None else json.dumps(self.header).encode()
+        header = b"" if self.header is None else pack(self.header)
         return b"".join((PREFIX.pack(self.kind, len(header), len(self.body)), header, self.body))
 
 
@@ -62,4 +63,4 @@ class FrameParser:
         with memoryview(self._buffer) as whole:
             header, body = bytes(whole[PREFIX.size : body_start]), bytes(whole[body_start:end])
         del self._buffer[:end]
-        return Frame(FrameType(kind), json.loads(header) if header else None, body)
+        return Frame(FrameType(kind), unpack(header) if header else None, body)

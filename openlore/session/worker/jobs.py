@@ -10,6 +10,7 @@ from typing import Any
 
 from openlore.base.config.limits import LimitExceeded, Limits
 from openlore.base.errors import Refusal
+from openlore.base.messages import Reply, Request
 from openlore.base.text import decode
 from openlore.commands.declare import Command
 from openlore.commands.registry import Registry
@@ -17,6 +18,7 @@ from openlore.session.worker.budget import parse_budget
 from openlore.session.worker.channel import Channel
 from openlore.session.worker.frames import Frame, FrameType
 from openlore.session.worker.remote import RemoteKeeper, RemoteSource
+from openlore.session.worker.requests import BeforeRead
 from openlore.session.worker.scratch import open_scratch, save_scratch
 from openlore.session.worker.signals import stoppable
 from openlore.session.worker.stdio import ClientReader, ClientWriter, Output
@@ -55,6 +57,9 @@ class WorkerHost(Host):
             self._output.write(FrameType.STDERR, f"openlore: {_BUDGET} is not a size\n".encode())
         else:
             self._output.set_budget(size)
+
+    def request(self, request: Request[Reply]) -> Reply:
+        return self._channel.request(request)
 
     def ask(self, verb: str, payload: Any = None, body: bytes = b"") -> tuple[Any, bytes]:
         return self._channel.ask(verb, payload, body)
@@ -125,14 +130,16 @@ class Job:
         return f"openlore: {error.message}\n"
 
     def _view(self) -> View:
-        ask, order = self._channel.ask, self._order
+        send, order = self._channel.request, self._order
         mounts = [FolderMount.from_json(values).open() for values in order["folders"]]
-        mounts += [Mount(at, RemoteSource(ask, at)) for at in order["sources"]]
-        self._scratch = open_scratch(self._saved_scratch, self._limits, ask)
+        mounts += [Mount(at, RemoteSource(send, at)) for at in order["sources"]]
+        self._scratch = open_scratch(self._saved_scratch, self._limits, send)
         view = View(
             mounts,
             scratch=self._scratch,
-            keeper=RemoteKeeper(ask) if "write" in self._host.facts.abilities else None,
+            keeper=RemoteKeeper(self._channel.ask)
+            if "write" in self._host.facts.abilities
+            else None,
             limits=self._limits,
             created=order["started"],
         )
@@ -142,7 +149,7 @@ class Job:
 
     def _announce_read(self, kind: str, path: str) -> None:
         if not path.startswith(("/tmp/", "/dev/")):
-            self._channel.ask("before_read", [kind, path])
+            self._channel.request(BeforeRead(kind, path))
 
     def _call(self) -> None:
         function = pkgutil.resolve_name(self._order["function"])

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+from openlore.base.messages import Send
+from openlore.session.worker.requests import ListSource, ReadSource, StatSource
 from openlore.vfs.source import Kind, Source, Stat
 from openlore.vfs.streams import BytesReader, Reader
 from openlore.vfs.writing import Edit
@@ -11,22 +13,20 @@ Ask = Callable[[str, Any, bytes], tuple[Any, bytes]]
 
 
 class RemoteSource(Source):
-    def __init__(self, ask: Ask, at: str) -> None:
-        self._ask = ask
+    """A source that the daemon holds. Each operation is a request."""
+
+    def __init__(self, send: Send, at: str) -> None:
+        self._send = send
         self._at = at
 
     def stat(self, path: str) -> Stat:
-        kind, size, mtime = self._query("stat", path)[0]
-        return Stat(Kind(kind), size, mtime)
+        return Stat(*self._send(StatSource(self._at, path)))
 
     def list(self, path: str) -> dict[str, Kind]:
-        return {name: Kind(kind) for name, kind in self._query("list", path)[0].items()}
+        return dict(self._send(ListSource(self._at, path)))
 
     def open(self, path: str) -> Reader:
-        return BytesReader(self._query("read", path)[1])
-
-    def _query(self, operation: str, path: str) -> tuple[Any, bytes]:
-        return self._ask("source", [self._at, operation, path], b"")
+        return BytesReader(self._send(ReadSource(self._at, path)))
 
 
 class RemoteKeeper:

@@ -4,14 +4,15 @@ import json
 import struct
 
 from openlore.base.config.limits import KIB, MIB, Limits
-from openlore.session.worker.remote import Ask
+from openlore.base.messages import Send
+from openlore.session.worker.requests import ReserveScratch
 from openlore.vfs.memory import MemorySource
 
 _UNCOUNTED = 64 * KIB
 _LENGTH = struct.Struct("!I")
 
 
-def open_scratch(saved: bytes, limits: Limits, ask: Ask) -> MemorySource:
+def open_scratch(saved: bytes, limits: Limits, send: Send) -> MemorySource:
     reserved = max(_UNCOUNTED, len(saved))
 
     def reserve(total: int) -> None:
@@ -20,7 +21,7 @@ def open_scratch(saved: bytes, limits: Limits, ask: Ask) -> MemorySource:
             raise limits.exceeded("tmp_size")
         if total > reserved:
             wanted = min(total + MIB, limits.tmp_size)
-            if not ask("reserve", wanted, b"")[0]:
+            if not send(ReserveScratch(wanted)):
                 raise limits.exceeded("tmp_total")
             reserved = wanted
 
