@@ -1,4 +1,4 @@
-"""The one option parser for commands, with the manners of GNU `getopt_long`."""
+"""The option parser for all commands. It behaves like GNU `getopt_long`."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -14,7 +14,7 @@ _NUMBER = "-NUM"
 
 
 class UsageError(Exception):
-    """Printed as `NAME: text`, with a pointer to `--help`."""
+    """A command was called wrongly. Printed as `NAME: text`, with a pointer to `--help`."""
 
 
 class UnsupportedOption(UsageError):
@@ -35,9 +35,9 @@ class Takes(Enum):
 
 
 class Option:
-    """Declared the way `--help` shows it.
+    """An option that a command accepts, spelled as `--help` shows it.
 
-    `-v, --verbose`; `-n, --lines=NUM`; `-A NUM`; `-i[SUFFIX], --in-place[=SUFFIX]`;
+    Examples: `-v, --verbose`; `-n, --lines=NUM`; `-A NUM`; `-i[SUFFIX], --in-place[=SUFFIX]`;
     `--arg NAME VALUE`; and `-NUM` for a bare number, as in `head -5`. Its key is its first long
     name without the dashes, or else its first letter; that of `-NUM` is `NUM`.
     """
@@ -70,7 +70,7 @@ def _flags(spelling: str) -> Iterator[tuple[str, Takes]]:
 
 @frozen
 class Given:
-    """One use of an option."""
+    """One occurrence of an option on a command line, with its values."""
 
     key: str
     flag: str
@@ -84,7 +84,10 @@ class Given:
 
 
 class Options:
-    """What was given. Iterating yields each `Given` in order; an undeclared key is a bug."""
+    """The parsed options of one command line.
+
+    Iterating yields each `Given` in order. Asking for an undeclared key raises `KeyError`.
+    """
 
     def __init__(self, given: Sequence[Given], keys: frozenset[str]) -> None:
         self._given = given
@@ -94,7 +97,7 @@ class Options:
         return iter(self._given)
 
     def has(self, *keys: str) -> bool:
-        """Whether any of them was given."""
+        """Whether any of these options was given."""
         return bool(self._uses(keys))
 
     def count(self, key: str) -> int:
@@ -143,7 +146,10 @@ class Options:
 
 
 class OptionParser:
-    """With `in_order`, the first operand ends the options, as for xargs."""
+    """Splits arguments into options and operands.
+
+    With `in_order`, the first operand ends the options, as for xargs.
+    """
 
     def __init__(self, options: Sequence[Option], in_order: bool = False) -> None:
         self._in_order = in_order

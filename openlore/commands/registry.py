@@ -37,7 +37,10 @@ added_commands: list[Command] = []
 
 
 class Registry:
-    """A `CommandTable`. Of two commands with one name, the later wins."""
+    """The commands that one caller may use, by name; implements `CommandTable`.
+
+    Of two commands with the same name, the later wins.
+    """
 
     def __init__(self, commands: Iterable[Command], abilities: frozenset[str] = frozenset()):
         self._commands = {
@@ -51,7 +54,7 @@ class Registry:
         return self._commands.get(name)
 
     def names(self) -> list[str]:
-        """Without subcommands, which are declared as `lore history`."""
+        """List the command names, sorted, without subcommands such as `lore history`."""
         return sorted(name for name in self._commands if " " not in name)
 
     def is_builtin(self, name: str) -> bool:

@@ -1,4 +1,4 @@
-"""Regular expressions in each dialect that our commands speak, and shell patterns."""
+"""Regular expressions in each dialect that the commands accept, and shell globs."""
 
 from openlore.patterns.dialects import Dialect
 from openlore.patterns.engines import Match

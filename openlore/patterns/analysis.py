@@ -1,4 +1,4 @@
-"""Judges how a backtracking engine would fare on a tree, for ASCII subjects."""
+"""Estimates the cost of matching a regex tree by backtracking, for ASCII subjects."""
 
 from __future__ import annotations
 
@@ -58,9 +58,9 @@ def _first(node: Node) -> int:
 
 
 def ambiguity(node: Node, following: int = 0) -> float:
-    """Roughly the power of the subject's length that backtracking can cost at one position.
+    """Estimate backtracking's cost at one position, as an exponent of the subject's length.
 
-    Zero means that the next character always decides the way, so the first match that a
+    Zero means that the next character always decides the branch, so the first match that a
     backtracking engine finds is also the longest.
     """
     match node:

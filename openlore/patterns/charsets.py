@@ -77,7 +77,7 @@ def code_points(charset: CharSet) -> Ranges:
 
 @functools.lru_cache(maxsize=64)
 def property_ranges(name: str) -> Ranges:
-    """Raises `regex.error` if Unicode has no such property."""
+    """Return the code point ranges of a Unicode property. Raises `regex.error` if unknown."""
     runs = regex.compile(rf"\p{{{name}}}+").finditer(_every_character())
     return tuple((run.start(), run.end() - 1) for run in runs)
 

@@ -1,4 +1,4 @@
-"""Makes one tree of several patterns, and wraps it as `-w` and `-x` ask."""
+"""Combines several patterns into one tree, and wraps it for grep's `-w` and `-x`."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ _NEWLINE = charsets.of("\n")
 
 
 def either(patterns: Sequence[Syntax]) -> Syntax:
-    """Each pattern keeps its own numbering of back references."""
+    """Combine patterns as alternatives, renumbering groups so that back references still hold."""
     if len(patterns) == 1:
         return patterns[0]
     roots, groups = [], 0
@@ -69,7 +69,7 @@ def whole_line(syntax: Syntax, start: Node, end: Node) -> Syntax:
 
 
 def across_lines(root: Node) -> Node:
-    """A tree for a buffer of many lines, which matches where `root` matches one line alone."""
+    """Rewrite `root` to search a buffer of many lines as if each line were matched separately."""
 
     def confine(node: Node) -> Node:
         if isinstance(node, Anchor):
@@ -84,7 +84,10 @@ def across_lines(root: Node) -> Node:
 
 
 def loosened(root: Node) -> Node | None:
-    """A tree without what RE2 lacks, which matches at least wherever `root` does, if any."""
+    """Return a prefilter for RE2: a tree that matches at least wherever `root` does.
+
+    The constructs that RE2 lacks are removed or widened. Returns None if that is not possible.
+    """
     hopeless = False
 
     def loosen(node: Node) -> Node:

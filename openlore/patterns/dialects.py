@@ -52,10 +52,11 @@ def parse(
     lenient: bool = False,
     flags: str | None = None,
 ) -> Syntax:
-    """Raises `PatternError`.
+    """Parse a pattern in `dialect` to a syntax tree. Raises `PatternError`.
 
     `lenient` reads misplaced operators as grep does, where `regcomp` refuses them. `flags` are the
-    inline flags that a Perl or Rust pattern starts with; `u` makes `\\w` and its kin Unicode-aware.
+    inline flags that a Perl or Rust pattern starts with; `u` makes `\\w` and the like
+    Unicode-aware.
     """
     if dialect is Dialect.FIXED:
         if not ignore_case:

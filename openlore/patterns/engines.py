@@ -1,4 +1,4 @@
-"""Builds a tree for each engine, and gives their answers one shape."""
+"""Compiles a syntax tree for `re`, RE2 or `regex`, and gives their matches one interface."""
 
 from __future__ import annotations
 
@@ -81,7 +81,7 @@ def build_linear(
 
 
 def build_backtracking(root: Node, *, longest: bool) -> regex.Pattern[str]:
-    """This engine looks for signals as it runs, so a command's deadline stops it."""
+    """Compile for the `regex` package, which checks for signals, so a deadline can stop it."""
     try:
         source = translate(factored(root), Target.BACKTRACKING)
         return regex.compile(source, regex.POSIX if longest else 0)

@@ -1,4 +1,4 @@
-"""Turns a long list of alternatives into a tree, so that backtracking need not try each."""
+"""Factors common prefixes out of long alternations, so backtracking need not try each branch."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _DEEPEST = 20
 
 
 def factored(root: Node) -> Node:
-    """It matches what `root` does, and prefers the same matches."""
+    """Factor the alternations in `root`. The result matches the same, with the same priority."""
 
     def factor(node: Node) -> Node:
         if isinstance(node, Alternation) and not any(isinstance(n, Group) for n in walk(node)):

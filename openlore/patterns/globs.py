@@ -159,14 +159,14 @@ class Glob:
 
     @property
     def test(self) -> Callable[[str], object]:
-        """`matches` at its cheapest, for filtering many names: the result is only true or false."""
+        """The fastest form of `matches`, for filtering many names. Use only its result's truth."""
         if self._extended:
             return self.matches
         return self._infix.search if self._infix else self._greedy.fullmatch
 
     @functools.cached_property
     def _infix(self) -> re.Pattern[str] | None:
-        """What stands between the stars of `*text*`, which is quicker to search for."""
+        """For a pattern `*text*`, a regex for `text` alone, which is faster to search for."""
         parts = self._parts
         sources = [part.source for part in parts if isinstance(part, _Fixed)]
         if self._pathname or len(parts) != len(sources) + 2 or not parts[0] is parts[-1] is _STAR:
@@ -244,7 +244,7 @@ _compile_character = functools.lru_cache(maxsize=512)(_compile)
 
 
 class _Walk:
-    """Follows every way through an extended pattern at once, as a set of positions in the text."""
+    """Matches an extended glob without backtracking, by tracking a set of positions in the text."""
 
     def __init__(self, text: str, pathname: bool, hidden: bool = False) -> None:
         self._text = text
@@ -298,9 +298,10 @@ class _Walk:
 def compile_glob(
     pattern: str, *, extglob: bool = False, ignore_case: bool = False, pathname: bool = False
 ) -> Glob:
-    """A backslash quotes the next character. With `pathname`, no wildcard matches a slash.
+    """Compile a shell pattern. Raises `PatternError` only for groups nested too deeply.
 
-    A leading dot is not special here. Only groups nested too deeply raise `PatternError`.
+    A backslash quotes the next character. With `pathname`, no wildcard matches a slash. A leading
+    dot is not special here.
     """
     return Glob(_Parser(pattern, extglob, ignore_case, pathname).parts(), pathname)
 

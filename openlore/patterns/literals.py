@@ -1,4 +1,4 @@
-"""What text a subject must contain for a pattern to match it."""
+"""Extracts the literal text that a subject must contain for a pattern to match it."""
 
 from __future__ import annotations
 
@@ -28,13 +28,15 @@ _MOST_BRANCHES = 200
 
 @attrs.frozen
 class AllOf:
-    """With no items, any subject will do."""
+    """A requirement that all items be met. With no items, every subject meets it."""
 
     items: tuple[Requirement, ...]
 
 
 @attrs.frozen
 class AnyOf:
+    """A requirement that at least one item be met."""
+
     items: tuple[Requirement, ...]
 
 
@@ -55,14 +57,14 @@ def members(charset: CharSet) -> list[bytes] | None:
 
 @attrs.frozen
 class Alphabet:
-    """How the subject is respelled before it is looked at, such as in lower case."""
+    """How a subject is normalised, such as to lower case, before literals are looked for."""
 
     respell: Callable[[bytes], bytes] = bytes
     members: Callable[[CharSet], list[bytes] | None] = members
 
 
 def required(root: Node, alphabet: Alphabet) -> AllOf:
-    """Every subject that matches meets this, once respelled in `alphabet`."""
+    """Return a requirement that every matching subject meets, once normalised by `alphabet`."""
     needs: list[Requirement] = []
     run = _NO_TEXT
     for step in _steps(root, alphabet):
@@ -88,7 +90,7 @@ def _product(left: Spellings, right: Spellings) -> Spellings:
 
 
 def _steps(node: Node, alphabet: Alphabet) -> Iterator[Spellings | AllOf | AnyOf]:
-    """The match from left to right: known text, or a stretch of which less is known."""
+    """Yield a match's parts in order: a set of exact strings, or else a weaker requirement."""
     if isinstance(node, Concat):
         for item in node.items:
             yield from _steps(item, alphabet)
@@ -115,7 +117,7 @@ def _steps(node: Node, alphabet: Alphabet) -> Iterator[Spellings | AllOf | AnyOf
 
 
 def _spellings(node: Node, alphabet: Alphabet) -> Spellings | None:
-    """Everything that the node can match, if that is little."""
+    """Return every string that the node can match, or None if there are too many."""
     found: Spellings | None = None
     if isinstance(node, Literal):
         return frozenset([alphabet.respell(encode(node.text))])

@@ -1,4 +1,4 @@
-"""What Perl's and Rust's regexes share: inline flags, lazy repeats and backslash classes."""
+"""The base parser for Perl and Rust regexes: inline flags, lazy repeats, backslash classes."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ _GENERAL_CATEGORY = regex.compile("[LMNPSZ]|L[ultmo]|M[nce]|N[dlo]|P[cdseifo]|S[
 
 
 class LocatedError(PatternError):
-    """An error that knows which characters of the pattern are at fault."""
+    """A pattern error with the span of the characters at fault."""
 
     def __init__(self, message: str, start: int, end: int) -> None:
         super().__init__(message)
@@ -48,7 +48,7 @@ class LocatedError(PatternError):
 
 
 class ModernParser(Scanner, abc.ABC):
-    """`flags` holds the letters of `(?imsxUu)` that are in force."""
+    """Base of the Perl and Rust parsers. `flags` holds the letters of `(?imsxUu)` in force."""
 
     messages: ClassVar[Mapping[str, str]]
 
@@ -69,19 +69,19 @@ class ModernParser(Scanner, abc.ABC):
 
     @abc.abstractmethod
     def extension(self, start: int) -> Node | None:
-        """What follows `(?`. None if it only sets flags."""
+        """Parse what follows `(?`. Returns None if it only sets flags."""
 
     @abc.abstractmethod
     def escape(self, start: int) -> Node:
-        """What follows a backslash."""
+        """Parse what follows a backslash."""
 
     @abc.abstractmethod
     def bracket(self, start: int) -> CharSet:
-        """What follows `[`."""
+        """Parse the bracket expression that follows `[`."""
 
     @abc.abstractmethod
     def repeat(self, item: Node) -> Node | None:
-        """`item` under the repetition operator at the cursor, if there is one."""
+        """Parse a repetition operator and apply it to `item`. None if there is no operator."""
 
     def alternatives(self) -> Node:
         options = [self.branch()]
@@ -139,7 +139,7 @@ class ModernParser(Scanner, abc.ABC):
         return Group(self.body(start), index)
 
     def body(self, start: int, flags: frozenset[str] | None = None) -> Node:
-        """The rest of the group that opened at `start`."""
+        """Parse the rest of the group that opened at `start`."""
         outer = self.flags
         self.flags = outer if flags is None else flags
         with self.nested():
@@ -168,7 +168,7 @@ class ModernParser(Scanner, abc.ABC):
         return charsets.fold(charset, True) if "i" in self.flags else charset
 
     def shorthand(self, letter: str) -> CharSet:
-        """One of `\\d`, `\\s` and `\\w`, or their capitals."""
+        """Return the set for `\\d`, `\\s` or `\\w`, negated if the letter is a capital."""
         table = _UNICODE_SHORTHANDS if "u" in self.flags else _ASCII_SHORTHANDS
         charset = table[letter.lower()]
         return charsets.negate(charset) if letter.isupper() else charset

@@ -32,7 +32,7 @@ _NOTHING_TO_REPEAT = "Invalid preceding regular expression"
 
 @attrs.frozen
 class Grammar:
-    """How one tool spells its operators, and what it does with those out of place."""
+    """One POSIX dialect: how it spells its operators, and how it treats misplaced ones."""
 
     extended: bool
     plus: str = "+"

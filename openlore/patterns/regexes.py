@@ -36,7 +36,7 @@ _MAX_QUICK_NODES = 400
 
 
 class Regex(Generic[AnyStr]):
-    """Like `re.Pattern`. Offsets count bytes in bytes and characters in str."""
+    """A compiled regex, like `re.Pattern`. Offsets count bytes in bytes and characters in str."""
 
     def __init__(self, syntax: Syntax, kind: type[AnyStr]) -> None:
         self.syntax = syntax
@@ -44,7 +44,7 @@ class Regex(Generic[AnyStr]):
         self.groupindex = syntax.names
         root = syntax.root
         self.literal: AnyStr | None = None
-        """The text itself, when the pattern is nothing more."""
+        """The pattern's text, if it is a plain literal."""
         if isinstance(root, Literal) and root.text:
             text: Any = encode(root.text) if kind is bytes else root.text
             self.literal = text
@@ -68,7 +68,7 @@ class Regex(Generic[AnyStr]):
         return self._run(UNANCHORED, subject, 0) is not None
 
     def matching(self, subjects: Iterable[AnyStr]) -> list[AnyStr]:
-        """Those that `matches` is true of, without the cost of a call for each."""
+        """Return the subjects that match. Faster than calling `matches` on each."""
         search, longest = self._quick.search, self._quick_length
         return [
             each
@@ -107,7 +107,7 @@ class Regex(Generic[AnyStr]):
         return self._run(ANCHOR_BOTH, subject, pos)
 
     def finditer(self, subject: AnyStr, pos: int = 0) -> Iterator[Match[AnyStr]]:
-        """As in sed and awk, an empty match right after another match does not count."""
+        """Yield the matches. As in sed and awk, an empty one right after another is skipped."""
         if self._suits_re(subject):
             return self._quick.finditer(subject, pos)
         if len(subject) <= self._quick_length and subject.isascii():
@@ -139,7 +139,7 @@ class Regex(Generic[AnyStr]):
         return subject[:0].join(pieces), done
 
     def split(self, subject: AnyStr) -> list[AnyStr]:
-        """The text between the matches that are not empty. Groups are not included."""
+        """Split `subject` at the non-empty matches. Groups are not included in the result."""
         if not self.groups and self._suits_re(subject):
             return self._quick.split(subject)
         pieces: list[AnyStr] = []
@@ -253,7 +253,10 @@ def _iterate(
 def compile_regex(
     pattern: bytes, dialect: Dialect, *, ignore_case: bool = False, multiline: bool = False
 ) -> Regex[bytes]:
-    """Raises `PatternError`. With `multiline`, `^` and `$` also match at newlines."""
+    """Compile a regex for bytes. Raises `PatternError`.
+
+    With `multiline`, `^` and `$` also match at newlines.
+    """
     syntax = parse(decode(pattern), dialect, ignore_case=ignore_case, multiline=multiline)
     return Regex(syntax, bytes)
 

@@ -1,4 +1,4 @@
-"""What the regex parsers share: a cursor over the pattern, and the cap on nesting."""
+"""The base of the pattern parsers: a cursor over the pattern, and the nesting limit."""
 
 from __future__ import annotations
 

@@ -32,7 +32,7 @@ class Target(enum.Enum):
 
 
 class Inexpressible(Exception):
-    """The engine has no way to say this."""
+    """The target engine does not support a construct in the tree."""
 
 
 _ESCAPED_BYTES = (0xDC80, 0xDCFF)

@@ -26,7 +26,7 @@ class Literal:
 
 @attrs.frozen(cache_hash=True)
 class CharSet:
-    """One character. `properties` are Unicode ones, spelled as in `\\p{Lu}`."""
+    """Matches one character of a set. `properties` are Unicode ones, spelled as in `\\p{Lu}`."""
 
     ranges: tuple[tuple[int, int], ...] = ()
     properties: tuple[str, ...] = ()
@@ -73,12 +73,16 @@ class Edge(enum.Enum):
 
 @attrs.frozen
 class WordEdge:
+    """A word boundary assertion. `word` is the set of word characters."""
+
     edge: Edge
     word: CharSet
 
 
 @attrs.frozen
 class Look:
+    """A lookahead or lookbehind assertion."""
+
     item: Node
     behind: bool
     negated: bool

@@ -1,4 +1,4 @@
-"""/dev. The descriptors in it belong to a command, so `Streams` opens those."""
+"""The virtual /dev. Its descriptors belong to a command, so `Streams` opens those."""
 
 import errno
 import re

@@ -1,4 +1,4 @@
-"""Filesystem errors are `OSError`s with a number and a reason, and never a host path."""
+"""Builds filesystem errors: `OSError`s with a number and a reason, and never a host path."""
 
 import errno
 import os
@@ -17,5 +17,5 @@ def read_only() -> OSError:
 
 
 def describe(error: OSError) -> str:
-    """The reason alone, as it follows `cat: NAME: `."""
+    """Return an error's reason alone, as it is printed after `cat: NAME: `."""
     return error.strerror or os.strerror(error.errno or errno.EIO)

@@ -1,1 +1,1 @@
-"""Who a client is on the network, and how much of the server it may have."""
+"""Client addresses, trusted proxies, and limits on connections and request rates."""

@@ -1,4 +1,4 @@
-"""Clients' addresses: their normal form, what counts as one, and a proxy's word on them."""
+"""Normalises client addresses, groups them for limits, and reads forwarded headers."""
 
 import re
 from collections.abc import Iterable
@@ -20,13 +20,13 @@ def _parsed(host: str) -> IPv4Address | IPv6Address | None:
 
 
 def plain(host: str) -> str:
-    """An IPv4 client of an IPv6 socket is given its IPv4 address."""
+    """Normalise an address: an IPv4-mapped IPv6 address becomes plain IPv4."""
     return str(_parsed(host) or host)
 
 
 @lru_cache(maxsize=1024)
 def network_of(host: str) -> str:
-    """What counts as one address: an IPv6 host has a whole /64."""
+    """Return the key that limits count by: an IPv4 address, or an IPv6 address's /64."""
     address = _parsed(host)
     if isinstance(address, IPv6Address):
         return str(IPv6Network((int(address), _IPV6_PREFIX), strict=False))
@@ -34,12 +34,14 @@ def network_of(host: str) -> str:
 
 
 def is_local(host: str) -> bool:
-    """Loopback, or no address at all, as for a caller in this process."""
+    """Whether `host` is loopback, or is no IP address, as for a caller in this process."""
     address = _parsed(host)
     return address is None or address.is_loopback
 
 
 class Proxies:
+    """The networks of the trusted proxies."""
+
     def __init__(self, trusted: Iterable[str]) -> None:
         self._networks = tuple(map(ip_network, trusted))
 
@@ -51,10 +53,10 @@ class Proxies:
         return address is not None and any(address in network for network in self._networks)
 
     def client_behind(self, peer: str, header: str, value: str) -> str:
-        """The nearest hop that is not a trusted proxy.
+        """Return the client's address: the nearest forwarded hop that is not a trusted proxy.
 
-        Each proxy appends the address that it saw, so anything further left may be the client's
-        own invention.
+        Each proxy appends the address that it saw, so the client may have forged anything further
+        left.
         """
         client = peer
         for hop in reversed(value.split(",")):

@@ -1,4 +1,4 @@
-"""What one address may have: the limits that every door applies before it does any work."""
+"""The per-address limits that every protocol applies before it does any work."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -11,6 +11,8 @@ from openlore.base.metrics import Metrics
 
 
 class Traffic:
+    """The server's trusted proxies, and its rate limits on commands and requests."""
+
     def __init__(self, settings: Settings, metrics: Metrics, now: Callable[[], float]) -> None:
         self.limits = settings.limits
         self.proxies = Proxies(settings.proxy.trusted)
@@ -21,31 +23,34 @@ class Traffic:
         self._requests = self.throttle("request_rate")
 
     def throttle(self, limit: str) -> Throttle:
-        """A new count against a limit that is so many a minute."""
+        """Create a rate limiter for the per-minute limit named `limit`."""
         return Throttle(limit, self.limits, self._metrics, self._now)
 
     def hit(self, limit: str) -> str:
-        """Count it, and return its message."""
+        """Record in the metrics that `limit` was reached, and return its message."""
         self._metrics.limits_hit.labels(limit).inc()
         return self.limits.message(limit)
 
     def admit_command(self, address: str) -> None:
-        """Raises `Busy`."""
+        """Count a command against the address's rate limit. Raises `Busy` if over it."""
         if network := self.limited_as(address):
             self._commands.spend(network)
 
     def admit_request(self, address: str) -> None:
-        """Raises `Busy`."""
+        """Count a request against the address's rate limit. Raises `Busy` if over it."""
         if network := self.limited_as(address):
             self._requests.spend(network)
 
     def limited_as(self, address: str) -> str | None:
-        """None for loopback, and for a proxy, whose connections are everybody's."""
+        """Return the key under which `address` is limited, or None if it is exempt.
+
+        Loopback is exempt, and so is a trusted proxy, which carries many clients' connections.
+        """
         return None if is_local(address) or self.proxies.trusts(address) else network_of(address)
 
 
 class Connections:
-    """Those of one port."""
+    """Counts one port's open connections and applies the connection limits."""
 
     def __init__(self, traffic: Traffic) -> None:
         self._traffic = traffic
@@ -54,7 +59,7 @@ class Connections:
         self._open_from: Counter[str] = Counter()
 
     def admit(self, address: str) -> None:
-        """Raises `Busy`; if it does not, `release` must follow."""
+        """Count a new connection, or raise `Busy`. Call `release` when an admitted one closes."""
         traffic = self._traffic
         if self._open >= traffic.limits.connections:
             raise Busy(traffic.hit("connections"))

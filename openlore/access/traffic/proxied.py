@@ -21,7 +21,10 @@ _WARN_EVERY = 60
 
 
 class ProxiedFactory(WrappingFactory[Any]):
-    """Goes outside TLS. Anybody but a trusted proxy is served directly, as who they are."""
+    """Wraps a factory so that trusted proxies must send a PROXY header first.
+
+    Wrap it around the TLS factory, not inside. Other peers are served under their own address.
+    """
 
     noisy = False
 
@@ -47,6 +50,8 @@ class ProxiedFactory(WrappingFactory[Any]):
 
 
 class _Relayed(ProtocolWrapper):
+    """A connection whose peer is the client that the PROXY header named."""
+
     peer: Any
 
     def getPeer(self) -> Any:
@@ -54,6 +59,8 @@ class _Relayed(ProtocolWrapper):
 
 
 class _AwaitingHeader(Protocol):
+    """Reads the PROXY header, then passes the connection to the inner protocol."""
+
     transport: Any
 
     def __init__(self, port: ProxiedFactory) -> None:

@@ -1,4 +1,4 @@
-"""The PROXY protocol's header, versions 1 and 2: bytes in, the client's address out."""
+"""Parses the PROXY protocol's header, versions 1 and 2, without doing I/O."""
 
 from ipaddress import IPv4Address, IPv6Address
 
@@ -15,6 +15,8 @@ _BINARY_FAMILIES = {1: (IPv4Address, 4), 2: (IPv6Address, 16)}
 
 @frozen
 class ProxyHeader:
+    """A parsed header: its size in bytes, and the client's address."""
+
     size: int
     #: None when the proxy speaks for itself, as in a health check.
     host: str | None = None
@@ -22,7 +24,7 @@ class ProxyHeader:
 
 
 def parse_header(data: bytes) -> ProxyHeader | None:
-    """None until all of it has arrived. Raises `ValueError`."""
+    """Parse the header that starts `data`. None if incomplete; `ValueError` if malformed."""
     if data.startswith(_TEXT):
         return _parse_text(data)
     if data.startswith(_BINARY):

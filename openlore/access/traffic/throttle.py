@@ -1,4 +1,4 @@
-"""Limits how often something may be done. Each node counts for itself."""
+"""A per-key rate limiter. Counts are not shared between cluster nodes."""
 
 from collections import OrderedDict
 from collections.abc import Callable
@@ -12,7 +12,7 @@ _MINUTE = 60
 
 
 class Throttle:
-    """Allows as many at once as the limit `name` says, and then as many a minute, evenly."""
+    """A token bucket per key. The limit `name` is both the burst size and the rate per minute."""
 
     def __init__(
         self, name: str, limits: Limits, metrics: Metrics, now: Callable[[], float]
@@ -29,7 +29,10 @@ class Throttle:
         return len(self._whole_at)
 
     def spend(self, key: str) -> None:
-        """Count one, or raise `Busy`. A refusal costs nothing, so retrying never prolongs it."""
+        """Take one token for `key`, or raise `Busy`.
+
+        A refused attempt takes none, so retrying never lengthens the wait.
+        """
         now = self._now()
         self._forget(now)
         # The bound matters when the clock is set back.
@@ -42,7 +45,10 @@ class Throttle:
         self._whole_at[key] = whole_at + self._cost
 
     def refund(self, key: str) -> None:
-        """For an attempt that proved good. Paying first binds attempts that overlap, too."""
+        """Give back the token of an attempt that succeeded.
+
+        Spending first and refunding later means that concurrent attempts are limited too.
+        """
         if key in self._whole_at:
             self._whole_at[key] -= self._cost
 

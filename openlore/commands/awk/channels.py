@@ -22,7 +22,7 @@ BUFFERED_PARTS = 1024
 
 
 class Sink:
-    """Text on its way to a writer. Hot paths append to `parts` themselves."""
+    """Buffers text for a writer. Hot paths append to `parts` directly."""
 
     __slots__ = ("parts", "writer")
 
@@ -52,6 +52,8 @@ class _Channel:
 
 
 class Channels:
+    """The program's standard output and open redirections."""
+
     def __init__(self, context: Context, errno: Place, environment: Array) -> None:
         self._context = context
         self._errno = errno
@@ -105,7 +107,7 @@ class Channels:
             raise FatalError(f"cannot redirect to `{name}': {describe(error)}") from None
 
     def reader(self, name: str, operator: str, separator: Separator) -> RecordReader | None:
-        """None, with ERRNO set, if it cannot be opened."""
+        """Return the reader for a redirected getline; None, with ERRNO set, if opening fails."""
         key = (name, "|<" if operator == "|" else operator)
         channel = self._open.get(key) or _Channel()
         if channel.reader is None:
@@ -155,7 +157,7 @@ class Channels:
         self.stdout.flush()
 
     def abort(self) -> None:
-        """The command was cut short: commit nothing more."""
+        """Discard uncommitted output and close the inputs, after the command is interrupted."""
         for channel in self._open.values():
             if channel.sink:
                 channel.sink.writer.abort()
@@ -163,7 +165,7 @@ class Channels:
                 channel.source.close()
 
     def divert(self, name: str) -> None:
-        """Collect standard output, to replace this file."""
+        """Start buffering standard output as the new content of `name`, for `-i inplace`."""
         self.stdout.flush()
         self._edited = (name, BufferWriter())
         self.stdout.writer = self._edited[1]

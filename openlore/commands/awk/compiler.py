@@ -39,6 +39,8 @@ Run = Callable[[], Any]
 
 
 class Kind(Enum):
+    """The type of result that a compiled closure gives."""
+
     NUMBER = auto()  # a float
     TEXT = auto()  # a str
     INPUT = auto()  # a str that stands for an Input, which is costly to make
@@ -50,6 +52,8 @@ class Kind(Enum):
 
 @frozen
 class Code:
+    """A compiled node: its closure, its result type, and optional shortcuts."""
+
     kind: Kind
     run: Run
     constant: float | str | None = None
@@ -71,11 +75,11 @@ class Function:
 
 
 def nothing() -> None:
-    """The empty statement."""
+    """Do nothing: the compiled form of the empty statement."""
 
 
 def failing(message: str, line: int | None = None) -> Run:
-    """Code for a fault that only counts if it is reached."""
+    """Return a closure that raises `FatalError`, for an error that counts only if reached."""
 
     def fail() -> None:
         raise FatalError(message, line)
@@ -84,6 +88,8 @@ def failing(message: str, line: int | None = None) -> Run:
 
 
 class Compiler:
+    """Compiles nodes to closures, converting results to the type that is asked for."""
+
     def __init__(
         self,
         machine: Machine,
@@ -113,7 +119,7 @@ class Compiler:
         return self.as_value(self.code(node))
 
     def scalar(self, node: Node) -> Run:
-        """Like `value`, but an array is an error."""
+        """Compile an expression like `value`, but fail at run time if it gives an array."""
         code = self.code(node)
         run = self.as_value(code)
         if code.kind is not Kind.ANY:
@@ -191,7 +197,7 @@ class Compiler:
         return lambda: machine.subscript_separator.join([part() for part in parts])
 
     def fixed_array(self, node: Node) -> Array | None:
-        """The array behind a global's name, which stays the same object for the whole run."""
+        """Return the global array that `node` names, if any. It is one object for the whole run."""
         if isinstance(node, nodes.Variable) and node.name not in self.parameters:
             return self.machine.arrays.get(node.name)
         return None
@@ -218,7 +224,7 @@ class Compiler:
         return self.parameters.get(name) or self.machine.variable(name)
 
     def plain_cell(self, node: Node) -> Cell | None:
-        """The cell of a scalar variable that has no side effects."""
+        """Return the cell if `node` is a scalar variable without side effects, or else None."""
         if not isinstance(node, nodes.Variable) or self.fixed_array(node) is not None:
             return None
         place = self.variable(node.name)
@@ -238,7 +244,7 @@ class Compiler:
         return lambda: place
 
     def fixed_pattern(self, node: Node) -> Pattern | None:
-        """The compiled form of a regex constant, unless IGNORECASE may change its meaning."""
+        """Compile a regex constant now. None for other nodes, or if IGNORECASE may affect it."""
         if not isinstance(node, nodes.Regex):
             return None
         try:
@@ -256,5 +262,5 @@ class Compiler:
         return lambda: machine.pattern(source())
 
     def argument(self, node: Node) -> Callable[[], Value]:
-        """The value of an expression that may also name an array."""
+        """Compile a function argument, which may be a scalar expression or an array's name."""
         return self.value(node) if self.fixed_array(node) is None else self.array(node)

@@ -1,10 +1,10 @@
-"""The ways in which an awk program stops early."""
+"""awk's errors, and the exceptions that implement `exit`, `next` and `nextfile`."""
 
 FATAL_STATUS = 2
 
 
 class ProgramError(Exception):
-    """The program text is wrong, so nothing runs. With an offset, the place is pointed at."""
+    """An error in the program text, so nothing runs. `offset` places a caret in the message."""
 
     def __init__(self, message: str, line: int, offset: int | None = None) -> None:
         super().__init__(message)
@@ -13,7 +13,7 @@ class ProgramError(Exception):
 
 
 class FatalError(Exception):
-    """The running program did something impossible."""
+    """A run-time error that ends the program, such as a division by zero."""
 
     def __init__(self, message: str, line: int | None = None) -> None:
         super().__init__(message)
@@ -25,12 +25,12 @@ class StartupError(Exception):
 
 
 class Exit(Exception):
-    """The `exit` statement."""
+    """Raised by the `exit` statement."""
 
 
 class NextFile(Exception):
-    """The `nextfile` statement."""
+    """Raised by the `nextfile` statement."""
 
 
 class NextRecord(Exception):
-    """The `next` statement inside a function; elsewhere it is a cheaper jump."""
+    """Raised by `next` inside a function. Elsewhere `next` returns a `Signal`, which is cheaper."""

@@ -38,7 +38,7 @@ class Conversion:
     end: int
 
     def python(self, letter: str | None = None) -> str:
-        """The same for Python's `%` operator."""
+        """Return this specifier in the syntax of Python's `%` operator."""
         precision = "" if self.precision is None else "." + self.precision
         return f"%{self.flags}{self.width}{precision}{letter or self.letter}"
 
@@ -102,7 +102,10 @@ def sprintf(template: str, values: Sequence[Value], to_text: Callable[[Value], s
 
 
 def python_format(template: str) -> tuple[str, str] | None:
-    """A format for Python's `%` and its conversion letters, if that is exact on finite numbers."""
+    """Translate a printf format to Python's `%` syntax, and list its conversion letters.
+
+    Returns None unless the translation gives the same output for all finite numbers.
+    """
     parts = []
     letters = ""
     for piece in parse_format(template):
@@ -168,7 +171,7 @@ def _integer(piece: Conversion, number: float) -> str:
 
 
 class NumberFormat:
-    """CONVFMT or OFMT: turns any scalar into text."""
+    """Converts scalars to text, using CONVFMT or OFMT for numbers that are not integers."""
 
     __slots__ = ("template",)
 

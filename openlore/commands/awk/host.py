@@ -1,4 +1,4 @@
-"""What surrounds a program: the command's files and streams, and its messages."""
+"""Connects an awk program to its command: the source texts, and error reporting."""
 
 from collections.abc import Sequence
 
@@ -18,6 +18,8 @@ class Source:
 
 
 class Host:
+    """Holds the command's context and the program text, and prints messages with line numbers."""
+
     def __init__(self, context: Context, sources: Sequence[Source]) -> None:
         self.context = context
         self.program_text = "\n".join(source.text for source in sources)
@@ -27,7 +29,7 @@ class Host:
         return unescape(text, lambda reason: self.complain(f"warning: {reason}"))
 
     def complain(self, message: str, line: int | None = None) -> None:
-        """`line` counts through all the sources."""
+        """Print a message on stderr. `line` is counted across all the sources joined together."""
         self.context.warn(self._place(line) + message if line else message)
 
     def report(self, error: ProgramError) -> None:

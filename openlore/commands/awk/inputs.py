@@ -19,6 +19,8 @@ ASSIGNMENT = re.compile(r"([A-Za-z_][A-Za-z0-9_]*)=(.*)", re.DOTALL)
 
 
 class MainInput:
+    """Opens the files in ARGV in turn, carrying out the assignments between them."""
+
     def __init__(self, machine: Machine) -> None:
         self._machine = machine
         self._index = 0
@@ -65,7 +67,7 @@ class MainInput:
         machine.channels.end_diversion(suffix)
 
     def stop(self) -> None:
-        """Before the END rules, whose getline finds no more input."""
+        """End the main input before the END rules run, so that their getline reads nothing."""
         self.close()
         self._stopped = True
 

@@ -29,6 +29,8 @@ DEFAULT_TIME_FORMAT = "%a %b %e %H:%M:%S %Z %Y"
 
 
 class Machine:
+    """The run-time state of one program, including its built-in variables."""
+
     def __init__(self, host: Host) -> None:
         self.host = host
         self.record = Record()
@@ -82,7 +84,7 @@ class Machine:
         return compile_pattern(source, self.ignore_case)
 
     def position(self) -> str:
-        """Where in the input we are, as messages say it."""
+        """Return the `(FILENAME=... FNR=...) ` prefix for messages; empty while FNR is 0."""
         count = self.record.count - self.records_before_file
         if count <= 0:
             return ""

@@ -45,7 +45,7 @@ Target = Variable | Element | Field
 
 @frozen
 class Group(Node):
-    """Parentheses. Several items are only valid before `in` and after `print`."""
+    """A list in parentheses. Several items are valid only before `in` and after `print`."""
 
     items: tuple[Node, ...]
     line: int
@@ -171,7 +171,7 @@ class If(Node):
 
 @frozen
 class Loop(Node):
-    """`while`, `do` and the three-part `for`, whose first part stands before the loop."""
+    """A `while`, `do` or three-part `for` loop. A `for`'s initialiser is a separate statement."""
 
     test: Node | None
     step: Node | None

@@ -1,4 +1,4 @@
-"""Compile the operators that change nothing."""
+"""Compile the operators that have no side effects."""
 
 import math
 import operator

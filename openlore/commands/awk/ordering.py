@@ -32,7 +32,10 @@ _PREDEFINED = re.compile(r"@(ind_str|ind_num|val_str|val_num|val_type)_(asc|desc
 
 
 def default_order(keys: list[str]) -> list[str]:
-    """The first key decides the kind of table; the keys that do not fit it come first."""
+    """Order the keys as gawk's `for (k in a)` does by default.
+
+    The first key decides the kind of table, and keys that do not fit that kind come first.
+    """
     if len(keys) < 2 or keys == indexes(len(keys))[: len(keys)]:
         return keys
     if _is_integer(keys[0]) and keys[0][0] != "-":
@@ -41,7 +44,7 @@ def default_order(keys: list[str]) -> list[str]:
 
 
 def mark_integers(array: Array, keys: list[str]) -> list[str]:
-    """Mark those of the keys that gawk would hold in a table of integers."""
+    """Wrap in `IntegerKey` the keys that gawk would store in an integer table."""
     if not keys or not _is_integer(next(iter(array))):
         return keys
     return [IntegerKey(key) if _is_integer(key) else key for key in keys]
@@ -86,7 +89,10 @@ def _hashed_order(keys: list[str]) -> list[str]:
 
 
 def _replay(keys: list[str], hash_key: Callable[[str], int], per_bucket: int) -> list[str]:
-    """Fill a chained table whose newest bucket leads its chain, growing it as gawk does."""
+    """Return the keys in the order of a simulated gawk hash table.
+
+    The table is chained, puts the newest bucket first in its chain, and grows as gawk's does.
+    """
     codes = dict(zip(keys, map(hash_key, keys), strict=True))
     order: list[str] = []
     for size in _TABLE_SIZES:

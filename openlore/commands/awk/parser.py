@@ -27,7 +27,7 @@ def _error_at(token: Token, message: str) -> ProgramError:
 
 @v_args(inline=True)
 class _Builder(Transformer[Token, Any]):
-    """One method for each rule or alias of the grammar."""
+    """Builds syntax tree nodes, with one method for each rule or alias of the grammar."""
 
     def start(self, *items: nodes.Rule | nodes.SpecialRule | nodes.Function) -> Node:
         return nodes.Program(items)

@@ -41,6 +41,8 @@ _RULES: dict[type[nodes.Node], Any] = {
 
 
 class Program:
+    """A compiled program, ready to run on its machine."""
+
     def __init__(self, tree: nodes.Program, usage: Usage, machine: Machine) -> None:
         self._machine = machine
         for name in usage.global_arrays - machine.variables.keys():

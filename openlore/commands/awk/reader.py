@@ -1,4 +1,4 @@
-"""Cut a stream into records, a whole batch at a time."""
+"""Splits a stream into records, a batch at a time."""
 
 import codecs
 import re
@@ -15,7 +15,7 @@ _Decoder = codecs.getincrementaldecoder("utf-8")
 
 
 class RecordReader:
-    """The main loop iterates over `pending` itself; getline takes from the same iterator."""
+    """Reads the records of one stream. The main loop and getline share the iterator `pending`."""
 
     def __init__(self, read: Callable[[], bytes], separator: Separator) -> None:
         self._read = read
@@ -36,14 +36,14 @@ class RecordReader:
         return self._endings[-1 - length_hint(self.pending)]
 
     def use_separator(self, separator: Separator) -> None:
-        """Put the records not yet taken back, to be cut anew."""
+        """Change the record separator. Records not yet read are split again with the new one."""
         records = list(self.pending)
         endings = self._endings[len(self._endings) - len(records) :]
         self._rest = "".join(map(str.__add__, records, endings)) + self._rest
         self._separator = separator
 
     def refill(self) -> bool:
-        """Make the next batch pending; False at the end of the input."""
+        """Read the next batch of records into `pending`. Returns False at the end of the input."""
         text = self._rest
         while True:
             records, self._endings, self._rest = self._cut(text)
@@ -70,7 +70,7 @@ class RecordReader:
         return "".join(pieces)
 
     def _cut(self, text: str) -> tuple[list[str], list[str], str]:
-        """Complete records, the separator after each, and the text left over."""
+        """Split `text` into complete records, the separator after each, and the remainder."""
         separator = self._separator
         if not isinstance(separator, str):
             pieces = []

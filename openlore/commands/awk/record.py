@@ -16,7 +16,10 @@ class Assigned(str):
 
 
 class Record:
-    """Hot paths read the text as `record.line or record.text()`, and likewise the fields."""
+    """The current record ($0) and its fields.
+
+    Hot paths read the text as `record.line or record.text()`, and the fields likewise.
+    """
 
     __slots__ = ("_exact", "_quick", "count", "fields", "joiner", "line", "split")
 
@@ -45,12 +48,12 @@ class Record:
         self.split = self._exact
 
     def use_splitter(self, splitter: Splitter) -> None:
-        """Split differently from the next record on."""
+        """Set the field splitter, with effect from the next record."""
         self.parts()
         self.split = self._exact = splitter
 
     def need_only(self, count: int) -> None:
-        """Promise that no field after the first `count` is ever looked at."""
+        """Let the fast splitter stop after `count` fields. The program must read no later one."""
         self._quick = methodcaller("split", None, count)
 
     def expect_lines(self, plain_blanks: bool) -> None:

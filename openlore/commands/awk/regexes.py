@@ -25,7 +25,7 @@ def compile_pattern(source: str, ignore_case: bool) -> Pattern:
 
 @lru_cache(maxsize=256)
 def needless_escapes(source: str) -> tuple[str, ...]:
-    """Escapes such as `\\d` that merely stand for their character, which gawk warns of."""
+    """Find the escapes, such as `\\d`, that only match their own character. gawk warns of them."""
     return tuple(escape for escape in _ESCAPE.findall(source) if escape[1] not in _MEANINGFUL)
 
 
@@ -42,9 +42,10 @@ def anchored_literal(source: str) -> tuple[str, bool] | None:
 
 @lru_cache(maxsize=64)
 def trimmer(source: str) -> Callable[[str], tuple[str, int]] | None:
-    """For a pattern like `^ +| +$`: what removing its matches does to ASCII text.
+    """Return a fast replacement for gsub with a pattern like `^ +| +$`, or None for others.
 
-    This is awk's only way to trim, so it is worth ten times the speed of a regex engine.
+    It is valid for ASCII text only. Such a gsub is awk's only way to trim, and this is ten times as
+    fast as a regex engine.
     """
     match = _BOTH_ENDS.fullmatch(source)
     if match is None:

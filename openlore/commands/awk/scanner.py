@@ -1,4 +1,4 @@
-"""Turn program text into the tokens of grammar.lark, settling all that depends on context."""
+"""Splits program text into the tokens of grammar.lark, resolving context-dependent ones."""
 
 import re
 from collections.abc import Callable
@@ -102,7 +102,7 @@ _HAS_HEADER = frozenset({"_IF", "_WHILE", "FOR", "_SWITCH"})
 
 
 class Scanner:
-    """`warn` receives a message and its line."""
+    """The awk tokeniser. `warn` is called with each warning and its line number."""
 
     def __init__(self, source: str, warn: Callable[[str, int], None]) -> None:
         self._source = source

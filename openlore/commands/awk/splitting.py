@@ -30,7 +30,7 @@ def has_only_plain_blanks(text: str) -> bool:
 
 
 def separator_splitter(separator: str, paragraphs: bool = False) -> Splitter:
-    """Split as an FS that is no regex says. The result is not meant for empty text."""
+    """Return the splitter for an FS that is not a regex. Do not call it on empty text."""
     if separator == " ":
         return split_on_blanks
     if not separator:
@@ -41,7 +41,10 @@ def separator_splitter(separator: str, paragraphs: bool = False) -> Splitter:
 
 
 def split_with_separators(text: str, separator: str | Pattern) -> tuple[list[str], dict[int, str]]:
-    """The fields, and what follows each by its number; leading blanks follow field 0."""
+    """Split `text` into fields, and map each field's number to the separator after it.
+
+    Leading blanks count as the separator after field 0.
+    """
     if not isinstance(separator, str):
         spans = separators(separator, text)
     elif separator == " ":

@@ -61,7 +61,7 @@ def _index(compiler: Compiler, call: nodes.Builtin) -> Code:
 
 
 def _case_changer(change: Callable[[str], str]) -> Callable[[str], str]:
-    """Map character by character, as C does: no ß to SS, no final sigma."""
+    """Wrap a case conversion to work per character, as in C: no ß to SS, no final sigma."""
 
     def convert(text: str) -> str:
         changed = change(text)

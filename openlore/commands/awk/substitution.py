@@ -45,7 +45,7 @@ def _gensub_template(replacement: str) -> _Template:
 def _replace(
     pattern: Pattern, template: _Template, text: str, which: int | None
 ) -> tuple[str, int]:
-    """Replace the match numbered `which`, or all of them; also say how many that were."""
+    """Replace match number `which`, or all if None. Returns the text and the replacement count."""
     if len(template) == 1 and which in (None, 1):
         return pattern.subn(str(template[0]), text, which or 0)
     matches = pattern.finditer(text)
@@ -66,7 +66,7 @@ def _replace(
 
 
 def _substituter(compiler: Compiler, call: nodes.Builtin) -> Callable[[str], tuple[str, int]]:
-    """What sub or gsub does to a text."""
+    """Compile sub or gsub to a function from a text to the new text and the replacement count."""
     regex, new = call.arguments[:2]
     which = None if call.name == "gsub" else 1
     fixed = compiler.fixed_pattern(regex)

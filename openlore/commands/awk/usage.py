@@ -1,4 +1,4 @@
-"""What a program never does, found before it runs so that the compiler can leave it out."""
+"""Static analysis: finds which features a program uses, so the compiler can omit the rest."""
 
 from collections.abc import Iterable, Iterator
 
@@ -19,6 +19,8 @@ WHOLE_RECORD = nodes.Field(nodes.Constant(0.0))
 
 @frozen
 class Usage:
+    """The names and features that a program uses."""
+
     names: frozenset[str]
     global_arrays: frozenset[str]
     assigns_fields: bool

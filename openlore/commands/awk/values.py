@@ -1,7 +1,7 @@
-"""awk's values, and the conversions that need no setting.
+"""awk's values, and the conversions that do not depend on CONVFMT or OFMT.
 
-A number is a float, a string is a str and an array is a dict with str keys. The classes here
-cover the rest. Hot paths test `type(value) is float`, which is why nothing is ever an int.
+A number is a float, a string is a str and an array is a dict with str keys. The classes here cover
+the rest. Hot paths test `type(value) is float`, which is why nothing is ever an int.
 """
 
 import math
@@ -21,8 +21,10 @@ class Input(str):
 
 
 class IntegerKey(str):
-    """An integer subscript as `for (k in a)` gives it. In gawk 5.2 the first comparison takes it
-    for a number, and makes a string of it."""
+    """An integer subscript as `for (k in a)` yields it.
+
+    As in gawk 5.2, it is a number in its first comparison and a string afterwards.
+    """
 
     compared = False
 
@@ -34,7 +36,11 @@ class TypedRegex(str):
 
 
 class Unset:
-    """Both "" and 0. A function gets a fresh one, to hand back the array that it makes of it."""
+    """An uninitialised value, which acts as both "" and 0.
+
+    A function argument gets its own instance. If the function uses it as an array, `array` carries
+    that array back to the caller.
+    """
 
     __slots__ = ("array",)
 
@@ -76,7 +82,7 @@ def parse_literal(text: str) -> float:
 
 
 def numeric_input(text: str) -> float | None:
-    """The number that input looks like, if all of it does."""
+    """Return the number if all of `text` looks numeric, or else None."""
     if text.isdigit() and text.isascii():
         return float(text)
     if not text or text >= _AFTER_DIGITS:
@@ -95,7 +101,7 @@ def to_number(value: Value) -> float:
 
 
 def comparable_number(value: Value) -> float | None:
-    """The number that a value stands for in a comparison; None makes it one of strings."""
+    """Return a value's number for a comparison, or None if it must be compared as a string."""
     kind = type(value)
     if kind is float:
         return value  # type: ignore[no-any-return]
@@ -126,7 +132,7 @@ def require_scalar(value: Value) -> Value:
 
 
 def truncate(number: float) -> int:
-    """The whole part, with infinities and NaN pinned so that it can serve as an index."""
+    """Truncate to an int, clamping infinities and NaN so that the result can be an index."""
     if -1e18 < number < 1e18:
         return int(number)
     return 1 << 60 if number > 0 else -(1 << 60)

@@ -1,4 +1,4 @@
-"""Places that hold a value. Each has a `value` to read and to set."""
+"""Assignable places (lvalues): variables, elements and fields. Each has a `value` attribute."""
 
 from collections.abc import Callable
 from typing import Protocol
@@ -72,7 +72,10 @@ class FieldPlace:
         self._record.set_field(self._index, self._to_text(value), value)
 
     def bring_into_being(self) -> None:
-        """In gawk, merely aiming to change a field beyond NF raises NF, though $0 stays."""
+        """Raise NF to include this field, leaving $0 as it is.
+
+        gawk does so when the target of sub or gsub is beyond NF, even if nothing matches.
+        """
         record = self._record
         if self._index > len(record.parts()):
             line = record.line

@@ -1,4 +1,4 @@
-"""Try every hunk of one file's patch on that file's content, and tell how it went."""
+"""Applies one file's hunks to its content in memory, and reports the result of each."""
 
 from collections.abc import Sequence
 
@@ -9,6 +9,8 @@ from openlore.commands.compare._hunks import DELETE, INSERT, Hunk, Target
 
 @frozen
 class Manner:
+    """The options that control how hunks are matched and reported."""
+
     fuzz: int = 2
     ignore_space: bool = False
     binary: bool = False
@@ -21,6 +23,8 @@ class Manner:
 
 @define
 class Attempt:
+    """The result of applying one file's hunks."""
+
     #: None unless every hunk fits.
     content: bytes | None = None
     notes: list[str] = field(factory=list)

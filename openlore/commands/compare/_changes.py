@@ -82,7 +82,7 @@ def _common_ends(old: Sequence[bytes], new: Sequence[bytes], horizon: int) -> tu
 
 
 def _search(left: list[int], right: list[int], minimal: bool) -> tuple[bytearray, bytearray]:
-    """A flag for each line of each side, set if it changed, and a clear flag past the end."""
+    """Flag the changed lines of each side. Each result has an extra clear flag at its end."""
     left_kept = bytearray(b"\1" * len(left)) if minimal else _worth_matching(left, right)
     right_kept = bytearray(b"\1" * len(right)) if minimal else _worth_matching(right, left)
     found = mark_changes(
@@ -107,7 +107,10 @@ def _rough_root(number: int) -> int:
 
 
 def _worth_matching(lines: list[int], other: list[int]) -> bytearray:
-    """A flag for each line to search: not the unmatched, nor frequent ones lost among those."""
+    """Flag the lines to include in the search.
+
+    Lines with no match in `other` are left out, as are frequent lines surrounded by such lines.
+    """
     many = 5 * _rough_root(len(lines) // 64)
     useful, unmatched, frequent = _Line.USEFUL, _Line.UNMATCHED, _Line.FREQUENT
     kind_of = {line: frequent if n > many else useful for line, n in Counter(other).items()}
@@ -122,7 +125,7 @@ def _worth_matching(lines: list[int], other: list[int]) -> bytearray:
 
 
 def _rescued(run: range, kinds: list[_Line]) -> list[int]:
-    """The frequent lines to search after all, in a run of frequent and unmatched lines."""
+    """From a run of frequent and unmatched lines, pick the frequent ones to search."""
     frequent = [i for i in run if kinds[i] is _Line.FREQUENT]
     if len(frequent) in (0, len(run)):
         return frequent
@@ -148,9 +151,10 @@ def _rescued(run: range, kinds: list[_Line]) -> list[int]:
 
 
 def _slide_runs(lines: list[int], changed: bytearray, other: bytearray) -> None:
-    """Merge runs of changed lines where possible, then move each down, or next to one opposite.
+    """Shift runs of changed lines to their canonical positions.
 
-    Index -1 reads the clear flag past the end, so both ends stop a scan.
+    Runs merge where possible. Each then moves down, or lines up with a run in the other text. Index
+    -1 reads the clear flag past the end, so both ends stop a scan.
     """
     end = opposite = 0
     while (start := changed.find(1, end)) >= 0:

@@ -31,7 +31,7 @@ class Columns:
         yield from self._common(texts.old[old_at:], texts.new[new_at:])
 
     def _common(self, old: Sequence[bytes], new: Sequence[bytes]) -> Iterator[bytes]:
-        """The two sides differ in length where a change between them is ignored."""
+        """Format unchanged lines. The sides differ in length where a change is ignored."""
         if self.hide_common:
             return
         for left, right in zip_longest(old, () if self.left_only else new):

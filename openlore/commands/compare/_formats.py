@@ -13,6 +13,8 @@ DEFAULT_PALETTE = {"hd": b"1", "ad": b"32", "de": b"31", "ln": b"36", "rs": b"0"
 
 @frozen
 class Style:
+    """The options that control how changes are printed."""
+
     context: int = 3
     tab_size: int = 8
     expand_tabs: bool = False
@@ -29,7 +31,7 @@ class Style:
         return b"\033[%sm%s\033[%sm" % (self.palette[part], text, self.palette["rs"])
 
     def line(self, mark: bytes, line: bytes, part: str = "", gap: bytes = b" ") -> bytes:
-        """A line of a file after its mark. Unified diffs have no gap between the two."""
+        """Format a file's line after its change mark. Unified diffs pass an empty `gap`."""
         if self.suppress_blank_empty and line == b"\n":
             prefix = mark.strip()
         elif self.initial_tab:
@@ -46,6 +48,8 @@ class Style:
 
 @frozen
 class Comparison:
+    """The lines of two files, and the changes between them."""
+
     old: Sequence[bytes]
     new: Sequence[bytes]
     changes: Sequence[Change]

@@ -14,7 +14,7 @@ KEEP, DELETE, INSERT = b" ", b"-", b"+"
 
 @frozen
 class Hunk:
-    """Marked lines, and how many lines of the old and of the new file come before them."""
+    """One hunk: lines with their marks, and the number of old and new lines before them."""
 
     old_start: int
     new_start: int
@@ -29,7 +29,7 @@ class Hunk:
         return Hunk(self.new_start, self.old_start, lines)
 
     def context(self) -> tuple[int, int]:
-        """How many unchanged lines it has at its start and at its end."""
+        """Count the context lines at the start and at the end of the hunk."""
         before, after = (
             len(list(takewhile(lambda line: line[0] == KEEP, lines)))
             for lines in (self.lines, self.lines[::-1])
@@ -39,16 +39,17 @@ class Hunk:
 
 @frozen
 class Place:
-    """Where a hunk fits, and how many lines of its context had to be overlooked."""
+    """The line at which a hunk matches, and the fuzz (ignored context lines) that it needed."""
 
     start: int
     fuzz: int
 
 
 class Target:
-    """A file that takes hunks in order. Nothing is written: `result` gives the new content.
+    """The content being patched. Apply hunks in order; `result` gives the new content.
 
-    A file keeps its byte order mark and its CRLF line ends under a patch typed without them.
+    Nothing is written. A file keeps its byte order mark and CRLF line ends even if the patch lacks
+    them.
     """
 
     def __init__(self, content: bytes, hunks: Sequence[Hunk], loose: bool, exact: bool) -> None:
@@ -113,7 +114,10 @@ class Target:
 
 
 def _overlooks_bom(content: bytes, hunks: Sequence[Hunk]) -> bool:
-    """A hunk that only inserts at the very start is taken at its word."""
+    """Whether the file has a byte order mark that the patch leaves out.
+
+    False if a hunk only inserts at the very start, since that is applied literally.
+    """
     return content.startswith(BOM_UTF8) and not any(
         any(text.startswith(BOM_UTF8) for _, text in hunk.lines)
         or not (hunk.old_start or hunk.without(INSERT))

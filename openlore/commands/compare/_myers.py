@@ -40,7 +40,7 @@ class _Search:
         self.backward = self.forward.copy()
 
     def split(self, x0: int, x1: int, y0: int, y1: int, exact: bool) -> tuple[int, int, bool, bool]:
-        """A point on a shortest path, and whether each half is known to be cheap to solve."""
+        """Find a point on a shortest path, and whether each half is known to be cheap to solve."""
         left, right, forward, backward = self.left, self.right, self.forward, self.backward
         lowest, highest = x0 - y1, x1 - y0
         ahead = range(x0 - y0, x0 - y0 - 1, -2)

@@ -1,4 +1,4 @@
-"""diff's walk: pair up files and directories, and report on each pair."""
+"""Pairs up the files and directories that diff compares, and reports on each pair."""
 
 import posixpath
 import shlex
@@ -23,7 +23,7 @@ _SNIFFED = 4096
 
 @frozen
 class _File:
-    """An operand. A stream has no node; nor has a file that -N stands in for."""
+    """A file to compare. `node` is None for a stream, and for a missing file under -N."""
 
     name: str
     node: VirtualPath | None = None
@@ -41,6 +41,8 @@ class _File:
 
 
 class Differ:
+    """Compares pairs of operands and prints the differences."""
+
     def __init__(self, context: Context) -> None:
         options = self._options = context.options
         self._context = context

@@ -1,4 +1,4 @@
-"""Choose the file that each part of a patch is for, and change it whole or not at all."""
+"""Chooses the file for each part of a patch, and applies all of its hunks or none."""
 
 import posixpath
 import re
@@ -14,10 +14,12 @@ from openlore.commands.files._quoting import quoted_if_needed as quoted
 
 
 class _NotWritten(Exception):
-    """Leaves `Context.replace` without a write."""
+    """Raised inside `Context.replace` to cancel the write."""
 
 
 class Patcher:
+    """Applies parsed file patches, and reports as GNU patch does."""
+
     def __init__(self, context: Context) -> None:
         options = self._options = context.options
         self._context = context
@@ -92,7 +94,7 @@ class Patcher:
         return self._context.view.stat(self._path(name)).size if self._exists(name) else 0
 
     def _stripped(self, name: str | None) -> str | None:
-        """A name from the patch, which may not lead out of the current directory."""
+        """Apply -p to a name from the patch. None if empty or outside the current directory."""
         parts = re.split("/+", name or "")
         kept = parts[-1:] if self._strip is None else parts[self._strip :]
         if kept and (".." in kept or (kept[0] == "" and len(kept) > 1)):
@@ -179,7 +181,7 @@ class Patcher:
     def _finish(
         self, patch: FilePatch, source: str, target: str, before: bytes, outcome: Attempt
     ) -> None:
-        """Every way to store a result other than swapping the file in place."""
+        """Store a result that is not an in-place edit: -o output, a rename, a copy or a removal."""
         content = outcome.content or b""
         if self._output:
             self._write(self._output, content, collect=True)
@@ -194,7 +196,7 @@ class Patcher:
             self._remove(source)
 
     def _write(self, name: str, content: bytes, collect: bool = False) -> None:
-        """With `collect`, later writes to the same name are added to the first."""
+        """Write a file, or stdout for `-`. With `collect`, later writes to that name append."""
         if name == "-":
             self._context.write(content)
             return
@@ -227,7 +229,7 @@ class Patcher:
             self._refuse(f"Not deleting file {quoted(target)} as content differs from patch")
 
     def _keep_rejects(self, target: str, outcome: Attempt) -> str:
-        """Returns the end of the sentence that counts them."""
+        """Save rejected hunks if -r asks for it. Returns the end of the "hunks FAILED" message."""
         path = self._options.value("reject-file", "-")
         if self._dry_run:
             return ""

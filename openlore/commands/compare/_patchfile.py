@@ -36,6 +36,8 @@ class Side:
 
 @define
 class FilePatch:
+    """The headers and hunks that a patch has for one file."""
+
     old: Side = field(factory=Side)
     new: Side = field(factory=Side)
     index_name: str | None = None
@@ -50,7 +52,7 @@ class FilePatch:
 
 
 def parse_patch(data: bytes, *, keep_cr: bool = False) -> list[FilePatch]:
-    """Raises PatchError, so that no part of a damaged patch is applied."""
+    """Parse a whole patch. Raises `PatchError`, so that no part of a damaged one is applied."""
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         try:
             data = data.decode("utf-16").encode()
@@ -97,7 +99,7 @@ class _Reader:
         self.strip_cr = False
 
     def peek(self, ahead: int = 0) -> bytes:
-        """A line without what mail or an editor added to it; empty at the end."""
+        """Look at a line without the indent or CR that mail or an editor added; empty at EOF."""
         if self.at + ahead >= len(self.lines):
             return b""
         line = self.lines[self.at + ahead].removeprefix(self.indent)
@@ -203,7 +205,7 @@ class _Reader:
         return hunk
 
     def marked(self, marks: bytes, count: int) -> list[tuple[bytes, bytes]]:
-        """Lines of a context or normal diff, which have a mark and a space."""
+        """Read `count` lines of a context or normal diff, each starting with a mark and a space."""
         lines = []
         for _ in range(count):
             line = self.peek()

@@ -27,6 +27,8 @@ _C_FUNCTION = "^[[:alpha:]$_]"
 
 
 class Rules:
+    """Compares two files and formats the changes, according to diff's options."""
+
     def __init__(self, context: Context) -> None:
         options = self._options = context.options
         self._templates = _templates(options)

@@ -69,7 +69,7 @@ def _amount(text: str, option: str) -> int:
 
 
 def _aligned(left: Reader, right: Reader, limit: int) -> Iterator[tuple[bytes, bytes]]:
-    """Pieces of equal length, but for the last, where one side may be empty."""
+    """Read both files in pairs of equal length. In the last pair, one side may be empty."""
     while limit:
         ours = left.read(min(limit, CHUNK))
         theirs = right.read(len(ours) or 1)
@@ -122,6 +122,6 @@ def _differences(ours: bytes, theirs: bytes) -> Iterator[int]:
 
 
 def _shown(byte: int) -> str:
-    """As `cat -v` would."""
+    """Format a byte as `cat -v` does."""
     low = byte & 0x7F
     return "M-" * (byte > 0x7F) + (chr(low) if 32 <= low < 127 else "^" + chr(low ^ 0x40))

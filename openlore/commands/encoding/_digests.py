@@ -54,7 +54,10 @@ def warm_up() -> None:
 
 
 def crc(chunks: Iterable[bytes]) -> str:
-    """POSIX's CRC is zlib's with every bit order reversed, over the data and then its length."""
+    """Return cksum's CRC and the size.
+
+    POSIX's CRC is zlib's with every bit order reversed, over the data and then its length.
+    """
     value, size = _ALL_ONES, 0
     for chunk in chunks:
         value, size = zlib.crc32(chunk.translate(_MIRRORED), value), size + len(chunk)

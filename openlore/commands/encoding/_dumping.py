@@ -1,4 +1,4 @@
-"""What the byte dumps share."""
+"""Input ranges, row splitting and character names shared by od, hexdump and xxd."""
 
 import re
 import sys
@@ -58,7 +58,7 @@ def c_character(byte: int) -> str:
 
 
 def parse_offset(text: str, what: str) -> int:
-    """A number as C writes it (0x10, 020, 16), with an optional unit."""
+    """Parse a number in C notation (0x10, 020, 16), with an optional unit."""
     match = _NUMBER.fullmatch(text)
     if not match:
         raise Failure(f"invalid {what}: '{text}'")
@@ -67,7 +67,7 @@ def parse_offset(text: str, what: str) -> int:
 
 
 class Window:
-    """The inputs as one stream: `length` bytes of it, after `skip`."""
+    """Reads the inputs as one stream, skipping `skip` bytes and yielding at most `length`."""
 
     def __init__(self, context: Context, words: list[str], skip: int, length: int | None) -> None:
         self._context, self._words = context, words or ["-"]
@@ -94,7 +94,7 @@ class Window:
 
 
 def row_batches(chunks: Iterable[bytes], width: int) -> Iterator[list[bytes]]:
-    """Rows of `width` bytes, as many as have arrived. Only the very last is shorter."""
+    """Split chunks into rows of `width` bytes, a list per chunk. Only the last row is shorter."""
     held = b""
     for chunk in chunks:
         held += chunk

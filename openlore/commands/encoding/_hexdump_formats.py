@@ -66,7 +66,7 @@ class Unit:
 
 
 class Formats:
-    """Each format string shows the same block of input in turn."""
+    """hexdump's parsed format strings. Each is applied in turn to the same block of input."""
 
     def __init__(self, texts: Sequence[str]) -> None:
         formats = [list(_units(text)) for text in texts]

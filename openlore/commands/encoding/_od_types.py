@@ -74,7 +74,7 @@ def _output_type(match: re.Match[str]) -> OutputType | None:
 
 
 def _shortest(value: float, code: str, digits: int, least_normal: float) -> str:
-    """The fewest digits that read back as the same value."""
+    """Format a float with the fewest digits that read back as the same value."""
     if math.isnan(value):
         return "-nan" if math.copysign(1, value) < 0 else "nan"
     for precision in range(1 if abs(value) < least_normal else digits, 17):

@@ -23,13 +23,19 @@ _WARNINGS = {
 
 
 def escaped(name: str) -> tuple[str, str]:
-    """The backslash that marks a line with escapes, if needed, and the name as it is written."""
+    """Escape a file name for a checksum line.
+
+    Returns the line's prefix (a backslash if anything was escaped) and the escaped name.
+    """
     written = "".join(_ESCAPES.get(char, char) for char in name)
     return "" if written == name else "\\", written
 
 
 def verify(context: Context, word: str, listing: Reader, digests: Sequence[Digest]) -> bool:
-    """With several `digests`, only tagged lines say which one they use."""
+    """Verify the files in a checksum list, and return whether they passed.
+
+    With several `digests`, only tagged lines are accepted, since they name their algorithm.
+    """
     options = context.options
     mode = options.last_of("quiet", "status", "warn")
     counts: Counter[str] = Counter()

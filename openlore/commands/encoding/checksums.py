@@ -104,7 +104,7 @@ def _line_end(context: Context) -> str:
 
 
 def _run(context: Context, digests: Sequence[Digest], mark: str | None) -> None:
-    """`mark` goes before each name; None asks for tagged lines."""
+    """Print or verify the checksums. `mark` precedes each name; None selects tagged lines."""
     if context.options.has("check"):
         if context.options.has("zero"):
             raise UsageError("the --zero option is not supported when verifying checksums")

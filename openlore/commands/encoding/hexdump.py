@@ -77,6 +77,6 @@ def _format_texts(context: Context) -> list[str]:
 
 
 def _canonical_row(row: bytes, offset: int) -> str:
-    """What the formats of -C give, several times faster."""
+    """Format a row as -C does, several times faster than through its format strings."""
     text = row.translate(DOTTED).decode()
     return f"{offset:08x}  {row[:8].hex(' '):23}  {row[8:].hex(' '):23}  |{text}|\n"

@@ -89,7 +89,7 @@ def od(context: Context) -> None:
 
 
 def _files_and_skip(context: Context) -> tuple[list[str], int]:
-    """The traditional form has the offset as its last operand: `od FILE +20`."""
+    """Return the files and the bytes to skip, also from the traditional `od FILE +20`."""
     words = context.operands
     if words and not context.options.has(*_MODERN):
         match = _OLD_OFFSET.fullmatch(words[-1])

@@ -92,7 +92,7 @@ def xxd(context: Context) -> None:
 
 
 def _normalized(arguments: Iterable[str]) -> Iterator[str]:
-    """xxd knows an option by its first letter, so `-ps` and `--plain` are both `-p`."""
+    """Rewrite options in short form. xxd goes by first letter: `-ps` and `--plain` are `-p`."""
     rest = iter(arguments)
     for argument in rest:
         if argument in ("-", "--") or not argument.startswith("-"):
@@ -182,7 +182,7 @@ def _digits(row: bytes, style: str | None, group: int) -> str:
 
 
 def _records(dump: bytes, plain: bool, columns: int, shift: int) -> list[tuple[int, bytes]]:
-    """The bytes of a dump, with the offsets at which they belong."""
+    """Parse a dump into pairs of an offset and the bytes that belong there."""
     if plain:
         digits = b"".join(_HEX_PAIRS.findall(b"".join(dump.split())))
         records = [(shift, bytes.fromhex(digits.decode()))]
@@ -209,7 +209,7 @@ def _in_order(records: Iterable[tuple[int, bytes]]) -> Iterator[bytes]:
 
 
 def _patched(old: bytes, records: Iterable[tuple[int, bytes]], limits: Limits) -> bytes:
-    """An output file keeps the bytes that the dump does not mention."""
+    """Write the records over `old`, keeping the bytes that the dump does not mention."""
     content = bytearray(old)
     for offset, data in records:
         if offset > max(len(content), limits.file_size):

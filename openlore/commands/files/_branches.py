@@ -1,4 +1,4 @@
-"""What tree shows: files chosen, counted and put in order, before they are drawn."""
+"""Collects, filters and sorts the entries that `tree` shows."""
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -21,6 +21,8 @@ UNOPENED = "error opening dir"
 
 @define
 class Branch:
+    """A file or directory in the output of `tree`."""
+
     name: str
     path: str
     #: With a link followed.
@@ -75,7 +77,7 @@ def from_paths(name: str, paths: Iterable[str]) -> Branch:
 
 
 def _rules(lines: list[str]) -> list[Rule]:
-    """As in git, a line that is no valid pattern matches nothing."""
+    """Parse .gitignore lines. As in git, an invalid pattern matches nothing."""
     rules = []
     for line in lines:
         with suppress(GlobError):
@@ -84,6 +86,8 @@ def _rules(lines: list[str]) -> list[Rule]:
 
 
 class Grower:
+    """Reads directories into a tree of entries, applying the filter and sort options."""
+
     def __init__(self, context: Context) -> None:
         options = context.options
         self._context = context
@@ -166,7 +170,7 @@ class Grower:
                 self._git_rules.setdefault(joined(parent.path, ""), []).extend(rules)
 
     def _is_gitignored(self, branch: Branch) -> bool:
-        """The nearest file that has a matching rule decides."""
+        """Whether .gitignore rules exclude the entry. The nearest file with a match decides."""
         for prefix, rules in reversed(self._git_rules.items()):
             inner = branch.path.removeprefix(prefix)
             if inner != branch.path and (rule := last_match(rules, inner, branch.is_directory)):
@@ -190,7 +194,10 @@ class Grower:
             branches.sort(key=lambda branch: branch.is_directory != (self._first == "dirsfirst"))
 
     def _matcher(self, patterns: list[str]) -> Callable[[Branch], bool]:
-        """`|` separates alternatives, and one that ends in a slash is for directories only."""
+        """Compile -P or -I patterns to a test.
+
+        `|` separates alternatives, and one that ends in a slash matches only directories.
+        """
         ignore_case = "ignore-case" in self._has
         globs = [
             (text.endswith("/"), compile_glob(text.removesuffix("/"), ignore_case=ignore_case))

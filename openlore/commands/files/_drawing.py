@@ -45,6 +45,8 @@ def descend(root: Branch) -> Iterator[tuple[Branch, tuple[bool, ...]]]:
 
 
 class Drawing:
+    """Formats a tree of entries as lines, JSON or XML."""
+
     def __init__(self, context: Context) -> None:
         options = context.options
         self._has = has = {given.key for given in options}

@@ -1,4 +1,4 @@
-"""What head and tail share."""
+"""Options, counts and file name headers shared by head and tail."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -21,6 +21,8 @@ UNITS = "NUM may end in b (512), K, M, G (powers of 1024) or kB, MB, GB (powers 
 
 @frozen
 class Amount:
+    """The number of lines or bytes that -n or -c asks for."""
+
     count: int
     #: `+`, `-` or empty.
     sign: str
@@ -55,7 +57,7 @@ class Amount:
         return len(pieces[0]) + 1 if len(pieces) > self.count else 0
 
     def hold_last(self, chunks: Iterable[bytes], release: Callable[[bytes], object]) -> bytes:
-        """Return the last units. All before them goes to `release`, as early as it can."""
+        """Return the last `count` lines or bytes, passing earlier data to `release` promptly."""
         held: deque[tuple[bytes, int]] = deque()
         total = 0
         for chunk in chunks:
@@ -73,7 +75,7 @@ class Amount:
 
 
 class Titles:
-    """The `==> NAME <==` lines."""
+    """Prints the `==> NAME <==` header before each file, when the options call for it."""
 
     def __init__(self, context: Context) -> None:
         self._context = context
@@ -91,7 +93,7 @@ class Titles:
 def titled_inputs(
     context: Context, titles: Titles, reads: bool = True
 ) -> Iterator[tuple[str, Reader]]:
-    """A directory can be opened, so it is an error only to a command that `reads`."""
+    """Open each operand and print its header. A directory is an error only if `reads` is true."""
     for word in context.operands or ["-"]:
         try:
             reader = context.open(word)

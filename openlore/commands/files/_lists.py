@@ -1,4 +1,4 @@
-"""Names that a command reads from a file."""
+"""Reads a list of names from a file, as for `--files0-from`."""
 
 from openlore.base.text import decode
 from openlore.commands.context import Context, Failure

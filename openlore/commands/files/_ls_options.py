@@ -1,4 +1,4 @@
-"""The options of ls, many of which override each other, boiled down to what they mean."""
+"""Declares the options of ls and resolves them, with their overrides, to one `Style`."""
 
 from collections.abc import Callable, Mapping
 
@@ -82,6 +82,8 @@ _WHEN = ("always", "yes", "force", "never", "no", "none", "auto", "tty", "if-tty
 
 @frozen
 class Style:
+    """The layout, order and formats that the options of ls select."""
+
     layout: str
     order: str
     marks: str
@@ -140,7 +142,7 @@ def style_of(context: Context) -> Style:
 
 
 def _choice(options: Options, key: str, words: tuple[str, ...], default: str) -> str:
-    """GNU ls ends with 1 for a wrong word, though with 2 for a wrong option."""
+    """Read an option's word. As in GNU ls, a bad word gives status 1, but a bad option 2."""
     try:
         return options.choice(key, words, default)
     except UsageError as error:

@@ -1,4 +1,4 @@
-"""Telling what a file holds from its first bytes, in the words of file(1)."""
+"""Identifies a file's type from its first bytes, with the descriptions of file(1)."""
 
 import codecs
 import csv
@@ -20,6 +20,8 @@ _UNKNOWN = "application/octet-stream"
 
 @frozen
 class Verdict:
+    """A file's description, MIME type and character set."""
+
     description: str
     mime_type: str
     charset: str = "binary"
@@ -121,7 +123,7 @@ def identify(data: bytes) -> Verdict:
 
 
 def _decoded(data: bytes) -> tuple[str, str, str]:
-    """The text, and the name of its encoding in a MIME type and in a description."""
+    """Decode a sample. Returns the text, its MIME charset and a description of its encoding."""
     if data.isascii():
         return data.decode(), "us-ascii", "ASCII text"
     for mark, decode, charset, name in _UNICODE_FORMS:

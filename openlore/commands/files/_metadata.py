@@ -1,4 +1,4 @@
-"""What a Unix disk would say about a node, where the tree itself keeps no such thing."""
+"""Simulated Unix metadata that the virtual filesystem lacks: owner, device, blocks, links."""
 
 import stat
 
@@ -15,12 +15,12 @@ _MARKS = {Kind.DIRECTORY: "/", Kind.LINK: "@", Kind.PIPE: "|"}
 
 
 def disk_usage(status: Stat) -> int:
-    """In bytes. A link lives in its inode."""
+    """Return the bytes that a file takes, in whole blocks. A symbolic link takes none."""
     return 0 if status.kind is Kind.LINK else divide_up(status.size, BLOCK_SIZE) * BLOCK_SIZE
 
 
 def link_count(node: VirtualPath) -> int:
-    """A directory is named by its parent, by its own `.` and by the `..` of each child."""
+    """Return the hard link count: 1 for a file, and 2 plus its subdirectories for a directory."""
     if node.kind is not Kind.DIRECTORY:
         return 1
     try:

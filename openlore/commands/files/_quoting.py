@@ -16,7 +16,7 @@ _UNSAFE_IN_DOUBLE_QUOTES = re.compile(r"""[!"$&()*;<=>?\[\\^`|{}]|.[#~]""")
 
 
 def is_printable(text: str) -> bool:
-    """As the C library sees it, which unlike Python counts odd spaces as printable."""
+    """Whether C's `iswprint` accepts all of `text`. Unlike Python, it accepts non-ASCII spaces."""
     return text.isprintable() or all(unicodedata.category(c) not in _UNPRINTABLE for c in text)
 
 
@@ -42,7 +42,7 @@ def _octal(char: str) -> str:
 
 
 def escaped(text: str, also: str = "") -> str:
-    """With C escapes for what cannot be printed, and a backslash before any of `also`."""
+    """Write unprintable characters as C escapes, and put a backslash before any of `also`."""
     return "".join(_escape(char, also) for char in text)
 
 
@@ -55,7 +55,7 @@ def _escape(char: str, also: str) -> str:
 
 
 def quoted(name: str) -> str:
-    """Always in quotes, and safe to paste into a shell: the form in most messages."""
+    """Quote a name as most messages do: always in quotes, and safe to paste into a shell."""
     if is_printable(name):
         return _in_quotes(name)
     parts = [

@@ -11,7 +11,7 @@ _SIZE = re.compile(r"\s*\+?([0-9]{0,30})(?:(b)|([kKmMgGtTPEZY])(B|iB)?)?")
 
 
 def parse_size(text: str) -> int | None:
-    """`10`, `2b`, `4K`, `4KiB`, `4kB` or a unit alone; None for anything else."""
+    """Parse a size such as `10`, `2b`, `4K`, `4KiB`, `4kB` or a unit alone; None if invalid."""
     found = _SIZE.fullmatch(text)
     if not found or not any(found.groups()):
         return None
@@ -27,7 +27,7 @@ def divide_up(amount: int, unit: int) -> int:
 
 
 def human(size: int, base: int = 1024) -> str:
-    """As `ls -h` prints it: rounded up, with one decimal below ten."""
+    """Format a size as `ls -h` does: rounded up, with one decimal below ten."""
     if size < base:
         return str(size)
     power = 1
@@ -50,7 +50,7 @@ class Scale:
 
     @classmethod
     def parse(cls, text: str) -> "Scale":
-        """The value of `--block-size`."""
+        """Parse the value of `--block-size`."""
         text = text.removeprefix("'")
         if text in ("human-readable", "si"):
             return cls(1000 if text == "si" else 1024, automatic=True)

@@ -17,7 +17,7 @@ _STYLES = {"full-iso": FULL_ISO, "long-iso": "%Y-%m-%d %H:%M"}
 
 
 def nanoseconds(seconds: float) -> int:
-    """A float holds a file time to the microsecond; further digits would be noise."""
+    """Convert a file time to nanoseconds, rounded to the microsecond that a float can hold."""
     return round(seconds * 1_000_000) * 1000
 
 
@@ -34,6 +34,8 @@ def time_style(name: str, **others: str) -> str:
 
 
 class Clock:
+    """Formats and parses times in the zone that TZ names."""
+
     def __init__(self, context: Context) -> None:
         self.now = time.time()
         self._zone = zone_named(context.environment.get("TZ"))
@@ -50,7 +52,7 @@ class Clock:
         return self.format(templates[self.now - _HALF_A_YEAR < seconds <= time.time()], seconds)
 
     def parse(self, text: str, base: float | None = None) -> float | None:
-        """None if it is no date. `base` is what `yesterday` and the like are counted from."""
+        """Parse a date to epoch seconds; None if invalid. Relative dates count from `base`."""
         now = nanoseconds(self.now if base is None else base)
         try:
             return parse_date(text, self._zone, now) / BILLION

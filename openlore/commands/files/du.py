@@ -85,6 +85,8 @@ class _Level:
 
 
 class _Survey:
+    """Walks each operand, adding up and printing its sizes."""
+
     def __init__(self, context: Context) -> None:
         options = context.options
         self._context = context

@@ -107,7 +107,10 @@ def readlink(context: Context) -> None:
 
 
 def _canonical(context: Context, word: str, need: str | None, keeps_links: bool = False) -> str:
-    """`need` is `e` if all of the path must exist, `m` if none, and else all but its end."""
+    """Resolve a path to its canonical absolute form.
+
+    `need` says what must exist: `e` every part, `m` none, and anything else all but the last.
+    """
     if not word:
         raise not_found()
     parts = context.path(word).split("/")

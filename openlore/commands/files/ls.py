@@ -170,7 +170,7 @@ class _Printer:
             ]
 
     def show(self, entries: list[_Entry], measured: list[_Entry]) -> None:
-        """`measured` holds `entries`, and whatever else the columns must be wide enough for."""
+        """Print `entries`, in columns wide enough for all of `measured`, which includes them."""
         style = self._style
         if style.layout == "single-column" and not (self._fields or style.marks or style.colours):
             self._context.write("".join([style.quote(e.name) + style.end for e in entries]))

@@ -81,9 +81,9 @@ def _names(context: Context) -> tuple[list[str], bool]:
 
 
 def _find(context: Context, word: str, directories: dict[str, VirtualPath]) -> VirtualPath | None:
-    """None for a stream, and for what is missing: `Context.open` deals with those.
+    """Look up an operand. None for a stream or a missing file, which `Context.open` handles.
 
-    Thousands of operands share a few directories, and each of those is looked up once.
+    `directories` caches the parents, since thousands of operands may share a few.
     """
     parent, _, name = context.path(word).rpartition("/")
     if word == "-" or name in ("", ".", "..") or "\0" in name:

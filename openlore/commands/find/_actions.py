@@ -1,4 +1,4 @@
-"""The words of an expression that do something."""
+"""find's actions, such as -print, -exec and -delete."""
 
 import posixpath
 
@@ -139,7 +139,7 @@ def _succeeds(
 
 
 def _place(search: Search, word: str, visit: Visit) -> tuple[str | None, str]:
-    """Where to run, and the path from there."""
+    """Return the directory to run a command in (None for the current one) and the path from it."""
     if not word.endswith("dir"):
         return None, visit.path
     if visit.name == "/":
@@ -150,7 +150,7 @@ def _place(search: Search, word: str, visit: Visit) -> tuple[str | None, str]:
 
 
 class _Batch:
-    """`-exec COMMAND {} +`."""
+    """Collects paths for `-exec COMMAND {} +`, and runs the command on each batch."""
 
     def __init__(self, search: Search, word: str, argv: list[str]) -> None:
         *self._start, last = argv

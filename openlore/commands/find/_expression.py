@@ -1,4 +1,4 @@
-"""Reads an expression, and makes one function of it."""
+"""Parses a find expression and compiles it to one function."""
 
 import re
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ _NOT = ("!", "-not")
 
 
 class ExpressionParser:
-    """From loosest to tightest: `,`, `-o`, `-a` (or nothing), `!`, parentheses."""
+    """Parses an expression. Precedence, lowest first: `,`, `-o`, `-a` (or none), `!`, `( )`."""
 
     def __init__(self, search: Search) -> None:
         self._search = search

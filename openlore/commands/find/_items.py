@@ -1,4 +1,4 @@
-"""How xargs cuts its input into items."""
+"""Splits the input of xargs into items."""
 
 import re
 from collections.abc import Iterator
@@ -30,7 +30,7 @@ def delimited(reader: Reader, end: bytes) -> Iterator[Item]:
 
 
 def unquoted(reader: Reader, whole_lines: bool, stop_at: str | None) -> Iterator[Item]:
-    """Items between blanks, or else newlines, with quotes and backslashes removed."""
+    """Split at blanks (or only newlines, with `whole_lines`), removing quotes and backslashes."""
     pattern = _LINE if whole_lines else _WORD
     for text in _texts(reader):
         position = 0

@@ -1,4 +1,4 @@
-"""The words of an expression that change how find walks, or how later words are read."""
+"""find's options, such as -maxdepth, which affect the walk or how later words are parsed."""
 
 from openlore.commands.context import Failure
 from openlore.commands.files._lists import names_in

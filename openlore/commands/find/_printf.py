@@ -101,7 +101,7 @@ def _time_field(clock: Clock, name: str) -> Field | None:
 
 
 def _padded(field: Field, flags: str, name: str) -> Callable[[Visit], bytes]:
-    """Only the depth and the mode are numbers to printf; widths count bytes."""
+    """Apply printf flags to a field. Only depth and mode are numeric, and widths count bytes."""
     if name in ("d", "m"):
         number = encode(f"%{flags}{'d' if name == 'd' else 'o'}")
         return lambda visit: (number % field(visit)).replace(b"0o", b"0")

@@ -1,4 +1,4 @@
-"""What find and xargs share about the commands that they run."""
+"""The command-line size limit and the exit status shared by `find -exec` and xargs."""
 
 from openlore.base.text import encode
 

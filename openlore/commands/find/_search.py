@@ -1,4 +1,4 @@
-"""The state of one run of find, and the table of the words in its expressions."""
+"""The state of one run of find, and the registry of its options, tests and actions."""
 
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -16,7 +16,7 @@ from openlore.vfs.tree import VirtualPath
 
 @define
 class Visit:
-    """A file, as the walk reached it."""
+    """One file reached by the walk."""
 
     #: As it is printed: the starting point as typed, then the way down.
     path: str
@@ -45,7 +45,7 @@ class Quit(Exception):
 
 
 class Search:
-    """Options in the expression change this while it is read."""
+    """The settings and state of one run of find. Options change it as the expression is parsed."""
 
     def __init__(self, context: Context, words: list[str], cleanup: ExitStack) -> None:
         self.context = context
@@ -75,7 +75,7 @@ class Search:
         return self.words.pop()
 
     def reference(self, word: str) -> VirtualPath:
-        """A file that a test compares with."""
+        """Look up the reference file of a test such as -newer. Raises `Failure` if that fails."""
         try:
             return self.context.view.lookup(self.context.path(word), follow=self.links != "P")
         except OSError as error:
@@ -97,6 +97,8 @@ Build = Callable[[Search, str], Test | None]
 
 @frozen
 class Primary:
+    """The declaration of an option, test or action of find."""
+
     names: tuple[str, ...]
     arguments: str
     help: str
@@ -106,6 +108,8 @@ class Primary:
 
 
 class Primaries(list[Primary]):
+    """A list of primaries, with a decorator that adds to it."""
+
     def add(
         self, names: str, arguments: str, help: str, acts: bool = False
     ) -> Callable[[Build], Build]:

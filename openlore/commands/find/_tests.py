@@ -1,4 +1,4 @@
-"""The words of an expression that ask something about a file."""
+"""find's tests, such as -name, -type and -mtime."""
 
 import re
 from collections.abc import Callable
@@ -27,7 +27,7 @@ def _glob(search: Search, word: str) -> Callable[[str], object]:
 
 
 def _comparison(word: str, text: str) -> Callable[[int], bool]:
-    """`+N` is more than N, `-N` is less, and `N` is exactly that."""
+    """Parse a numeric argument to a test: `+N` is more than N, `-N` less, and `N` exactly N."""
     if not (found := _INTEGER.fullmatch(text)):
         raise invalid(word, text)
     limit = int(found[2])

@@ -92,7 +92,10 @@ def _walk(search: Search, start: str, expression: Test) -> None:
 
 
 def _visits(search: Search, top: Visit) -> Iterator[Visit]:
-    """A directory is listed only after the expression has seen it, and perhaps pruned it."""
+    """Walk the tree depth first.
+
+    A directory is listed only after the expression has run on it, so that -prune can skip it.
+    """
     contents_first, follows = search.contents_first, search.links == "L"
     above: list[Visit] = []
     levels = [iter([top])]

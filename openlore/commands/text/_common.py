@@ -1,4 +1,4 @@
-"""What the line-oriented commands share."""
+"""Helpers for lines, operands and output, shared by the line-oriented commands."""
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -23,7 +23,7 @@ def line_end(context: Context) -> bytes:
 
 
 def split_lines(data: bytes, end: bytes = b"\n") -> list[bytes]:
-    """Lines without their `end`, which the last may lack."""
+    """Split `data` into lines without their terminator `end`, which the last may lack."""
     lines = data.split(end)
     if not lines[-1]:
         lines.pop()
@@ -40,7 +40,7 @@ def join_lines(lines: list[bytes], end: bytes = b"\n") -> bytes:
 
 
 def batched_lines(lines: Iterable[bytes], end: bytes = b"\n") -> Iterator[bytes]:
-    """The lines with their `end`, in pieces of a size that is cheap to write."""
+    """Join lines, each followed by `end`, into batches that are cheap to write."""
     rest = iter(lines)
     while batch := list(islice(rest, _BATCH)):
         yield join_lines(batch, end)

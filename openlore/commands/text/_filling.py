@@ -33,7 +33,7 @@ def has_full_stop(text: bytes) -> bool:
 def fill(
     words: Sequence[Word], first_indent: int, indent: int, goal: int, width: int
 ) -> list[Sequence[Word]]:
-    """The lines. Works from the end, finding the best layout of each tail of the paragraph."""
+    """Break a paragraph into lines, finding the cheapest layout of each tail from the end back."""
     count = len(words)
     costs, breaks, lengths = [0.0] * (count + 1), [count] * count, [0] * count
     for start in reversed(range(count)):

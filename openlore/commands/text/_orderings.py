@@ -1,4 +1,4 @@
-"""The orderings of `sort`. Each turns a list of texts into values that Python compares alike."""
+"""The orderings of `sort`. Each maps a list of texts to keys that Python sorts in that order."""
 
 import math
 import re
@@ -82,7 +82,7 @@ def version(texts: list[bytes]) -> Sequence[Any]:
 
 
 def version_key(name: bytes) -> bytes:
-    """Dot files come first, and file suffixes such as `.tar.gz` only break ties."""
+    """Return a version sort key: dot files first, and suffixes like `.tar.gz` only break ties."""
     if name in (b"", b".", b".."):
         return bytes(len(name))
     stem = len(name)

@@ -26,7 +26,7 @@ _NOT_PRINTABLE = bytes(range(32)) + bytes(range(127, 256))
 
 @frozen
 class Position:
-    """Both count from 1. In an end position, character 0 is the end of the field."""
+    """A key's start or end, counted from 1. In an end position, character 0 is the field's end."""
 
     field: int
     character: int
@@ -35,6 +35,8 @@ class Position:
 
 @frozen
 class Key:
+    """One sort key, as -k gives it."""
+
     start: Position = Position(1, 1)
     end: Position | None = None
     #: The option letters, such as `n` and `r`.
@@ -45,7 +47,7 @@ class Key:
         return "r" in self.letters
 
     def inheriting(self, letters: frozenset[str]) -> "Key":
-        """A key with no letters of its own takes the global ones."""
+        """Return this key with the global option letters, unless it has letters of its own."""
         if self.letters:
             return self
         blanks = "b" in letters
@@ -59,7 +61,10 @@ class Key:
             raise Failure(f"options '-{clashing}' are incompatible")
 
     def spans(self, separator: bytes | None) -> re.Pattern[bytes]:
-        """Matches any line: group 2 ends where the key starts, and group 1 where it ends."""
+        """Compile a regex that locates the key in any line.
+
+        Group 2 ends where the key starts, and group 1 ends where the key ends.
+        """
         start = _reach(self.start, self.start.character - 1, separator)
         if self.end is None:
             end = b".*"

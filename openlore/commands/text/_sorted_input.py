@@ -1,4 +1,4 @@
-"""What `comm` and `join` share: two inputs that ought to be sorted."""
+"""Reads the two inputs of `comm` or `join`, and checks that they are sorted."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -15,7 +15,7 @@ _BATCH = 1024
 
 
 class OrderCheck:
-    """By default, disorder counts only once some line has been left without a partner."""
+    """Reports unsorted input: by default, only once an unpaired line has been seen."""
 
     def __init__(self, context: Context) -> None:
         self._context = context
@@ -46,7 +46,7 @@ def both_inputs(context: Context) -> Iterator[tuple[Iterator[bytes], Iterator[by
 
 
 def write_lines(context: Context, lines: Iterable[bytes]) -> None:
-    """In batches; what came before a failure is still written."""
+    """Write lines in batches. Lines produced before a `Failure` are still written."""
     end = line_end(context)
     batch: list[bytes] = []
     try:

@@ -39,7 +39,7 @@ class Node:
 
 
 def forest(rows: list[Row], id_index: int, parent_index: int) -> list[Node]:
-    """The roots. A link that would close a loop is left out."""
+    """Link rows to their parents and return the roots. A link that makes a cycle is dropped."""
     nodes = [Node(row, []) for row in rows]
     by_parent = defaultdict(list)
     for number, row in enumerate(rows):
@@ -81,7 +81,7 @@ def as_json(name: str, columns: Sequence[Column], roots: list[Node]) -> str:
 
 
 def fit(columns: Sequence[Column], rows: list[Row], room: int) -> None:
-    """Set the widths; only columns that allow it give way to the `room` for all cells."""
+    """Set the column widths to fit `room` in total, narrowing only columns that allow it."""
     usual = {}
     for column in columns:
         widths = [width_of(row[column.index]) for row in rows]

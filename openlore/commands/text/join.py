@@ -18,7 +18,7 @@ _OUTPUT_FIELD = re.compile(r"0|([12])\.0*([1-9][0-9]{0,18})")
 
 
 class _Input:
-    """One file, standing at a row."""
+    """A cursor over one input file, holding its current row and join key."""
 
     def __init__(self, context: Context, number: int, lines: Iterator[bytes], check: OrderCheck):
         options = context.options

@@ -55,7 +55,7 @@ def _serial(context: Context, delimiters: list[bytes], end: bytes) -> None:
 
 
 def _opened(context: Context, word: str) -> Reader:
-    """A directory is reported, and counts as an empty column."""
+    """Open an operand. A directory is reported as an error and read as an empty column."""
     try:
         return context.open(word)
     except IsADirectoryError as error:

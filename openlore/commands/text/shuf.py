@@ -23,7 +23,10 @@ _ALL = 2**63 - 1
 
 
 class _Dice:
-    """Uniform choices that waste no random bits, so that a given source orders as in GNU."""
+    """Makes uniform random choices from a byte source.
+
+    It wastes no bits, so a given `--random-source` gives the same order as in GNU shuf.
+    """
 
     def __init__(self, read: Callable[[int], bytes]) -> None:
         self._read = read

@@ -59,7 +59,7 @@ class _Order:
     salt: bytes
 
     def sort(self, lines: list[bytes], unique: bool) -> list[bytes]:
-        """One stable pass for each key, the least significant first."""
+        """Sort the lines, with one stable pass for each key, the least significant first."""
         if unique and not self.keys:
             lines = list(dict.fromkeys(lines))
         if self.last_resort:
@@ -76,7 +76,7 @@ class _Order:
         return [lines[index] for index in order]
 
     def comparison(self, lines: list[bytes]) -> Callable[[int, int], int]:
-        """Compares two of the lines, given their indexes."""
+        """Return a function that compares two of the lines by their indexes."""
         columns: list[tuple[Sequence[Any], bool]] = [
             (key.values(lines, self.separator, self.salt), key.reverse) for key in self.keys
         ]
@@ -150,7 +150,7 @@ def sort(context: Context) -> int:
 
 
 def _old_keys_and_names(context: Context) -> tuple[list[str], list[str]]:
-    """The operand `+1n` is the old way to write `-k2n`."""
+    """Separate obsolete key operands, such as `+1n` for `-k2n`, from the file names."""
     keys, names = [], []
     for word in context.operands:
         if "--" not in context.arguments and (match := _OLD_KEY.fullmatch(word)):
@@ -257,7 +257,7 @@ def _underlined(lines: list[bytes], order: _Order) -> Iterator[bytes]:
 
 
 def _used(key: Key, line: bytes, start: int, stop: int) -> tuple[int, int]:
-    """Numbers and months use only the start of their key."""
+    """Return the span that --debug underlines. Numbers and months use only a key's start."""
     if not key.letters & set("nghM"):
         return start, stop
     text = line[start:stop].lstrip(b" \t\n")

@@ -79,7 +79,7 @@ def _deliver(context: Context, name: str, piece: bytes) -> None:
 
 
 def _chunk_request(text: str | None) -> tuple[str, int, int]:
-    """The method, the one piece to print (or 0) and the number of pieces (or 0)."""
+    """Parse -n into the method, the one piece to print (or 0) and the number of pieces (or 0)."""
     if text is None:
         return "", 0, 0
     match = _CHUNKS.fullmatch(text)
@@ -151,7 +151,7 @@ def _suffixes(options: Options, total: int) -> Iterator[str]:
 
 
 def _growing(alphabet: str) -> Iterator[str]:
-    """aa to yz, then zaaa to zyzz and so on: endless, and still in sorted order."""
+    """Yield suffixes without end, in sorted order: aa to yz, then zaaa to zyzz, and so on."""
     for extra in count():
         for letters in product(alphabet[:-1], *[alphabet] * (extra + 1)):
             yield alphabet[-1] * extra + "".join(letters)

@@ -45,7 +45,7 @@ def tac(context: Context) -> None:
 
 
 def _reversed_by_regex(data: bytes, regex: Regex[bytes], before: bool) -> bytes:
-    """Separators are sought from the end, so each is the match that starts last."""
+    """Reverse the records. Separators are found from the end: each is the last-starting match."""
     starts: list[int] = []
     position = 0
     while position < len(data) and (match := regex.search(data, position)):

@@ -48,7 +48,10 @@ def expr(context: Context) -> int:
 
 
 class _Evaluator:
-    """`live` is false on the side of `|` or `&` that is only parsed."""
+    """Parses and evaluates an expr expression.
+
+    `live` is false in an operand that `|` or `&` short-circuits, which is parsed but not evaluated.
+    """
 
     def __init__(self, words: Sequence[str]) -> None:
         self._words = words

@@ -1,4 +1,4 @@
-"""Who and where the caller is. None of these tells anything about the real machine."""
+"""whoami, hostname, id, uname, nproc and version. None reveals anything about the real host."""
 
 import re
 

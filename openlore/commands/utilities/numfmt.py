@@ -76,7 +76,7 @@ class _Style:
         return value * base ** (_POWERS.index(rest[0]) + 1), 0
 
     def _scale(self, value: Fraction, precision: int) -> tuple[str, str]:
-        """The digits, and the letter of the power."""
+        """Scale a value for --to. Returns its digits and its unit suffix."""
         if self.target == "none":
             decimals = precision if self.precision is None else self.precision
             if abs(value) * 10**decimals >= 10**19:
@@ -170,7 +170,7 @@ def _line_converter(context: Context) -> Callable[[str], str]:
 
 
 def _split_on_blanks(line: str) -> list[str]:
-    """One blank ends a field; any more belong to the next."""
+    """Split a line into fields. One blank ends a field; further blanks belong to the next."""
     fields = []
     for text, blank in _BLANK_FIELD.findall(line):
         fields.append(text)

@@ -28,7 +28,7 @@ _BATCH = 2048
 
 @frozen
 class _Number:
-    """Exact, so that steps of 0.1 reach 1."""
+    """An operand of seq, held as an exact fraction so that steps of 0.1 reach 1."""
 
     value: Fraction
     decimals: int

@@ -1,4 +1,4 @@
-"""strftime as GNU has it in the C locale, whatever the host's own would do."""
+"""GNU's strftime in the C locale, independent of the host's C library."""
 
 import re
 from collections.abc import Callable
@@ -88,9 +88,9 @@ def format_time(
     extensions: bool = True,
     cycles: int = 0,
 ) -> str:
-    """`moment` must know its zone. `extensions` are those of date: %N, %q and %:z.
+    """Format `moment`, which must have a time zone. `extensions` enables date's %N, %q and %:z.
 
-    The time shown is `cycles` times 400 years later, after which the calendar repeats.
+    The time shown is `cycles` times 400 years later; the calendar repeats with that period.
     """
     fraction = moment.microsecond * 1000 if nanoseconds is None else nanoseconds
 

@@ -141,7 +141,7 @@ def _signed(token: _Token, scale: int = 1) -> int:
 
 
 def _minutes_east(tokens: list[_Token]) -> int:
-    """From `+HH`, `+HHMM` or `+HH:MM`."""
+    """Convert `+HH`, `+HHMM` or `+HH:MM` to minutes east of UTC."""
     first = tokens[0]
     if len(tokens) > 1 or len(first.text) <= 2:
         minutes = first.value * 60 + (tokens[2].value if len(tokens) > 1 else 0)
@@ -152,7 +152,7 @@ def _minutes_east(tokens: list[_Token]) -> int:
 
 @define
 class _Description:
-    """What the text has said so far. Each public method takes the item of that name."""
+    """The parts of a date parsed so far. Each group of `_ITEM` has a method of the same name."""
 
     year: int | None = None
     month_and_day: tuple[int, int] | None = None
@@ -271,7 +271,7 @@ def split_moment(nanoseconds: int, zone: tzinfo) -> tuple[datetime, int]:
 
 
 def parse_date(text: str, zone: tzinfo = UTC, now: int | None = None) -> int:
-    """Nanoseconds since the epoch, which is also the unit of `now`. Raises InvalidDate."""
+    """Parse a date to nanoseconds since the epoch, the unit of `now` too. Raises `InvalidDate`."""
     if prefix := _ZONE_PREFIX.match(text):
         zone, text = zone_named(prefix[1]), text[prefix.end() :]
     tokens = _tokens(text)

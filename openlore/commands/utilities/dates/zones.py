@@ -23,7 +23,7 @@ def load_zones() -> None:
 
 @lru_cache(maxsize=64)
 def zone_named(name: str | None) -> tzinfo:
-    """A zone of the database or a POSIX rule. As in C, an unknown name means UTC."""
+    """Return the zone for a TZ value: a database name or POSIX rule. As in C, unknown means UTC."""
     name = (name or "").removeprefix(":")
     if name in ("", "UTC", "UTC0"):
         return UTC
