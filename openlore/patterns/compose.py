@@ -88,18 +88,18 @@ def loosened(root: Node) -> Node | None:
 
     The constructs that RE2 lacks are removed or widened. Returns None if that is not possible.
     """
-    hopeless = False
+    unsupported = False
 
     def loosen(node: Node) -> Node:
-        nonlocal hopeless
+        nonlocal unsupported
         if isinstance(node, WordEdge | Look) or node == KEEP:
             return EMPTY
         if isinstance(node, Special) and node.opening in ("(?>", "(?|"):
             return node.item
         if isinstance(node, Backreference):
             return Repeat(charsets.ANY, 0, None)
-        hopeless = hopeless or isinstance(node, Special | Verbatim)
+        unsupported = unsupported or isinstance(node, Special | Verbatim)
         return node
 
     loose = rewrite(root, loosen)
-    return None if hopeless else loose
+    return None if unsupported else loose

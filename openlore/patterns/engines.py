@@ -10,7 +10,7 @@ import re2
 import regex
 
 from openlore.patterns.factoring import factored
-from openlore.patterns.translate import Inexpressible, Target, translate
+from openlore.patterns.translate import Target, UnsupportedConstruct, translate
 from openlore.patterns.tree import TOO_BIG, Node, PatternError
 
 Span = tuple[int, int]
@@ -61,7 +61,7 @@ def build_ascii(root: Node, kind: type[AnyStr]) -> re.Pattern[AnyStr] | None:
     try:
         source: Any = translate(root, Target.ASCII)
         return re.compile(source.encode() if kind is bytes else source, re.ASCII)
-    except (Inexpressible, re.error):
+    except (UnsupportedConstruct, re.error):
         return None
 
 
@@ -75,7 +75,7 @@ def build_linear(
     options.max_mem = _RE2_MEMORY
     try:
         compiled = re2._re2.RE2(translate(root, target).encode(), options)
-    except Inexpressible:
+    except UnsupportedConstruct:
         return None
     return compiled.Match if compiled.ok() else None
 

@@ -149,13 +149,13 @@ class Glob:
             return len(text) in self._ends(text, 0)
         return self._greedy.fullmatch(text) is not None
 
-    fullmatch = matches
-
     def matches_name(self, name: str) -> bool:
         """As `matches`, but only a dot in the pattern can match one at the start of `name`."""
         if not name.startswith("."):
             return self.matches(name)
-        return len(name) in _Walk(name, self._pathname, hidden=True).ends(self._parts, {0})
+        return len(name) in _ExtglobMatcher(name, self._pathname, hidden=True).ends(
+            self._parts, {0}
+        )
 
     @property
     def test(self) -> Callable[[str], object]:
@@ -209,13 +209,13 @@ class Glob:
         return _compile(self._source("*?"))
 
     def _source(self, last_star: str) -> str:
-        stretches: list[list[str]] = [[]]
+        segments: list[list[str]] = [[]]
         for part in self._parts:
             if isinstance(part, _Fixed):
-                stretches[-1].append(part.source)
+                segments[-1].append(part.source)
             else:
-                stretches.append([])
-        first, *rest = map("".join, stretches)
+                segments.append([])
+        first, *rest = map("".join, segments)
         if not rest:
             return first
         # The earliest place is always right for a stretch between two stars: never backtrack to it.
@@ -224,7 +224,7 @@ class Glob:
         return f"{first}{middle}{anything}{last_star}{rest[-1]}"
 
     def _ends(self, text: str, start: int) -> set[int]:
-        return _Walk(text, self._pathname).ends(self._parts, {start})
+        return _ExtglobMatcher(text, self._pathname).ends(self._parts, {start})
 
 
 def _reverse(parts: tuple[_Part, ...]) -> tuple[_Part, ...]:
@@ -236,14 +236,14 @@ def _reverse(parts: tuple[_Part, ...]) -> tuple[_Part, ...]:
     )
 
 
-def _may_meet_a_dot(part: _Part) -> bool:
+def _can_match_leading_dot(part: _Part) -> bool:
     return part.text == "." if isinstance(part, _Fixed) else isinstance(part, _Extended)
 
 
 _compile_character = functools.lru_cache(maxsize=512)(_compile)
 
 
-class _Walk:
+class _ExtglobMatcher:
     """Matches an extended glob without backtracking, by tracking a set of positions in the text."""
 
     def __init__(self, text: str, pathname: bool, hidden: bool = False) -> None:
@@ -254,7 +254,7 @@ class _Walk:
 
     def ends(self, parts: tuple[_Part, ...], positions: set[int]) -> set[int]:
         for part in parts:
-            if self._hidden and not _may_meet_a_dot(part):
+            if self._hidden and not _can_match_leading_dot(part):
                 positions = positions - {0}
             if not positions:
                 break

@@ -21,7 +21,7 @@ from openlore.patterns.tree import (
     WordEdge,
 )
 
-_MOST_SPELLINGS = 24
+_MAX_STRINGS = 24
 _MOST_COPIES = 8
 _MOST_BRANCHES = 200
 
@@ -41,7 +41,7 @@ class AnyOf:
 
 
 Requirement = bytes | AllOf | AnyOf
-Spellings = frozenset[bytes]
+ExactStrings = frozenset[bytes]
 
 _NO_TEXT = frozenset([b""])
 
@@ -71,25 +71,25 @@ def required(root: Node, alphabet: Alphabet) -> AllOf:
         if not isinstance(step, frozenset):
             needs += [_one_of(run), step]
             run = _NO_TEXT
-        elif len(run) == 1 or len(run) * len(step) <= _MOST_SPELLINGS:
+        elif len(run) == 1 or len(run) * len(step) <= _MAX_STRINGS:
             run = _product(run, step)
         else:
             needs.append(_one_of(run))
             overlap = frozenset(text[-2:] for text in run)
-            run = _product(overlap, step) if len(overlap) * len(step) <= _MOST_SPELLINGS else step
+            run = _product(overlap, step) if len(overlap) * len(step) <= _MAX_STRINGS else step
     needs.append(_one_of(run))
     return AllOf(tuple(need for need in needs if need not in (b"", AllOf(()))))
 
 
-def _one_of(spellings: Spellings) -> Requirement:
+def _one_of(spellings: ExactStrings) -> Requirement:
     return next(iter(spellings)) if len(spellings) == 1 else AnyOf(tuple(sorted(spellings)))
 
 
-def _product(left: Spellings, right: Spellings) -> Spellings:
+def _product(left: ExactStrings, right: ExactStrings) -> ExactStrings:
     return frozenset(a + b for a in left for b in right)
 
 
-def _steps(node: Node, alphabet: Alphabet) -> Iterator[Spellings | AllOf | AnyOf]:
+def _steps(node: Node, alphabet: Alphabet) -> Iterator[ExactStrings | AllOf | AnyOf]:
     """Yield a match's parts in order: a set of exact strings, or else a weaker requirement."""
     if isinstance(node, Concat):
         for item in node.items:
@@ -98,12 +98,12 @@ def _steps(node: Node, alphabet: Alphabet) -> Iterator[Spellings | AllOf | AnyOf
         yield from _steps(node.item, alphabet)
     elif isinstance(node, Look) and not node.negated:
         yield required(node.item, alphabet)
-    elif (known := _spellings(node, alphabet)) is not None:
+    elif (known := _exact_strings(node, alphabet)) is not None:
         yield known
     elif isinstance(node, Alternation) and len(node.items) <= _MOST_BRANCHES:
         yield AnyOf(tuple([required(item, alphabet) for item in node.items]))
     elif isinstance(node, Repeat) and node.least:
-        known = _spellings(node.item, alphabet)
+        known = _exact_strings(node.item, alphabet)
         if known is None:
             yield required(node.item, alphabet)
         else:
@@ -116,38 +116,38 @@ def _steps(node: Node, alphabet: Alphabet) -> Iterator[Spellings | AllOf | AnyOf
         yield AllOf(())
 
 
-def _spellings(node: Node, alphabet: Alphabet) -> Spellings | None:
+def _exact_strings(node: Node, alphabet: Alphabet) -> ExactStrings | None:
     """Return every string that the node can match, or None if there are too many."""
-    found: Spellings | None = None
+    found: ExactStrings | None = None
     if isinstance(node, Literal):
         return frozenset([alphabet.respell(encode(node.text))])
     if isinstance(node, Anchor | WordEdge | Look) or node == KEEP:
         return _NO_TEXT
     if isinstance(node, Group):
-        return _spellings(node.item, alphabet)
+        return _exact_strings(node.item, alphabet)
     if isinstance(node, CharSet) and (characters := alphabet.members(node)) is not None:
         found = frozenset(map(alphabet.respell, characters))
     elif isinstance(node, Concat | Alternation):
         found = _combined(node, alphabet)
     elif isinstance(node, Repeat) and node.most is not None and node.most <= _MOST_COPIES:
-        found = _repeated(_spellings(node.item, alphabet), node.least, node.most)
-    return found if found is not None and len(found) <= _MOST_SPELLINGS else None
+        found = _repeated(_exact_strings(node.item, alphabet), node.least, node.most)
+    return found if found is not None and len(found) <= _MAX_STRINGS else None
 
 
-def _combined(node: Concat | Alternation, alphabet: Alphabet) -> Spellings | None:
+def _combined(node: Concat | Alternation, alphabet: Alphabet) -> ExactStrings | None:
     found = _NO_TEXT if isinstance(node, Concat) else frozenset()
     for item in node.items:
-        known = _spellings(item, alphabet)
-        if known is None or len(found) > _MOST_SPELLINGS:
+        known = _exact_strings(item, alphabet)
+        if known is None or len(found) > _MAX_STRINGS:
             return None
         found = _product(found, known) if isinstance(node, Concat) else found | known
     return found
 
 
-def _repeated(item: Spellings | None, least: int, most: int) -> Spellings | None:
+def _repeated(item: ExactStrings | None, least: int, most: int) -> ExactStrings | None:
     found, power = (_NO_TEXT if least == 0 else frozenset()), _NO_TEXT
     for count in range(1, most + 1):
-        if item is None or len(power) > _MOST_SPELLINGS or sum(map(len, power)) > 1000:
+        if item is None or len(power) > _MAX_STRINGS or sum(map(len, power)) > 1000:
             return None
         power = _product(power, item)
         if count >= least:

@@ -47,7 +47,7 @@ class LocatedError(PatternError):
         self.end = end
 
 
-class ModernParser(Scanner, abc.ABC):
+class PerlStyleParser(Scanner, abc.ABC):
     """Base of the Perl and Rust parsers. `flags` holds the letters of `(?imsxUu)` in force."""
 
     messages: ClassVar[Mapping[str, str]]

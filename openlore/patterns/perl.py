@@ -5,7 +5,7 @@ from __future__ import annotations
 import attrs
 
 from openlore.patterns import charsets
-from openlore.patterns.modern import ModernParser
+from openlore.patterns.modern import PerlStyleParser
 from openlore.patterns.tree import (
     EMPTY,
     KEEP,
@@ -47,7 +47,7 @@ _ATOMS: dict[str, Node] = {
 _NAME = r"[A-Za-z_]\w*"
 
 
-class PerlParser(ModernParser):
+class PerlParser(PerlStyleParser):
     messages = {
         "bad code point": "character code point value in \\x{} or \\o{} is too large",
         "bad count": "numbers out of order in {} quantifier",

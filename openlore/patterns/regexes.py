@@ -41,7 +41,6 @@ class Regex(Generic[AnyStr]):
     def __init__(self, syntax: Syntax, kind: type[AnyStr]) -> None:
         self.syntax = syntax
         self.groups = syntax.groups
-        self.groupindex = syntax.names
         root = syntax.root
         self.literal: AnyStr | None = None
         """The pattern's text, if it is a plain literal."""

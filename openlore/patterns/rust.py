@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from openlore.patterns import charsets
-from openlore.patterns.modern import ModernParser
+from openlore.patterns.modern import PerlStyleParser
 from openlore.patterns.tree import TOO_BIG, Anchor, CharSet, Node, PatternError, Repeat
 
 _CONTROLS = dict(zip("afnrtv", "\a\f\n\r\t\v", strict=True))
@@ -11,7 +11,7 @@ _META = "\\.+*?()|[]{}^$#&-~"
 _HEX_DIGITS = {"x": 2, "u": 4, "U": 8}
 
 
-class RustParser(ModernParser):
+class RustParser(PerlStyleParser):
     messages = {
         "backreference": "backreferences are not supported",
         "bad code point": "hexadecimal literal is not a Unicode scalar value",

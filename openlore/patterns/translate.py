@@ -31,7 +31,7 @@ class Target(enum.Enum):
     BACKTRACKING = enum.auto()  # the `regex` package, on str
 
 
-class Inexpressible(Exception):
+class UnsupportedConstruct(Exception):
     """The target engine does not support a construct in the tree."""
 
 
@@ -68,7 +68,7 @@ def translate(node: Node, target: Target) -> str:
         case WordEdge():
             return _word_edge(node, target)
     if target in _RE2_TARGETS:
-        raise Inexpressible
+        raise UnsupportedConstruct
     return _backtracking_only(node, target)
 
 
@@ -77,7 +77,7 @@ def _backtracking_only(node: Look | Backreference | Special | Verbatim, target: 
         opening = "(?" + "<" * node.behind + ("!" if node.negated else "=")
         return f"{opening}{_bare(node.item, target)})"
     if target is not Target.BACKTRACKING:
-        raise Inexpressible
+        raise UnsupportedConstruct
     if isinstance(node, Backreference):
         return rf"(?{'i' * node.ignore_case}:\g<{node.index}>)"
     if isinstance(node, Special):
@@ -102,7 +102,7 @@ def _word_edge(node: WordEdge, target: Target) -> str:
     if target is Target.RE2_ASCII and node.edge in (Edge.EITHER, Edge.NEITHER):
         return r"\b" if node.edge is Edge.EITHER else r"\B"
     if target in _RE2_TARGETS:
-        raise Inexpressible
+        raise UnsupportedConstruct
     if target is Target.ASCII and node.edge is Edge.EITHER:
         return r"\b"
     word = _charset(node.word, target)
@@ -141,7 +141,7 @@ def _charset(charset: CharSet, target: Target) -> str:
     )
     if target is Target.RE2:
         if stray_bytes and not charset.negated:
-            raise Inexpressible
+            raise UnsupportedConstruct
     elif charset.negated:
         # A byte that is not valid UTF-8 is no character: only naming it matches it.
         charset = CharSet((*charset.ranges, _ESCAPED_BYTES), charset.properties, True)

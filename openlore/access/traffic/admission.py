@@ -33,15 +33,15 @@ class Traffic:
 
     def admit_command(self, address: str) -> None:
         """Count a command against the address's rate limit. Raises `Busy` if over it."""
-        if network := self.limited_as(address):
+        if network := self.limit_key(address):
             self._commands.spend(network)
 
     def admit_request(self, address: str) -> None:
         """Count a request against the address's rate limit. Raises `Busy` if over it."""
-        if network := self.limited_as(address):
+        if network := self.limit_key(address):
             self._requests.spend(network)
 
-    def limited_as(self, address: str) -> str | None:
+    def limit_key(self, address: str) -> str | None:
         """Return the key under which `address` is limited, or None if it is exempt.
 
         Loopback is exempt, and so is a trusted proxy, which carries many clients' connections.
@@ -63,7 +63,7 @@ class Connections:
         traffic = self._traffic
         if self._open >= traffic.limits.connections:
             raise Busy(traffic.hit("connections"))
-        if network := traffic.limited_as(address):
+        if network := traffic.limit_key(address):
             if self._open_from[network] >= traffic.limits.connections_per_address:
                 raise Busy(traffic.hit("connections_per_address"), too_often=True)
             self._rate.spend(network)
@@ -72,7 +72,7 @@ class Connections:
 
     def release(self, address: str) -> None:
         self._open -= 1
-        if network := self._traffic.limited_as(address):
+        if network := self._traffic.limit_key(address):
             self._open_from[network] -= 1
             if not self._open_from[network]:
                 del self._open_from[network]

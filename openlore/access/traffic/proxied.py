@@ -36,10 +36,10 @@ class ProxiedFactory(WrappingFactory[Any]):
 
     def buildProtocol(self, addr: Any) -> Any:
         if self.traffic.proxies.trusts(addr.host):
-            return _AwaitingHeader(self)
+            return _HeaderReader(self)
         return self.wrappedFactory.buildProtocol(addr)
 
-    def complain(self, proxy: str, cause: str) -> None:
+    def log_dropped(self, proxy: str, cause: str) -> None:
         if self.clock.seconds() >= self._quiet_until:
             self._quiet_until = self.clock.seconds() + _WARN_EVERY
             log.warn(
@@ -49,7 +49,7 @@ class ProxiedFactory(WrappingFactory[Any]):
             )
 
 
-class _Relayed(ProtocolWrapper):
+class _ProxiedConnection(ProtocolWrapper):
     """A connection whose peer is the client that the PROXY header named."""
 
     peer: Any
@@ -58,7 +58,7 @@ class _Relayed(ProtocolWrapper):
         return self.peer
 
 
-class _AwaitingHeader(Protocol):
+class _HeaderReader(Protocol):
     """Reads the PROXY header, then passes the connection to the inner protocol."""
 
     transport: Any
@@ -66,7 +66,7 @@ class _AwaitingHeader(Protocol):
     def __init__(self, port: ProxiedFactory) -> None:
         self._port = port
         self._received = b""
-        self._inner: _Relayed | None = None
+        self._inner: _ProxiedConnection | None = None
 
     def connectionMade(self) -> None:
         self._timer = self._port.clock.callLater(self._port.traffic.limits.auth_time, self._expire)
@@ -92,13 +92,13 @@ class _AwaitingHeader(Protocol):
         if self._inner:
             self._inner.connectionLost(reason)
 
-    def _connect(self, header: ProxyHeader) -> _Relayed:
+    def _connect(self, header: ProxyHeader) -> _ProxiedConnection:
         self._timer.cancel()
         peer = self.transport.getPeer()
         if header.host:
             kind = IPv6Address if ":" in header.host else IPv4Address
             peer = kind("TCP", header.host, header.port)
-        inner = _Relayed(self._port, self._port.wrappedFactory.buildProtocol(peer))
+        inner = _ProxiedConnection(self._port, self._port.wrappedFactory.buildProtocol(peer))
         inner.peer = peer
         inner.makeConnection(self.transport)
         return inner
@@ -107,5 +107,5 @@ class _AwaitingHeader(Protocol):
         self._drop(f"it sent no PROXY header: {self._port.traffic.hit('auth_time')}")
 
     def _drop(self, cause: str) -> None:
-        self._port.complain(self.transport.getPeer().host, cause)
+        self._port.log_dropped(self.transport.getPeer().host, cause)
         self.transport.abortConnection()

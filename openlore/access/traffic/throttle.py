@@ -23,10 +23,10 @@ class Throttle:
         self._metrics = metrics
         self._now = now
         #: When each key's allowance will be whole again; the least recently seen key first.
-        self._whole_at: OrderedDict[str, float] = OrderedDict()
+        self._full_at: OrderedDict[str, float] = OrderedDict()
 
     def __len__(self) -> int:
-        return len(self._whole_at)
+        return len(self._full_at)
 
     def spend(self, key: str) -> None:
         """Take one token for `key`, or raise `Busy`.
@@ -34,25 +34,25 @@ class Throttle:
         A refused attempt takes none, so retrying never lengthens the wait.
         """
         now = self._now()
-        self._forget(now)
+        self._evict(now)
         # The bound matters when the clock is set back.
-        whole_at = min(max(now, self._whole_at.pop(key, now)), now + _MINUTE)
-        wait = whole_at + self._cost - now - _MINUTE
+        full_at = min(max(now, self._full_at.pop(key, now)), now + _MINUTE)
+        wait = full_at + self._cost - now - _MINUTE
         if wait > self._cost / 1000:
-            self._whole_at[key] = whole_at
+            self._full_at[key] = full_at
             self._metrics.limits_hit.labels(self._name).inc()
             raise Busy(self._message, wait, too_often=True)
-        self._whole_at[key] = whole_at + self._cost
+        self._full_at[key] = full_at + self._cost
 
     def refund(self, key: str) -> None:
         """Give back the token of an attempt that succeeded.
 
         Spending first and refunding later means that concurrent attempts are limited too.
         """
-        if key in self._whole_at:
-            self._whole_at[key] -= self._cost
+        if key in self._full_at:
+            self._full_at[key] -= self._cost
 
-    def _forget(self, now: float) -> None:
-        known = self._whole_at
+    def _evict(self, now: float) -> None:
+        known = self._full_at
         while known and (len(known) >= MOST_KEYS or next(iter(known.values())) <= now):
             known.popitem(last=False)

@@ -17,7 +17,7 @@ from openlore.commands.awk.inputs import ASSIGNMENT
 from openlore.commands.awk.machine import Machine
 from openlore.commands.awk.parser import load_grammar, parse
 from openlore.commands.awk.program import Program
-from openlore.commands.awk.usage import survey
+from openlore.commands.awk.usage import analyse_usage
 from openlore.commands.awk.values import Input
 from openlore.commands.context import Context, Failure
 from openlore.commands.declare import command
@@ -105,7 +105,9 @@ def _prepare(machine: Machine, operands: list[str]) -> Program:
     context = host.context
     tree = parse(host.program_text, machine.warn)
     settings = [*context.options.values("assign"), *operands]
-    usage = survey(tree, [setting.partition("=")[0] for setting in settings if "=" in setting])
+    usage = analyse_usage(
+        tree, [setting.partition("=")[0] for setting in settings if "=" in setting]
+    )
     arguments = [context.name, *operands]
     machine.arrays["ARGV"].update({str(i): Input(word) for i, word in enumerate(arguments)})
     machine.variables["ARGC"].value = float(len(arguments))
@@ -152,6 +154,6 @@ def _execute(machine: Machine, program: Program) -> int:
     finally:
         sys.setrecursionlimit(sys.getrecursionlimit() - _EXTRA_FRAMES)
     machine.channels.stdout.flush()
-    host.complain(message, line)
+    host.print_message(message, line)
     machine.channels.close_all(failed=True)
     return FATAL_STATUS

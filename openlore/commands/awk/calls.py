@@ -6,7 +6,15 @@ from functools import cmp_to_key
 from attrs import evolve
 
 from openlore.commands.awk import nodes
-from openlore.commands.awk.compiler import RETURN, Code, Compiler, Function, Kind, Run, failing
+from openlore.commands.awk.compiler import (
+    RETURN,
+    Code,
+    Compiler,
+    Function,
+    Kind,
+    Run,
+    deferred_error,
+)
 from openlore.commands.awk.errors import FatalError
 from openlore.commands.awk.machine import Machine
 from openlore.commands.awk.ordering import predefined_order
@@ -49,7 +57,7 @@ def _call(compiler: Compiler, node: nodes.Call) -> Code:
             computes.append(compiler.argument(argument))
     function = compiler.functions.get(node.name)
     if function is None:
-        return Code(Kind.ANY, failing(f"function `{node.name}' not defined", node.line))
+        return Code(Kind.ANY, deferred_error(f"function `{node.name}' not defined", node.line))
     if len(computes) > len(function.cells):
         compiler.machine.warn(
             f"function `{node.name}' called with more arguments than declared", node.line
@@ -59,24 +67,24 @@ def _call(compiler: Compiler, node: nodes.Call) -> Code:
 
     def call() -> Value:
         values = []
-        lent = []
+        unset_arguments = []
         for locate, compute in arguments:
             if locate is None:
                 value = compute()
             elif type(value := (place := locate()).value) is Unset:
                 value = Unset()
-                lent.append((place, value))
+                unset_arguments.append((place, value))
             values.append(value)
         result = invoke(values)
-        for place, loan in lent:
-            if loan.array is not None:
-                _adopt(place, loan.array)
+        for place, passed in unset_arguments:
+            if passed.array is not None:
+                _bind_array(place, passed.array)
         return result
 
     return Code(Kind.ANY, call)
 
 
-def _adopt(place: Place, array: Array) -> None:
+def _bind_array(place: Place, array: Array) -> None:
     earlier = place.value
     if type(earlier) is Unset and earlier is not UNSET:
         earlier.array = array

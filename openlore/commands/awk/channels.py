@@ -164,13 +164,13 @@ class Channels:
             if channel.source:
                 channel.source.close()
 
-    def divert(self, name: str) -> None:
+    def begin_in_place(self, name: str) -> None:
         """Start buffering standard output as the new content of `name`, for `-i inplace`."""
         self.stdout.flush()
         self._edited = (name, BufferWriter())
         self.stdout.writer = self._edited[1]
 
-    def end_diversion(self, backup_suffix: str) -> None:
+    def finish_in_place(self, backup_suffix: str) -> None:
         if self._edited is None:
             return
         self.stdout.flush()

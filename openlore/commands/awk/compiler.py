@@ -78,7 +78,7 @@ def nothing() -> None:
     """Do nothing: the compiled form of the empty statement."""
 
 
-def failing(message: str, line: int | None = None) -> Run:
+def deferred_error(message: str, line: int | None = None) -> Run:
     """Return a closure that raises `FatalError`, for an error that counts only if reached."""
 
     def fail() -> None:
@@ -212,7 +212,7 @@ class Compiler:
         if isinstance(node, nodes.Element):
             locate = self.place(node)
             return lambda: array_in(locate(), "element")
-        return failing(f"{role} is not an array")
+        return deferred_error(f"{role} is not an array")
 
     def variable(self, name: str) -> Place:
         if name in self.functions and name not in self.parameters:
@@ -239,7 +239,7 @@ class Compiler:
             array, key = self.array(target.array), self.key(target.subscripts)
             return lambda: ElementPlace(array(), key())
         if self.fixed_array(target) is not None:
-            return failing(f"attempt to use array `{target.name}' in a scalar context")
+            return deferred_error(f"attempt to use array `{target.name}' in a scalar context")
         place = self.variable(target.name)
         return lambda: place
 

@@ -26,21 +26,21 @@ class Host:
         self._sources = sources
 
     def unescape(self, text: str) -> str:
-        return unescape(text, lambda reason: self.complain(f"warning: {reason}"))
+        return unescape(text, lambda reason: self.print_message(f"warning: {reason}"))
 
-    def complain(self, message: str, line: int | None = None) -> None:
+    def print_message(self, message: str, line: int | None = None) -> None:
         """Print a message on stderr. `line` is counted across all the sources joined together."""
         self.context.warn(self._place(line) + message if line else message)
 
     def report(self, error: ProgramError) -> None:
         if error.offset is None:
-            self.complain(str(error), error.line)
+            self.print_message(str(error), error.line)
             return
         start = self.program_text.rfind("\n", 0, error.offset) + 1
         text = self.program_text[start:].partition("\n")[0]
         indent = "".join(each if each == "\t" else " " for each in text[: error.offset - start])
-        self.complain(text, error.line)
-        self.complain(f"{indent}^ {error}", error.line)
+        self.print_message(text, error.line)
+        self.print_message(f"{indent}^ {error}", error.line)
 
     def _place(self, line: int) -> str:
         for source in self._sources:

@@ -64,7 +64,7 @@ class MainInput:
             return
         machine = self._machine
         suffix = machine.to_text(machine.variable("INPLACE_SUFFIX").value)
-        machine.channels.end_diversion(suffix)
+        machine.channels.finish_in_place(suffix)
 
     def stop(self) -> None:
         """End the main input before the END rules run, so that their getline reads nothing."""
@@ -107,14 +107,14 @@ class MainInput:
             failure = error
         machine.variables["ERRNO"].value = failure.strerror if failure else ""
         if self.in_place and not failure and name != "-":
-            machine.channels.divert(name)
+            machine.channels.begin_in_place(name)
         try:
             self.begin_file()
         except NextFile:
             self.finish_file()
             return
         if isinstance(failure, IsADirectoryError):
-            machine.host.complain(
+            machine.host.print_message(
                 f"warning: command line argument `{name}' is a directory: skipped"
             )
         elif failure:

@@ -7,10 +7,10 @@ from openlore.commands.awk.errors import FatalError
 from openlore.commands.awk.formatting import NumberFormat
 from openlore.commands.awk.host import Host
 from openlore.commands.awk.inputs import MainInput
-from openlore.commands.awk.randomness import Generator
+from openlore.commands.awk.randomness import RandomGenerator
 from openlore.commands.awk.reader import Separator
 from openlore.commands.awk.record import Record
-from openlore.commands.awk.regexes import Pattern, compile_pattern, needless_escapes
+from openlore.commands.awk.regexes import Pattern, compile_pattern, unknown_escapes
 from openlore.commands.awk.splitting import separator_splitter, split_by_content, width_splitter
 from openlore.commands.awk.values import (
     UNSET,
@@ -22,7 +22,7 @@ from openlore.commands.awk.values import (
     to_number,
     truncate,
 )
-from openlore.commands.awk.variables import Cell, Computed, Place
+from openlore.commands.awk.variables import Cell, ComputedVariable, Place
 
 GAWK_VERSION = "5.2.1"
 DEFAULT_TIME_FORMAT = "%a %b %e %H:%M:%S %Z %Y"
@@ -37,7 +37,7 @@ class Machine:
         self.conversion = NumberFormat()
         self.output_format = NumberFormat()
         self.to_text = self.conversion.text
-        self.random = Generator()
+        self.random = RandomGenerator()
         self.record_ending = "\n"  # ORS
         self.subscript_separator = "\x1c"
         self.record_separator: Separator = "\n"
@@ -46,7 +46,7 @@ class Machine:
         self.returned: Value = UNSET
         self.status = 0
         self._escapes_reported: set[str] = set()
-        self.information: Array = {
+        self.procinfo: Array = {
             "version": GAWK_VERSION,
             "platform": "posix",
             "FS": "FS",
@@ -55,7 +55,7 @@ class Machine:
         self.arrays: dict[str, Array] = {
             "ARGV": {},
             "ENVIRON": {name: Input(text) for name, text in host.context.environment.items()},
-            "PROCINFO": self.information,
+            "PROCINFO": self.procinfo,
         }
         self.variables = self._built_in_variables()
         self.channels = Channels(host.context, self.variables["ERRNO"], self.arrays["ENVIRON"])
@@ -77,7 +77,7 @@ class Machine:
             self.variable(name).value = Input(self.host.unescape(text))
 
     def pattern(self, source: str, line: int = 1) -> Pattern:
-        for escape in needless_escapes(source) if "\\" in source else ():
+        for escape in unknown_escapes(source) if "\\" in source else ():
             if escape not in self._escapes_reported:
                 self._escapes_reported.add(escape)
                 self.warn(f"regexp escape sequence `{escape}' is not a known regexp operator", line)
@@ -92,34 +92,34 @@ class Machine:
 
     def warn(self, message: str, line: int) -> None:
         self.channels.stdout.flush()
-        self.host.complain(f"{self.position()}warning: {message}", line)
+        self.host.print_message(f"{self.position()}warning: {message}", line)
 
     def _built_in_variables(self) -> dict[str, Place]:
         record = self.record
 
         def stored_in(holder: object, attribute: str) -> Place:
-            return Computed(
+            return ComputedVariable(
                 lambda: getattr(holder, attribute),
                 lambda value: setattr(holder, attribute, self.to_text(value)),
             )
 
         return {
-            "NR": Computed(lambda: record.count, self._set_nr),
-            "FNR": Computed(lambda: record.count - self.records_before_file, self._set_fnr),
-            "NF": Computed(
+            "NR": ComputedVariable(lambda: record.count, self._set_nr),
+            "FNR": ComputedVariable(lambda: record.count - self.records_before_file, self._set_fnr),
+            "NF": ComputedVariable(
                 lambda: float(len(record.parts())),
                 lambda value: record.resize(truncate(to_number(value))),
             ),
-            "OFS": Computed(lambda: record.joiner, self._set_joiner),
+            "OFS": ComputedVariable(lambda: record.joiner, self._set_joiner),
             "ORS": stored_in(self, "record_ending"),
             "SUBSEP": stored_in(self, "subscript_separator"),
             "CONVFMT": stored_in(self.conversion, "template"),
             "OFMT": stored_in(self.output_format, "template"),
-            "FS": _watched(" ", lambda: self._split_by("FS")),
-            "FPAT": _watched("[^[:space:]]+", lambda: self._split_by("FPAT")),
-            "FIELDWIDTHS": _watched("", lambda: self._split_by("FIELDWIDTHS")),
-            "RS": _watched("\n", self._separators_changed),
-            "IGNORECASE": _watched(0.0, self._separators_changed),
+            "FS": _with_callback(" ", lambda: self._split_by("FS")),
+            "FPAT": _with_callback("[^[:space:]]+", lambda: self._split_by("FPAT")),
+            "FIELDWIDTHS": _with_callback("", lambda: self._split_by("FIELDWIDTHS")),
+            "RS": _with_callback("\n", self._separators_changed),
+            "IGNORECASE": _with_callback(0.0, self._separators_changed),
             **{name: Cell("") for name in ("FILENAME", "RT", "ERRNO")},
             **{name: Cell(0.0) for name in ("RSTART", "RLENGTH", "ARGC", "ARGIND")},
         }
@@ -137,7 +137,7 @@ class Machine:
         self.record.joiner = self.to_text(value)
 
     def _split_by(self, name: str) -> None:
-        self.information["FS"] = name
+        self.procinfo["FS"] = name
         setting = self.text_of(name)
         if name == "FIELDWIDTHS":
             self.record.use_splitter(width_splitter(setting))
@@ -159,15 +159,15 @@ class Machine:
             for reader in (*self.channels.readers(), self.input.reader):
                 if reader is not None:
                     reader.use_separator(separator)
-        mode = self.information.get("FS")
+        mode = self.procinfo.get("FS")
         self._split_by(mode if mode in ("FPAT", "FIELDWIDTHS") else "FS")
 
 
-def _watched(initial: Value, changed: Callable[[], None]) -> Place:
+def _with_callback(initial: Value, changed: Callable[[], None]) -> Place:
     cell = Cell(initial)
 
     def set_value(value: Value) -> None:
         cell.value = value
         changed()
 
-    return Computed(lambda: cell.value, set_value)
+    return ComputedVariable(lambda: cell.value, set_value)

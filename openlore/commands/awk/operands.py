@@ -3,13 +3,13 @@
 from collections.abc import Callable
 
 from openlore.commands.awk import nodes
-from openlore.commands.awk.compiler import Code, Compiler, Kind, failing
+from openlore.commands.awk.compiler import Code, Compiler, Kind, deferred_error
 from openlore.commands.awk.errors import ProgramError
 from openlore.commands.awk.record import Record
 from openlore.commands.awk.regexes import anchored_literal
 from openlore.commands.awk.usage import WHOLE_RECORD, constant_index
 from openlore.commands.awk.values import UNSET, TypedRegex
-from openlore.commands.awk.variables import Computed
+from openlore.commands.awk.variables import ComputedVariable
 
 
 def _constant(_: Compiler, node: nodes.Constant) -> Code:
@@ -37,13 +37,15 @@ def _regex(compiler: Compiler, node: nodes.Regex) -> Code:
 
 def _variable(compiler: Compiler, node: nodes.Variable) -> Code:
     if compiler.fixed_array(node) is not None:
-        return Code(Kind.ANY, failing(f"attempt to use array `{node.name}' in a scalar context"))
+        return Code(
+            Kind.ANY, deferred_error(f"attempt to use array `{node.name}' in a scalar context")
+        )
     if cell := compiler.plain_cell(node):
         return Code(Kind.ANY, lambda: cell.value, cell=cell)
     if node.name == "NF":
         return Code(Kind.NUMBER, _field_count(compiler.record))
     place = compiler.variable(node.name)
-    assert isinstance(place, Computed)
+    assert isinstance(place, ComputedVariable)
     return Code(Kind.NUMBER if node.name in ("NR", "FNR") else Kind.ANY, place.get)
 
 

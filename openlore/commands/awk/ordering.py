@@ -82,13 +82,13 @@ def _ascending_order(keys: list[str]) -> list[str]:
 
 def _hashed_order(keys: list[str]) -> list[str]:
     if not keys or not _is_integer(keys[0]):
-        return _replay(keys, _hash_text, 1)
+        return _table_order(keys, _hash_text, 1)
     texts = [key for key in keys if not _is_integer(key)]
     integers = [key for key in keys if _is_integer(key)]
-    return _replay(texts, _hash_text, 1) + _replay(integers, _hash_integer, 2)
+    return _table_order(texts, _hash_text, 1) + _table_order(integers, _hash_integer, 2)
 
 
-def _replay(keys: list[str], hash_key: Callable[[str], int], per_bucket: int) -> list[str]:
+def _table_order(keys: list[str], hash_key: Callable[[str], int], per_bucket: int) -> list[str]:
     """Return the keys in the order of a simulated gawk hash table.
 
     The table is chained, puts the newest bucket first in its chain, and grows as gawk's does.

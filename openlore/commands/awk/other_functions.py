@@ -127,7 +127,7 @@ def _strftime(compiler: Compiler, call: nodes.Builtin) -> Code:
     universal = compiler.truth(given[2]) if len(given) > 2 else bool
 
     def strftime() -> str:
-        default = machine.information.get("strftime", DEFAULT_TIME_FORMAT)
+        default = machine.procinfo.get("strftime", DEFAULT_TIME_FORMAT)
         text = template() if template else machine.to_text(default)
         try:
             nanoseconds, zone = truncate(seconds()) * 10**9, _zone(machine, universal())

@@ -7,6 +7,7 @@ from typing import Any
 from openlore.commands.awk import (
     assignments,
     calls,
+    input_output,
     nodes,
     operands,
     operators,
@@ -14,7 +15,6 @@ from openlore.commands.awk import (
     statements,
     string_functions,
     substitution,
-    transfer,
 )
 from openlore.commands.awk.compiler import Code, Compiler, Function, Kind, Run
 from openlore.commands.awk.errors import Exit, NextFile, NextRecord, ProgramError
@@ -28,13 +28,13 @@ _FUNCTIONS: dict[str, Callable[[Compiler, nodes.Builtin], Code]] = {
     **string_functions.FUNCTIONS,
     **substitution.FUNCTIONS,
     **other_functions.FUNCTIONS,
-    **transfer.FUNCTIONS,
+    **input_output.FUNCTIONS,
 }
 _RULES: dict[type[nodes.Node], Any] = {
     nodes.Builtin: lambda compiler, call: _FUNCTIONS[call.name](compiler, call),
     **{
         kind: rule
-        for module in (operands, operators, assignments, calls, statements, transfer)
+        for module in (operands, operators, assignments, calls, statements, input_output)
         for kind, rule in module.RULES.items()
     },
 }
@@ -48,7 +48,7 @@ class Program:
         for name in usage.global_arrays - machine.variables.keys():
             machine.arrays.setdefault(name, {})
         if usage.last_field is not None:
-            machine.record.need_only(usage.last_field)
+            machine.record.limit_fields(usage.last_field)
         compiler = Compiler(machine, usage, _RULES)
         _compile_functions(compiler, [i for i in tree.items if isinstance(i, nodes.Function)])
         phases: defaultdict[str, list[Code]] = defaultdict(list)
@@ -86,7 +86,7 @@ class Program:
         """Run the rules on one file, or until a getline has moved on to another."""
         main_input, record, rules = self._machine.input, self._machine.record, self._rules
         while main_input.reader is reader:
-            record.expect_lines(reader.plain_blanks)
+            record.choose_splitter(reader.plain_blanks)
             pending = reader.pending
             try:
                 for record.line in pending:
@@ -122,7 +122,7 @@ def _compile_functions(compiler: Compiler, definitions: list[nodes.Function]) ->
 
 
 def _compile_rule(compiler: Compiler, rule: nodes.Rule) -> Code:
-    action = compiler.code(rule.action or transfer.PRINT_RECORD)
+    action = compiler.code(rule.action or input_output.PRINT_RECORD)
     if rule.pattern is None:
         return action
     test = compiler.truth(rule.pattern)

@@ -7,7 +7,7 @@ _DEGREE = 63
 _SHUFFLED = 512
 
 
-class Generator:
+class RandomGenerator:
     """An additive feedback generator, whose results pass through a shuffling table."""
 
     def __init__(self) -> None:

@@ -9,7 +9,7 @@ from openlore.commands.awk.values import Input, Value
 _MOST_FIELDS = 1 << 25
 
 
-class Assigned(str):
+class AssignedField(str):
     """The text of a field that the program set. The value keeps its type and precision."""
 
     value: Value
@@ -52,11 +52,11 @@ class Record:
         self.parts()
         self.split = self._exact = splitter
 
-    def need_only(self, count: int) -> None:
+    def limit_fields(self, count: int) -> None:
         """Let the fast splitter stop after `count` fields. The program must read no later one."""
         self._quick = methodcaller("split", None, count)
 
-    def expect_lines(self, plain_blanks: bool) -> None:
+    def choose_splitter(self, plain_blanks: bool) -> None:
         """Choose the fastest splitter that is right for the coming lines."""
         quick = plain_blanks and self._exact is split_on_blanks
         self.split = self._quick if quick else self._exact
@@ -71,7 +71,7 @@ class Record:
 
     def field_value(self, index: int) -> Value:
         text = self.field(index)
-        return text.value if type(text) is Assigned else Input(text)
+        return text.value if type(text) is AssignedField else Input(text)
 
     def set_field(self, index: int, text: str, value: Value) -> None:
         if index == 0:
@@ -83,7 +83,7 @@ class Record:
         if index > len(fields):
             self.resize(index)
         if type(value) is not Input:
-            text = Assigned(text)
+            text = AssignedField(text)
             text.value = value
         fields[index - 1] = text
         self.line = None

@@ -24,7 +24,7 @@ def compile_pattern(source: str, ignore_case: bool) -> Pattern:
 
 
 @lru_cache(maxsize=256)
-def needless_escapes(source: str) -> tuple[str, ...]:
+def unknown_escapes(source: str) -> tuple[str, ...]:
     """Find the escapes, such as `\\d`, that only match their own character. gawk warns of them."""
     return tuple(escape for escape in _ESCAPE.findall(source) if escape[1] not in _MEANINGFUL)
 

@@ -111,7 +111,7 @@ def _for_in(compiler: Compiler, node: nodes.ForIn) -> Code:
     body, machine, sort_keys = code.run, compiler.machine, key_sorter(compiler)
 
     def keys() -> list[str]:
-        source, order = array(), machine.information.get("sorted_in", "")
+        source, order = array(), machine.procinfo.get("sorted_in", "")
         listed = sort_keys(source, order)
         if compiler.usage.compares_keys and order not in ("@ind_str_asc", "@ind_str_desc"):
             return mark_integers(source, listed)

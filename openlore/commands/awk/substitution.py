@@ -106,7 +106,7 @@ def _sub(compiler: Compiler, call: nodes.Builtin) -> Code:
         if count:
             place.value = text
         elif type(place) is FieldPlace:
-            place.bring_into_being()
+            place.extend_record()
         return count + 0.0
 
     return Code(Kind.NUMBER, in_place)

@@ -32,7 +32,7 @@ class Usage:
         return "IGNORECASE" in self.names
 
 
-def survey(program: nodes.Program, assigned_outside: Iterable[str]) -> Usage:
+def analyse_usage(program: nodes.Program, assigned_outside: Iterable[str]) -> Usage:
     names = set(assigned_outside)
     arrays = set()
     indexes = []

@@ -21,7 +21,7 @@ class Cell:
         self.value = value
 
 
-class Computed:
+class ComputedVariable:
     """A built-in variable that has an effect when it is set."""
 
     __slots__ = ("get", "set")
@@ -71,7 +71,7 @@ class FieldPlace:
     def value(self, value: Value) -> None:
         self._record.set_field(self._index, self._to_text(value), value)
 
-    def bring_into_being(self) -> None:
+    def extend_record(self) -> None:
         """Raise NF to include this field, leaving $0 as it is.
 
         gawk does so when the target of sub or gsub is beyond NF, even if nothing matches.

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from attrs import define, field, frozen
 
-from openlore.commands.compare._hunks import DELETE, INSERT, Hunk, Target
+from openlore.commands.compare._hunks import DELETE, INSERT, Hunk, PatchTarget
 
 
 @frozen
-class Manner:
+class ApplyOptions:
     """The options that control how hunks are matched and reported."""
 
     fuzz: int = 2
@@ -22,7 +22,7 @@ class Manner:
 
 
 @define
-class Attempt:
+class ApplyResult:
     """The result of applying one file's hunks."""
 
     #: None unless every hunk fits.
@@ -39,19 +39,23 @@ def plural(count: int, noun: str) -> str:
     return f"{count} {noun}{'s' * (count != 1)}"
 
 
-def attempt(content: bytes, hunks: Sequence[Hunk], manner: Manner) -> Attempt:
-    target = Target(content, hunks, manner.ignore_space, manner.binary)
-    outcome = Attempt()
-    if hunks and manner.if_backwards != "force" and _is_backwards(target, hunks[0], manner.fuzz):
-        kind = "Unreversed" if manner.reversed else "Reversed (or previously applied)"
-        if manner.if_backwards == "skip":
+def apply_hunks(content: bytes, hunks: Sequence[Hunk], settings: ApplyOptions) -> ApplyResult:
+    target = PatchTarget(content, hunks, settings.ignore_space, settings.binary)
+    outcome = ApplyResult()
+    if (
+        hunks
+        and settings.if_backwards != "force"
+        and _is_backwards(target, hunks[0], settings.fuzz)
+    ):
+        kind = "Unreversed" if settings.reversed else "Reversed (or previously applied)"
+        if settings.if_backwards == "skip":
             warning = f"{kind} patch detected!  Skipping patch."
-            return Attempt(warning=warning, rejected=list(hunks), skipped=True)
-        turn = "Ignoring" if manner.reversed else "Assuming"
-        outcome = Attempt(warning=f"{kind} patch detected!  {turn} -R.", exact=False)
+            return ApplyResult(warning=warning, rejected=list(hunks), skipped=True)
+        turn = "Ignoring" if settings.reversed else "Assuming"
+        outcome = ApplyResult(warning=f"{kind} patch detected!  {turn} -R.", exact=False)
         hunks = [hunk.reversed() for hunk in hunks]
     for number, hunk in enumerate(hunks, 1):
-        places = (target.find(hunk, fuzz) for fuzz in _fuzzes(hunk, manner.fuzz))
+        places = (target.find(hunk, fuzz) for fuzz in _fuzzes(hunk, settings.fuzz))
         if (place := next(filter(None, places), None)) is None:
             outcome.notes.append(f"Hunk #{number} FAILED at {hunk.old_start + 1 + target.growth}.")
             outcome.rejected.append(hunk)
@@ -60,7 +64,7 @@ def attempt(content: bytes, hunks: Sequence[Hunk], manner: Manner) -> Attempt:
         target.apply(hunk, place)
         inexact = bool(place.fuzz or target.offset)
         outcome.exact &= not inexact
-        if inexact or manner.verbose:
+        if inexact or settings.verbose:
             fuzz = f" with fuzz {place.fuzz}" * bool(place.fuzz)
             offset = f" (offset {plural(target.offset, 'line')})" * bool(target.offset)
             outcome.notes.append(f"Hunk #{number} succeeded at {line}{fuzz}{offset}.")
@@ -73,7 +77,7 @@ def _fuzzes(hunk: Hunk, most: int) -> range:
     return range(min(most, max(hunk.context())) + 1)
 
 
-def _is_backwards(target: Target, hunk: Hunk, most_fuzz: int) -> bool:
+def _is_backwards(target: PatchTarget, hunk: Hunk, most_fuzz: int) -> bool:
     for fuzz in _fuzzes(hunk, most_fuzz):
         if target.find(hunk, fuzz):
             return False

@@ -83,8 +83,8 @@ def _common_ends(old: Sequence[bytes], new: Sequence[bytes], horizon: int) -> tu
 
 def _search(left: list[int], right: list[int], minimal: bool) -> tuple[bytearray, bytearray]:
     """Flag the changed lines of each side. Each result has an extra clear flag at its end."""
-    left_kept = bytearray(b"\1" * len(left)) if minimal else _worth_matching(left, right)
-    right_kept = bytearray(b"\1" * len(right)) if minimal else _worth_matching(right, left)
+    left_kept = bytearray(b"\1" * len(left)) if minimal else _lines_to_search(left, right)
+    right_kept = bytearray(b"\1" * len(right)) if minimal else _lines_to_search(right, left)
     found = mark_changes(
         list(compress(left, left_kept)), list(compress(right, right_kept)), minimal
     )
@@ -101,17 +101,17 @@ class _Line(IntEnum):
     FREQUENT = auto()
 
 
-def _rough_root(number: int) -> int:
+def _approximate_sqrt(number: int) -> int:
     """The largest power of two whose square is at most `number`, and at least 1."""
     return 1 << (max(number.bit_length() - 1, 0) // 2)
 
 
-def _worth_matching(lines: list[int], other: list[int]) -> bytearray:
+def _lines_to_search(lines: list[int], other: list[int]) -> bytearray:
     """Flag the lines to include in the search.
 
     Lines with no match in `other` are left out, as are frequent lines surrounded by such lines.
     """
-    many = 5 * _rough_root(len(lines) // 64)
+    many = 5 * _approximate_sqrt(len(lines) // 64)
     useful, unmatched, frequent = _Line.USEFUL, _Line.UNMATCHED, _Line.FREQUENT
     kind_of = {line: frequent if n > many else useful for line, n in Counter(other).items()}
     kinds = [*map(kind_of.get, lines, repeat(unmatched)), useful]
@@ -119,12 +119,12 @@ def _worth_matching(lines: list[int], other: list[int]) -> bytearray:
     while (lost := marks.find(unmatched, end)) >= 0:
         start, end = marks.rfind(useful, 0, lost) + 1, marks.index(useful, lost)
         kept[start:end] = bytes(end - start)
-        for index in _rescued(range(start, end), kinds):
+        for index in _frequent_to_keep(range(start, end), kinds):
             kept[index] = 1
     return kept
 
 
-def _rescued(run: range, kinds: list[_Line]) -> list[int]:
+def _frequent_to_keep(run: range, kinds: list[_Line]) -> list[int]:
     """From a run of frequent and unmatched lines, pick the frequent ones to search."""
     frequent = [i for i in run if kinds[i] is _Line.FREQUENT]
     if len(frequent) in (0, len(run)):
@@ -133,21 +133,21 @@ def _rescued(run: range, kinds: list[_Line]) -> list[int]:
     core = range(unmatched[0], unmatched[-1] + 1)
     if (len(core) - len(unmatched)) * 4 > len(core):
         return frequent
-    rescued = {i for i in frequent if i not in core}
-    longest_dropped = _rough_root(len(core) // 4)
+    kept = {i for i in frequent if i not in core}
+    longest_dropped = _approximate_sqrt(len(core) // 4)
     for kind, group in groupby(core, kinds.__getitem__):
         stretch = list(group)
         if kind is _Line.FREQUENT and len(stretch) > longest_dropped:
-            rescued.update(stretch)
+            kept.update(stretch)
     for direction in (core, core[::-1]):
         streak = 0
         for distance, index in enumerate(direction):
             if kinds[index] is _Line.FREQUENT:
-                rescued.add(index)
+                kept.add(index)
                 streak = 0
             elif distance >= 8 or (streak := streak + 1) == 3:
                 break
-    return sorted(rescued)
+    return sorted(kept)
 
 
 def _slide_runs(lines: list[int], changed: bytearray, other: bytearray) -> None:
@@ -159,12 +159,12 @@ def _slide_runs(lines: list[int], changed: bytearray, other: bytearray) -> None:
     end = opposite = 0
     while (start := changed.find(1, end)) >= 0:
         # Pass as many unchanged lines in the other text as in this one.
-        owed = start - end
-        while owed:
-            opposite += owed
-            owed = other.count(1, opposite - owed, opposite)
+        remaining = start - end
+        while remaining:
+            opposite += remaining
+            remaining = other.count(1, opposite - remaining, opposite)
         run = _Run(lines, changed, other, start, opposite)
-        run.settle()
+        run.slide()
         end, opposite = run.end, run.opposite
 
 
@@ -179,7 +179,7 @@ class _Run:
         self.end = changed.index(0, start)
         self.opposite = other.index(0, opposite)
 
-    def settle(self) -> None:
+    def slide(self) -> None:
         lines, size = self.lines, len(self.lines)
         length, aligned = 0, size
         while length != self.end - self.start:

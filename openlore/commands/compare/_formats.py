@@ -123,7 +123,7 @@ class _Hunk:
     heading: bytes
 
 
-def _neighbourhoods(changes: Sequence[Change], context: int) -> list[list[Change]]:
+def _group_changes(changes: Sequence[Change], context: int) -> list[list[Change]]:
     groups: list[list[Change]] = []
     for change in changes:
         reach = context if change.ignorable else 2 * context + 1
@@ -136,7 +136,7 @@ def _neighbourhoods(changes: Sequence[Change], context: int) -> list[list[Change
 
 def _hunks(texts: Comparison, style: Style) -> Iterator[_Hunk]:
     heading, searched = b"", 0
-    for group in _neighbourhoods(texts.changes, style.context):
+    for group in _group_changes(texts.changes, style.context):
         first, last = group[0], group[-1]
         extent = Change(
             max(first.old_start - style.context, 0),

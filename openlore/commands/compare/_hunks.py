@@ -38,14 +38,14 @@ class Hunk:
 
 
 @frozen
-class Place:
+class HunkMatch:
     """The line at which a hunk matches, and the fuzz (ignored context lines) that it needed."""
 
     start: int
     fuzz: int
 
 
-class Target:
+class PatchTarget:
     """The content being patched. Apply hunks in order; `result` gives the new content.
 
     Nothing is written. A file keeps its byte order mark and CRLF line ends even if the patch lacks
@@ -53,8 +53,8 @@ class Target:
     """
 
     def __init__(self, content: bytes, hunks: Sequence[Hunk], loose: bool, exact: bool) -> None:
-        self._bom = BOM_UTF8 * (not exact and _overlooks_bom(content, hunks))
-        self._add_cr = not exact and _overlooks_crlf(content, hunks)
+        self._bom = BOM_UTF8 * (not exact and _omits_bom(content, hunks))
+        self._add_cr = not exact and _omits_crlf(content, hunks)
         self._lines = split_lines(content.removeprefix(self._bom))
         self._loose = loose
         self._keys = self._keyed(self._lines)
@@ -73,11 +73,11 @@ class Target:
             return hunk
         return evolve(hunk, lines=tuple((m, t.replace(b"\n", b"\r\n")) for m, t in hunk.lines))
 
-    def find(self, hunk: Hunk, fuzz: int) -> Place | None:
+    def find(self, hunk: Hunk, fuzz: int) -> HunkMatch | None:
         wanted = self._keyed(self._adapted(hunk).without(INSERT))
         guess, size = hunk.old_start + self.offset, len(self._lines)
         if not wanted:
-            return Place(guess, 0) if guess >= self._copied else None
+            return HunkMatch(guess, 0) if guess >= self._copied else None
         before, after = hunk.context()
         # Less context on one side than on the other means that the file starts or ends there.
         head, tail = (fuzz + side - max(before, after) for side in (before, after))
@@ -89,12 +89,12 @@ class Target:
             lowest = max(lowest, size - len(wanted))
         head = max(head, 0)
         core = wanted[head : len(wanted) - max(tail, 0)]
-        for start in _outwards(guess, lowest, highest):
+        for start in _nearest_first(guess, lowest, highest):
             if self._keys[start + head : start + head + len(core)] == core:
-                return Place(start, fuzz)
+                return HunkMatch(start, fuzz)
         return None
 
-    def apply(self, hunk: Hunk, place: Place) -> None:
+    def apply(self, hunk: Hunk, place: HunkMatch) -> None:
         at = place.start
         for mark, text in self._adapted(hunk).lines:
             if mark != KEEP:
@@ -113,7 +113,7 @@ class Target:
         return self._bom + b"".join(ended + lines[-1:]) if lines else b""
 
 
-def _overlooks_bom(content: bytes, hunks: Sequence[Hunk]) -> bool:
+def _omits_bom(content: bytes, hunks: Sequence[Hunk]) -> bool:
     """Whether the file has a byte order mark that the patch leaves out.
 
     False if a hunk only inserts at the very start, since that is applied literally.
@@ -125,7 +125,7 @@ def _overlooks_bom(content: bytes, hunks: Sequence[Hunk]) -> bool:
     )
 
 
-def _overlooks_crlf(content: bytes, hunks: Sequence[Hunk]) -> bool:
+def _omits_crlf(content: bytes, hunks: Sequence[Hunk]) -> bool:
     """Whether the patch quotes lines with LF from a file that has only CRLF."""
     return (
         0 < content.count(b"\n") == content.count(b"\r\n")
@@ -134,7 +134,7 @@ def _overlooks_crlf(content: bytes, hunks: Sequence[Hunk]) -> bool:
     )
 
 
-def _outwards(guess: int, lowest: int, highest: int) -> Iterator[int]:
+def _nearest_first(guess: int, lowest: int, highest: int) -> Iterator[int]:
     """The numbers from `lowest` to `highest`, nearest to `guess` first."""
     guess = min(max(guess, lowest), highest)
     for distance in range(highest - lowest + 1):

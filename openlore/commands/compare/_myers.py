@@ -3,7 +3,7 @@
 import sys
 
 # Past this many edits in one search, a good split is taken instead of the best one.
-PATIENCE = 4096
+MAX_EDITS = 4096
 
 
 def mark_changes(left: list[int], right: list[int], minimal: bool) -> tuple[bytearray, bytearray]:
@@ -47,7 +47,7 @@ class _Search:
         behind = range(x1 - y1, x1 - y1 - 1, -2)
         forward[x0 - y0], backward[x1 - y1] = x0, x1
         odd = (x0 - y0 - x1 + y1) % 2
-        for _ in range(sys.maxsize if exact else PATIENCE):
+        for _ in range(sys.maxsize if exact else MAX_EDITS):
             ahead = _widen(ahead, lowest, highest, forward, -1)
             for k in ahead:
                 x, above = forward[k - 1] + 1, forward[k + 1]

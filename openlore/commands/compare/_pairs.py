@@ -9,7 +9,7 @@ from attrs import frozen
 
 from openlore.base.text import decode, encode
 from openlore.commands.compare._formats import quoted_name
-from openlore.commands.compare._rules import Rules
+from openlore.commands.compare._rules import DiffSettings
 from openlore.commands.context import Context, Failure
 from openlore.patterns import compile_glob
 from openlore.vfs.devices import descriptor_named
@@ -46,7 +46,7 @@ class Differ:
     def __init__(self, context: Context) -> None:
         options = self._options = context.options
         self._context = context
-        self._rules = Rules(context)
+        self._rules = DiffSettings(context)
         self._labels = options.values("label")
         if len(self._labels) > 2:
             raise Failure("too many file label options")

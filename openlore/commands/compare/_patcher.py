@@ -7,7 +7,13 @@ from contextlib import suppress
 from attrs import evolve
 
 from openlore.base.text import decode, encode
-from openlore.commands.compare._applying import Attempt, Manner, as_unified, attempt, plural
+from openlore.commands.compare._applying import (
+    ApplyOptions,
+    ApplyResult,
+    apply_hunks,
+    as_unified,
+    plural,
+)
 from openlore.commands.compare._patchfile import FilePatch
 from openlore.commands.context import Context
 from openlore.commands.files._quoting import quoted_if_needed as quoted
@@ -24,7 +30,7 @@ class Patcher:
         options = self._options = context.options
         self._context = context
         if_backwards = "turn" if options.has("batch") and not options.has("forward") else "skip"
-        self._manner = Manner(
+        self._settings = ApplyOptions(
             fuzz=options.integer("fuzz", 2),
             ignore_space=options.has("ignore-whitespace"),
             binary=options.has("binary"),
@@ -43,11 +49,11 @@ class Patcher:
         return name if name == "-" else posixpath.join(self._options.value("directory", ""), name)
 
     def apply(self, patch: FilePatch) -> None:
-        if self._manner.reversed:
+        if self._settings.reversed:
             hunks = [hunk.reversed() for hunk in patch.hunks]
             patch = evolve(patch, old=patch.new, new=patch.old, hunks=hunks)
         if patch.had_crlf:
-            self._say("(Stripping trailing CRs from patch; use --binary to disable.)")
+            self._print("(Stripping trailing CRs from patch; use --binary to disable.)")
         if not (names := self._names(patch)):
             self._not_found(patch)
             return
@@ -73,15 +79,15 @@ class Patcher:
                 self._context.warn(f"{self._output or target}: {error.strerror}")
                 self.failed = True
 
-    def _say(self, text: str, always: bool = False) -> None:
+    def _print(self, text: str, always: bool = False) -> None:
         if always or not self._options.has("quiet"):
             stream = self._context.stderr if self._output == "-" else self._context.stdout
             stream.write(encode(text + "\n"))
 
     def _refuse(self, text: str, patch: FilePatch | None = None) -> None:
-        self._say(text, always=True)
+        self._print(text, always=True)
         if patch and (count := len(patch.hunks)):
-            self._say(f"{count} out of {plural(count, 'hunk')} ignored", always=True)
+            self._print(f"{count} out of {plural(count, 'hunk')} ignored", always=True)
         self.failed = True
 
     def _path(self, name: str) -> str:
@@ -98,7 +104,7 @@ class Patcher:
         parts = re.split("/+", name or "")
         kept = parts[-1:] if self._strip is None else parts[self._strip :]
         if kept and (".." in kept or (kept[0] == "" and len(kept) > 1)):
-            self._say(f"Ignoring potentially dangerous file name {quoted('/'.join(kept))}", True)
+            self._print(f"Ignoring potentially dangerous file name {quoted('/'.join(kept))}", True)
             return None
         return "/".join(kept) or None
 
@@ -122,22 +128,22 @@ class Patcher:
 
     def _not_found(self, patch: FilePatch) -> None:
         advice = "you should have used the" if self._strip is None else "you used the wrong"
-        self._say(f"can't find file to patch at input line {patch.line_number}")
-        self._say(f"Perhaps {advice} -p or --strip option?")
+        self._print(f"can't find file to patch at input line {patch.line_number}")
+        self._print(f"Perhaps {advice} -p or --strip option?")
         if patch.preamble:
             text = "".join("|" + decode(line) for line in patch.preamble)
             rule = "-" * 26
-            self._say(f"The text leading up to this was:\n{rule}\n{text}{rule}", always=True)
+            self._print(f"The text leading up to this was:\n{rule}\n{text}{rule}", always=True)
         self._refuse("No file to patch.  Skipping patch.", patch)
 
     def _patch(self, patch: FilePatch, source: str, target: str) -> None:
-        outcome, before = Attempt(), b""
+        outcome, before = ApplyResult(), b""
         in_place = source == target and not (self._dry_run or self._output)
 
         def transform(content: bytes | None) -> bytes:
             nonlocal outcome, before
             before = content or b""
-            outcome = attempt(before, patch.hunks, self._manner)
+            outcome = apply_hunks(before, patch.hunks, self._settings)
             if outcome.content is None or not in_place or self._removes(patch, outcome):
                 raise _NotWritten
             self._prepare(target, before, outcome)
@@ -152,14 +158,14 @@ class Patcher:
                 )
         if outcome.content is not None and not self._dry_run:
             self._finish(patch, source, target, before, outcome)
-        self._tell(patch, source, target, outcome)
+        self._report(patch, source, target, outcome)
 
-    def _removes(self, patch: FilePatch, outcome: Attempt) -> bool:
+    def _removes(self, patch: FilePatch, outcome: ApplyResult) -> bool:
         return outcome.content == b"" and (
             patch.new.absent or self._options.has("remove-empty-files")
         )
 
-    def _prepare(self, name: str, before: bytes, outcome: Attempt) -> None:
+    def _prepare(self, name: str, before: bytes, outcome: ApplyResult) -> None:
         """Make the file's directory, and its backup if one was asked for."""
         options, view = self._options, self._context.view
         if not view.exists(parent := posixpath.dirname(self._path(name))):
@@ -179,7 +185,7 @@ class Patcher:
             self._write(backup, before)
 
     def _finish(
-        self, patch: FilePatch, source: str, target: str, before: bytes, outcome: Attempt
+        self, patch: FilePatch, source: str, target: str, before: bytes, outcome: ApplyResult
     ) -> None:
         """Store a result that is not an in-place edit: -o output, a rename, a copy or a removal."""
         content = outcome.content or b""
@@ -213,22 +219,22 @@ class Patcher:
             while (name := posixpath.dirname(name)).strip("./") and not name.startswith("/"):
                 view.remove(self._path(name))
 
-    def _tell(self, patch: FilePatch, source: str, target: str, outcome: Attempt) -> None:
+    def _report(self, patch: FilePatch, source: str, target: str, outcome: ApplyResult) -> None:
         written = self._output or target
         origin = f" ({patch.origin or 'read'} from {quoted(source)})" * (written != source)
-        self._say(f"{'checking' if self._dry_run else 'patching'} file {quoted(written)}{origin}")
+        self._print(f"{'checking' if self._dry_run else 'patching'} file {quoted(written)}{origin}")
         if outcome.warning:
-            self._say(outcome.warning, always=True)
+            self._print(outcome.warning, always=True)
         for note in outcome.notes:
-            self._say(note)
+            self._print(note)
         if outcome.rejected:
             count = f"{len(outcome.rejected)} out of {plural(len(patch.hunks), 'hunk')}"
             verdict = "ignored" if outcome.skipped else "FAILED"
-            self._refuse(f"{count} {verdict}{self._keep_rejects(target, outcome)}")
+            self._refuse(f"{count} {verdict}{self._save_rejects(target, outcome)}")
         elif patch.new.absent and outcome.content:
             self._refuse(f"Not deleting file {quoted(target)} as content differs from patch")
 
-    def _keep_rejects(self, target: str, outcome: Attempt) -> str:
+    def _save_rejects(self, target: str, outcome: ApplyResult) -> str:
         """Save rejected hunks if -r asks for it. Returns the end of the "hunks FAILED" message."""
         path = self._options.value("reject-file", "-")
         if self._dry_run:

@@ -27,7 +27,7 @@ class PatchError(Exception):
 
 
 @define
-class Side:
+class FileHeader:
     """What the headers say about the file before or after the change."""
 
     name: str | None = None
@@ -38,8 +38,8 @@ class Side:
 class FilePatch:
     """The headers and hunks that a patch has for one file."""
 
-    old: Side = field(factory=Side)
-    new: Side = field(factory=Side)
+    old: FileHeader = field(factory=FileHeader)
+    new: FileHeader = field(factory=FileHeader)
     index_name: str | None = None
     hunks: list[Hunk] = field(factory=list)
     style: str = "unified"
@@ -79,7 +79,7 @@ def _unquoted(name: bytes) -> str:
     return decode(name)
 
 
-def _named(side: Side, header: bytes) -> None:
+def _read_file_header(side: FileHeader, header: bytes) -> None:
     """Read `NAME<tab>TIME`. Where tabs were lost, the name ends before the date."""
     name, tab, time = header.strip().partition(b"\t")
     if not tab and (date := re.search(rb" (\d{4}-\d\d-\d\d |\w{3} \w{3} [ \d]\d \d\d:).*", name)):
@@ -153,14 +153,14 @@ class _Reader:
     def header(self, patch: FilePatch, line: bytes) -> None:
         if names := _GIT.match(line):
             patch.git = True
-            patch.old, patch.new = Side(_unquoted(names[1])), Side(_unquoted(names[2]))
+            patch.old, patch.new = FileHeader(_unquoted(names[1])), FileHeader(_unquoted(names[2]))
         elif line.startswith(b"+++ "):
-            _named(patch.new, line[4:])
+            _read_file_header(patch.new, line[4:])
         elif line.startswith(b"--- "):
             after_stars = patch.preamble and patch.preamble[-1].lstrip().startswith(b"*** ")
-            _named(patch.new if after_stars else patch.old, line[4:])
+            _read_file_header(patch.new if after_stars else patch.old, line[4:])
         elif line.startswith(b"*** "):
-            _named(patch.old, line[4:])
+            _read_file_header(patch.old, line[4:])
         elif line.startswith(b"Index:"):
             patch.index_name = _unquoted(line[6:].strip())
         elif patch.git:

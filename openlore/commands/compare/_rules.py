@@ -26,7 +26,7 @@ _SPACE_OPTIONS = (
 _C_FUNCTION = "^[[:alpha:]$_]"
 
 
-class Rules:
+class DiffSettings:
     """Compares two files and formats the changes, according to diff's options."""
 
     def __init__(self, context: Context) -> None:

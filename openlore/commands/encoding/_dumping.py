@@ -66,7 +66,7 @@ def parse_offset(text: str, what: str) -> int:
     return parse_size(f"{number}{match[4]}", what)
 
 
-class Window:
+class InputRange:
     """Reads the inputs as one stream, skipping `skip` bytes and yielding at most `length`."""
 
     def __init__(self, context: Context, words: list[str], skip: int, length: int | None) -> None:

@@ -74,7 +74,7 @@ class Formats:
         if self.block_size > WIDEST_ROW:
             raise Failure(f"a format reads at most {WIDEST_ROW} bytes")
         self._closing = [unit for units in formats for unit in units if unit.at_end][-1:]
-        self._formats = [list(_spelled_out(units, self.block_size)) for units in formats]
+        self._formats = [list(_expand_repeats(units, self.block_size)) for units in formats]
 
     def block(self, data: bytes, address: int) -> str:
         parts = []
@@ -101,7 +101,7 @@ def _size(units: Sequence[Unit]) -> int:
     return sum(unit.size * (unit.count or 1) for unit in units)
 
 
-def _spelled_out(units: Sequence[Unit], block_size: int) -> Iterator[_Piece]:
+def _expand_repeats(units: Sequence[Unit], block_size: int) -> Iterator[_Piece]:
     for unit in units:
         if unit.at_end:
             return

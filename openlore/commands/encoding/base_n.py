@@ -20,7 +20,7 @@ _OPTIONS = [
 
 
 @frozen
-class _Code:
+class _Codec:
     encode: Callable[[bytes], bytes]
     decode: Callable[[bytes], bytes]
     #: As in a regex's brackets.
@@ -31,11 +31,11 @@ class _Code:
     #: How many characters a padded group may have.
     short_groups: tuple[int, ...]
     #: Whether the whole bytes of a last group that lacks its padding are still written.
-    salvages: bool
+    decodes_unpadded: bool
 
 
-_BASE64 = _Code(b64encode, b64decode, b"A-Za-z0-9+/", 3, 4, (2, 3), salvages=True)
-_BASE32 = _Code(b32encode, b32decode, b"A-Z2-7", 5, 8, (2, 4, 5, 7), salvages=False)
+_BASE64 = _Codec(b64encode, b64decode, b"A-Za-z0-9+/", 3, 4, (2, 3), decodes_unpadded=True)
+_BASE32 = _Codec(b32encode, b32decode, b"A-Z2-7", 5, 8, (2, 4, 5, 7), decodes_unpadded=False)
 
 
 @command("base64", "Encode or decode base64.", "[OPTION]... [FILE]", _OPTIONS)
@@ -48,7 +48,7 @@ def base32(context: Context) -> None:
     _convert(context, _BASE32)
 
 
-def _convert(context: Context, code: _Code) -> None:
+def _convert(context: Context, code: _Codec) -> None:
     options = context.options
     width = options.integer("wrap", 76)
     with open_or_fail(context, [*operands(context, 0, 1), "-"][0]) as reader:
@@ -72,7 +72,7 @@ def _aligned(chunks: Iterable[bytes], size: int) -> Iterator[bytes]:
     yield held
 
 
-def _decoded(chunks: Iterable[bytes], code: _Code, ignore_garbage: bool) -> Iterator[bytes]:
+def _decoded(chunks: Iterable[bytes], code: _Codec, ignore_garbage: bool) -> Iterator[bytes]:
     ignored = re.compile(b"[^=%b]+" % code.alphabet if ignore_garbage else b"\n")
     runs = re.compile(b"(?=.)([%b]*)(=*)" % code.alphabet, re.DOTALL)
     size = code.group_characters
@@ -81,7 +81,7 @@ def _decoded(chunks: Iterable[bytes], code: _Code, ignore_garbage: bool) -> Iter
             extra = len(digits) % size
             missing = -extra % size
             usable = max(count for count in (0, *code.short_groups) if count <= extra)
-            if len(text) < size and not code.salvages:
+            if len(text) < size and not code.decodes_unpadded:
                 usable = 0
             yield code.decode(digits[: len(digits) - extra + usable] + b"=" * (-usable % size))
             if not digits or len(padding) != missing or usable != extra:

@@ -3,7 +3,7 @@ from openlore.commands.context import Context
 from openlore.commands.declare import command
 from openlore.commands.encoding._dumping import (
     DOTTED,
-    Window,
+    InputRange,
     parse_offset,
     row_batches,
     write_rows,
@@ -56,7 +56,7 @@ def hexdump(context: Context) -> None:
     length = None if limit is None else parse_offset(limit, "length")
     if not formats.block_size or length == 0:
         return
-    window = Window(context, context.operands, skip, length)
+    window = InputRange(context, context.operands, skip, length)
     squeeze = not options.has("no-squeezing")
     offset = write_rows(context, row_batches(window, formats.block_size), show, skip, squeeze)
     if end := offset - window.unskipped:

@@ -8,7 +8,7 @@ from openlore.commands.declare import command
 from openlore.commands.encoding._dumping import (
     DOTTED,
     WIDEST_ROW,
-    Window,
+    InputRange,
     parse_offset,
     row_batches,
     write_rows,
@@ -66,7 +66,7 @@ def od(context: Context) -> None:
     address = _ADDRESSES[radix[0]].format
     words, skip = _files_and_skip(context)
     limit = options.value("read-bytes")
-    window = Window(context, words, skip, None if limit is None else parse_offset(limit, "-N"))
+    window = InputRange(context, words, skip, None if limit is None else parse_offset(limit, "-N"))
     if options.has("strings"):
         if any(use.key == "format" or use.key.startswith("=") for use in options):
             raise Failure("no type may be specified when dumping strings")

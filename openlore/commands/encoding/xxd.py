@@ -5,7 +5,7 @@ from openlore.base.config.limits import Limits
 from openlore.base.text import encode
 from openlore.commands.context import Context, Failure
 from openlore.commands.declare import command
-from openlore.commands.encoding._dumping import DOTTED, Window, parse_offset, row_batches
+from openlore.commands.encoding._dumping import DOTTED, InputRange, parse_offset, row_batches
 from openlore.commands.options import Option, OptionParser, Options, Takes, UsageError
 from openlore.commands.text._common import write_to
 from openlore.vfs.devices import descriptor_named
@@ -80,7 +80,7 @@ def xxd(context: Context) -> None:
         if start < 0 and (size is None or (start := start + size) < 0):
             raise Failure("Sorry, cannot seek.", 4)
         length = _number(options, "l", -1)
-        window = Window(context, [source], start, length if length >= 0 else None)
+        window = InputRange(context, [source], start, length if length >= 0 else None)
         if style == "p":
             texts = _plain(window, columns, options.has("u"))
         elif style == "i":
@@ -115,7 +115,7 @@ def _number(options: Options, key: str, default: int) -> int:
     return parse_offset(digits, f"number for -{key}") * (-1 if "-" in text else 1)
 
 
-def _plain(window: Window, columns: int, upper: bool) -> Iterator[str]:
+def _plain(window: InputRange, columns: int, upper: bool) -> Iterator[str]:
     for rows in row_batches(window, columns or CHUNK):
         text = "".join(row.hex() + "\n" * bool(columns) for row in rows)
         yield text.upper() if upper else text
@@ -123,7 +123,7 @@ def _plain(window: Window, columns: int, upper: bool) -> Iterator[str]:
         yield "\n"
 
 
-def _c_array(window: Window, columns: int, source: str, options: Options) -> Iterator[str]:
+def _c_array(window: InputRange, columns: int, source: str, options: Options) -> Iterator[str]:
     name = options.value("n", "" if source == "-" else source)
     name = re.sub(rb"^(?=[0-9])", b"__", re.sub(rb"\W", b"_", encode(name))).decode()
     length_name = f"{name}_len"
@@ -143,7 +143,7 @@ def _c_array(window: Window, columns: int, source: str, options: Options) -> Ite
         yield f"}};\nunsigned int {length_name} = {total};\n"
 
 
-def _dump(window: Window, columns: int, offset: int, options: Options) -> Iterator[str]:
+def _dump(window: InputRange, columns: int, offset: int, options: Options) -> Iterator[str]:
     style, upper = options.last_of("b", "e"), options.has("u")
     default = {"b": 1, "e": 4}.get(style or "", 2)
     group = _number(options, "g", default)

@@ -19,7 +19,7 @@ _UNKNOWN = "application/octet-stream"
 
 
 @frozen
-class Verdict:
+class FileType:
     """A file's description, MIME type and character set."""
 
     description: str
@@ -102,24 +102,24 @@ _UNICODE_FORMS = (
 _TERMINATORS = {"CRLF": "\r\n", "CR": "\r(?!\n)", "LF": "(?<!\r)\n", "NEL": "\x85"}
 
 
-def identify(data: bytes) -> Verdict:
+def identify(data: bytes) -> FileType:
     if len(data) < 2:
         description = "very short file (no magic)" if data else "empty"
-        return Verdict(description, _UNKNOWN if data else "application/x-empty")
+        return FileType(description, _UNKNOWN if data else "application/x-empty")
     text, charset, encoding = _decoded(data[:_TEXT_SAMPLE])
     if _NEVER_IN_TEXT.search(text):
         charset = "binary"
     for signature, mime_type, describe in _SIGNATURES:
         if re.match(signature, data, re.DOTALL):
             description = describe if isinstance(describe, str) else describe(data)
-            return Verdict(description, mime_type, charset)
+            return FileType(description, mime_type, charset)
     if charset == "binary":
-        return Verdict("data", _UNKNOWN)
+        return FileType("data", _UNKNOWN)
     if structured := _json(data) or _csv(text):
-        return Verdict(*structured, charset)
+        return FileType(*structured, charset)
     mime_type, template = _syntax(text[:_SYNTAX_SAMPLE])
     remarks = _remarks(text) if "{}" in template else []
-    return Verdict(", ".join([template.replace("{}", encoding), *remarks]), mime_type, charset)
+    return FileType(", ".join([template.replace("{}", encoding), *remarks]), mime_type, charset)
 
 
 def _decoded(data: bytes) -> tuple[str, str, str]:

@@ -54,12 +54,12 @@ def du(context: Context) -> None:
         if context.operands:
             raise UsageError("file operands cannot be combined with --files0-from")
         words = names_in(context, source, b"\0")
-    survey = _Survey(context)
+    walker = _UsageWalker(context)
     total = _Usage()
     for word in words:
-        total.add(survey.measure(word))
+        total.add(walker.measure(word))
     if options.has("total"):
-        survey.show(total, "total")
+        walker.show(total, "total")
 
 
 @define
@@ -84,7 +84,7 @@ class _Level:
     own: _Usage
 
 
-class _Survey:
+class _UsageWalker:
     """Walks each operand, adding up and printing its sizes."""
 
     def __init__(self, context: Context) -> None:

@@ -1,7 +1,7 @@
 from openlore.commands.context import Context
 from openlore.commands.declare import command
 from openlore.commands.files._lists import names_in
-from openlore.commands.files._magic import SAMPLE_SIZE, Verdict, identify
+from openlore.commands.files._magic import SAMPLE_SIZE, FileType, identify
 from openlore.commands.files._quoting import columns, octal_escaped
 from openlore.commands.options import Option, Options, UsageError
 from openlore.vfs.errors import describe
@@ -40,13 +40,13 @@ def file(context: Context) -> None:
             name = "/dev/stdin" if word == "-" else show(word)
             padding = "" if options.has("no-pad") else " " * (widest - columns(name))
             label = name + "\0" * options.has("print0") + options.value("separator", ":") + padding
-            answer = _answer(context, word)
+            answer = _describe_file(context, word)
             context.print(answer if options.has("brief") else f"{label} {answer}")
 
 
-def _answer(context: Context, word: str) -> str:
+def _describe_file(context: Context, word: str) -> str:
     try:
-        return _worded(_examine(context, word), context.options)
+        return _format_type(_examine(context, word), context.options)
     except OSError as error:
         if context.options.has("E"):
             context.status = 1
@@ -54,27 +54,27 @@ def _answer(context: Context, word: str) -> str:
         return f"cannot open `{octal_escaped(word)}' ({describe(error)})"
 
 
-def _worded(verdict: Verdict, options: Options) -> str:
+def _format_type(file_type: FileType, options: Options) -> str:
     wants_type, wants_charset = (options.has("mime", key) for key in ("mime-type", "mime-encoding"))
     if wants_type and wants_charset:
-        return f"{verdict.mime_type}; charset={verdict.charset}"
+        return f"{file_type.mime_type}; charset={file_type.charset}"
     if wants_type:
-        return verdict.mime_type
-    return verdict.charset if wants_charset else verdict.description
+        return file_type.mime_type
+    return file_type.charset if wants_charset else file_type.description
 
 
-def _examine(context: Context, word: str) -> Verdict:
+def _examine(context: Context, word: str) -> FileType:
     if word != "-":
         follows = context.options.last_of("dereference", "no-dereference") == "dereference"
         node = context.view.lookup(context.path(word), follow=follows)
         if node.kind is Kind.LINK:
-            return Verdict(f"symbolic link to {octal_escaped(node.link_text())}", "inode/symlink")
+            return FileType(f"symbolic link to {octal_escaped(node.link_text())}", "inode/symlink")
         if node.kind is Kind.DIRECTORY:
-            return Verdict("directory", "inode/directory")
+            return FileType("directory", "inode/directory")
         if node.kind is Kind.DEVICE:
-            return Verdict("character special (1/3)", "inode/chardevice")
+            return FileType("character special (1/3)", "inode/chardevice")
         if node.kind is Kind.FILE and not node.stat().size:
-            return Verdict("empty", "inode/x-empty")
+            return FileType("empty", "inode/x-empty")
     sample = bytearray()
     with context.open(word) as reader:
         while len(sample) < SAMPLE_SIZE and (data := reader.read()):

@@ -2,7 +2,13 @@ import re
 
 from openlore.commands.context import Context
 from openlore.commands.declare import command
-from openlore.commands.files._ends import SHARED_OPTIONS, UNITS, Amount, Titles, titled_inputs
+from openlore.commands.files._head_tail import (
+    SHARED_OPTIONS,
+    UNITS,
+    Amount,
+    FileHeaders,
+    inputs_with_headers,
+)
 from openlore.commands.options import Option, OptionParser, UsageError
 from openlore.vfs.streams import CHUNK, Reader
 
@@ -15,7 +21,7 @@ _OPTIONS = (
 _PARSER = OptionParser(_OPTIONS)
 _OLD_FORM = re.compile(r"-([0-9]+)([bkm]?)([cl]?)([qvz]*)")
 # GNU head takes this much from a pipe at a time, and what it does not print is lost.
-_PIPE_BITE = 8192
+_PIPE_READ_SIZE = 8192
 
 
 @command(
@@ -28,12 +34,14 @@ _PIPE_BITE = 8192
     shows_content=True,
 )
 def head(context: Context) -> None:
-    context.options, context.operands = _PARSER.parse(_modernised(list(context.arguments)))
+    context.options, context.operands = _PARSER.parse(
+        _rewrite_obsolete_form(list(context.arguments))
+    )
     if number := context.options.value("NUM"):
         raise UsageError(f"invalid trailing option -- {number[0]} (use -n {number})")
     amount = Amount.given(context.options)
-    for _, reader in titled_inputs(
-        context, Titles(context), amount.count > 0 or amount.sign == "-"
+    for _, reader in inputs_with_headers(
+        context, FileHeaders(context), amount.count > 0 or amount.sign == "-"
     ):
         if amount.sign == "-":
             amount.hold_last(reader.chunks(), context.write)
@@ -41,7 +49,7 @@ def head(context: Context) -> None:
             _copy_start(context, reader, amount)
 
 
-def _modernised(arguments: list[str]) -> list[str]:
+def _rewrite_obsolete_form(arguments: list[str]) -> list[str]:
     old = _OLD_FORM.fullmatch(arguments[0]) if arguments else None
     if not old:
         return arguments
@@ -52,9 +60,9 @@ def _modernised(arguments: list[str]) -> list[str]:
 
 def _copy_start(context: Context, reader: Reader, amount: Amount) -> None:
     is_file = reader.size is not None
-    bite = CHUNK if is_file else _PIPE_BITE
+    read_size = CHUNK if is_file else _PIPE_READ_SIZE
     left = amount.count
-    while left and (data := reader.read(bite if amount.end else min(left, CHUNK))):
+    while left and (data := reader.read(read_size if amount.end else min(left, CHUNK))):
         found = amount.within(data)
         if found >= left:
             cut = amount.after_first(data, left)

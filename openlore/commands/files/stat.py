@@ -48,7 +48,7 @@ _KINDS = {
 
 
 @frozen
-class _Subject:
+class _FileInfo:
     word: str
     node: VirtualPath
     status: Stat
@@ -64,17 +64,17 @@ class _Subject:
         return "regular empty file" if empty else _KINDS[self.status.kind]
 
 
-_TEXTS: dict[str, Callable[[_Subject], str]] = {
+_TEXTS: dict[str, Callable[[_FileInfo], str]] = {
     "n": lambda file: file.word,
-    "N": _Subject.quoted_name,
-    "F": _Subject.kind_name,
+    "N": _FileInfo.quoted_name,
+    "F": _FileInfo.kind_name,
     "A": lambda file: mode_text(file.status),
     "m": lambda file: file.node.mount.at if file.node.mount else "/",
     "w": lambda file: "-",
     **dict.fromkeys("UG", lambda file: OWNER),
     **dict.fromkeys("xyz", lambda file: file.clock.format(FULL_ISO, file.status.mtime)),
 }
-_NUMBERS: dict[str, Callable[[_Subject], int]] = {
+_NUMBERS: dict[str, Callable[[_FileInfo], int]] = {
     "a": lambda file: file.status.permissions,
     "b": lambda file: disk_usage(file.status) // 512,
     "B": lambda file: 512,
@@ -126,14 +126,14 @@ def stat(context: Context) -> None:
         number = descriptor_named(path)
         if number is not None and (size := context.streams.reader(number).size) is not None:
             status = Stat(Kind.FILE, size)
-        file = _Subject(word, node, status, clock, quote)
+        file = _FileInfo(word, node, status, clock, quote)
         for found in _DIRECTIVE.finditer(template):
             context.write(_expand(found, file, escapes=given == "printf"))
         if given == "format":
             context.print()
 
 
-def _expand(found: re.Match[str], file: _Subject, escapes: bool) -> bytes:
+def _expand(found: re.Match[str], file: _FileInfo, escapes: bool) -> bytes:
     if found["text"]:
         text = encode(found["text"])
         return unescape(text, Escapes.PRINTF_FORMAT)[0] if escapes else text

@@ -5,7 +5,13 @@ from attrs import evolve
 
 from openlore.commands.context import Context, Failure
 from openlore.commands.declare import command
-from openlore.commands.files._ends import SHARED_OPTIONS, UNITS, Amount, Titles, titled_inputs
+from openlore.commands.files._head_tail import (
+    SHARED_OPTIONS,
+    UNITS,
+    Amount,
+    FileHeaders,
+    inputs_with_headers,
+)
 from openlore.commands.files._quoting import curly, quoted, quoted_if_needed
 from openlore.commands.options import Option, OptionParser
 from openlore.vfs.devices import descriptor_named
@@ -37,7 +43,7 @@ _SHORTEST_INTERVAL = 0.01
     shows_content=True,
 )
 def tail(context: Context) -> None:
-    options, context.operands = _PARSER.parse(_modernised(list(context.arguments)))
+    options, context.operands = _PARSER.parse(_rewrite_obsolete_form(list(context.arguments)))
     context.options = options
     if number := options.value("NUM"):
         raise Failure(f"option used in invalid context -- {number[0]} (use -n {number})")
@@ -49,9 +55,9 @@ def tail(context: Context) -> None:
     follows = options.has("follow", "F")
     if not (amount.count or amount.sign == "+" or follows):
         return
-    titles = Titles(context)
+    headers = FileHeaders(context)
     offsets = dict.fromkeys(context.operands if options.has("retry", "F") else (), 0)
-    for word, reader in titled_inputs(context, titles):
+    for word, reader in inputs_with_headers(context, headers):
         if amount.sign == "+":
             _copy_from(context, reader, amount)
         else:
@@ -64,10 +70,10 @@ def tail(context: Context) -> None:
     while follows and offsets:
         context.runtime.sleep(interval)
         for word in list(offsets):
-            _catch_up(context, titles, word, offsets)
+            _print_appended(context, headers, word, offsets)
 
 
-def _modernised(arguments: list[str]) -> list[str]:
+def _rewrite_obsolete_form(arguments: list[str]) -> list[str]:
     rest = arguments[1:]
     files = rest[1:] if rest[:1] == ["--"] else rest
     old = _OLD_FORM.fullmatch(arguments[0]) if arguments else None
@@ -128,7 +134,9 @@ def _offset_of_end(reader: Reader, size: int, amount: Amount) -> int:
     return 0
 
 
-def _catch_up(context: Context, titles: Titles, word: str, offsets: dict[str, int]) -> None:
+def _print_appended(
+    context: Context, headers: FileHeaders, word: str, offsets: dict[str, int]
+) -> None:
     try:
         reader = context.open(word)
     except OSError as error:
@@ -143,7 +151,7 @@ def _catch_up(context: Context, titles: Titles, word: str, offsets: dict[str, in
             offsets[word] = 0
         reader.seek(offsets[word])
         for data in reader.chunks():
-            if titles.last != word:
-                titles.show(word)
+            if headers.last != word:
+                headers.show(word)
             context.write(data)
             offsets[word] += len(data)

@@ -4,9 +4,9 @@ from itertools import pairwise
 from openlore.base.text import encode
 from openlore.commands.context import Context, Failure
 from openlore.commands.declare import command
-from openlore.commands.files._branches import UNOPENED, Branch, Grower, from_paths
-from openlore.commands.files._drawing import Drawing, Tally, descend
 from openlore.commands.files._lists import names_in
+from openlore.commands.files._tree_entries import UNOPENED, TreeBuilder, TreeEntry, from_paths
+from openlore.commands.files._tree_output import TreeCounts, TreeFormatter, walk_entries
 from openlore.commands.options import Option, OptionParser
 from openlore.vfs.errors import describe
 
@@ -79,19 +79,19 @@ def tree(context: Context) -> None:
     ]
     context.options, context.operands = _PARSER.parse(arguments)
     options = context.options
-    grower, drawing, tally = Grower(context), Drawing(context), Tally()
+    builder, formatter, counts = TreeBuilder(context), TreeFormatter(context), TreeCounts()
     roots = [_root(context, word) for word in context.operands or ["."]]
     for root in roots:
         if root.is_directory:
-            grower.grow(root)
+            builder.build(root)
         # An empty starting directory is not counted, nor a missing one.
         if root.children or (root.problem and root.node):
-            for branch, _ in descend(root):
-                tally.directories += branch.is_directory
-                tally.files += not branch.is_directory
-        tally.size += root.contents_size
-    forms = {"J": drawing.as_json, "X": drawing.as_xml, None: drawing.as_lines}
-    text = "".join(forms[options.last_of("J", "X")](roots, tally))
+            for entry, _ in walk_entries(root):
+                counts.directories += entry.is_directory
+                counts.files += not entry.is_directory
+        counts.size += root.contents_size
+    forms = {"J": formatter.as_json, "X": formatter.as_xml, None: formatter.as_lines}
+    text = "".join(forms[options.last_of("J", "X")](roots, counts))
     if (target := options.value("o")) is None:
         context.write(text)
         return
@@ -102,7 +102,7 @@ def tree(context: Context) -> None:
         raise Failure(f"invalid filename '{target}': {describe(error)}") from None
 
 
-def _root(context: Context, word: str) -> Branch:
+def _root(context: Context, word: str) -> TreeEntry:
     if context.options.has("fromfile"):
         return from_paths(word, names_in(context, "-" if word == "." else word, b"\n"))
     path = word.rstrip("/") or word
@@ -110,7 +110,7 @@ def _root(context: Context, word: str) -> Branch:
         node = context.view.lookup(context.path(word))
     except OSError:
         context.status = 2
-        return Branch(word, path, False, problem=UNOPENED)
-    return Branch(
+        return TreeEntry(word, path, False, problem=UNOPENED)
+    return TreeEntry(
         word, path, node.is_directory, node, problem="" if node.is_directory else UNOPENED
     )

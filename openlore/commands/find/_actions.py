@@ -7,8 +7,8 @@ from openlore.commands.context import Context, Failure
 from openlore.commands.files._metadata import disk_usage, link_count, mode_text
 from openlore.commands.files._quoting import curly, escaped
 from openlore.commands.files._times import LISTING_STYLE
+from openlore.commands.find._command_limits import BROKEN_PIPE, COMMAND_SIZE, argument_size
 from openlore.commands.find._printf import compile_format
-from openlore.commands.find._running import BROKEN_PIPE, COMMAND_SIZE, argument_size
 from openlore.commands.find._search import Primaries, Quit, Search, Test, Visit
 from openlore.commands.writing._asking import agrees
 from openlore.vfs.source import OWNER, Kind
@@ -120,7 +120,7 @@ def _execute(search: Search, word: str) -> Test:
         raise Failure(f"invalid argument `;' to `{word}'")
 
     def act(visit: Visit) -> bool:
-        directory, path = _place(search, word, visit)
+        directory, path = _exec_location(search, word, visit)
         filled = [argument.replace(_PLACEHOLDER, path) for argument in argv]
         if asks and not agrees(search.context, f"< {argv[0]} ... {visit.path} > ? "):
             return False
@@ -138,7 +138,7 @@ def _succeeds(
     return status == 0
 
 
-def _place(search: Search, word: str, visit: Visit) -> tuple[str | None, str]:
+def _exec_location(search: Search, word: str, visit: Visit) -> tuple[str | None, str]:
     """Return the directory to run a command in (None for the current one) and the path from it."""
     if not word.endswith("dir"):
         return None, visit.path
@@ -171,7 +171,7 @@ class _Batch:
             search.level_finishers.append(self._run)
 
     def add(self, visit: Visit) -> bool:
-        directory, path = _place(self._search, self._word, visit)
+        directory, path = _exec_location(self._search, self._word, visit)
         size = argument_size(path)
         if directory != self._directory or size > self._room:
             self._run()

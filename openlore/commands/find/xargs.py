@@ -7,8 +7,8 @@ from openlore.base.text import encode
 from openlore.commands.context import Context, Failure
 from openlore.commands.declare import command
 from openlore.commands.files._quoting import quoted, quoted_if_needed
+from openlore.commands.find._command_limits import BROKEN_PIPE, COMMAND_SIZE, argument_size
 from openlore.commands.find._items import Item, UnmatchedQuote, delimited, unquoted
-from openlore.commands.find._running import BROKEN_PIPE, COMMAND_SIZE, argument_size
 from openlore.commands.options import Option, Options
 from openlore.shell.syntax.escapes import Escapes, unescape
 from openlore.vfs.errors import describe

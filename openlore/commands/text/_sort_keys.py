@@ -65,13 +65,15 @@ class Key:
 
         Group 2 ends where the key starts, and group 1 ends where the key ends.
         """
-        start = _reach(self.start, self.start.character - 1, separator)
+        start = _position_pattern(self.start, self.start.character - 1, separator)
         if self.end is None:
             end = b".*"
         elif self.end.character:
-            end = _reach(self.end, self.end.character, separator)
+            end = _position_pattern(self.end, self.end.character, separator)
         else:
-            end = _reach(evolve(self.end, skip_blanks=False), 0, separator) + _field(separator)
+            end = _position_pattern(evolve(self.end, skip_blanks=False), 0, separator) + _field(
+                separator
+            )
         return re.compile(b"(?=(%b))(%b)" % (end, start), re.DOTALL)
 
     def values(self, lines: list[bytes], separator: bytes | None, salt: bytes) -> Sequence[Any]:
@@ -114,7 +116,7 @@ def _field(separator: bytes | None) -> bytes:
     return rb"[ \t\n]*[^ \t\n]*" if separator is None else b"[^%b]*" % re.escape(separator)
 
 
-def _reach(position: Position, characters: int, separator: bytes | None) -> bytes:
+def _position_pattern(position: Position, characters: int, separator: bytes | None) -> bytes:
     pattern = b""
     if position.field > 1:
         step = _field(separator) + (b"" if separator is None else re.escape(separator) + b"?")

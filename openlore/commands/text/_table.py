@@ -56,7 +56,7 @@ def forest(rows: list[Row], id_index: int, parent_index: int) -> list[Node]:
     return [node for number, node in enumerate(nodes) if number not in parents]
 
 
-def drawn(roots: list[Node], index: int) -> Iterator[Row]:
+def tree_rows(roots: list[Node], index: int) -> Iterator[Row]:
     """The rows in tree order, with branches drawn in the column at `index`."""
     pending = [(root, "", "") for root in reversed(roots)]
     while pending:
@@ -102,9 +102,9 @@ def fit(columns: Sequence[Column], rows: list[Row], room: int) -> None:
             regained = max(0, min(-excess, full[column.index] - column.width))
             column.width += regained
             excess += regained
-    yielding = [column for column in columns if column.truncates or column.wraps]
-    while excess > 0 and (yielding := [each for each in yielding if each.width > _least(each)]):
-        for column in yielding[:excess]:
+    shrinkable = [column for column in columns if column.truncates or column.wraps]
+    while excess > 0 and (shrinkable := [each for each in shrinkable if each.width > _least(each)]):
+        for column in shrinkable[:excess]:
             column.width -= 1
             excess -= 1
     if excess < 0 and not columns[-1].right:
@@ -131,7 +131,7 @@ def _row_lines(columns: Sequence[Column], row: Row, separator: str) -> Iterator[
         for position, (column, cell) in enumerate(zip(columns, cells, strict=True), 1):
             rest, last = "", position == len(columns)
             if (column.truncates or column.wraps) and width_of(cell) > column.width:
-                cell, rest = _divided(cell, column.width)
+                cell, rest = _split_at_width(cell, column.width)
             rests.append("" if column.truncates else rest)
             padding = column.width - width_of(cell)
             if column.right and cell:
@@ -146,7 +146,7 @@ def _row_lines(columns: Sequence[Column], row: Row, separator: str) -> Iterator[
             return
 
 
-def _divided(text: str, width: int) -> tuple[str, str]:
+def _split_at_width(text: str, width: int) -> tuple[str, str]:
     used = 0
     for offset, char in enumerate(text):
         used += width_of(char)

@@ -61,7 +61,9 @@ def column(context: Context) -> None:
     ]
     if not entries:
         return
-    lines = _tabled(entries, options, width) if is_table else _listed(entries, options, width)
+    lines = (
+        _table_lines(entries, options, width) if is_table else _list_lines(entries, options, width)
+    )
     for piece in batched_lines(map(encode, lines)):
         context.write(piece)
     if is_table:
@@ -80,7 +82,7 @@ def _check(options: Options, is_table: bool) -> None:
         raise Failure("option --table-columns required for --json")
 
 
-def _listed(entries: list[str], options: Options, width: int) -> Iterator[str]:
+def _list_lines(entries: list[str], options: Options, width: int) -> Iterator[str]:
     stops = max(map(width_of, entries)) // 8 + 1
     across = max(width // (stops * 8), 1)
     down = -(-len(entries) // across)
@@ -110,7 +112,7 @@ def _words_and_rest(entry: str, count: int) -> Row:
     return [word[0] for word in words] + [rest] * bool(rest)
 
 
-def _tabled(entries: list[str], options: Options, width: int) -> Iterator[str]:
+def _table_lines(entries: list[str], options: Options, width: int) -> Iterator[str]:
     rows = _rows(entries, options)
     names = [name for name in options.value("table-columns", "").split(",") if name]
     count = max(len(names), *map(len, rows))
@@ -128,7 +130,7 @@ def _tabled(entries: list[str], options: Options, width: int) -> Iterator[str]:
             for key in ("tree", "tree-id", "tree-parent")
         )
         roots = _table.forest(rows, identity, parent)
-        rows = list(_table.drawn(roots, tree))
+        rows = list(_table.tree_rows(roots, tree))
     if options.has("json"):
         if any(column.name is None for column in shown):
             raise Failure(f"for JSON the name of the column {len(names) + 1} is required")

@@ -8,7 +8,7 @@ from openlore.commands.context import Context, Failure
 from openlore.commands.declare import command
 from openlore.commands.options import Option, Options
 from openlore.commands.text._common import bare_lines, batched_lines
-from openlore.commands.text._filling import Word, fill, has_full_stop
+from openlore.commands.text._line_breaking import Word, fill, has_full_stop
 
 _WORD = re.compile(rb"(.\S*)([ \t]*)", re.DOTALL)
 _WIDEST = 2500

@@ -22,7 +22,7 @@ _RANGE = re.compile(r"([0-9]{1,18})-([0-9]{1,18})")
 _ALL = 2**63 - 1
 
 
-class _Dice:
+class _RandomSource:
     """Makes uniform random choices from a byte source.
 
     It wastes no bits, so a given `--random-source` gives the same order as in GNU shuf.
@@ -84,16 +84,16 @@ def shuf(context: Context) -> None:
         raise UsageError("cannot combine -e and -i options")
     with ExitStack() as stack:
         source = options.value("random-source")
-        dice = _Dice(
+        rng = _RandomSource(
             stack.enter_context(open_or_fail(context, source)).read if source else os.urandom
         )
-        items = _items(context, dice, wanted)
+        items = _items(context, rng, wanted)
         if not options.has("repeat"):
-            order = dice.permutation(len(items), wanted)
+            order = rng.permutation(len(items), wanted)
         elif wanted and not items:
             raise Failure("no lines to repeat")
         else:
-            order = (dice.below(len(items)) for _ in range(wanted))
+            order = (rng.below(len(items)) for _ in range(wanted))
         chosen = (items[index] for index in order)
         lines = (item if isinstance(item, bytes) else b"%d" % item for item in chosen)
         write_to(context, options.value("output"), batched_lines(lines, line_end(context)))
@@ -105,7 +105,7 @@ def _line_count(text: str) -> int:
     return int(text)
 
 
-def _items(context: Context, dice: _Dice, wanted: int) -> Sequence[bytes | int]:
+def _items(context: Context, rng: _RandomSource, wanted: int) -> Sequence[bytes | int]:
     options = context.options
     if options.has("echo"):
         return [encode(word) for word in context.operands]
@@ -121,5 +121,5 @@ def _items(context: Context, dice: _Dice, wanted: int) -> Sequence[bytes | int]:
     with open_or_fail(context, word) as reader:
         lines = bare_lines(reader, line_end(context))
         if reader.size is None and options.has("head-count") and not options.has("repeat"):
-            return dice.sample(lines, wanted)
+            return rng.sample(lines, wanted)
         return list(lines)

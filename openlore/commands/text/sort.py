@@ -245,7 +245,7 @@ def _underlined(lines: list[bytes], order: _Order) -> Iterator[bytes]:
     for line in lines:
         yield line.replace(b"\t", b">")
         spans = [
-            _used(key, line, match.end(), match.end(1))
+            _compared_span(key, line, match.end(), match.end(1))
             for key, pattern in patterns
             if (match := pattern.match(line))
         ]
@@ -256,7 +256,7 @@ def _underlined(lines: list[bytes], order: _Order) -> Iterator[bytes]:
             yield b" " * len(decode(line[:start])) + (marks or b"^ no match for key")
 
 
-def _used(key: Key, line: bytes, start: int, stop: int) -> tuple[int, int]:
+def _compared_span(key: Key, line: bytes, start: int, stop: int) -> tuple[int, int]:
     """Return the span that --debug underlines. Numbers and months use only a key's start."""
     if not key.letters & set("nghM"):
         return start, stop

@@ -63,10 +63,10 @@ def split(context: Context) -> None:
             name = prefix + suffix + ending
             if context.path(name) == context.path(source):
                 raise Failure(f"'{name}' would overwrite input; aborting")
-            _deliver(context, name, piece)
+            _write_piece(context, name, piece)
 
 
-def _deliver(context: Context, name: str, piece: bytes) -> None:
+def _write_piece(context: Context, name: str, piece: bytes) -> None:
     script = context.options.value("filter")
     if context.options.has("verbose"):
         context.print(f"executing with FILE={name}" if script else f"creating file '{name}'")
@@ -136,7 +136,7 @@ def _suffixes(options: Options, total: int) -> Iterator[str]:
     if length > _LONGEST_SUFFIX:
         raise Failure(f"invalid suffix length: '{length}'")
     if not (length or total or start):
-        return _growing(alphabet)
+        return _unbounded_suffixes(alphabet)
     highest = total + (first if first < total else 0)
     needed = next(digits for digits in count(1) if len(alphabet) ** digits >= highest)
     if 0 < length < needed:
@@ -150,7 +150,7 @@ def _suffixes(options: Options, total: int) -> Iterator[str]:
     return (format(number, layout) for number in range(first, len(alphabet) ** length))
 
 
-def _growing(alphabet: str) -> Iterator[str]:
+def _unbounded_suffixes(alphabet: str) -> Iterator[str]:
     """Yield suffixes without end, in sorted order: aa to yz, then zaaa to zyzz, and so on."""
     for extra in count():
         for letters in product(alphabet[:-1], *[alphabet] * (extra + 1)):

@@ -35,7 +35,7 @@ def test_the_hint_is_true_however_often_the_client_retries(traffic, clock):
 
 @pytest.mark.parametrize("address", ["127.0.0.1", "::1", "::ffff:127.0.0.1", "10.0.0.1", ""])
 def test_loopback_and_proxies_are_exempt(traffic, address):
-    assert traffic.limited_as(address) is None
+    assert traffic.limit_key(address) is None
 
 
 def test_memory_is_bounded_and_given_back(traffic, clock):

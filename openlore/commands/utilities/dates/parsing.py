@@ -151,7 +151,7 @@ def _minutes_east(tokens: list[_Token]) -> int:
 
 
 @define
-class _Description:
+class _DateParts:
     """The parts of a date parsed so far. Each group of `_ITEM` has a method of the same name."""
 
     year: int | None = None
@@ -278,7 +278,7 @@ def parse_date(text: str, zone: tzinfo = UTC, now: int | None = None) -> int:
     kinds = "".join(token.kind for token in tokens)
     if re.fullmatch("@[nsfg]", kinds):
         return _signed(tokens[1], BILLION)
-    description = _Description()
+    description = _DateParts()
     position = 0
     while position < len(tokens):
         item = _ITEM.match(kinds, position)

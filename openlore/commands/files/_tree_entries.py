@@ -20,7 +20,7 @@ UNOPENED = "error opening dir"
 
 
 @define
-class Branch:
+class TreeEntry:
     """A file or directory in the output of `tree`."""
 
     name: str
@@ -29,7 +29,7 @@ class Branch:
     is_directory: bool
     #: None for a path that `--fromfile` read, or that is missing.
     node: VirtualPath | None = None
-    children: list["Branch"] = field(factory=list)
+    children: list["TreeEntry"] = field(factory=list)
     #: Why it was not opened.
     problem: str = ""
     #: The bytes in all that is shown below it, for `--du`.
@@ -50,18 +50,18 @@ class Branch:
         return self.status.size + self.contents_size
 
 
-_ORDERS: dict[str, Callable[[Branch], Any]] = {
-    "name": lambda branch: 0,
-    "version": lambda branch: version_key(encode(branch.name)),
-    "size": lambda branch: -branch.size,
-    "mtime": lambda branch: branch.status.mtime,
-    "ctime": lambda branch: branch.status.mtime,
+_ORDERS: dict[str, Callable[[TreeEntry], Any]] = {
+    "name": lambda entry: 0,
+    "version": lambda entry: version_key(encode(entry.name)),
+    "size": lambda entry: -entry.size,
+    "mtime": lambda entry: entry.status.mtime,
+    "ctime": lambda entry: entry.status.mtime,
 }
 _ORDER_FLAGS = {"v": "version", "t": "mtime", "c": "ctime"}
 
 
-def from_paths(name: str, paths: Iterable[str]) -> Branch:
-    root = Branch(name, name, True)
+def from_paths(name: str, paths: Iterable[str]) -> TreeEntry:
+    root = TreeEntry(name, name, True)
     known = {name: root}
     for path in paths:
         parent = root
@@ -69,7 +69,7 @@ def from_paths(name: str, paths: Iterable[str]) -> Branch:
             parent.is_directory = True
             inner = joined(parent.path, part)
             if inner not in known:
-                known[inner] = Branch(part, inner, False)
+                known[inner] = TreeEntry(part, inner, False)
                 parent.children.append(known[inner])
             parent = known[inner]
         parent.is_directory |= path.endswith(("/", "/\r"))
@@ -85,7 +85,7 @@ def _rules(lines: list[str]) -> list[Rule]:
     return [rule for rule in rules if rule]
 
 
-class Grower:
+class TreeBuilder:
     """Reads directories into a tree of entries, applying the filter and sort options."""
 
     def __init__(self, context: Context) -> None:
@@ -109,91 +109,91 @@ class Grower:
         #: The rules of each directory's .gitignore, by its path as shown.
         self._git_rules: dict[str, list[Rule]] = {}
 
-    def grow(self, root: Branch) -> None:
+    def build(self, root: TreeEntry) -> None:
         """Fill in all that is to be shown below `root`."""
         self._git_rules = {joined(root.path, ""): list(self._given_rules)}
         opened = []
         pending = [(root, 1)]
         while pending:
-            branch, depth = pending.pop()
-            branch.children = (
-                self._open(branch, depth == 1) if depth <= (self._depth or depth) else []
+            entry, depth = pending.pop()
+            entry.children = (
+                self._open(entry, depth == 1) if depth <= (self._depth or depth) else []
             )
-            opened.append(branch)
-            pending += [(c, depth + 1) for c in reversed(branch.children) if c.is_directory]
-        for branch in reversed(opened):
+            opened.append(entry)
+            pending += [(c, depth + 1) for c in reversed(entry.children) if c.is_directory]
+        for entry in reversed(opened):
             if "prune" in self._has and "d" not in self._has:
-                branch.children = [child for child in branch.children if self._survives(child)]
+                entry.children = [child for child in entry.children if self._kept_by_prune(child)]
             if "du" in self._has:
-                branch.contents_size = sum(child.size for child in branch.children)
-            self._sort(branch.children)
+                entry.contents_size = sum(child.size for child in entry.children)
+            self._sort(entry.children)
 
-    def _open(self, branch: Branch, is_root: bool) -> list[Branch]:
-        children = branch.children
-        if branch.node:
-            directory = branch.node.follow()
-            if directory is not branch.node and "l" not in self._has:
+    def _open(self, entry: TreeEntry, is_root: bool) -> list[TreeEntry]:
+        children = entry.children
+        if entry.node:
+            directory = entry.node.follow()
+            if directory is not entry.node and "l" not in self._has:
                 return []
-            if directory is not branch.node and directory.path in self._entered:
-                branch.problem = "recursive, not followed"
+            if directory is not entry.node and directory.path in self._entered:
+                entry.problem = "recursive, not followed"
                 return []
             self._entered.add(directory.path)
             try:
                 children = [
-                    Branch(n.name, joined(branch.path, n.name), n.follow().is_directory, n)
+                    TreeEntry(n.name, joined(entry.path, n.name), n.follow().is_directory, n)
                     for n in directory.children()
                 ]
-                self._read_gitignore(branch, children)
+                self._read_gitignore(entry, children)
             except OSError:
-                branch.problem = UNOPENED
+                entry.problem = UNOPENED
                 return []
-        takes_all = "P" not in self._has or (not is_root and self._is_matched_directory(branch))
-        children = [child for child in children if self._admits(child, takes_all)]
+        takes_all = "P" not in self._has or (not is_root and self._is_matched_directory(entry))
+        children = [child for child in children if self._is_shown(child, takes_all)]
         if 0 < self._limit < len(children):
-            branch.problem = f"{len(children)} entries exceeds filelimit, not opening dir"
+            entry.problem = f"{len(children)} entries exceeds filelimit, not opening dir"
             return []
         return children
 
-    def _admits(self, branch: Branch, takes_all: bool) -> bool:
-        hides_dots = "a" not in self._has and branch.name not in (".", "..")
-        if self._unwanted(branch) or (branch.name.startswith(".") and hides_dots):
+    def _is_shown(self, entry: TreeEntry, takes_all: bool) -> bool:
+        hides_dots = "a" not in self._has and entry.name not in (".", "..")
+        if self._unwanted(entry) or (entry.name.startswith(".") and hides_dots):
             return False
-        if self._is_gitignored(branch):
+        if self._is_gitignored(entry):
             return False
-        return branch.is_directory or ("d" not in self._has and (takes_all or self._wanted(branch)))
+        return entry.is_directory or ("d" not in self._has and (takes_all or self._wanted(entry)))
 
-    def _read_gitignore(self, parent: Branch, children: list[Branch]) -> None:
+    def _read_gitignore(self, parent: TreeEntry, children: list[TreeEntry]) -> None:
         for child in children if "gitignore" in self._has else ():
             if child.name == ".gitignore" and child.node and not child.is_directory:
                 with child.node.open() as reader:
                     rules = _rules(decode(reader.read_all()).splitlines())
                 self._git_rules.setdefault(joined(parent.path, ""), []).extend(rules)
 
-    def _is_gitignored(self, branch: Branch) -> bool:
+    def _is_gitignored(self, entry: TreeEntry) -> bool:
         """Whether .gitignore rules exclude the entry. The nearest file with a match decides."""
         for prefix, rules in reversed(self._git_rules.items()):
-            inner = branch.path.removeprefix(prefix)
-            if inner != branch.path and (rule := last_match(rules, inner, branch.is_directory)):
+            inner = entry.path.removeprefix(prefix)
+            if inner != entry.path and (rule := last_match(rules, inner, entry.is_directory)):
                 return not rule.negated
         return False
 
-    def _is_matched_directory(self, branch: Branch) -> bool:
-        return "matchdirs" in self._has and self._wanted(branch)
+    def _is_matched_directory(self, entry: TreeEntry) -> bool:
+        return "matchdirs" in self._has and self._wanted(entry)
 
-    def _survives(self, branch: Branch) -> bool:
-        is_empty = branch.is_directory and not (branch.children or branch.link)
-        return not is_empty or self._is_matched_directory(branch)
+    def _kept_by_prune(self, entry: TreeEntry) -> bool:
+        is_empty = entry.is_directory and not (entry.children or entry.link)
+        return not is_empty or self._is_matched_directory(entry)
 
-    def _sort(self, branches: list[Branch]) -> None:
+    def _sort(self, entries: list[TreeEntry]) -> None:
         if "U" in self._has:
             return
-        branches.sort(key=lambda branch: (self._order(branch), encode(branch.name)))
+        entries.sort(key=lambda entry: (self._order(entry), encode(entry.name)))
         if "r" in self._has:
-            branches.reverse()
+            entries.reverse()
         if self._first:
-            branches.sort(key=lambda branch: branch.is_directory != (self._first == "dirsfirst"))
+            entries.sort(key=lambda entry: entry.is_directory != (self._first == "dirsfirst"))
 
-    def _matcher(self, patterns: list[str]) -> Callable[[Branch], bool]:
+    def _matcher(self, patterns: list[str]) -> Callable[[TreeEntry], bool]:
         """Compile -P or -I patterns to a test.
 
         `|` separates alternatives, and one that ends in a slash matches only directories.
@@ -204,7 +204,7 @@ class Grower:
             for pattern in patterns
             for text in pattern.split("|")
         ]
-        return lambda branch: any(
-            (branch.is_directory or not directories_only) and glob.matches(branch.name)
+        return lambda entry: any(
+            (entry.is_directory or not directories_only) and glob.matches(entry.name)
             for directories_only, glob in globs
         )

@@ -74,7 +74,7 @@ class Amount:
         return data[cut:]
 
 
-class Titles:
+class FileHeaders:
     """Prints the `==> NAME <==` header before each file, when the options call for it."""
 
     def __init__(self, context: Context) -> None:
@@ -90,20 +90,20 @@ class Titles:
         self.last = word
 
 
-def titled_inputs(
-    context: Context, titles: Titles, reads: bool = True
+def inputs_with_headers(
+    context: Context, headers: FileHeaders, reads: bool = True
 ) -> Iterator[tuple[str, Reader]]:
     """Open each operand and print its header. A directory is an error only if `reads` is true."""
     for word in context.operands or ["-"]:
         try:
             reader = context.open(word)
         except IsADirectoryError as error:
-            titles.show(word)
+            headers.show(word)
             if reads:
                 context.error(f"error reading {quoted(word)}", error)
         except OSError as error:
             context.error(f"cannot open {quoted(word)} for reading", error)
         else:
             with reader:
-                titles.show(word)
+                headers.show(word)
                 yield word, reader

@@ -2,7 +2,7 @@ import pytest
 
 from openlore.base.version import VERSION
 from openlore.commands.utilities.clear import clear
-from openlore.commands.utilities.facts import hostname, id_, nproc, uname, version, whoami
+from openlore.commands.utilities.system_info import hostname, id_, nproc, uname, version, whoami
 from openlore.shell.call import Host, ServerInfo
 from support.commands import run_command
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from openlore.commands.awk import nodes
 from openlore.commands.awk.channels import BUFFERED_PARTS
-from openlore.commands.awk.compiler import Code, Compiler, Kind, failing
+from openlore.commands.awk.compiler import Code, Compiler, Kind, deferred_error
 from openlore.commands.awk.errors import ProgramError
 from openlore.commands.awk.string_functions import formatter
 from openlore.commands.awk.usage import WHOLE_RECORD
@@ -15,7 +15,7 @@ PRINT_RECORD = nodes.Print(False, (), None, 1)
 
 def _print(compiler: Compiler, node: nodes.Print) -> Code:
     if node.formatted and not node.arguments:
-        return Code(Kind.EFFECT, failing("printf: no arguments", node.line))
+        return Code(Kind.EFFECT, deferred_error("printf: no arguments", node.line))
     if node.formatted:
         text = formatter(compiler, node.arguments, node.line)
     else:
