@@ -3,11 +3,16 @@
 import os
 from collections.abc import Mapping
 from enum import Enum
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from attrs import evolve, field, frozen
 
 from openlore.base.config.settings import ConflictPolicy, FileRules
 from openlore.vfs.source import below, join
+
+if TYPE_CHECKING:
+    from openlore.access.accounts.workspace_access import WorkspaceAccess
 
 DEFAULT_PUBLISH_SIZE = 2_621_440
 
@@ -100,8 +105,10 @@ class DocsetGrant:
         return self.grant is AccessLevel.WRITE or self.docset.inbox is not None
 
 
-@frozen
+@frozen(eq=False)
 class Rights:
+    """All that one caller may do. Compared by identity, so that it can be a cache's key."""
+
     holdings: tuple[DocsetGrant, ...] = ()
     capabilities: frozenset[str] = frozenset()
     home_docset: str | None = None
@@ -110,20 +117,27 @@ class Rights:
     recognised: bool = False
     #: What a directory wants its own feature to know, such as a session's project.
     details: Mapping[str, object] = field(factory=dict)
+    #: Server features that enable commands. Unlike capabilities, they satisfy no approval rule.
+    features: frozenset[str] = frozenset()
+    #: None on a server without workspaces.
+    workspace: "WorkspaceAccess | None" = None
+    #: The path of the ingested source that an agent should search first.
+    default_source: str | None = None
 
-    @property
+    @cached_property
     def home(self) -> str | None:
         homes = (each.docset for each in self.holdings if each.docset.name == self.home_docset)
         return next((docset.path for docset in homes), None)
 
-    @property
+    @cached_property
     def writes(self) -> bool:
         return any(holding.writes for holding in self.holdings)
 
-    @property
+    @cached_property
     def abilities(self) -> frozenset[str]:
         """What unlocks commands declared with `needs`."""
-        names = {capability.partition("@")[0] for capability in self.capabilities} - {"write"}
+        held = {capability.partition("@")[0] for capability in self.capabilities}
+        names = (held | self.features) - {"write"}
         if not self.writes:
             return frozenset(names - {"spawn"})
         return frozenset({"write", *names})
