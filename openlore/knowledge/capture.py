@@ -8,12 +8,12 @@ from typing import Any
 
 from attrs import frozen
 
+from openlore.base.redaction import mask_likely_secrets
 from openlore.knowledge.entries import iso_time, join_tags, one_line, shortened, tidy
 from openlore.knowledge.errors import KnowledgeError, ModelError
 from openlore.knowledge.files import Json, append_log
 from openlore.knowledge.levels import INDIVIDUAL, Level, find_level
 from openlore.knowledge.models import Generator, embedder_for, generator_for
-from openlore.knowledge.redaction import redact
 from openlore.knowledge.scope import Project
 from openlore.knowledge.search import keys_by_words, search
 from openlore.knowledge.transcript import read_turns, windows
@@ -59,10 +59,14 @@ class Candidate:
     def read(cls, item: dict[str, Any]) -> "Candidate":
         def text(name: str) -> str:
             value = item.get(name)
-            return redact(str(value)).strip() if type(value) in (str, int) else ""
+            return mask_likely_secrets(str(value)).strip() if type(value) in (str, int) else ""
 
         tags = item.get("tags")
-        listed = redact(",".join(map(str, tags))) if isinstance(tags, list) else text("tags")
+        listed = (
+            mask_likely_secrets(",".join(map(str, tags)))
+            if isinstance(tags, list)
+            else text("tags")
+        )
         names = ("suggested_level", "negate_key", "negate_reason")
         return cls(text("key"), tidy(text("value")), join_tags(listed), *map(text, names))
 
@@ -111,7 +115,10 @@ class _Capture:
     def _known(self, window: str) -> dict[str, str]:
         found = search(self._project, window, 10, hurry=5).found
         room = self._generator.prompt_room // 40
-        return {x.entry.key: shortened(one_line(redact(x.entry.value)), room) for x in found}
+        return {
+            x.entry.key: shortened(one_line(mask_likely_secrets(x.entry.value)), room)
+            for x in found
+        }
 
     def _ask(self, window: str, known: dict[str, str], seconds: float) -> list[Candidate]:
         levels = [level for level in self._project.config.levels if level.writable]

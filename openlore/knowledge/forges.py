@@ -9,7 +9,7 @@ from urllib.parse import quote, urlencode, urlsplit
 
 from attrs import field, frozen
 
-from openlore.knowledge.calls import Answer, call
+from openlore.base.http import RequestFailed, Response, request
 from openlore.knowledge.config import GitSettings
 from openlore.knowledge.entries import iso_time, one_line, shortened
 from openlore.knowledge.errors import KnowledgeError
@@ -67,16 +67,20 @@ class Forge:
         found = self._accepted(self._call(f"?{query}"), 200)
         return self._read(found[0] if isinstance(found, list) and found else None)
 
-    def _call(self, path: str, body: object = None) -> Answer:
+    def _call(self, path: str, body: object = None) -> Response:
         headers = {"Authorization": f"Bearer {self._token()}"}
         headers |= _GITHUB_HEADERS if self.kind == "GitHub" else {}
         repository = f"{quote(self.owner)}/{quote(self.repository)}"
-        return call(f"{self.api}/repos/{repository}/pulls{path}", body, headers, SECONDS)
+        url = f"{self.api}/repos/{repository}/pulls{path}"
+        try:
+            return request(url, body, headers=headers, seconds=SECONDS)
+        except RequestFailed as error:
+            raise KnowledgeError(str(error)) from None
 
-    def _accepted(self, answer: Answer, status: int) -> Any:
+    def _accepted(self, answer: Response, status: int) -> Any:
         if answer.status != status:
             raise KnowledgeError(f"{self.kind} answered {answer.status}: {_explain(answer)}")
-        return answer.body
+        return answer.json()
 
     def _read(self, body: object) -> PullRequest:
         match body:
@@ -130,8 +134,8 @@ def _token_from_gh(host: str) -> str:
     return "" if done.returncode else done.stdout.strip()
 
 
-def _explain(answer: Answer) -> str:
-    body = answer.body if isinstance(answer.body, dict) else {}
+def _explain(answer: Response) -> str:
+    body = reply if isinstance(reply := answer.json(), dict) else {}
     parts = [str(body.get("message") or "no reason given")]
     for error in body["errors"] if isinstance(body.get("errors"), list) else ():
         if isinstance(error, dict):
@@ -142,7 +146,7 @@ def _explain(answer: Answer) -> str:
     return f"{said} ({advice})" if advice else said
 
 
-def _rate_limit(answer: Answer, said: str) -> str | None:
+def _rate_limit(answer: Response, said: str) -> str | None:
     if answer.status not in (403, 429):
         return None
     wait, reset = (answer.headers.get(name, "") for name in ("retry-after", "x-ratelimit-reset"))

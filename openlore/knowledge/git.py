@@ -6,39 +6,26 @@ another file of this machine.
 
 import hashlib
 import os
-import signal
-import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 
 from attrs import frozen
 
-from openlore.knowledge.entries import one_line
+from openlore.base.git import GitError, run_git
 from openlore.knowledge.errors import KnowledgeError
 from openlore.knowledge.files import locked, user_path
-from openlore.knowledge.levels import Level, without_passwords
+from openlore.knowledge.levels import Level
 
 CLONE_SECONDS = 300
 FETCH_SECONDS = 120
 
 _TIP = "refs/heads/synced"
-# Set when we are run from a git hook, and meant for that repository.
-_FOREIGN = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
-_UNATTENDED = {
-    "GIT_TERMINAL_PROMPT": "0",
-    "GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh",
-    "GIT_LITERAL_PATHSPECS": "1",
-}
 _STAND_IN = {
     f"GIT_{role}_{field}": value
     for role in ("AUTHOR", "COMMITTER")
     for field, value in (("NAME", "lore-agent"), ("EMAIL", "lore-agent@localhost"))
 }
-
-
-class GitError(KnowledgeError):
-    pass
 
 
 @frozen
@@ -92,7 +79,7 @@ class Mirror:
             start = output.index(b"\n", at) + 1
             size = output[at:start].split()[-1]
             if not size.isdigit():
-                raise GitError(f"the copy in {self.path} is damaged; remove that folder")
+                raise KnowledgeError(f"the copy in {self.path} is damaged; remove that folder")
             contents[blob], at = output[start : start + int(size)], start + int(size) + 1
         return contents
 
@@ -114,7 +101,7 @@ class Mirror:
     def contains(self, commit: str, ancestor: str) -> bool:
         try:
             self._git("merge-base", "--is-ancestor", ancestor, commit)
-        except GitError:
+        except KnowledgeError:
             return False
         return True
 
@@ -133,7 +120,7 @@ class Mirror:
         try:
             self._git("var", "GIT_COMMITTER_IDENT")
             identity = {}
-        except GitError:
+        except KnowledgeError:
             identity = _STAND_IN
         return self._line("commit-tree", tree, "-p", parent, input=message.encode(), env=identity)
 
@@ -150,29 +137,10 @@ class Mirror:
         env: Mapping[str, str] | None = None,
         seconds: float = FETCH_SECONDS,
     ) -> bytes:
-        inherited = {name: value for name, value in os.environ.items() if name not in _FOREIGN}
+        variables = {"GIT_DIR": self.path, "GIT_LITERAL_PATHSPECS": "1", **(env or {})}
+        folder = os.path.dirname(self.path)
         try:
-            # In a session of its own, ssh cannot wait at a prompt and can be ended with git.
-            process = subprocess.Popen(
-                ["git", f"--git-dir={self.path}", *words],
-                cwd=os.path.dirname(self.path),
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                env={**inherited, **_UNATTENDED, **(env or {})},
-                start_new_session=True,
-            )
-        except FileNotFoundError:
-            raise GitError("the git program is not installed") from None
-        with process:
-            try:
-                output, errors = process.communicate(input, timeout=seconds)
-            except subprocess.TimeoutExpired:
-                raise GitError(f"git {words[0]} did not finish in {seconds:g} s") from None
-            finally:
-                if process.poll() is None:
-                    os.killpg(process.pid, signal.SIGKILL)
-        if process.returncode:
-            said = errors.decode(errors="replace").strip().split("\n\n")[0]
-            raise GitError(f"git {words[0]} failed: {without_passwords(one_line(said))}")
-        return output
+            return run_git(*words, seconds=seconds, cwd=folder, env=variables, input=input)
+        except GitError as error:
+            label = "" if str(error).startswith("git ") else f"git {words[0]} failed: "
+            raise KnowledgeError(f"{label}{error}") from None

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from openlore.base.redaction import without_passwords
 from openlore.knowledge.errors import KnowledgeError
 
 _URL = re.compile(r"(https?|ssh|git|file)://(?!-)\S.*", re.I)
@@ -33,10 +34,6 @@ class Level(NamedTuple):
 
 
 INDIVIDUAL = Level(0, "individual", description="Yours alone, on this machine")
-
-
-def without_passwords(text: str) -> str:
-    return re.sub(r"(?i)(https?://)[^/\s]*@", r"\1", text)
 
 
 def find_level(levels: Sequence[Level], wanted: str | int) -> Level:

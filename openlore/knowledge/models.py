@@ -30,7 +30,7 @@ class Endpoint(NamedTuple):
 
     def post(self, ollama: tuple[str, Json], openai: tuple[str, Json], seconds: float) -> Any:
         """Takes the path and the body for either kind of endpoint."""
-        from openlore.knowledge.calls import RequestFailed, call
+        from openlore.base.http import RequestFailed, request
 
         path, body = ollama if self.provider == "ollama" else openai
         base = self.base_url.rstrip("/")
@@ -44,12 +44,15 @@ class Endpoint(NamedTuple):
                 raise ModelError(f"the variable {self.api_key_env} holds no API key")
             headers["Authorization"] = f"Bearer {key}"
         try:
-            answer = call(base + path, {"model": self.model, **body}, headers, seconds)
+            answer = request(
+                base + path, {"model": self.model, **body}, headers=headers, seconds=seconds
+            )
         except RequestFailed as error:
             raise ModelError(str(error)) from None
+        reply = answer.json()
         if answer.status == 200:
-            return answer.body
-        said = answer.body.get("error", "") if isinstance(answer.body, dict) else ""
+            return reply
+        said = reply.get("error", "") if isinstance(reply, dict) else ""
         said = shortened(
             one_line(str(said.get("message") if isinstance(said, dict) else said)), 200
         )

@@ -86,14 +86,14 @@ def keys_by_words(
 def _keys_by_meaning(
     project: Project, sources: Sequence[str], topic: str, limit: int, hurry: float | None
 ) -> tuple[list[str], bool]:
+    from openlore.base.redaction import mask_likely_secrets
     from openlore.knowledge.models import embedder_for
-    from openlore.knowledge.redaction import redact
     from openlore.knowledge.vectors import CHUNK, Vectors
 
     settings, embedder = project.config.search, embedder_for(project.config)
     assert embedder is not None
     seconds = hurry or settings.embedding_timeout_seconds
-    (vector,) = embedder.embed([redact(topic[: 20 * CHUNK])[:CHUNK]], seconds)
+    (vector,) = embedder.embed([mask_likely_secrets(topic[: 20 * CHUNK])[:CHUNK]], seconds)
     vectors = Vectors(project.store, embedder, sources)
     if not hurry:
         vectors.catch_up(len(vector), seconds)

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from attrs import frozen
 
+from openlore.base.redaction import mask_likely_secrets
 from openlore.knowledge.config import Config
 from openlore.knowledge.entries import one_line, printable, shortened
 from openlore.knowledge.errors import ModelError
 from openlore.knowledge.models import generator_for
-from openlore.knowledge.redaction import redact
 from openlore.knowledge.resolution import LevelEntry
 from openlore.knowledge.words import is_borne_out
 
@@ -43,7 +43,9 @@ def synthesise(
         return None
     entries = [each.entry for each in found[:MAX_ENTRIES]]
     room = generator.prompt_room // len(entries)
-    shown = {each.key: shortened(one_line(redact(each.value)), room) for each in entries}
+    shown = {
+        each.key: shortened(one_line(mask_likely_secrets(each.value)), room) for each in entries
+    }
     listing = "\n".join(f"[{key}] {value}" for key, value in shown.items())
     cited = {"type": "array", "items": {"enum": list(shown)}, "minItems": 1, "maxItems": len(shown)}
     schema = {
@@ -51,7 +53,7 @@ def synthesise(
         "properties": {"answer": {"type": "string"}, "keys": cited},
         "required": ["answer", "keys"],
     }
-    prompt = _PROMPT.format(notes=listing, topic=shortened(redact(topic), 500))
+    prompt = _PROMPT.format(notes=listing, topic=shortened(mask_likely_secrets(topic), 500))
     try:
         return _checked(generator.ask(prompt, schema, 400, config.llm.timeout_seconds), shown)
     except ModelError as error:

@@ -8,9 +8,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from openlore.base.redaction import mask_likely_secrets
 from openlore.knowledge.entries import printable, shortened
 from openlore.knowledge.errors import KnowledgeError
-from openlore.knowledge.redaction import redact
 
 _MAX_SPEECH = 4000
 _MAX_TOOL = 300
@@ -49,7 +49,7 @@ def _turns_in(line: str) -> Iterator[str]:
         case {"type": "user" | "assistant" as role, "message": {"content": content}}:
             for label, text, length in _parts(role, content):
                 # Cut last: half a secret would no longer be recognised.
-                if text := redact(_INJECTED.sub("", text[: 50 * length])).strip():
+                if text := mask_likely_secrets(_INJECTED.sub("", text[: 50 * length])).strip():
                     yield f"{label}: {printable(shortened(text, length))}"
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from attrs import frozen
 
-from openlore.knowledge.calls import call
+from openlore.base.http import request
 from openlore.knowledge.errors import KnowledgeError
 from openlore.knowledge.forges import forge_of
 from support.daemon import free_ports, wait_until
@@ -52,7 +52,12 @@ class Gitea:
     token: str
 
     def api(self, path, body=None):
-        return call(f"{self.url}/api/v1{path}", body, {"Authorization": f"token {self.token}"}, 60)
+        return request(
+            f"{self.url}/api/v1{path}",
+            body,
+            headers={"Authorization": f"token {self.token}"},
+            seconds=60,
+        )
 
     def merge(self, repository, proposal, how):
         path = f"/repos/ada/{repository}/pulls/{proposal.pr_number}/merge"
@@ -90,11 +95,11 @@ def gitea():
 def project(gitea, machine, monkeypatch, request):
     name = request.node.name
     made = gitea.api("/user/repos", {"name": name, "private": True, "auto_init": True})
-    assert made.status == 201, made.body
+    assert made.status == 201, made.json()
     machine.configure(git={"provider": "gitea", "base_url": gitea.url})
     monkeypatch.setenv("GITEA_TOKEN", gitea.token)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    project = machine.project(team=made.body["clone_url"].replace("//", f"//ada:{gitea.token}@"))
+    project = machine.project(team=made.json()["clone_url"].replace("//", f"//ada:{gitea.token}@"))
     project.name = name
     return project
 
@@ -102,7 +107,7 @@ def project(gitea, machine, monkeypatch, request):
 def test_a_pull_request_is_opened_merged_and_cleans_up(gitea, project):
     project.store("bug:auth:jwt", "Clock skew.")
     proposal = project.store("bug:auth:jwt", "Clock skew.", "team", "auth").proposal
-    (pull,) = gitea.api(f"/repos/ada/{project.name}/pulls").body
+    (pull,) = gitea.api(f"/repos/ada/{project.name}/pulls").json()
     assert (pull["html_url"], pull["title"]) == (proposal.pr_url, "lore: add bug:auth:jwt")
     assert (pull["head"]["ref"], pull["base"]["ref"]) == (proposal.branch, "main")
     assert project.synced().winner("bug:auth:jwt")[0] == "individual"
@@ -114,7 +119,7 @@ def test_a_pull_request_is_opened_merged_and_cleans_up(gitea, project):
     with project.open() as opened:
         forge = forge_of(winner.level, opened.config.git)
     assert forge.pull_request(proposal.pr_number).state == "merged"
-    (file,) = gitea.api(f"/repos/ada/{project.name}/contents/bug/auth?ref=main").body
+    (file,) = gitea.api(f"/repos/ada/{project.name}/contents/bug/auth?ref=main").json()
     assert file["html_url"].replace("branch/main", "commit/c") == forge.file_url("c", file["path"])
 
     gitea.merge(project.name, project.negate("bug:auth:jwt", "Fixed.", "team").proposal, "merge")
@@ -126,8 +131,8 @@ def test_a_bad_token_is_told_and_no_pull_request_is_opened_twice(gitea, project,
         patch.setenv("GITEA_TOKEN", "0" * 40)
         with pytest.raises(KnowledgeError, match=r"is pushed.*Gitea answered 401"):
             project.store("k", "v", "team")
-    branches = gitea.api(f"/repos/ada/{project.name}/branches").body
+    branches = gitea.api(f"/repos/ada/{project.name}/branches").json()
     (branch,) = {each["name"] for each in branches} - {"main"}
     by_hand = {"title": "By hand", "head": branch, "base": "main"}
-    pull = gitea.api(f"/repos/ada/{project.name}/pulls", by_hand).body
+    pull = gitea.api(f"/repos/ada/{project.name}/pulls", by_hand).json()
     assert project.store("k", "v", "team").proposal.pr_url == pull["html_url"]

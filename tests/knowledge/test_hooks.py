@@ -7,7 +7,6 @@ import pytest
 
 from openlore.knowledge.capture import capture
 from openlore.knowledge.hooks import nudge, recall
-from openlore.knowledge.redaction import MARK, redact
 from support.daemon import OPENLORE, wait_until
 from support.knowledge import LOCK, LORE, write_transcript
 
@@ -191,57 +190,3 @@ def test_a_long_or_damaged_transcript_is_read_in_parts_from_its_end(machine, mod
     assert "turn-7" in model.prompts[0] and "turn-0" in model.prompts[-1]
     assert "old news" not in model.prompts[0]
     assert "cannot read the transcript" in project.lore("capture", "absent").stderr
-
-
-SECRET = "Zq8x" + "7Lp2"
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "export DB_PASSWORD={}",
-        "aws_secret_access_key = {}",
-        '{{"client_secret": "a {} b"}}',
-        '{{\\"apiKey\\":\\"{}\\"}}',
-        "password: '{}'",
-        "SECRET_KEY_BASE={}",
-        "the password is {} for now",
-        "Authorization: Basic {}",
-        "curl -H 'X-Api-Key: {}'",
-        "curl -u ada:{} localhost",
-        "Cookie: sid={}; x=1",
-        "https://ada:p@{}@host/path",
-        "redis://:{}@host",
-        "https://host/?access_token={}&x=1",
-        "login --password {}",
-        "mysql -u root -p{}",
-        "use Bearer {}",
-        "sk-ant-api03-{0}{0}",
-        "xoxb-123456789-{}",
-        "eyJhbGciOi.eyJzdWIiOi.{}",
-        "-----BEGIN OPENSSH PRIVATE KEY-----\nabc\n{}\n-----END OPENSSH PRIVATE KEY-----",
-        "-----BEGIN RSA PRIVATE KEY-----\n{} cut off",
-        "pasted {0}aB3dE9fG{0}h1J2k3L4m",
-    ],
-)
-def test_secrets_are_removed(text):
-    cleaned = redact(text.format(SECRET))
-    assert SECRET not in cleaned and MARK in cleaned
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "The token expires after 15 minutes; the password is hashed with argon2.",
-        "See src/openlore/knowledge/dashboard/templates/knowledge_entry2.html",
-        "bug:token:expiry and AbstractSingletonProxyFactoryBean2Configuration",
-        "Bearer authentication uses https://host:8443/a@b and a task-runner-configuration-file",
-    ],
-)
-def test_ordinary_text_is_kept(text):
-    assert redact(text) == text
-
-
-def test_the_value_of_a_secret_variable_is_removed_wherever_it_stands(monkeypatch):
-    monkeypatch.setenv("DEPLOY_TOKEN", "correct horse")
-    assert redact("I typed correct horse twice") == f"I typed {MARK} twice"
