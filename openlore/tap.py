@@ -1,8 +1,16 @@
-"""The `twistd openlore` plugin. `openlore serve` makes its server here too."""
+"""The `twistd openlore` plugin, and the one place where the server is put together.
 
-import contextlib
+`build_server` wires a Conch SSH realm (shell, exec and SFTP avatars) to the sessions, which run a
+Lark-grammar shell on a FilePath-based virtual filesystem, while a Klein site on the same reactor
+serves the front page, the host key and MCP. `openlore serve` and the library call it too.
+"""
+
+import resource
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any
 
 import click
 from twisted.python import usage
@@ -11,8 +19,66 @@ from openlore.base.config.flags import ServeCommand
 from openlore.base.config.loader import print_warning
 from openlore.base.config.settings import Settings
 from openlore.base.errors import ConfigError
+from openlore.daemon.banner import banner
 from openlore.daemon.server import Server
 from openlore.sources.catalogue import Catalogue
+from openlore.ssh import make_factory
+from openlore.ssh.hostkey import HostKey, load_host_key
+from openlore.web.context import Web
+from openlore.web.metrics_site import MetricsSite
+from openlore.web.reader import sandbox
+from openlore.web.readiness import Readiness
+from openlore.web.site import Section, make_site
+
+
+def build_server(settings: Settings, reactor: Any) -> tuple[Server, HostKey]:
+    """The whole server as one service, not yet started. Raises `ConfigError`."""
+    server = Server(settings, reactor)
+    sessions, host_key = server.sessions, _host_key(server)
+    if settings.port:
+        server.listen_ssh(make_factory(settings, sessions, host_key))
+    if settings.http_port:
+        shown_key = host_key if settings.port else None
+        sections = list(_optional_sections(server, shown_key))
+        sandbox_key = server.core.shared_value("sandbox_key", sandbox.new_key())
+        server.listen_http(make_site(settings, sessions, shown_key, sections, sandbox_key))
+    server.listen_metrics(MetricsSite(sessions.metrics))
+    if settings.keeps_state:
+        from openlore.base.config.last_start import remember_start
+
+        # A full disk must not keep a server from serving reads.
+        with suppress(OSError):
+            remember_start(settings)
+    return server, host_key
+
+
+def _host_key(server: Server) -> HostKey:
+    settings, database = server.settings, server.core.database
+    if not (settings.database and database):
+        return load_host_key(settings.host_key_path, settings.host_cert_file)
+    from openlore.ssh.shared_host_key import shared_host_key
+
+    key, warnings = shared_host_key(settings, database.database)
+    server.warnings += warnings
+    return key
+
+
+def _optional_sections(
+    server: Server, host_key: HostKey | None
+) -> Iterator[Callable[[Web], Section]]:
+    """The routes that depend on the settings. Each is imported only where it is turned on."""
+    settings, services = server.settings, server.core
+    yield partial(Readiness, services.why_not_ready)
+    if settings.workspaces.enabled and services.database:
+        from openlore.web.signin.login_api import LoginApi
+
+        yield partial(LoginApi, services.database, host_key)
+    if settings.signs_in and services.changes:
+        from openlore.web.console.service import SignIn
+
+        signin = SignIn(server.sessions, services.changes.writer)
+        signin.setServiceParent(server)
+        yield signin.section
 
 
 class Options(usage.Options):
@@ -32,17 +98,19 @@ class Options(usage.Options):
 
 
 def makeService(options: Options | dict[str, Settings]) -> Server:
-    """Runs before twistd forks, so errors and the banner still reach the terminal."""
+    """Build the server and print its banner. twistd calls this before it leaves the terminal."""
+    from twisted.internet import reactor
+
     settings = options["settings"]
     try:
         _check_complete(settings)
-        server = Server(settings)
+        server, host_key = build_server(settings, reactor)
     except ConfigError as error:
         sys.exit(f"openlore: {error}")
     _raise_open_file_limit()
     for warning in server.warnings:
         print_warning(warning)
-    click.echo("\n".join(server.banner()))
+    click.echo("\n".join(banner(server, host_key.fingerprint)))
     return server
 
 
@@ -55,10 +123,8 @@ def _check_complete(settings: Settings) -> None:
 
 
 def _raise_open_file_limit() -> None:
-    """The usual 1,024 descriptors are fewer than the connections that are allowed."""
-    with contextlib.suppress(ImportError, ValueError, OSError):
-        import resource
-
+    """Allow up to 65,536 descriptors: the usual 1,024 are fewer than the allowed connections."""
+    with suppress(ValueError, OSError):
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         wanted = 65536 if hard == resource.RLIM_INFINITY else min(hard, 65536)
         if 0 <= soft < wanted:

@@ -12,6 +12,8 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+# The few tests of search by meaning name the model themselves.
+os.environ.setdefault("OPENLORE_SEARCH_MODEL", "off")
 
 
 @pytest.fixture(scope="session", autouse=True)

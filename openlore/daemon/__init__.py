@@ -1,1 +1,1 @@
-"""Wiring: the doors, the features and their ports, as one Twisted service."""
+"""The running server's parts: its services, its listening ports and its start-up banner."""

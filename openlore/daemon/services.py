@@ -22,7 +22,12 @@ if TYPE_CHECKING:
     from openlore.db.threads import ThreadedDatabase
 
 
+_READINESS_SECONDS = 1.5
+
+
 class Services(MultiService):
+    """The sessions, with the indexes, database, changes and sources that the settings ask for."""
+
     def __init__(self, settings: Settings, reactor: Any) -> None:
         super().__init__()
         self._node = _join(settings) if settings.database else None
@@ -75,8 +80,30 @@ class Services(MultiService):
         Service.stopService(self)
         return Deferred.fromCoroutine(self._stop_in_turn())
 
+    async def why_not_ready(self) -> str | None:
+        """Why a load balancer should send no clients here, or None if it may."""
+        if not self.running:
+            return "the server is shutting down"
+        return await self.follower.fault(_READINESS_SECONDS) if self.follower else None
+
+    def shared_value(self, name: str, proposed: str) -> str:
+        """The value that the database has under `name`, which becomes `proposed` if it has none.
+
+        So a signing key holds on every node and after a restart. It blocks: call it at start-up.
+        """
+        if self.database is None:
+            return proposed
+        from openlore.db import values
+
+        database = self.database.database
+        with database.transaction(write=True) as connection:
+            value = values.settle(connection, name, proposed)
+        # No connection may cross the fork that twistd makes.
+        database.close()
+        return value
+
     async def _stop_in_turn(self) -> None:
-        """Commands that are draining still need the change path, and that the database."""
+        """Stop the services one by one: draining commands need changes, which need the database."""
         for service in reversed(list(self)):
             await maybeDeferred(service.stopService)
         self.sessions.access.audit.close()

@@ -1,4 +1,4 @@
-"""The workspaces' place in a running server."""
+"""The service that adds accounts, projects and their README files to a running server."""
 
 import os
 import time
@@ -6,10 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from sqlalchemy import Connection
-from twisted.application.service import Service
-from twisted.internet.defer import Deferred
-from twisted.internet.task import LoopingCall
-from twisted.logger import Logger
+from twisted.application.service import MultiService
 
 from openlore.access.accounts import accounts
 from openlore.access.accounts.docsets import README
@@ -19,14 +16,12 @@ from openlore.access.accounts.readmes import readmes
 from openlore.access.credentials import logins, ssh_sessions
 from openlore.access.policy.docsets import Rights
 from openlore.access.principal import Caller
+from openlore.base.periodic import Periodic
 from openlore.db.threads import ThreadedDatabase
 from openlore.session.session import Session
 from openlore.session.sessions import Sessions
-from openlore.vfs.errors import describe
 from openlore.vfs.generated import GeneratedFile
 from openlore.vfs.source import Source
-
-log = Logger()
 
 _PRUNE_EVERY = 3600
 # Until then, whoever comes with an ended session or request is told what became of it.
@@ -34,27 +29,21 @@ _SESSIONS_KEPT = 30 * 24 * 3600
 _REQUESTS_KEPT = 3600
 
 
-class Workspaces(Service):
+class Workspaces(MultiService):
     def __init__(self, sessions: Sessions, database: ThreadedDatabase) -> None:
+        super().__init__()
         self._sessions = sessions
         self._database = database
-        self._pruning = LoopingCall(lambda: Deferred.fromCoroutine(self._prune()))
-        self._pruning.clock = sessions.reactor
+        Periodic(sessions.reactor, _PRUNE_EVERY, self._prune, now=True).setServiceParent(self)
         sessions.access.directories.append(Accounts(sessions.access, database))
         sessions.add_context("manifest", _manifest)
         sessions.add_sources(self._readmes)
 
     def startService(self) -> None:
-        super().startService()
         os.makedirs(self._sessions.access.layout.managed.root, exist_ok=True)
         with self._database.database.transaction(write=True) as connection:
             accounts.ensure_tenant(connection)
-        self._pruning.start(_PRUNE_EVERY)
-
-    def stopService(self) -> None:
-        super().stopService()
-        if self._pruning.running:
-            self._pruning.stop()
+        super().startService()
 
     def _readmes(self, caller: Caller, rights: Rights) -> Mapping[str, Source]:
         standing = standing_in(rights)
@@ -69,10 +58,7 @@ class Workspaces(Service):
         return GeneratedFile(lambda: text().encode(), self._sessions.started)
 
     async def _prune(self) -> None:
-        try:
-            await self._database.write(_prune, time.time())
-        except OSError as error:
-            log.error("cannot prune ended sessions: {cause}", cause=describe(error))
+        await self._database.write(_prune, time.time())
 
 
 def _manifest(session: Session, rights: Rights) -> dict[str, Any] | None:

@@ -55,9 +55,9 @@ class Server:
     def service(self, reactor: Any = None) -> MultiService:
         """For a program that runs the reactor itself. Raises `ConfigError`."""
         # Not at the top: the stdio server has no use for Conch or Klein.
-        from openlore.daemon.server import Server as Service
+        from openlore.tap import build_server
 
-        service = Service(self._settings, reactor)
+        service, _ = build_server(self._settings, reactor or _reactor())
         self._extend(service.sessions)
         service.sessions.on_open(self._connected)
         return service

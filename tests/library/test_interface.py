@@ -13,7 +13,7 @@ def test_every_public_name_exists_and_none_is_imported_early():
     assert not hasattr(openlore, "Missing")
     script = "import openlore, sys; print(*sorted(m for m in sys.modules if 'openlore' in m))"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True)
-    assert loaded.split() == ["openlore", "openlore.base.version"]
+    assert loaded.split() == ["openlore", "openlore.base", "openlore.base.version"]
 
 
 def test_a_shell_keeps_its_state_and_never_writes_the_folder(tmp_path):

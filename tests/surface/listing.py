@@ -16,12 +16,12 @@ from klein import Klein
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
+
 import openlore
 from openlore.base.config.loader import _fields, load_settings
 from openlore.base.config.settings import Settings
 from openlore.cli import main as cli
 from openlore.commands.registry import standard_commands
-from openlore.daemon.server import Server
 from openlore.knowledge.config import KEYS
 from openlore.library.options import Options
 from support.daemon import OPENLORE, free_ports

@@ -1,7 +1,6 @@
 """Where the server's files were at its last start, so that a backup needs none of its flags."""
 
 import json
-import os
 from typing import get_type_hints
 
 from attrs import evolve
@@ -9,6 +8,7 @@ from cattrs.preconf.json import make_converter
 
 from openlore.base.config.settings import Settings
 from openlore.base.errors import ConfigError
+from openlore.base.files import write_atomically
 
 _NAME = "last-start.json"
 _KEYS = "docs mount folders files readonly auth_file config_file host_key_path tls_key"
@@ -17,9 +17,7 @@ _KEYS = "docs mount folders files readonly auth_file config_file host_key_path t
 def remember_start(settings: Settings) -> None:
     converter, path = make_converter(), settings.data_dir / _NAME
     kept = {key: converter.unstructure(getattr(settings, key)) for key in _KEYS.split()}
-    draft = path.with_suffix(f".{os.getpid()}")
-    draft.write_text(json.dumps(kept, indent=2))
-    draft.replace(path)
+    write_atomically(path, json.dumps(kept, indent=2).encode())
 
 
 def as_last_started(settings: Settings) -> Settings:

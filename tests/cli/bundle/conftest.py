@@ -114,7 +114,7 @@ for path in staged.rglob("*"):
         os.makedirs(target.parent, exist_ok=True)
         shutil.copyfile(path, target)
 os.environ.setdefault("XDG_CACHE_HOME", sys._MEIPASS)
-from openlore.cli._frozen import main
+from openlore.cli.frozen import main
 main()
 """
     return Executable([sys.executable, "-c", script], payload[1])
