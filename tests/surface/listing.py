@@ -17,6 +17,8 @@ from klein import Klein
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
 
+from twisted.internet import reactor
+
 import openlore
 from openlore.base.config.loader import _fields, load_settings
 from openlore.base.config.settings import Settings
@@ -24,6 +26,7 @@ from openlore.cli import main as cli
 from openlore.commands.registry import standard_commands
 from openlore.knowledge.config import KEYS
 from openlore.library.options import Options
+from openlore.tap import build_server
 from support.daemon import OPENLORE, free_ports
 
 _GREETING = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "list"}}
@@ -70,7 +73,7 @@ def routes():
     config = {"port": port, "http_port": http_port, "metrics_port": 0, "oidc": oidc}
     Path("openlore.yml").write_text(json.dumps({**config, "workspaces": {"enabled": True}}))
     with mock.patch.object(Klein, "resource", autospec=True, side_effect=Klein.resource) as made:
-        Server(load_settings(None, []))
+        build_server(load_settings(None, []), reactor)
     for rule in made.call_args.args[0].url_map.iter_rules():
         yield f"route {rule.rule} {' '.join(sorted(rule.methods or ['ANY']))}"
 
