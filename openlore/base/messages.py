@@ -33,6 +33,16 @@ class Request(Generic[Reply]):
     __slots__ = ()
 
 
+class WriteRequest(Request[Reply]):
+    """A request that changes stored state.
+
+    No timeout, limit or Ctrl-C stops a command while it waits for the reply, and none lets it
+    send another, so the command's status tells whether the change was made.
+    """
+
+    __slots__ = ()
+
+
 class Send(Protocol):
     """Sends a request and waits for the reply. Raises `Refusal` or `OSError`."""
 
@@ -48,7 +58,7 @@ def request_name(kind: type[Request[Any]]) -> str:
 def reply_type(kind: type[Request[Any]]) -> Any:
     """The type argument with which `kind` derives from `Request`."""
     bases = getattr(kind, "__orig_bases__", ())
-    return next(get_args(base)[0] for base in bases if get_origin(base) is Request)
+    return next(get_args(base)[0] for base in bases if get_origin(base) in (Request, WriteRequest))
 
 
 def to_plain(message: object) -> Any:
