@@ -20,6 +20,7 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from openlore.base.config import bundled, scalars
 from openlore.base.config.checks import SECURITY_KEYS, checked
 from openlore.base.config.environment import VARIABLES
+from openlore.base.config.file_rules import NOT_A_KEY
 from openlore.base.config.files import read_text
 from openlore.base.config.settings import Settings
 from openlore.base.errors import ConfigError
@@ -28,7 +29,6 @@ DEFAULT_FILE = Path("openlore.yml")
 
 _ALIASES = {"host_key": "host_key_path"}
 _IGNORED = ("version",)
-_NOT_KEYS = ("config_file",)
 _NULL = "tag:yaml.org,2002:null"
 _MERGE = "tag:yaml.org,2002:merge"
 
@@ -77,7 +77,7 @@ def load_settings(
 def _fields(kind: type) -> dict[str, "attrs.Attribute[Any]"]:
     """By key. A field named `async_` has the key `async`."""
     fields = attrs.fields(attrs.resolve_types(kind))
-    return {field.name.rstrip("_"): field for field in fields if field.name not in _NOT_KEYS}
+    return {field.name.rstrip("_"): field for field in fields if field.metadata != NOT_A_KEY}
 
 
 def _without_none(kind: Any) -> Any:

@@ -29,6 +29,9 @@ def parse(text: str, kind: Any, unit: str | None = None) -> object:
         return duration(text)
     if unit == "bytes":
         return size(text)
+    if unit == "binary bytes":
+        # go-openlore counts KB, MB and GB in 1024s.
+        return size(re.sub("(?i)(?<=[kmgt])b$", "ib", text))
     if get_origin(kind) is Literal:
         return _choice(text, {str(each): each for each in get_args(kind)})
     if issubclass(kind, enum.Enum):

@@ -5,22 +5,11 @@ from typing import Literal
 
 from attrs import field, frozen
 
+from openlore.base.config.file_rules import NOT_A_KEY
+from openlore.base.config.file_rules import FileRules as FileRules
 from openlore.base.config.limits import MIB, Limits, seconds, size
-from openlore.base.errors import ConfigError as ConfigError
-
-_EXTENSIONS = (
-    "md markdown mdx rst adoc txt html htm css js json jsonl yaml yml csv tsv xml toml "
-    "png jpg jpeg gif svg webp pdf"
-)
 
 ConflictPolicy = Literal["hash", "last_write_wins"]
-
-
-@frozen
-class FileRules:
-    allowed: tuple[str, ...] = tuple(f"*.{extension}" for extension in _EXTENSIONS.split())
-    denied: tuple[str, ...] = ()
-    ignore: tuple[str, ...] = (".git/**", "node_modules/**", ".env*", "**/.DS_Store")
 
 
 @frozen
@@ -40,6 +29,8 @@ class Folder:
 class McpSettings:
     enabled: bool = True
     path: str = "/mcp"
+    #: Whether MCP and the API refuse anonymous callers. Unset, `allow_keyless` decides.
+    require_auth: bool | None = None
 
 
 @frozen
@@ -95,10 +86,55 @@ class OidcSettings:
     provider: str = "oidc"
     scope: str = "openid email profile"
     session_ttl: float = seconds(12 * 3600)
+    #: Unset, it is taken from the provider's metadata.
+    token_auth_method: Literal["client_secret_basic", "client_secret_post"] | None = None
 
     @property
     def enabled(self) -> bool:
         return bool(self.issuer or self.client_id)
+
+
+@frozen
+class TokenSettings:
+    """The OAuth server, which is on wherever people can sign in."""
+
+    #: The server's own origin: another spelling of `public_url`.
+    issuer: str | None = None
+    #: What a workload's token must name in `aud`. By default the MCP endpoint's URL.
+    audience: str | None = None
+    access_ttl: float = seconds(30 * 60)
+    refresh_ttl: float = seconds(720 * 3600)
+
+
+@frozen
+class JwksSettings:
+    """How an issuer's signing keys are found."""
+
+    mode: Literal["discovery"] = "discovery"
+
+
+@frozen
+class WorkloadIssuer:
+    """An OIDC issuer, such as a CI system, whose tokens can be exchanged for ours."""
+
+    issuer_url: str
+    jwks: JwksSettings = JwksSettings()
+
+
+@frozen
+class UploadType:
+    """A media type that the inbox takes, and the file extensions that go with it."""
+
+    extensions: tuple[str, ...]
+    mime: str
+
+
+@frozen
+class InboxSettings:
+    """Uploads over HTTP to a docset's inbox."""
+
+    max_upload_size: int = field(default=10 * MIB, metadata={"unit": "binary bytes"})
+    allowed_types: tuple[UploadType, ...] = (UploadType((".md", ".markdown"), "text/markdown"),)
 
 
 @frozen
@@ -169,6 +205,8 @@ class Settings:
     database: str | None = field(default=None, repr=False)
 
     readonly: bool = True
+    #: Lets callers with no credential write, even where other machines can reach the server.
+    anonymous_writes: bool = False
     write_conflict_policy: ConflictPolicy = "hash"
     max_jobs: int = 8
     history: HistorySettings = HistorySettings()
@@ -179,6 +217,9 @@ class Settings:
     knowledge: KnowledgeSettings = KnowledgeSettings()
     passkeys: PasskeySettings = PasskeySettings()
     oidc: OidcSettings = OidcSettings()
+    tokens: TokenSettings = TokenSettings()
+    oidc_issuers: tuple[WorkloadIssuer, ...] = ()
+    inbox: InboxSettings = InboxSettings()
 
     mcp: McpSettings = McpSettings()
     api: ApiSettings = ApiSettings()
@@ -187,8 +228,10 @@ class Settings:
     index: Literal["watch", "poll", "off"] = "watch"
     limits: Limits = Limits()
 
-    # Set by the loader, not by a key: the file that these came from is never served.
-    config_file: Path | None = None
+    #: The file that these settings came from. It is never served.
+    config_file: Path | None = field(default=None, metadata=NOT_A_KEY)
+    #: Where the sources that a program passed to the library are mounted.
+    library_mounts: tuple[str, ...] = field(default=(), metadata=NOT_A_KEY)
 
     @property
     def takes_writes(self) -> bool:
