@@ -1,35 +1,28 @@
-"""A folder of the host as a source."""
+"""A source that serves a folder of the host."""
 
 import errno
 import os
-import re
 import stat
-import sys
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 from twisted.python.filepath import FilePath
 
-from openlore.base.config.settings import FileRules
+from openlore.base.config.file_rules import FileRules
+from openlore.vfs import sensitive
 from openlore.vfs.errors import failure, not_found
-from openlore.vfs.filters import filter_for
+from openlore.vfs.filters import Filter, Reason, forget_folders
+from openlore.vfs.gitignore import IGNORE_FILE
 from openlore.vfs.source import Kind, Source, Stat, below, join
 from openlore.vfs.streams import FileReader, Reader
 
 #: Rules for projects and homes, where anything may be kept.
-UNFILTERED = FileRules(allowed=(), denied=(), ignore=())
+UNFILTERED = FileRules(allowed=(), builtin=False)
 
 _KINDS = {stat.S_IFREG: Kind.FILE, stat.S_IFDIR: Kind.DIRECTORY, stat.S_IFLNK: Kind.LINK}
 # O_NONBLOCK: a file swapped for a FIFO must not hang the open.
-_OPEN_FLAGS = os.O_RDONLY | sum(
-    getattr(os, name, 0) for name in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY")
-)
-# What Windows takes for another name: a separator, a stream, a wildcard, a short name, a device,
-# and a trailing dot or space.
-_WINDOWS_ALIAS = re.compile(
-    r'[\\:<>"*?]|~[0-9]|[. ](/|$)|(^|/)(con|prn|aux|nul|com[0-9]|lpt[0-9]|con(in|out)\$) *([./]|$)',
-    re.IGNORECASE,
-)
+_OPEN_FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 
 
 class FolderSource(Source):
@@ -47,29 +40,76 @@ class FolderSource(Source):
         self.subtree = subtree
         self.excluded = tuple(excluded)
         self._prefix = os.path.join(self.root.path, "")
-        self._filter = filter_for(rules)
-        self._excluded = {fold(path): path for path in self.excluded}
+        self._filter = Filter(rules, self.root.path)
+        self._excluded = _by_folded(self.excluded)
 
     def host_path(self, path: str) -> str:
-        host_path = (self._prefix + join(self.subtree, path)).rstrip("/") or "/"
-        return os.path.normpath(host_path) if sys.platform == "win32" else host_path
+        """Where `path` lies on the host. Never show it to a caller."""
+        return (self._prefix + join(self.subtree, path)).rstrip("/") or "/"
 
     def path_of(self, host_path: str) -> str | None:
         """The reverse of `host_path`, for a real path. Says nothing of filters."""
         return below(host_path, self.host_path(""))
 
     def admits(self, path: str, is_directory: bool) -> bool:
-        """Whether `path` would be shown if it existed and its parents were shown."""
+        """Whether `path` would be shown if it existed and no parent of it were excluded."""
+        return self.reason(path, is_directory) is None
+
+    def reason(self, path: str, is_directory: bool) -> Reason | None:
+        """Why `admits` is false, for the operator."""
         inner = join(self.subtree, path)
         if not inner:
-            return True
-        if sys.platform == "win32" and _WINDOWS_ALIAS.search(inner):
-            return False
-        admitted = self._filter.admits if path else self._filter.admits_whole
-        return admitted(inner, is_directory) and not (self._excluded and self._excludes(inner))
+            return None
+        if self._excluded and self._excludes(inner):
+            return Reason.STATE
+        return self._filter.reason(inner, is_directory)
 
     def is_excluded(self, path: str) -> bool:
+        """Whether `path` is the top of another docset, or one of the server's own files."""
         return self._excludes(join(self.subtree, path))
+
+    def write_refusal(self, path: str) -> str | None:
+        """Why no caller may create, change or remove this file: it configures something."""
+        inner = join(self.subtree, path)
+        name = inner.rpartition("/")[2]
+        if self._filter.is_named(inner):
+            return None
+        protected = any(below(fold(inner), fold(each)) is not None for each in self.rules.protected)
+        if protected or (self.rules.builtin and name.lower() in sensitive.SERVER_FILES):
+            return "this file configures the server"
+        exists = os.path.lexists(self._prefix + inner)
+        if self.rules.builtin and sensitive.configures_agent(name, exists):
+            return "this file configures coding agents, and files.include does not name it"
+        return None
+
+    def affected_by(self, path: str, is_directory: bool) -> str | None:
+        """The file or directory that may look different after a change to `path` on the disk.
+
+        For a file that decides what is served, such as a .gitignore, it is the whole directory.
+        """
+        parent, _, name = path.rpartition("/")
+        if self.rules.builtin and name in (IGNORE_FILE, *sensitive.STATE_MARKERS):
+            forget_folders()
+            return parent
+        if is_directory:
+            forget_folders()
+        reason = self.reason(path, is_directory)
+        # Whether a .txt file is a credential depends on what it holds.
+        return path if reason in (None, Reason.CREDENTIAL) else None
+
+    def stored_name(self, path: str) -> str | None:
+        """The name on disk of a visible entry that differs from `path` only in Unicode form."""
+        parent, _, name = path.rpartition("/")
+        wanted = unicodedata.normalize("NFC", name)
+        try:
+            names = [each for each in os.listdir(self.host_path(parent)) if not each.isascii()]
+            same = [each for each in names if unicodedata.normalize("NFC", each) == wanted]
+            if not same or name in same:
+                return None
+            self.stat(join(parent, same[0]))
+        except OSError:
+            return None
+        return same[0]
 
     def stat(self, path: str) -> Stat:
         host_path = self.host_path(path)
@@ -115,17 +155,28 @@ class FolderSource(Source):
 
     def _excludes(self, inner: str) -> bool:
         spelled = self._excluded.get(fold(inner))
-        if spelled is None or inner in self.excluded:
-            return spelled is not None
-        # Some disks ignore case and accents' forms, so another spelling may be the same file.
+        if spelled is None:
+            return False
+        if unicodedata.normalize("NFC", inner) in spelled:
+            return True
+        # Some disks ignore letter case, so another spelling may be the same file.
         try:
-            return os.path.samefile(self._prefix + inner, self._prefix + spelled)
+            return os.path.samefile(self._prefix + inner, self._prefix + spelled[0])
         except OSError:
             return False
 
     def _sanitised(self, path: str, error: OSError | ValueError) -> OSError:
         number = getattr(error, "errno", None) or errno.ENOENT
         return failure(number) if self.admits(path, True) else not_found()
+
+
+@lru_cache(maxsize=64)
+def _by_folded(paths: tuple[str, ...]) -> dict[str, tuple[str, ...]]:
+    spellings: dict[str, tuple[str, ...]] = {}
+    for path in paths:
+        others = spellings.get(fold(path), ())
+        spellings[fold(path)] = (*others, unicodedata.normalize("NFC", path))
+    return spellings
 
 
 def _kind_of(entry: os.DirEntry[str]) -> Kind | None:
@@ -137,5 +188,5 @@ def _kind_of(entry: os.DirEntry[str]) -> Kind | None:
 
 
 def fold(path: str) -> str:
-    """The same for all spellings that some disk takes for one name."""
-    return unicodedata.normalize("NFC", path).casefold()
+    """A form of `path` that is equal for all spellings that some disk takes for one name."""
+    return path.lower() if path.isascii() else unicodedata.normalize("NFC", path).casefold()
