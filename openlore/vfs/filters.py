@@ -265,3 +265,18 @@ def _nfc(text: str) -> str:
 
 def _any_of(regexes: Iterable[str]) -> re.Pattern[str]:
     return re.compile("|".join(regexes) or "(?!)", re.IGNORECASE | re.DOTALL)
+
+
+@frozen
+class _ByName:
+    """Applies rules without reading any folder. It goes once the cluster uses `FolderSource`."""
+
+    filter: Filter
+
+    def admits(self, path: str, is_directory: bool) -> bool:
+        return self.filter.reason(path, is_directory) is None
+
+
+@lru_cache(maxsize=64)
+def filter_for(rules: FileRules) -> _ByName:
+    return _ByName(Filter(rules, os.devnull))

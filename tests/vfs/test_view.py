@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from openlore.base.config.settings import FileRules
-from openlore.vfs.filters import filter_for
+from openlore.vfs.filters import Filter
 from openlore.vfs.folder import FolderSource
 from openlore.vfs.streams import BytesReader
 from openlore.vfs.tree import Mount
@@ -106,7 +106,7 @@ def test_no_path_reaches_hidden_content(view, parts):
     ],
 )
 def test_ignore_patterns(pattern, path, ignored):
-    assert filter_for(FileRules(ignore=(pattern,))).admits_whole(path, False) != ignored
+    assert bool(Filter(FileRules(ignore=(pattern,)), "/nowhere").reason(path, False)) == ignored
 
 
 @given(st.lists(st.sampled_from([b"a", b"\n", b"\r", b"\0", b"x" * 100_000]), max_size=8))
