@@ -1,49 +1,94 @@
-"""The one policy that binds every door."""
+"""Identifies callers and computes their rights, the same way for every protocol."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Hashable, Sequence
+from functools import lru_cache
+from typing import Any, Protocol
 
 from attrs import evolve
 
 from openlore.access.audit import Audit, audit_folder
 from openlore.access.credentials.public_keys import fingerprint
-from openlore.access.policy.docsets import Docset, Rights
+from openlore.access.credentials.scopes import UNLIMITED, CredentialLimits
+from openlore.access.policy.docsets import AccessLevel, Docset, Rights
 from openlore.access.policy.file import PolicyFile
 from openlore.access.policy.layout import GrantedMount, Layout
 from openlore.access.policy.model import IDENTITY_PREFIX, Identity, Policy, open_policy
-from openlore.access.principal import Caller, Principal
+from openlore.access.principal import Caller, Credential, CredentialKind, Principal
 from openlore.base.config.settings import Settings
 from openlore.base.errors import Unauthenticated
 from openlore.vfs.spec import FolderMount
 
+_CACHED_RIGHTS = 1024
+
+
+class CredentialChecker(Protocol):
+    """Knows the credentials that are not in lore.json. `identify_…` gives None for a stranger."""
+
+    #: Whether it can know a key, so that SSH must ask for one before it admits a guest.
+    has_identities: bool
+
+    async def identify_key(self, blob: bytes, user: str) -> Principal | None: ...
+
+    async def identify_name(self, name: str) -> Principal | None: ...
+
+    async def identify_token(self, token: str) -> Principal | None: ...
+
+    async def check(self, principal: Principal) -> CredentialLimits:
+        """The limits of the principal's credential. Raises `Unauthenticated` if it has ended."""
+
+
+class GrantProvider:
+    """A source of rights beside lore.json, such as memberships or ingested sources."""
+
+    async def look_up(self, caller: Caller, limits: CredentialLimits) -> Hashable:
+        """All that `grant` depends on. It is called for each operation, so it must be cheap."""
+        return None
+
+    def grant(self, rights: Rights, state: Any) -> Rights:
+        """Add to the rights. The result is reused for as long as `look_up` gives an equal state."""
+        raise NotImplementedError
+
 
 class Directory:
-    """A further source of principals or rights, beside lore.json. Override what applies."""
-
-    #: Whether it can know a key, so that SSH must ask for one before letting strangers in.
-    has_identities = False
-
-    async def identify_key(self, blob: bytes, user: str) -> Principal | None:
-        return None
-
-    async def identify_name(self, name: str) -> Principal | None:
-        return None
-
-    async def identify_token(self, token: str) -> Principal | None:
-        return None
+    def attach(self, access: "Access") -> None:
+        pass
 
     async def amend(self, caller: Caller, rights: Rights) -> Rights:
-        """Add to the rights or cut them down; raise `Unauthenticated` for a revoked credential."""
         return rights
 
 
+class _Directories(list[Directory]):
+    def __init__(self, access: "Access") -> None:
+        self._access = access
+
+    def append(self, directory: Directory) -> None:
+        directory.attach(self._access)
+        super().append(directory)
+
+
 class Access:
-    """The `identify_` methods give None for a stranger. Call them only with verified proof."""
+    """The server's access control. Features add themselves to it before the server starts.
+
+    The `identify_…` methods give None for a stranger. Call them only with verified proof.
+    """
 
     def __init__(self, settings: Settings) -> None:
         self.layout = Layout(settings)
-        self.directories: list[Directory] = []
+        #: None on a server that keeps no state.
+        self.credentials: CredentialChecker | None = None
+        self.providers: list[GrantProvider] = []
+        #: Pure functions that take rights away, whichever provider gave them.
+        self.restrictions: list[Callable[[Rights], Rights]] = []
+        #: Awaited before each operation, as for a replica to catch up. They may raise `OSError`.
+        self.waits: list[Callable[[Caller, Rights], Awaitable[None]]] = []
+        #: Features that are on, each of which enables commands for every caller.
+        self.features: set[str] = set()
+        self.directories = _Directories(self)
         self._open = open_policy(self.layout)
+        self._open_with_accounts = evolve(self._open, strangers_write=False)
         self._file = settings.auth_file and PolicyFile(settings.auth_file, self.layout)
+        self._cached_policy: Policy | None = None
+        self._cached_rights = lru_cache(_CACHED_RIGHTS)(self._compute_rights)
         self.audit = Audit()
         if settings.keeps_state:
             folder = audit_folder(settings.data_dir)
@@ -51,11 +96,10 @@ class Access:
 
     @property
     def policy(self) -> Policy:
+        """What lore.json says now, or the policy of a server without one."""
         if self._file:
             return self._file.current()
-        if any(directory.has_identities for directory in self.directories):
-            return evolve(self._open, strangers_write=False)
-        return self._open
+        return self._open_with_accounts if self._has_accounts else self._open
 
     @property
     def allow_keyless(self) -> bool:
@@ -68,39 +112,44 @@ class Access:
 
     @property
     def has_identities(self) -> bool:
-        stored = any(directory.has_identities for directory in self.directories)
-        return stored or bool(self.policy.identities)
+        return self._has_accounts or bool(self.policy.identities)
+
+    @property
+    def _has_accounts(self) -> bool:
+        return self.credentials is not None and self.credentials.has_identities
 
     async def identify_key(self, blob: bytes, user: str = "") -> Principal | None:
-        """`blob` is the key's SSH wire form. `user` is the SSH user name."""
+        """The holder of an SSH key. `blob` is its wire form, and `user` the SSH user name."""
         key = fingerprint(blob)
         for identity in self.policy.identities.values():
             if identity.key == key:
-                return _principal(identity, f"key:{key}")
-        for directory in self.directories:
-            if principal := await directory.identify_key(blob, user):
-                return principal
-        return None
+                return _principal(identity, Credential.of(CredentialKind.KEY, key))
+        return await self.credentials.identify_key(blob, user) if self.credentials else None
 
     async def identify_name(self, name: str) -> Principal | None:
-        """For a name that a trusted party vouches for, such as a certificate's principal."""
+        """The principal that a trusted party names, as an SSH certificate does."""
         if identity := self.policy.identities.get(name):
-            return _principal(identity, "name")
-        for directory in self.directories:
-            if principal := await directory.identify_name(name):
-                return principal
-        return None
+            return _principal(identity, Credential.of(CredentialKind.NAME))
+        return await self.credentials.identify_name(name) if self.credentials else None
 
     async def identify_token(self, token: str) -> Principal | None:
-        for directory in self.directories:
-            if principal := await directory.identify_token(token):
-                return principal
-        return None
+        """The holder of a bearer token. May raise `Unauthenticated` for one that has expired."""
+        return await self.credentials.identify_token(token) if self.credentials else None
 
     async def rights(self, caller: Caller) -> Rights:
-        """As they are at this moment. Raises `Unauthenticated`."""
+        """The caller's rights at this moment. Raises `Unauthenticated`.
+
+        The steps are: check the credential, grant, restrict, wait. While nothing has changed the
+        same object is returned, so what is derived from it can be cached by its identity.
+        """
         try:
-            rights = self.policy.rights_of(self._identity_of(caller))
+            limits = await self._check_credential(caller.principal)
+            states = [await provider.look_up(caller, limits) for provider in self.providers]
+            policy = self.policy
+            if policy is not self._cached_policy:
+                self._cached_policy = policy
+                self._cached_rights.cache_clear()
+            rights = self._cached_rights(_identity_name(policy, caller), limits, *states)
             for directory in self.directories:
                 rights = await directory.amend(caller, rights)
             if caller.principal and not rights.recognised:
@@ -108,6 +157,8 @@ class Access:
         except Unauthenticated as denial:
             self.audit.record("denial", caller, reason=str(denial))
             raise
+        for wait in self.waits:
+            await wait(caller, rights)
         return rights
 
     def docsets(self, rights: Rights) -> Sequence[Docset]:
@@ -117,6 +168,7 @@ class Access:
         return [*known.values(), *(each for each in held if known.get(each.name) is not each)]
 
     def shown(self, rights: Rights) -> list[GrantedMount]:
+        """The mounts of the holder's view, each with the grant that puts it there."""
         fencing = (docset for docset in self.docsets(rights) if docset.is_boundary)
         boundaries = (place for docset in fencing for place in docset.places)
         return self.layout.shown(rights.holdings, boundaries)
@@ -124,22 +176,61 @@ class Access:
     def mounts(self, rights: Rights) -> list[FolderMount]:
         return [each.folder for each in self.shown(rights)]
 
-    def _identity_of(self, caller: Caller) -> Identity | None:
-        policy, principal = self.policy, caller.principal
-        if principal is None:
-            # With keyless off, SSH still admits an unknown key unless that is denied too.
-            by_key = caller.door in ("ssh", "sftp") and policy.unknown_identity == "allow"
-            if not (policy.allow_keyless or by_key or caller.door == "library"):
-                raise Unauthenticated("this server does not admit anonymous callers")
-            return None
-        if not principal.id.startswith(IDENTITY_PREFIX):
-            return None
-        identity = policy.identities.get(principal.id.removeprefix(IDENTITY_PREFIX))
-        kind, _, key = principal.credential.partition(":")
-        if identity and kind == "key" and key != identity.key:
-            raise Unauthenticated(f"this key no longer belongs to '{identity.name}'")
-        return identity
+    async def _check_credential(self, principal: Principal | None) -> CredentialLimits:
+        if principal is None or self.credentials is None:
+            return UNLIMITED
+        return await self.credentials.check(principal)
+
+    def _compute_rights(self, name: str | None, limits: CredentialLimits, *states: Any) -> Rights:
+        policy = self._cached_policy
+        assert policy is not None
+        rights = policy.rights_of(None if name is None else policy.identities[name])
+        rights = evolve(_within_limits(rights, limits, policy), features=frozenset(self.features))
+        for provider, state in zip(self.providers, states, strict=True):
+            rights = provider.grant(rights, state)
+        for restrict in self.restrictions:
+            rights = restrict(rights)
+        return rights
 
 
-def _principal(identity: Identity, credential: str) -> Principal:
+def _identity_name(policy: Policy, caller: Caller) -> str | None:
+    """The caller's name in lore.json, if it has one. Raises if the policy does not admit it."""
+    principal = caller.principal
+    if principal is None:
+        # With keyless off, SSH still admits an unknown key unless that is denied too.
+        by_key = caller.door in ("ssh", "sftp") and policy.unknown_identity == "allow"
+        if not (policy.allow_keyless or by_key or caller.door == "library"):
+            raise Unauthenticated("this server does not admit anonymous callers")
+        return None
+    if not principal.id.startswith(IDENTITY_PREFIX):
+        return None
+    identity = policy.identities.get(principal.id.removeprefix(IDENTITY_PREFIX))
+    credential = principal.credential
+    if identity and credential.kind is CredentialKind.KEY and credential.id != identity.key:
+        raise Unauthenticated(f"this key no longer belongs to '{identity.name}'")
+    return identity.name if identity else None
+
+
+def _within_limits(rights: Rights, limits: CredentialLimits, policy: Policy) -> Rights:
+    """What a credential's limits leave of the rights that the policy gives."""
+    if not limits.with_capabilities:
+        rights = evolve(rights, capabilities=frozenset())
+    if not limits.delegated:
+        return rights
+    reads_shared = limits.allows("sources:read")
+    if limits.confined or not reads_shared:
+        public = policy.rights_of(None).holdings if reads_shared or policy.allow_keyless else ()
+        holdings = tuple(evolve(holding, grant=AccessLevel.READ) for holding in public)
+        return evolve(rights, holdings=holdings, home_docset=None)
+    kept = []
+    for holding in rights.holdings:
+        area = "home" if holding.docset.name == rights.home_docset else "project"
+        if limits.allows(f"{area}:write"):
+            kept.append(holding)
+        elif area != "home" or limits.allows("home:read"):
+            kept.append(evolve(holding, grant=AccessLevel.READ))
+    return evolve(rights, holdings=tuple(kept))
+
+
+def _principal(identity: Identity, credential: Credential) -> Principal:
     return Principal(IDENTITY_PREFIX + identity.name, identity.name, credential)

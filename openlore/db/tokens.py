@@ -8,13 +8,15 @@ from typing import Any
 from attrs import asdict, frozen
 from sqlalchemy import ColumnElement, Connection, Row, insert, select, update
 
-from openlore.db.schema import tokens
+from openlore.db.account_schema import tokens
 
 PREFIX = "dssh_"
 
 
 @frozen
 class Token:
+    """A bearer token, without its secret."""
+
     id: str
     hash: str
     principal_id: str
@@ -25,14 +27,15 @@ class Token:
     last_used: float | None = None
     revoked: float | None = None
 
-    def fault(self, now: float) -> str | None:
-        """Why it no longer counts, if it does not."""
+    def invalid_reason(self, now: float) -> str | None:
+        """`revoked` or `expired`, or None if the token is valid."""
         if self.revoked is not None:
             return "revoked"
         return "expired" if self.expires is not None and self.expires <= now else None
 
 
 def hash_secret(secret: str) -> str:
+    """The form in which a random secret is stored."""
     return sha256(secret.encode("utf-8", "replace")).hexdigest()
 
 
@@ -43,7 +46,7 @@ def create(
     label: str = "",
     lifetime: float | None = None,
 ) -> tuple[Token, str]:
-    """The record, and the secret, which is never to be had again."""
+    """Store a new token. Returns its record and its secret, which is not stored."""
     secret, now = PREFIX + secrets.token_urlsafe(32), time.time()
     expires = None if lifetime is None else now + lifetime
     token_id = f"tok_{secrets.token_hex(6)}"
@@ -69,7 +72,7 @@ def revoke(connection: Connection, token_id: str) -> None:
     connection.execute(update(tokens).where(*live).values(revoked=time.time()))
 
 
-def note_use(connection: Connection, token_id: str) -> None:
+def record_use(connection: Connection, token_id: str) -> None:
     connection.execute(update(tokens).where(tokens.c.id == token_id).values(last_used=time.time()))
 
 

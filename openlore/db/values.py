@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection, delete, insert, select
 
-from openlore.db.schema import shared_values
+from openlore.db.account_schema import shared_values
 
 
 def get(connection: Connection, name: str) -> str | None:
@@ -16,9 +16,12 @@ def put(connection: Connection, name: str, value: str) -> None:
     connection.execute(insert(shared_values), {"name": name, "value": value})
 
 
-def settle(connection: Connection, name: str, proposed: str) -> str:
-    """The value that was there first."""
+def get_or_set(connection: Connection, name: str, proposed: str) -> str:
+    """The stored value; `proposed` is stored first if there is none."""
     if (value := get(connection, name)) is not None:
         return value
     put(connection, name, proposed)
     return proposed
+
+
+settle = get_or_set

@@ -4,11 +4,10 @@ import time
 from collections.abc import Iterable
 
 from attrs import asdict, evolve
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
 
 from openlore.access.accounts.model import (
-    BY_SESSION,
-    BY_TOKEN,
+    ADMIN,
     DEFAULT,
     MEMBER,
     OWNER,
@@ -29,7 +28,15 @@ from openlore.access.accounts.model import (
 from openlore.access.policy.model import IDENTITY_PREFIX
 from openlore.access.principal import Principal
 from openlore.base.errors import Forbidden, NotFound, StateConflict
-from openlore.db.schema import accounts, memberships, projects, ssh_sessions, tenants, tokens
+from openlore.db import values
+from openlore.db.account_schema import (
+    accounts,
+    memberships,
+    projects,
+    tenants,
+    token_limits,
+    tokens,
+)
 
 
 def all_tenants(connection: Connection) -> list[Tenant]:
@@ -41,7 +48,7 @@ def find_tenant(connection: Connection, slug: str) -> Tenant | None:
 
 
 def ensure_tenant(connection: Connection, slug: str = DEFAULT) -> Tenant:
-    """Makes it, with its `default` project, unless it is there."""
+    """The tenant, made with its `default` project if it is missing."""
     if tenant := find_tenant(connection, slug):
         return tenant
     tenant = Tenant(new_id("ten"), checked_slug(slug, "tenant"), time.time())
@@ -52,7 +59,7 @@ def ensure_tenant(connection: Connection, slug: str = DEFAULT) -> Tenant:
 
 
 def operator(connection: Connection, tenant: str = DEFAULT) -> Actor:
-    """For the command line. Needs a writing transaction, since it makes the default tenant."""
+    """The server's operator, acting in a tenant. Needs a writing transaction."""
     found = ensure_tenant(connection) if tenant == DEFAULT else find_tenant(connection, tenant)
     if found is None:
         raise NotFound(f"there is no tenant {tenant!r}; `openlore auth init --tenant` makes one")
@@ -60,7 +67,7 @@ def operator(connection: Connection, tenant: str = DEFAULT) -> Actor:
 
 
 def acting(connection: Connection, principal: Principal) -> Actor:
-    """For a person at a page. What an agent holds can never make further credentials."""
+    """The signed-in person as an actor. Raises for a delegated credential."""
     require_person(principal)
     account = by_id(connection, principal.id)
     if account is None:
@@ -69,7 +76,8 @@ def acting(connection: Connection, principal: Principal) -> Actor:
 
 
 def require_person(principal: Principal) -> None:
-    if principal.credential.startswith((BY_TOKEN, BY_SESSION)):
+    """Raise for a credential that a program holds, which must not create further ones."""
+    if principal.credential.is_delegated:
         raise Forbidden("a token or a temporary session cannot do this; sign in with a browser")
 
 
@@ -91,26 +99,29 @@ def by_login(connection: Connection, tenant: Tenant, login: str) -> Account | No
 
 
 def by_name(connection: Connection, name: str) -> Account | None:
-    """`LOGIN` in the default tenant, or `TENANT/LOGIN`."""
+    """The account called `LOGIN` in the default tenant, or `TENANT/LOGIN`."""
     slug, _, login = name.rpartition("/")
     tenant = find_tenant(connection, slug or DEFAULT)
     return by_login(connection, tenant, login) if tenant else None
 
 
 def named(connection: Connection, actor: Actor, login: str) -> Account:
-    account = by_login(connection, actor.tenant, login)
+    """The account with this login, if the actor may know of it. Raises `NotFound`."""
+    query = select(accounts).where(*_known_to(actor), accounts.c.login == searchable(login))
+    account = first(connection, Account, query)
     if account is None:
         raise NotFound(f"there is no account {login!r}")
     return account
 
 
 def members(connection: Connection, actor: Actor) -> list[Account]:
-    query = select(accounts).where(accounts.c.tenant_id == actor.tenant.id)
+    """The accounts that the actor may know of, by login."""
+    query = select(accounts).where(*_known_to(actor))
     return rows(connection, Account, query.order_by(accounts.c.login))
 
 
 def owners(connection: Connection, tenant: Tenant) -> list[Account]:
-    """Oldest first."""
+    """The tenant's owners, oldest first."""
     query = select(accounts).where(accounts.c.tenant_id == tenant.id, accounts.c.role == OWNER)
     return rows(connection, Account, query.order_by(accounts.c.created))
 
@@ -118,7 +129,7 @@ def owners(connection: Connection, tenant: Tenant) -> list[Account]:
 def ensure_owner(
     connection: Connection, tenant: str = DEFAULT, login: str = "owner", display_name: str = ""
 ) -> Account:
-    """The tenant's first owner, made if it has none. Only the operator's word may lead here."""
+    """The tenant's first owner, made if it has none. For the operator alone."""
     actor = Actor(ensure_tenant(connection, tenant))
     if existing := owners(connection, actor.tenant):
         return existing[0]
@@ -132,6 +143,7 @@ def ensure_owner(
     ).all():
         place = {"account_id": owner.id, "project_id": project_id, "role": OWNER}
         connection.execute(insert(memberships), place)
+    projects_changed(connection, actor.tenant.id)
     return owner
 
 
@@ -143,7 +155,7 @@ def add(
     role: str = MEMBER,
     kind: str = USER,
 ) -> Account:
-    """The account joins no project yet."""
+    """Add an account, in no project yet. Logins that differ only in case count as the same."""
     actor.require_manager("add accounts")
     if checked_role(role) != MEMBER and actor.role != OWNER:
         raise Forbidden("only owners can give a role")
@@ -168,13 +180,14 @@ def set_role(connection: Connection, actor: Actor, login: str, role: str) -> Acc
         raise Forbidden("only owners can change roles")
     account = named(connection, actor, login)
     if checked_role(role) != OWNER:
-        _keep_an_owner(connection, actor, account)
+        require_other_owner(connection, actor, account)
     connection.execute(update(accounts).where(accounts.c.id == account.id).values(role=role))
+    revoke_unmanaged_tokens(connection, account)
     return evolve(account, role=role)
 
 
 def set_capabilities(connection: Connection, account: Account, names: Iterable[str]) -> Account:
-    """For the operator alone: a capability such as `spawn` reaches beyond the tenant."""
+    """Replace the account's capabilities. For the operator alone, as they exceed the tenant."""
     held = sorted({checked_text(name, "a capability") for name in names} - {""})
     connection.execute(
         update(accounts).where(accounts.c.id == account.id).values(capabilities=held)
@@ -182,31 +195,59 @@ def set_capabilities(connection: Connection, account: Account, names: Iterable[s
     return evolve(account, capabilities=held)
 
 
-def remove(connection: Connection, actor: Actor, login: str) -> Account:
-    """Its files and their history stay."""
-    actor.require_manager("remove accounts")
-    account = named(connection, actor, login)
-    actor.require_over(account)
-    _keep_an_owner(connection, actor, account)
-    forget(connection, account.id)
-    return account
+def projects_version(connection: Connection, tenant_id: str) -> str | None:
+    """A value that changes whenever a project or a membership of the tenant does."""
+    return values.get(connection, f"projects:{tenant_id}")
 
 
-def forget(connection: Connection, principal_id: str) -> None:
-    """Revoke all that a principal holds, and drop its account with its keys and memberships."""
-    for table in (tokens, ssh_sessions):
-        live = (table.c.principal_id == principal_id, table.c.revoked.is_(None))
-        connection.execute(update(table).where(*live).values(revoked=time.time()))
-    connection.execute(delete(accounts).where(accounts.c.id == principal_id))
+def projects_changed(connection: Connection, tenant_id: str) -> None:
+    """Call it with every change of a project or a membership, so that servers read them again."""
+    values.put(connection, f"projects:{tenant_id}", new_id("v"))
+
+
+def revoke_unmanaged_tokens(connection: Connection, maker: Account) -> None:
+    """Revoke the tokens that the account made for others in projects that it no longer manages.
+
+    Its maker has seen a token's secret, and would otherwise keep the token's rights.
+    """
+    managers = (OWNER, ADMIN)
+    if connection.scalar(select(accounts.c.role).where(accounts.c.id == maker.id)) in managers:
+        return
+    managed = select(memberships.c.project_id).where(
+        memberships.c.account_id == maker.id, memberships.c.role.in_(managers)
+    )
+    made = select(token_limits.c.token_id).where(
+        token_limits.c.maker_id == maker.id, token_limits.c.project_id.not_in(managed)
+    )
+    which = (tokens.c.id.in_(made), tokens.c.principal_id != maker.id, tokens.c.revoked.is_(None))
+    connection.execute(update(tokens).where(*which).values(revoked=time.time()))
+
+
+def _known_to(actor: Actor) -> list[ColumnElement[bool]]:
+    """Conditions on the accounts that the actor may know of.
+
+    A service account is named after its project and its token, so a member knows only those of
+    its own projects.
+    """
+    conditions = [accounts.c.tenant_id == actor.tenant.id]
+    if actor.account and not actor.manages:
+        own = memberships.alias()
+        joined = select(own.c.project_id).where(own.c.account_id == actor.account.id)
+        peers = select(memberships.c.account_id).where(memberships.c.project_id.in_(joined))
+        conditions.append((accounts.c.kind == USER) | accounts.c.id.in_(peers))
+    return conditions
 
 
 def _insert(connection: Connection, account: Account) -> Account:
-    if by_login(connection, tenant_of(connection, account), account.login):
-        raise StateConflict(f"there is already an account '{account.login}'")
+    same = func.lower(accounts.c.login) == account.login.lower()
+    query = select(accounts.c.login).where(accounts.c.tenant_id == account.tenant_id, same)
+    if taken := connection.scalar(query):
+        raise StateConflict(f"there is already an account '{taken}'")
     connection.execute(insert(accounts), asdict(account))
     return account
 
 
-def _keep_an_owner(connection: Connection, actor: Actor, leaving: Account) -> None:
+def require_other_owner(connection: Connection, actor: Actor, leaving: Account) -> None:
+    """Raise if `leaving` is the tenant's only owner."""
     if owners(connection, actor.tenant) == [leaving]:
         raise StateConflict(f"'{leaving.login}' is the only owner; make another one first")

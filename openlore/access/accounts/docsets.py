@@ -5,6 +5,7 @@ from urllib.parse import quote
 
 from attrs import evolve, frozen
 
+from openlore.access.accounts.model import Account, Project, Tenant
 from openlore.access.accounts.workspace_access import WorkspaceAccess
 from openlore.access.policy.docsets import AccessLevel, Docset, DocsetGrant, DocsetPath, StorageRoot
 from openlore.base.config.settings import ConflictPolicy
@@ -18,40 +19,58 @@ FOLDER = ".workspaces"
 
 
 @frozen
-class Folders:
+class WorkspaceFolders:
+    """Where projects and homes lie in the server's storage."""
+
     store: StorageRoot
     conflict_policy: ConflictPolicy
 
-    def holdings(self, standing: WorkspaceAccess, with_home: bool) -> list[DocsetGrant]:
-        if standing.account is None or standing.tenant is None:
+    def grants(self, workspace: WorkspaceAccess, with_home: bool) -> list[DocsetGrant]:
+        """A grant for each project that the caller reads, and for its home."""
+        tenant, account = workspace.tenant, workspace.account
+        if account is None or tenant is None:
             return []
-        top, holdings = f"{FOLDER}/{standing.tenant.slug}", []
-        for project in standing.readable:
-            whole = DocsetPath(project.root, self.store, top + project.root, UNFILTERED)
-            places = tuple(map(whole.inside, PROJECT_FOLDERS))
-            writes = standing.allows("project:write")
-            holdings.append(self._holding(project.root[1:], places, writes))
+        writes = workspace.allows("project:write")
+        grants = [
+            self._grant(project.root[1:], self._project(tenant, project), writes)
+            for project in workspace.readable
+        ]
         if with_home:
-            subtree = f"{top}/homes/{quote(standing.account.id, safe='')}"
-            home = DocsetPath(HOME, self.store, subtree, UNFILTERED)
-            holdings.append(self._holding(HOME_DOCSET, (home,), standing.allows("home:write")))
-        # A docset of their own fences these names off, so that no door can write a file there.
-        guides = tuple(place.inside(README) for each in holdings for place in each.docset.places)
-        return (
-            [*holdings, DocsetGrant(Docset("readmes", guides), AccessLevel.READ)] if guides else []
-        )
+            home = (self._home(tenant, account),)
+            grants.append(self._grant(HOME_DOCSET, home, workspace.allows("home:write")))
+        # The generated READMEs get a read-only docset, so that nobody can write a file there.
+        readmes = tuple(place.inside(README) for each in grants for place in each.docset.places)
+        if readmes:
+            grants.append(DocsetGrant(Docset("readmes", readmes), AccessLevel.READ))
+        return grants
 
-    def make(self, holdings: list[DocsetGrant]) -> None:
-        for place in (place for holding in holdings for place in holding.docset.places):
-            folder = place.host_path.removesuffix(f"/{README}")
-            if not os.path.isdir(folder):
-                os.makedirs(folder, exist_ok=True)
+    def create(self, workspace: WorkspaceAccess) -> None:
+        """Make those of the caller's folders that are missing."""
+        tenant, account = workspace.tenant, workspace.account
+        if account is None or tenant is None:
+            return
+        places = [place for each in workspace.readable for place in self._project(tenant, each)]
+        if workspace.has_home:
+            places.append(self._home(tenant, account))
+        for place in places:
+            if not os.path.isdir(place.host_path):
+                os.makedirs(place.host_path, exist_ok=True)
 
-    def _holding(self, name: str, places: tuple[DocsetPath, ...], writes: bool) -> DocsetGrant:
+    def _project(self, tenant: Tenant, project: Project) -> tuple[DocsetPath, ...]:
+        paths = (f"{project.root}/{name}" for name in PROJECT_FOLDERS)
+        top = f"{FOLDER}/{tenant.slug}"
+        return tuple(DocsetPath(path, self.store, top + path, UNFILTERED) for path in paths)
+
+    def _home(self, tenant: Tenant, account: Account) -> DocsetPath:
+        subtree = f"{FOLDER}/{tenant.slug}/homes/{quote(account.id, safe='')}"
+        return DocsetPath(HOME, self.store, subtree, UNFILTERED)
+
+    def _grant(self, name: str, places: tuple[DocsetPath, ...], writes: bool) -> DocsetGrant:
         docset = Docset(name, places, readonly=False, conflict_policy=self.conflict_policy)
         return DocsetGrant(docset, AccessLevel.WRITE if writes else AccessLevel.READ)
 
 
 def without(holding: DocsetGrant, hidden: list[DocsetPath]) -> DocsetGrant:
+    """The grant, with those paths taken out of its docset."""
     places = tuple(place for place in holding.docset.places if place not in hidden)
     return evolve(holding, docset=evolve(holding.docset, places=places)) if hidden else holding

@@ -1,146 +1,134 @@
-"""Accounts as principals, and memberships as rights."""
+"""Memberships and homes as rights."""
 
-from attrs import evolve
+import time
+from collections.abc import Hashable
+
+from attrs import define, evolve
 from sqlalchemy import Connection
 
 from openlore.access.accounts import accounts
-from openlore.access.accounts.docsets import HOME, HOME_DOCSET, Folders, without
-from openlore.access.accounts.model import BY_KEY, BY_TOKEN, DEFAULT
-from openlore.access.accounts.workspace_access import WorkspaceAccess, standing_of
-from openlore.access.control import Access, Directory
-from openlore.access.credentials import account_keys, project_tokens, ssh_sessions
-from openlore.access.credentials.public_keys import fingerprint
+from openlore.access.accounts.docsets import HOME, HOME_DOCSET, WorkspaceFolders, without
+from openlore.access.accounts.model import DEFAULT
+from openlore.access.accounts.workspace_access import WorkspaceAccess, workspace_access
+from openlore.access.control import Access, Directory, GrantProvider
+from openlore.access.credentials.scopes import CredentialLimits
 from openlore.access.policy.docsets import AccessLevel, DocsetGrant, Rights
 from openlore.access.policy.model import IDENTITY_PREFIX
-from openlore.access.principal import Caller, Principal
-from openlore.base.errors import Unauthenticated
+from openlore.access.principal import Caller
 from openlore.db.threads import ThreadedDatabase
 from openlore.vfs.source import below
 
-#: The key in `Rights.details`, and the ability that unlocks the workspace's commands.
+#: The feature that enables the workspace's commands.
 WORKSPACE = "workspace"
 
-
-def standing_in(rights: Rights) -> WorkspaceAccess | None:
-    """None on a server without workspaces."""
-    standing = rights.details.get(WORKSPACE)
-    return standing if isinstance(standing, WorkspaceAccess) else None
+_CACHED_CALLERS = 1024
+#: Seconds between checks that a caller's folders are still on the disk.
+_CHECK_FOLDERS_EVERY = 10
 
 
-class Accounts(Directory):
-    has_identities = True
+@define(eq=False)
+class _Memberships:
+    """One caller's workspace, as it was when `version` was read."""
+
+    version: object
+    workspace: WorkspaceAccess
+    folders_checked: float = 0
+
+
+_ANONYMOUS = _Memberships(None, WorkspaceAccess())
+
+
+class AccountGrants(GrantProvider):
+    """Grants an account its projects, its home and its capabilities.
+
+    A caller's projects are read again only when its tenant's have changed, so an operation costs
+    the same however many there are.
+    """
 
     def __init__(self, access: Access, database: ThreadedDatabase) -> None:
-        self._access = access
         self._database = database
         self._settings = access.layout.settings
-        self._folders = Folders(access.layout.managed, self._settings.write_conflict_policy)
-
-    async def identify_key(self, blob: bytes, user: str) -> Principal | None:
-        return await self._database.read(_key_holder, fingerprint(blob), user)
-
-    async def identify_name(self, name: str) -> Principal | None:
-        account = await self._database.read(accounts.by_name, name)
-        return Principal(account.id, account.login, "name") if account else None
-
-    async def amend(self, caller: Caller, rights: Rights) -> Rights:
-        standing, own = WorkspaceAccess(), list[DocsetGrant]()
-        if caller.principal:
-            standing, own = await self._database.read(self._look_up, caller, rights)
-        rights = self._cut_down(rights, standing)
-        if standing.account:
-            rights = self._with_account(rights, standing, own)
-        return evolve(
-            rights,
-            capabilities=rights.capabilities | {WORKSPACE},
-            details={**rights.details, WORKSPACE: standing},
+        self._folders = WorkspaceFolders(
+            access.layout.managed, self._settings.write_conflict_policy
         )
+        self._known: dict[Hashable, _Memberships] = {}
+        access.features.add(WORKSPACE)
 
-    def _look_up(
-        self, connection: Connection, caller: Caller, rights: Rights
-    ) -> tuple[WorkspaceAccess, list[DocsetGrant]]:
-        assert caller.principal is not None
-        standing = standing_of(connection, caller.principal, caller.user)
-        own = self._folders.holdings(standing, standing.has_home and rights.home_docset is None)
-        self._folders.make(own)
-        return standing, own
+    async def look_up(self, caller: Caller, limits: CredentialLimits) -> _Memberships:
+        if caller.principal is None:
+            return _ANONYMOUS
+        # A temporary session's user name is random, and chooses no project.
+        key = (caller.principal.id, limits, "" if limits.delegated else caller.user)
+        found = await self._database.read(self._refresh, self._known.get(key), *key)
+        self._known.pop(key, None)
+        self._known[key] = found
+        if len(self._known) > _CACHED_CALLERS:
+            del self._known[next(iter(self._known))]
+        return found
 
-    def _cut_down(self, rights: Rights, standing: WorkspaceAccess) -> Rights:
-        """What the scopes leave of the rights that came from lore.json or the served folder."""
-        if not standing.delegated:
-            return rights
-        policy = self._access.policy
-        public = policy.rights_of(None).holdings
-        reads = standing.allows("sources:read")
-        if standing.confined or not reads:
-            holdings = public if reads or policy.allow_keyless else ()
-            return evolve(rights, holdings=holdings, capabilities=frozenset(), home_docset=None)
-        kept = []
-        for holding in rights.holdings:
-            area = "home" if holding.docset.name == rights.home_docset else "project"
-            if standing.allows(f"{area}:write"):
-                kept.append(holding)
-            elif area != "home" or standing.allows("home:read"):
-                kept.append(evolve(holding, grant=AccessLevel.READ))
-        return evolve(rights, holdings=tuple(kept), capabilities=frozenset())
-
-    def _with_account(
-        self, rights: Rights, standing: WorkspaceAccess, own: list[DocsetGrant]
-    ) -> Rights:
-        account, shared = standing.account, list(rights.holdings)
-        assert account is not None
-        if self._writes_served_folder(standing):
+    def grant(self, rights: Rights, state: _Memberships) -> Rights:
+        workspace, account = state.workspace, state.workspace.account
+        if account is None:
+            return evolve(rights, workspace=workspace)
+        with_home = workspace.has_home and rights.home_docset is None
+        shared = list(rights.holdings)
+        if self._writes_served_folder(workspace):
             shared = [evolve(holding, grant=AccessLevel.WRITE) for holding in shared]
-        if any(holding.docset.name == HOME_DOCSET for holding in own):
+        if with_home:
             shared = [_outside_home(holding) for holding in shared]
-            rights = evolve(rights, home_docset=HOME_DOCSET)
-        if not standing.delegated:
-            rights = evolve(rights, capabilities=rights.capabilities.union(account.capabilities))
+        own = self._folders.grants(workspace, with_home)
+        capabilities = account.capabilities if workspace.limits.with_capabilities else ()
         # Whether an identity of lore.json still exists is for that file to say.
         is_stored = not account.id.startswith(IDENTITY_PREFIX)
         return evolve(
             rights,
+            workspace=workspace,
             holdings=(*(holding for holding in shared if holding.docset.places), *own),
-            cwd="/" if is_stored or standing.delegated else rights.cwd,
+            capabilities=rights.capabilities.union(capabilities),
+            home_docset=HOME_DOCSET if with_home else rights.home_docset,
+            cwd="/" if is_stored or workspace.delegated else rights.cwd,
             recognised=rights.recognised or is_stored,
         )
 
-    def _writes_served_folder(self, standing: WorkspaceAccess) -> bool:
+    def _refresh(
+        self,
+        connection: Connection,
+        known: _Memberships | None,
+        principal_id: str,
+        limits: CredentialLimits,
+        user: str,
+    ) -> _Memberships:
+        account = accounts.by_id(connection, principal_id)
+        version = account and (account, accounts.projects_version(connection, account.tenant_id))
+        if known is None or known.version != version:
+            known = _Memberships(version, workspace_access(connection, account, limits, user))
+        if time.time() - known.folders_checked > _CHECK_FOLDERS_EVERY:
+            self._folders.create(known.workspace)
+            known.folders_checked = time.time()
+        return known
+
+    def _writes_served_folder(self, workspace: WorkspaceAccess) -> bool:
         """Without lore.json, `readonly: false` opens it to the people of the default tenant."""
-        if self._settings.readonly or self._settings.auth_file or standing.confined:
+        if self._settings.readonly or self._settings.auth_file or workspace.limits.confined:
             return False
-        at_home = standing.tenant is not None and standing.tenant.slug == DEFAULT
-        return at_home and standing.allows("project:write")
-
-
-class NoAccounts(Directory):
-    """With workspaces off, a project's token must not pass for one without limits."""
-
-    def __init__(self, database: ThreadedDatabase) -> None:
-        self._database = database
-
-    async def amend(self, caller: Caller, rights: Rights) -> Rights:
-        credential = caller.principal.credential if caller.principal else ""
-        token_id = credential.removeprefix(BY_TOKEN)
-        held = (
-            None
-            if token_id == credential
-            else await self._database.read(project_tokens.by_id, token_id)
-        )
-        if held is not None:
-            raise Unauthenticated("the token is for a project, and this server has workspaces off")
-        return rights
-
-
-def _key_holder(connection: Connection, key: str, user: str) -> Principal | None:
-    """A session that has ended is still identified, so that `amend` can say why not."""
-    session = ssh_sessions.find(connection, user)
-    if session and session.fingerprint == key:
-        return session.principal
-    account = account_keys.key_holder(connection, key)
-    return Principal(account.id, account.login, BY_KEY + key) if account else None
+        in_default = workspace.tenant is not None and workspace.tenant.slug == DEFAULT
+        return in_default and workspace.allows("project:write")
 
 
 def _outside_home(holding: DocsetGrant) -> DocsetGrant:
     places = holding.docset.places
     return without(holding, [place for place in places if below(place.at, HOME) is not None])
+
+
+def standing_in(rights: Rights) -> WorkspaceAccess | None:
+    return rights.workspace
+
+
+class Accounts(Directory):
+    def __init__(self, access: Access, database: ThreadedDatabase) -> None:
+        access.providers.append(AccountGrants(access, database))
+
+
+class NoAccounts(Directory):
+    def __init__(self, database: ThreadedDatabase) -> None:
+        pass

@@ -7,13 +7,13 @@ from openlore.access.policy.docsets import Rights
 from openlore.access.principal import Caller
 
 
-def manifest(caller: Caller, rights: Rights, standing: WorkspaceAccess) -> dict[str, Any] | None:
-    """None if the scopes do not allow it. What the caller does not have is null."""
-    if not standing.allows("bootstrap:read"):
+def manifest(caller: Caller, rights: Rights, workspace: WorkspaceAccess) -> dict[str, Any] | None:
+    """The caller's account, projects, paths and scopes; None without `bootstrap:read`."""
+    if not workspace.allows("bootstrap:read"):
         return None
-    account, principal, project = standing.account, caller.principal, standing.current
+    account, principal, project = workspace.account, caller.principal, workspace.current
     return {
-        "tenant": standing.tenant and standing.tenant.slug,
+        "tenant": workspace.tenant and workspace.tenant.slug,
         "principal": {
             "id": principal and principal.id,
             "kind": account.kind if account else "user" if principal else "anonymous",
@@ -22,8 +22,8 @@ def manifest(caller: Caller, rights: Rights, standing: WorkspaceAccess) -> dict[
         },
         "project": project and {"slug": project.slug, "root": project.root},
         "projects": [
-            {"slug": each.slug, "root": each.root, "current": each == project}
-            for each in standing.projects
+            {"slug": each.slug, "root": each.root, "current": each is project}
+            for each in workspace.projects
         ],
         "paths": {
             "rootReadme": "/README.md",
@@ -34,5 +34,5 @@ def manifest(caller: Caller, rights: Rights, standing: WorkspaceAccess) -> dict[
             "projects": "/projects",
             "tmp": "/tmp",
         },
-        "scopes": sorted(standing.scopes),
+        "scopes": sorted(workspace.limits.scopes),
     }

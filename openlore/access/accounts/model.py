@@ -1,4 +1,4 @@
-"""The values of the account model, and the checks on what people type for them."""
+"""Tenants, accounts and projects as values, and the checks on what people type for them."""
 
 import re
 import secrets
@@ -17,9 +17,6 @@ DEFAULT = "default"
 OWNER, ADMIN, MEMBER = ROLES = ("owner", "admin", "member")
 USER, SERVICE_ACCOUNT = "user", "service_account"
 
-#: How `Principal.credential` starts, for the credentials that this package issues or limits.
-BY_KEY, BY_SESSION, BY_TOKEN = "stored-key:", "ssh-session:", "token:"
-
 _SLUG = re.compile(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?")
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._@+-]{0,63}")
 _LONGEST_TEXT = 500
@@ -27,6 +24,8 @@ _LONGEST_TEXT = 500
 
 @frozen
 class Tenant:
+    """A group of accounts and projects that sees nothing of any other."""
+
     id: str
     slug: str
     created: float
@@ -34,7 +33,7 @@ class Tenant:
 
 @frozen
 class Account:
-    """A principal's place in its one tenant."""
+    """A principal's membership of a tenant. A principal has at most one."""
 
     #: The `Principal.id`. It is `identity:NAME` where a lore.json identity has joined.
     id: str
@@ -49,6 +48,8 @@ class Account:
 
 @frozen
 class Project:
+    """A named pair of folders, `issues` and `tasks`, with its own members."""
+
     id: str
     tenant_id: str
     slug: str
@@ -79,7 +80,7 @@ class Actor:
         return self.role in (OWNER, ADMIN)
 
     def is_over(self, account: Account) -> bool:
-        """Whether it may handle that account's credentials. An admin cannot become an owner so."""
+        """Whether it may manage that account's credentials: its own, or those of a lower role."""
         if account.tenant_id != self.tenant.id:
             return False
         is_self = self.account is not None and self.account.id == account.id
@@ -93,8 +94,11 @@ class Actor:
         if not self.is_over(account):
             raise Forbidden(f"you cannot manage the account '{account.login}'")
 
-    def require_letting_in(self, account: Account) -> None:
-        """For a new way to be that account. What the operator gave it is not a tenant's to give."""
+    def require_new_credential_for(self, account: Account) -> None:
+        """Raise unless it may add a way to sign in as that account.
+
+        An account with rights from the operator is refused, since a tenant cannot give those.
+        """
         self.require_over(account)
         reaches_further = account.capabilities or account.id.startswith(IDENTITY_PREFIX)
         if reaches_further and self.account and self.account.id != account.id:
@@ -106,6 +110,7 @@ def new_id(prefix: str) -> str:
 
 
 def rows(connection: Connection, kind: type[T], query: Select[Any]) -> list[T]:
+    """The result of a query, as instances of an attrs class whose fields are its columns."""
     return [kind(**row._asdict()) for row in connection.execute(query)]
 
 
@@ -114,7 +119,7 @@ def first(connection: Connection, kind: type[T], query: Select[Any]) -> T | None
 
 
 def searchable(text: str) -> str:
-    """A client's text as a key to look up: databases fail on a NUL or a lone surrogate."""
+    """A client's text, made safe to look up: databases fail on a NUL or a lone surrogate."""
     return text if text.isprintable() else ""
 
 
@@ -148,6 +153,7 @@ def checked_role(role: str) -> str:
 
 
 def fingerprint_of(public_key: str) -> str:
+    """The fingerprint of an authorized_keys line. Raises a `Refusal` that names the cause."""
     try:
         return fingerprint(key_blob(public_key))
     except ValueError as error:

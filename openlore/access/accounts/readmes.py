@@ -1,4 +1,4 @@
-"""The README files, which are made for their reader each time."""
+"""The generated README files of the workspace, its projects and its homes."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,9 +7,7 @@ from openlore.access.accounts.docsets import HOME, HOME_DOCSET, README
 from openlore.access.accounts.model import Project
 from openlore.access.accounts.workspace_access import WorkspaceAccess
 from openlore.access.policy.docsets import Rights
-from openlore.vfs.source import below
 
-#: In `Rights.details`: the path of the source that an agent should look in first.
 DEFAULT_SOURCE = "default_source"
 
 _HOME = """\
@@ -64,51 +62,53 @@ _COMMANDS = """\
 """
 
 
-def readmes(rights: Rights, standing: WorkspaceAccess) -> dict[str, Callable[[], str]]:
-    """By where each is mounted."""
-    files: dict[str, Callable[[], str]] = {f"/{README}": partial(_root, rights, standing)}
+def readmes(rights: Rights, workspace: WorkspaceAccess) -> dict[str, Callable[[], str]]:
+    """A function that gives the text of each, by the path at which it is mounted."""
+    files: dict[str, Callable[[], str]] = {f"/{README}": partial(_root, rights, workspace)}
     if rights.home_docset == HOME_DOCSET:
         files[f"{HOME}/{README}"] = lambda: _HOME
-    for project in standing.readable:
-        files[f"{project.root}/{README}"] = partial(_project, project, standing)
+    for project in workspace.readable:
+        files[f"{project.root}/{README}"] = partial(_project, project, workspace)
         files[f"{project.root}/issues/{README}"] = lambda: _ISSUES
         files[f"{project.root}/tasks/{README}"] = lambda: _TASKS
     return files
 
 
-def _root(rights: Rights, standing: WorkspaceAccess) -> str:
+def _root(rights: Rights, workspace: WorkspaceAccess) -> str:
     rows = []
-    for project in standing.readable:
-        current = ", your current one" if project == standing.current else ""
-        rows.append((project.root, _access(standing, "project"), f"a project{current}"))
-    own = [path for path, _, _ in rows]
+    for project in workspace.readable:
+        current = ", your current one" if project == workspace.current else ""
+        rows.append((project.root, _access(workspace, "project"), f"a project{current}"))
+    projects = {path[1:] for path, _, _ in rows}
     for holding in rights.holdings:
+        if holding.docset.name in projects:
+            continue
         use = "your private notes" if holding.docset.name == rights.home_docset else "documents"
-        if holding.docset.path == rights.details.get(DEFAULT_SOURCE):
+        if holding.docset.path == (rights.default_source or rights.details.get(DEFAULT_SOURCE)):
             use = "documents; look here first"
         rows += [
             (place.at, "read, write" if holding.writes else "read", use)
             for place in holding.docset.places
-            if not place.at.endswith(README) and not any(below(place.at, top) for top in own)
+            if not place.at.endswith(README)
         ]
     rows.append(("/tmp", "read, write", "scratch space, gone when the call ends"))
     table = "".join(f"| `{path}` | {access} | {use} |\n" for path, access, use in rows)
     who = _STRANGER
-    if standing.account and standing.tenant:
-        who = f"You are `{standing.account.login}`, of the tenant `{standing.tenant.slug}`.\n"
+    if workspace.account and workspace.tenant:
+        who = f"You are `{workspace.account.login}`, of the tenant `{workspace.tenant.slug}`.\n"
     return (
         "# Workspace\n\nPlans, issues and results that do not belong in a repository.\n"
         f"{who}\n| Path | You may | Holds |\n|---|---|---|\n{table}\n{_COMMANDS}"
     )
 
 
-def _project(project: Project, standing: WorkspaceAccess) -> str:
+def _project(project: Project, workspace: WorkspaceAccess) -> str:
     about = f"{project.description}\n\n" if project.description else ""
-    verbs = _access(standing, "project").replace(",", " and")
+    actions = _access(workspace, "project").replace(",", " and")
     return f"""\
 # {project.display_name}
 
-{about}The project `{project.slug}`, at `{project.root}`. You may {verbs}:
+{about}The project `{project.slug}`, at `{project.root}`. You may {actions}:
 
 - [issues/](issues/): what needs doing, why, its status and the next actions.
 - [tasks/](tasks/): research and results, a folder for each task.
@@ -117,5 +117,5 @@ Nothing else here can be written.
 """
 
 
-def _access(standing: WorkspaceAccess, area: str) -> str:
-    return "read, write" if standing.allows(f"{area}:write") else "read"
+def _access(workspace: WorkspaceAccess, area: str) -> str:
+    return "read, write" if workspace.allows(f"{area}:write") else "read"

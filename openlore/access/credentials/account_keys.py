@@ -1,11 +1,11 @@
-"""What an account signs in with for good: SSH keys, and identities at an OIDC provider."""
+"""An account's lasting credentials: SSH keys, and identities at an OIDC provider."""
 
 import time
 
 from attrs import asdict, frozen
 from sqlalchemy import ColumnElement, Connection, delete, insert, select
 
-from openlore.access.accounts import accounts as people
+from openlore.access.accounts import accounts
 from openlore.access.accounts.model import (
     Account,
     Actor,
@@ -15,8 +15,11 @@ from openlore.access.accounts.model import (
     rows,
     searchable,
 )
-from openlore.base.errors import NotFound, Refusal, StateConflict
-from openlore.db.schema import accounts, ssh_keys, web_identities
+from openlore.access.credentials.scopes import UNLIMITED, CredentialLimits
+from openlore.access.principal import Principal
+from openlore.base.errors import NotFound, Refusal, StateConflict, Unauthenticated
+from openlore.db.account_schema import accounts as accounts_table
+from openlore.db.account_schema import ssh_keys, web_identities
 
 
 @frozen
@@ -30,6 +33,8 @@ class SshKey:
 
 @frozen
 class WebIdentity:
+    """A subject at an OIDC provider that signs in as an account."""
+
     provider: str
     issuer: str
     subject: str
@@ -41,9 +46,9 @@ class WebIdentity:
 def add_key(
     connection: Connection, actor: Actor, login: str, public_key: str, label: str = ""
 ) -> SshKey:
-    """`public_key` is an authorized_keys line, whose comment is the default label."""
+    """Store an authorized_keys line for an account. Its comment is the default label."""
     account = _managed(connection, actor, login)
-    actor.require_letting_in(account)
+    actor.require_new_credential_for(account)
     digest = fingerprint_of(public_key)
     if key_holder(connection, digest):
         raise StateConflict("this key is already in use")
@@ -68,7 +73,11 @@ def remove_key(connection: Connection, actor: Actor, fingerprint: str) -> Accoun
 
 
 def key_holder(connection: Connection, fingerprint: str) -> Account | None:
-    query = select(accounts).join(ssh_keys).where(ssh_keys.c.fingerprint == searchable(fingerprint))
+    query = (
+        select(accounts_table)
+        .join(ssh_keys)
+        .where(ssh_keys.c.fingerprint == searchable(fingerprint))
+    )
     return first(connection, Account, query)
 
 
@@ -82,7 +91,7 @@ def link_web_identity(
     email: str = "",
 ) -> WebIdentity:
     account = _managed(connection, actor, login)
-    actor.require_letting_in(account)
+    actor.require_new_credential_for(account)
     for what, text in (("provider", provider), ("issuer", issuer), ("subject", subject)):
         if not checked_text(text, f"the {what}"):
             raise Refusal(f"the {what} is empty")
@@ -113,8 +122,21 @@ def unlink_web_identity(
 def web_identity_holder(
     connection: Connection, provider: str, issuer: str, subject: str
 ) -> Account | None:
-    query = select(accounts).join(web_identities).where(_is(provider, issuer, subject))
+    query = select(accounts_table).join(web_identities).where(_is(provider, issuer, subject))
     return first(connection, Account, query)
+
+
+def check(connection: Connection, principal: Principal) -> CredentialLimits:
+    """Raises `Unauthenticated` unless the principal still holds its SSH key."""
+    holder = key_holder(connection, principal.credential.id)
+    if holder is None or holder.id != principal.id:
+        raise Unauthenticated(f"this key no longer belongs to '{principal.name}'")
+    return UNLIMITED
+
+
+def revoke_all(connection: Connection, principal_id: str) -> None:
+    for table in (ssh_keys, web_identities):
+        connection.execute(delete(table).where(table.c.account_id == principal_id))
 
 
 def _is(provider: str, issuer: str, subject: str) -> ColumnElement[bool]:
@@ -126,6 +148,6 @@ def _is(provider: str, issuer: str, subject: str) -> ColumnElement[bool]:
 
 
 def _managed(connection: Connection, actor: Actor, login: str) -> Account:
-    account = people.named(connection, actor, login)
+    account = accounts.named(connection, actor, login)
     actor.require_over(account)
     return account

@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from openlore.access.accounts import accounts
 from openlore.access.accounts.model import USER, Actor
-from openlore.access.credentials import browsers, passkeys, tickets
+from openlore.access.credentials import browsers, tickets
 from openlore.access.policy.model import IDENTITY_PREFIX
 from openlore.access.principal import Principal
 from openlore.base.errors import Forbidden, NotFound
@@ -18,21 +18,25 @@ ADMIN = "admin"
 
 @frozen
 class Link:
+    """A one-time link: whom it signs in, and who made it."""
+
     holder: Principal
     #: For the passkey that it registers.
     label: str = ""
-    #: None for the operator. A link counts only while its maker could make it again.
+    #: None for the operator. A link is valid only while its maker could make it again.
     maker: Principal | None = None
 
 
 @frozen
 class Purpose:
+    """A kind of link, with its URL prefix and its default lifetime."""
+
     path: str
     lifetime: float
     kind: tickets.Kind
 
     def issue(self, connection: Connection, link: Link, lifetime: float | None = None) -> str:
-        """The link's path."""
+        """Store a link, and return the path of its URL."""
         secret = self.kind.issue(connection, lifetime or self.lifetime, asdict(link))
         return f"{self.path}/{secret}"
 
@@ -62,7 +66,7 @@ def manages(
 
 
 def require_authority(connection: Connection, link: Link, capabilities: Collection[str]) -> None:
-    """Whoever holds a link can become its holder, so it must give its maker nothing new."""
+    """Raise unless the maker may make this link, whose user becomes its holder."""
     holder, maker = link.holder, link.maker
     account = accounts.by_id(connection, holder.id)
     if maker is not None:
@@ -70,23 +74,28 @@ def require_authority(connection: Connection, link: Link, capabilities: Collecti
         if not manages(connection, maker, capabilities, holder.id):
             raise Forbidden(f"'{maker.name}' cannot make a link for '{holder.name}'")
         if account and not holder.id.startswith(IDENTITY_PREFIX):
-            accounts.acting(connection, maker).require_letting_in(account)
+            accounts.acting(connection, maker).require_new_credential_for(account)
     if account and account.kind != USER:
         raise Forbidden(f"'{holder.name}' is a service account, which cannot sign in")
 
 
-def sign_out(connection: Connection, principal_id: str) -> None:
-    """End its browser sessions, and withdraw the links that were made for it or by it."""
+def revoke_all(connection: Connection, principal_id: str) -> None:
+    """Withdraw the links that were made for the principal or by it."""
 
     def concerns(link: tickets.Details) -> bool:
         return any(link[part] and link[part]["id"] == principal_id for part in ("holder", "maker"))
 
-    browsers.end_all(connection, principal_id)
     for purpose in (REGISTRATION, INVITATION):
         purpose.kind.withdraw(connection, concerns)
 
 
+def sign_out(connection: Connection, principal_id: str) -> None:
+    """End the principal's browser sessions, and withdraw the links made for it or by it."""
+    browsers.revoke_all(connection, principal_id)
+    revoke_all(connection, principal_id)
+
+
 def forget(connection: Connection, principal_id: str) -> None:
-    sign_out(connection, principal_id)
-    for passkey in passkeys.live(connection, principal_id):
-        passkeys.revoke(connection, passkey)
+    from openlore.access.credentials import passkeys
+
+    passkeys.revoke_all(connection, principal_id)

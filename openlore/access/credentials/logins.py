@@ -1,4 +1,4 @@
-"""The command line asks for a session, a person approves in a browser, and a code fetches it."""
+"""`openlore login`: a client asks for a session, a person approves, and a code fetches it."""
 
 import hmac
 import re
@@ -22,11 +22,12 @@ from openlore.base.errors import (
     StateConflict,
     Unauthenticated,
 )
-from openlore.db.schema import login_requests
+from openlore.db.account_schema import login_requests
 from openlore.db.tokens import hash_secret
 
 PENDING, APPROVED, DENIED, USED = "pending", "approved", "denied", "used"
 VALID_FOR = 300
+_KEPT_AFTER_END = 3600
 
 # Matched whole, and not parsed: browsers and libraries disagree on where an odd URL leads.
 _CALLBACK = re.compile(
@@ -60,7 +61,7 @@ class LoginRequest:
 
 
 def begin(
-    connection: Connection, terms: SessionRequest, callback_url: str, state: str, address: str = ""
+    connection: Connection, wanted: SessionRequest, callback_url: str, state: str, address: str = ""
 ) -> LoginRequest:
     if not _CALLBACK.fullmatch(checked_text(callback_url, "callbackUrl")):
         raise Refusal("callbackUrl must be plain HTTP on loopback, as http://127.0.0.1:PORT/PATH")
@@ -70,23 +71,23 @@ def begin(
     request = LoginRequest(
         id=secrets.token_hex(16),
         status=PENDING,
-        fingerprint=terms.fingerprint,
+        fingerprint=wanted.fingerprint,
         callback_url=callback_url.strip(),
         state=state,
-        scopes=ssh_sessions.person_scopes(terms.scopes),
-        lifetime=min(terms.lifetime, ssh_sessions.LONGEST_LIFETIME),
-        agent=terms.agent,
+        scopes=ssh_sessions.person_scopes(wanted.scopes),
+        lifetime=min(wanted.lifetime, ssh_sessions.LONGEST_LIFETIME),
+        agent=wanted.agent,
         address=address,
         created=now,
         expires=now + VALID_FOR,
-        project=None if terms.project is None else checked_slug(terms.project, "project"),
+        project=None if wanted.project is None else checked_slug(wanted.project, "project"),
     )
     connection.execute(insert(login_requests), asdict(request))
     return request
 
 
 def pending(connection: Connection, request_id: str) -> LoginRequest:
-    """What the approval page shows."""
+    """The request, if it still awaits an answer. Raises a `Refusal` otherwise."""
     request = _current(connection, request_id)
     if request.status != PENDING:
         raise Expired(f"this login request was already {request.status}")
@@ -94,7 +95,7 @@ def pending(connection: Connection, request_id: str) -> LoginRequest:
 
 
 def approve(connection: Connection, request_id: str, principal: Principal) -> str:
-    """Returns the loopback URL to send the browser to. The caller has checked for CSRF."""
+    """Approve a request. Returns the client's loopback URL, with the code."""
     accounts.require_person(principal)
     request = pending(connection, request_id)
     ssh_sessions.starting_project(connection, principal.id, request.project)
@@ -105,13 +106,14 @@ def approve(connection: Connection, request_id: str, principal: Principal) -> st
 
 
 def deny(connection: Connection, request_id: str) -> str:
-    """Returns the loopback URL that tells the waiting client."""
+    """Deny a request. Returns the client's loopback URL, with the error."""
     request = pending(connection, request_id)
     _advance(connection, request, DENIED)
     return request.callback(error="denied")
 
 
 def exchange(connection: Connection, request_id: str, code: str) -> NewSession:
+    """Start the session that was approved. A code works once."""
     request = _current(connection, request_id)
     if request.status == PENDING:
         raise StateConflict("this login request has not been approved yet")
@@ -121,14 +123,16 @@ def exchange(connection: Connection, request_id: str, code: str) -> NewSession:
         raise Unauthenticated("the code is not valid")
     _advance(connection, request, USED)
     assert request.principal_id is not None and request.principal_name is not None
-    terms = SessionRequest(
+    wanted = SessionRequest(
         request.fingerprint, request.project, request.lifetime, request.agent, request.scopes
     )
-    return ssh_sessions.open_for(connection, request.principal_id, request.principal_name, terms)
+    return ssh_sessions.open_for(connection, request.principal_id, request.principal_name, wanted)
 
 
-def prune(connection: Connection, before: float) -> None:
-    connection.execute(delete(login_requests).where(login_requests.c.expires < before))
+def prune(connection: Connection, now: float) -> None:
+    connection.execute(
+        delete(login_requests).where(login_requests.c.expires < now - _KEPT_AFTER_END)
+    )
 
 
 def _current(connection: Connection, request_id: str) -> LoginRequest:
@@ -142,7 +146,7 @@ def _current(connection: Connection, request_id: str) -> LoginRequest:
 
 
 def _advance(connection: Connection, request: LoginRequest, status: str, **values: Any) -> None:
-    """Only from the status that was read, so that of two nodes one wins."""
+    """Change the status only from the one that was read, so that of two nodes one wins."""
     unmoved = (login_requests.c.id == request.id, login_requests.c.status == request.status)
     change = update(login_requests).where(*unmoved).values(status=status, **values)
     if not connection.execute(change).rowcount:

@@ -19,7 +19,7 @@ from openlore.base.text import printable
 
 
 def read_passkeys(path: Path) -> list[Passkey]:
-    """None if there is no such file. Raises `ConfigError`."""
+    """The passkeys in the file, or none if it is missing. Raises `ConfigError`."""
     text = read_text(path, "the passkeys file").strip() if path.exists() else ""
     try:
         document = json.loads(text or '{"credentials": []}')
@@ -39,6 +39,7 @@ def read_passkeys(path: Path) -> list[Passkey]:
 
 
 def copy_in(connection: Connection, found: list[Passkey]) -> None:
+    """Store the passkeys that are not yet known. A revoked one stays revoked."""
     for passkey in found:
         if not passkeys.find(connection, passkey.id):
             passkeys.add(connection, passkey)
@@ -63,7 +64,7 @@ def _passkey(entry: Any) -> Passkey:
 
 
 def _field(record: Any, name: str, kind: Any, default: Any = ...) -> Any:
-    """As in Go, the case of a key does not matter."""
+    """A field of a JSON object, of the given type. As in Go, the key's case is ignored."""
     if not isinstance(record, dict):
         raise ValueError(f"expected an object with {name!r}")
     value = next((record[key] for key in record if key.lower() == name.lower()), ...)

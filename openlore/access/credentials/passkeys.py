@@ -7,7 +7,7 @@ from sqlalchemy import Connection, insert, select, update
 
 from openlore.access.accounts.model import first, rows, searchable
 from openlore.base.errors import NotFound, StateConflict, Unauthenticated
-from openlore.db.schema import passkeys
+from openlore.db.account_schema import passkeys
 
 
 @frozen
@@ -46,7 +46,7 @@ def usable(connection: Connection, passkey_id: str) -> Passkey:
 
 
 def live(connection: Connection, principal_id: str | None = None) -> list[Passkey]:
-    """One principal's, or all. Oldest first."""
+    """The passkeys that are not revoked, of one principal or of all. Oldest first."""
     query = select(passkeys).where(passkeys.c.revoked.is_(None)).order_by(passkeys.c.created)
     if principal_id is not None:
         query = query.where(passkeys.c.principal_id == principal_id)
@@ -54,7 +54,7 @@ def live(connection: Connection, principal_id: str | None = None) -> list[Passke
 
 
 def named(candidates: list[Passkey], word: str) -> Passkey:
-    """By its label, or by the start of its ID."""
+    """The one candidate with this label, or whose ID starts with this word."""
     found = [each for each in candidates if each.label == word]
     found = found or [each for each in candidates if len(word) >= 8 and each.id.startswith(word)]
     if not found:
@@ -65,7 +65,8 @@ def named(candidates: list[Passkey], word: str) -> Passkey:
     return found[0]
 
 
-def note_use(connection: Connection, passkey: Passkey, sign_count: int) -> None:
+def record_use(connection: Connection, passkey: Passkey, sign_count: int) -> None:
+    """Store the passkey's new signature counter. Raises if another use came first."""
     unmoved = (passkeys.c.id == passkey.id, passkeys.c.sign_count == passkey.sign_count)
     change = update(passkeys).where(*unmoved).values(sign_count=sign_count, last_used=time.time())
     if not connection.execute(change).rowcount:
@@ -73,6 +74,11 @@ def note_use(connection: Connection, passkey: Passkey, sign_count: int) -> None:
 
 
 def revoke(connection: Connection, passkey: Passkey) -> None:
-    """The browser sessions that it opened end too."""
+    """Revoke a passkey, and with it the browser sessions that it opened."""
     change = update(passkeys).where(passkeys.c.id == passkey.id)
     connection.execute(change.values(revoked=time.time()))
+
+
+def revoke_all(connection: Connection, principal_id: str) -> None:
+    for passkey in live(connection, principal_id):
+        revoke(connection, passkey)

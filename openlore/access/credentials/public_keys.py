@@ -1,4 +1,4 @@
-"""Public keys as people paste them."""
+"""Parsing SSH public keys as people paste them."""
 
 import base64
 import hashlib
@@ -7,7 +7,10 @@ import re
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.serialization import load_ssh_public_key
 
-_KEY = re.compile(r"(?:^|\s)(ssh-(?:ed25519|rsa)|ecdsa-sha2-nistp\d+)\s+([A-Za-z0-9+/=]+)(?!\S)")
+_TYPES = (
+    r"ssh-(?:ed25519|rsa)|ecdsa-sha2-nistp\d+|sk-(?:ssh-ed25519|ecdsa-sha2-nistp256)@openssh\.com"
+)
+_KEY = re.compile(rf"(?:^|\s)({_TYPES})\s+([A-Za-z0-9+/=]+)(?!\S)")
 
 
 def key_blob(line: str) -> bytes:
@@ -30,4 +33,5 @@ def key_blob(line: str) -> bytes:
 
 
 def fingerprint(blob: bytes) -> str:
+    """A key's fingerprint, as `ssh-keygen -l` prints it."""
     return "SHA256:" + base64.b64encode(hashlib.sha256(blob).digest()).decode().rstrip("=")

@@ -20,6 +20,9 @@ if TYPE_CHECKING:
     from openlore.access.accounts.model import Account, Actor
     from openlore.base.config.settings import Settings
 
+#: A record and the sentence that reports it; or a list, and what to say if it is empty.
+CommandResult = tuple[Any, str]
+
 ROLE = click.Choice(["owner", "admin", "member"])
 
 tenant_option = click.option("--tenant", default="default", metavar="SLUG", show_default=True)
@@ -41,7 +44,7 @@ class AdminContext:
         return accounts.operator(self.connection, self.tenant)
 
     def account(self, login: str | None) -> Account:
-        """An identity of lore.json joins the tenant when it is first named."""
+        """The named account, or the first owner. A lore.json identity joins the tenant here."""
         from openlore.access.accounts import accounts
 
         connection, actor = self.connection, self.actor
@@ -55,6 +58,7 @@ class AdminContext:
 
 @contextmanager
 def desk_at(settings: Settings, tenant: str) -> Iterator[AdminContext]:
+    """A writing transaction as the operator. A `Refusal` leaves it as a `ConfigError`."""
     try:
         with transaction(settings, write=True) as connection:
             yield AdminContext(settings, connection, tenant)
@@ -62,16 +66,13 @@ def desk_at(settings: Settings, tenant: str) -> Iterator[AdminContext]:
         raise ConfigError(str(refusal)) from None
 
 
-def administers(function: Callable[..., tuple[Any, str]]) -> Callable[..., None]:
-    """Passes a `AdminContext` first. `function` returns a record or a list, and the words for it.
-
-    For a list, the words are what to say when it is empty.
-    """
+def administers(function: Callable[..., CommandResult]) -> Callable[..., None]:
+    """Make a command of a function that takes an `AdminContext`, and print its result."""
 
     @wraps(function)
     def run(settings: Settings, tenant: str, as_json: bool, **given: Any) -> None:
-        with desk_at(settings, tenant) as desk:
-            result, words = function(desk, **given)
+        with desk_at(settings, tenant) as admin:
+            result, words = function(admin, **given)
         if isinstance(result, list):
             print_records(result, as_json, words)
         else:
@@ -81,6 +82,7 @@ def administers(function: Callable[..., tuple[Any, str]]) -> Callable[..., None]
 
 
 def identities(settings: Settings) -> list[str]:
+    """The names in lore.json."""
     from openlore.access.policy.file import load_policy
     from openlore.cli.subcommands._policy import auth_path, layout_for_checking
 

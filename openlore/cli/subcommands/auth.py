@@ -11,6 +11,7 @@ from openlore.base.errors import ConfigError
 from openlore.cli.subcommands._accounts import (
     ROLE,
     AdminContext,
+    CommandResult,
     administers,
     identities,
     moment,
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
     from openlore.access.accounts.model import Account
     from openlore.access.credentials.account_keys import SshKey, WebIdentity
 
-Said = tuple[Any, str]
 
 name_option = click.option("--name", "--display-name", "name", default="", help="What people see.")
 capability_option = click.option(
@@ -42,23 +42,23 @@ def command() -> None:
 @click.option("--login", "--user", "login", default="owner", show_default=True)
 @name_option
 @administers
-def init(desk: AdminContext, login: str, name: str) -> Said:
+def init(admin: AdminContext, login: str, name: str) -> CommandResult:
     """Make a tenant, its default project and its first owner, where they are missing."""
     from openlore.access.accounts import accounts
 
-    owner = accounts.ensure_owner(desk.connection, desk.tenant, login, name)
-    record = {"tenant": desk.tenant, "project": "default", **_account(owner)}
-    said = f"The tenant {desk.tenant} has the owner {owner.login}."
-    return record, f"{said} {_inviting(desk, owner.login)}"
+    owner = accounts.ensure_owner(admin.connection, admin.tenant, login, name)
+    record = {"tenant": admin.tenant, "project": "default", **_account(owner)}
+    said = f"The tenant {admin.tenant} has the owner {owner.login}."
+    return record, f"{said} {_inviting(admin, owner.login)}"
 
 
 @command.command("list-tenants")
 @administers
-def list_tenants(desk: AdminContext) -> Said:
+def list_tenants(admin: AdminContext) -> CommandResult:
     """List the tenants."""
     from openlore.access.accounts import accounts
 
-    found = accounts.all_tenants(desk.connection)
+    found = accounts.all_tenants(admin.connection)
     records = [{"slug": each.slug, "createdAt": moment(each.created)} for each in found]
     return records, "There are no tenants."
 
@@ -71,19 +71,19 @@ def list_tenants(desk: AdminContext) -> Said:
 @capability_option
 @administers
 def add_user(
-    desk: AdminContext, login: str, name: str, role: str, slugs: list[str], capabilities: list[str]
-) -> Said:
+    admin: AdminContext, login: str, name: str, role: str, slugs: list[str], capabilities: list[str]
+) -> CommandResult:
     """Add a person, as a member of each --project."""
     from openlore.access.accounts import accounts, projects
 
-    if login in identities(desk.settings):
+    if login in identities(admin.settings):
         raise ConfigError(f"'{login}' is a lore.json identity; use `projects add-member`")
-    account = accounts.add(desk.connection, desk.actor, login, name, role)
-    account = accounts.set_capabilities(desk.connection, account, capabilities)
+    account = accounts.add(admin.connection, admin.actor, login, name, role)
+    account = accounts.set_capabilities(admin.connection, account, capabilities)
     for slug in slugs:
-        projects.set_member(desk.connection, desk.actor, slug, login)
+        projects.set_member(admin.connection, admin.actor, slug, login)
     said = f"Added {login}, a member of {', '.join(slugs)}."
-    return _account(account), f"{said} {_inviting(desk, login)}"
+    return _account(account), f"{said} {_inviting(admin, login)}"
 
 
 @command.command("update-user")
@@ -91,38 +91,40 @@ def add_user(
 @click.option("--role", type=ROLE, help="In the tenant.")
 @capability_option
 @administers
-def update_user(desk: AdminContext, login: str, role: str | None, capabilities: list[str]) -> Said:
+def update_user(
+    admin: AdminContext, login: str, role: str | None, capabilities: list[str]
+) -> CommandResult:
     """Change an account's role, or replace its capabilities ('' for none)."""
     from openlore.access.accounts import accounts
 
     if role is None and not capabilities:
         raise click.UsageError("give --role or --capability")
-    account = desk.account(login)
+    account = admin.account(login)
     if role:
-        account = accounts.set_role(desk.connection, desk.actor, login, role)
+        account = accounts.set_role(admin.connection, admin.actor, login, role)
     if capabilities:
-        account = accounts.set_capabilities(desk.connection, account, capabilities)
+        account = accounts.set_capabilities(admin.connection, account, capabilities)
     return _account(account), f"Updated {login}"
 
 
 @command.command("list-users")
 @administers
-def list_users(desk: AdminContext) -> Said:
+def list_users(admin: AdminContext) -> CommandResult:
     """List the people and the service accounts."""
     from openlore.access.accounts import accounts
 
-    found = accounts.members(desk.connection, desk.actor)
+    found = accounts.members(admin.connection, admin.actor)
     return [_account(account) for account in found], "There are no accounts."
 
 
 @command.command("remove-user")
 @click.argument("login")
 @administers
-def remove_user(desk: AdminContext, login: str) -> Said:
+def remove_user(admin: AdminContext, login: str) -> CommandResult:
     """Remove an account, and end all its access. Its files and their history stay."""
-    from openlore.access.accounts import accounts
+    from openlore.access.accounts.removal import remove_account
 
-    return _account(accounts.remove(desk.connection, desk.actor, login)), f"Removed {login}"
+    return _account(remove_account(admin.connection, admin.actor, login)), f"Removed {login}"
 
 
 @command.command("add-ssh-key")
@@ -130,26 +132,26 @@ def remove_user(desk: AdminContext, login: str) -> Said:
 @user_option
 @click.option("--label", "--name", "label", default="", help="By default the key's comment.")
 @administers
-def add_ssh_key(desk: AdminContext, key: str, user: str | None, label: str) -> Said:
+def add_ssh_key(admin: AdminContext, key: str, user: str | None, label: str) -> CommandResult:
     """Let KEY, a public key or its .pub file, log in as an account."""
     from openlore.access.credentials import account_keys
 
-    login = desk.account(user).login
-    added = account_keys.add_key(desk.connection, desk.actor, login, _key_line(key), label)
+    login = admin.account(user).login
+    added = account_keys.add_key(admin.connection, admin.actor, login, _key_line(key), label)
     return _key(added, login), f"Added the key {added.fingerprint} for {login}"
 
 
 @command.command("list-ssh-keys")
 @administers
-def list_ssh_keys(desk: AdminContext) -> Said:
+def list_ssh_keys(admin: AdminContext) -> CommandResult:
     """List the stored SSH keys."""
     from openlore.access.accounts import accounts
     from openlore.access.credentials import account_keys
 
     records = [
         _key(key, account.login)
-        for account in accounts.members(desk.connection, desk.actor)
-        for key in account_keys.keys_of(desk.connection, desk.actor, account.login)
+        for account in accounts.members(admin.connection, admin.actor)
+        for key in account_keys.keys_of(admin.connection, admin.actor, account.login)
     ]
     return records, "There are no keys."
 
@@ -157,11 +159,11 @@ def list_ssh_keys(desk: AdminContext) -> Said:
 @command.command("remove-ssh-key")
 @click.argument("fingerprint")
 @administers
-def remove_ssh_key(desk: AdminContext, fingerprint: str) -> Said:
+def remove_ssh_key(admin: AdminContext, fingerprint: str) -> CommandResult:
     """Remove a key, and close the connections that use it."""
     from openlore.access.credentials import account_keys
 
-    login = account_keys.remove_key(desk.connection, desk.actor, fingerprint).login
+    login = account_keys.remove_key(admin.connection, admin.actor, fingerprint).login
     return {"fingerprint": fingerprint, "login": login}, f"Removed a key of {login}"
 
 
@@ -172,26 +174,26 @@ def remove_ssh_key(desk: AdminContext, fingerprint: str) -> Said:
 @subject_option
 @click.option("--email", default="", help="Only a note.")
 @administers
-def add_web_identity(desk: AdminContext, user: str | None, **identity: str) -> Said:
+def add_web_identity(admin: AdminContext, user: str | None, **identity: str) -> CommandResult:
     """Let somebody at an OIDC provider sign in as an account."""
     from openlore.access.credentials import account_keys
 
-    login = desk.account(user).login
-    linked = account_keys.link_web_identity(desk.connection, desk.actor, login, **identity)
+    login = admin.account(user).login
+    linked = account_keys.link_web_identity(admin.connection, admin.actor, login, **identity)
     return _web_identity(linked, login), f"Linked {linked.subject} at {linked.issuer} to {login}"
 
 
 @command.command("list-web-identities")
 @administers
-def list_web_identities(desk: AdminContext) -> Said:
+def list_web_identities(admin: AdminContext) -> CommandResult:
     """List the linked OIDC identities."""
     from openlore.access.accounts import accounts
     from openlore.access.credentials import account_keys
 
     records = [
         _web_identity(identity, account.login)
-        for account in accounts.members(desk.connection, desk.actor)
-        for identity in account_keys.web_identities_of(desk.connection, desk.actor, account.login)
+        for account in accounts.members(admin.connection, admin.actor)
+        for identity in account_keys.web_identities_of(admin.connection, admin.actor, account.login)
     ]
     return records, "There are no web identities."
 
@@ -201,11 +203,11 @@ def list_web_identities(desk: AdminContext) -> Said:
 @issuer_option
 @subject_option
 @administers
-def remove_web_identity(desk: AdminContext, **identity: str) -> Said:
+def remove_web_identity(admin: AdminContext, **identity: str) -> CommandResult:
     """Unlink an OIDC identity."""
     from openlore.access.credentials import account_keys
 
-    login = account_keys.unlink_web_identity(desk.connection, desk.actor, **identity).login
+    login = account_keys.unlink_web_identity(admin.connection, admin.actor, **identity).login
     return {**identity, "login": login}, f"Unlinked a web identity of {login}"
 
 
@@ -217,56 +219,56 @@ def remove_web_identity(desk: AdminContext, **identity: str) -> Said:
 @session_options
 @administers
 def create_ssh_session(
-    desk: AdminContext,
+    admin: AdminContext,
     key: str,
     user: str | None,
     project: str | None,
     agent: str,
     ttl_seconds: int | None,
     scopes: list[str] | None,
-) -> Said:
+) -> CommandResult:
     """Let KEY, a public key or its .pub file, log in for a while under a new user name."""
     from openlore.access.accounts.model import fingerprint_of
     from openlore.access.credentials import ssh_sessions
 
-    account, lifetime = desk.account(user), ttl_seconds or ssh_sessions.DEFAULT_LIFETIME
-    terms = ssh_sessions.SessionRequest(
+    account, lifetime = admin.account(user), ttl_seconds or ssh_sessions.DEFAULT_LIFETIME
+    request = ssh_sessions.SessionRequest(
         fingerprint_of(_key_line(key)), project, lifetime, agent, scopes
     )
-    session = ssh_sessions.open_for(desk.connection, account.id, account.login, terms).session
-    record = ssh_sessions.describe(desk.connection, session)
+    session = ssh_sessions.open_for(admin.connection, account.id, account.login, request).session
+    record = ssh_sessions.describe(admin.connection, session)
     return record, f"Log in as {session.username} until {record['expiresAt']}"
 
 
 @command.command("list-ssh-sessions")
 @click.option("--all", "ended", is_flag=True, help="Expired and revoked ones too.")
 @administers
-def list_ssh_sessions(desk: AdminContext, ended: bool) -> Said:
+def list_ssh_sessions(admin: AdminContext, ended: bool) -> CommandResult:
     """List the temporary sessions."""
     from openlore.access.credentials import ssh_sessions
 
     records = []
-    for session in ssh_sessions.visible(desk.connection, desk.actor):
-        state = ssh_sessions.fault(desk.connection, session) or "active"
+    for session in ssh_sessions.visible(admin.connection, admin.actor):
+        state = ssh_sessions.invalid_reason(admin.connection, session) or "active"
         if ended or state == "active":
-            records.append({**ssh_sessions.describe(desk.connection, session), "state": state})
+            records.append({**ssh_sessions.describe(admin.connection, session), "state": state})
     return records, "There are no sessions."
 
 
 @command.command("revoke-ssh-session")
 @click.argument("username")
 @administers
-def revoke_ssh_session(desk: AdminContext, username: str) -> Said:
+def revoke_ssh_session(admin: AdminContext, username: str) -> CommandResult:
     """End a temporary session, and close its connections."""
     from openlore.access.credentials import ssh_sessions
 
-    session = ssh_sessions.revoke(desk.connection, desk.actor, username)
-    record = {**ssh_sessions.describe(desk.connection, session), "state": "revoked"}
+    session = ssh_sessions.revoke(admin.connection, admin.actor, username)
+    record = {**ssh_sessions.describe(admin.connection, session), "state": "revoked"}
     return record, f"Revoked {username} of {session.principal_name}"
 
 
-def _inviting(desk: AdminContext, login: str) -> str:
-    tenant = "" if desk.tenant == "default" else f" --tenant {desk.tenant}"
+def _inviting(admin: AdminContext, login: str) -> str:
+    tenant = "" if admin.tenant == "default" else f" --tenant {admin.tenant}"
     return f"For a way in, run `openlore signin link {login}{tenant}`."
 
 

@@ -4,12 +4,17 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from openlore.cli.subcommands._accounts import ROLE, AdminContext, administers, moment
+from openlore.cli.subcommands._accounts import (
+    ROLE,
+    AdminContext,
+    CommandResult,
+    administers,
+    moment,
+)
 
 if TYPE_CHECKING:
     from openlore.access.accounts.model import Project
 
-Said = tuple[Any, str]
 
 name_option = click.option("--name", "--display-name", "name", help="What people see.")
 description_option = click.option("--description", help="One line, for its README.")
@@ -25,22 +30,24 @@ def command() -> None:
 @name_option
 @description_option
 @administers
-def create(desk: AdminContext, slug: str, name: str | None, description: str | None) -> Said:
+def create(
+    admin: AdminContext, slug: str, name: str | None, description: str | None
+) -> CommandResult:
     """Make a project. The tenant's owners own it."""
     from openlore.access.accounts import projects
 
-    project = projects.create(desk.connection, desk.actor, slug, name or "", description or "")
+    project = projects.create(admin.connection, admin.actor, slug, name or "", description or "")
     return _describe(project), f"Made the project {slug}, at {project.root}"
 
 
 @command.command("list")
 @click.option("--all", "archived", is_flag=True, help="Archived ones too.")
 @administers
-def list_projects(desk: AdminContext, archived: bool) -> Said:
+def list_projects(admin: AdminContext, archived: bool) -> CommandResult:
     """List the projects."""
     from openlore.access.accounts import projects
 
-    found = projects.visible(desk.connection, desk.actor, archived)
+    found = projects.visible(admin.connection, admin.actor, archived)
     return [_describe(project) for project in found], "There are no projects."
 
 
@@ -49,46 +56,48 @@ def list_projects(desk: AdminContext, archived: bool) -> Said:
 @name_option
 @description_option
 @administers
-def update(desk: AdminContext, slug: str, name: str | None, description: str | None) -> Said:
+def update(
+    admin: AdminContext, slug: str, name: str | None, description: str | None
+) -> CommandResult:
     """Change a project's name or description. Its slug never changes."""
     from openlore.access.accounts import projects
 
     if name is None and description is None:
         raise click.UsageError("give --name or --description")
-    project = projects.describe(desk.connection, desk.actor, slug, name, description)
+    project = projects.describe(admin.connection, admin.actor, slug, name, description)
     return _describe(project), f"Updated the project {slug}"
 
 
 @command.command()
 @click.argument("slug")
 @administers
-def archive(desk: AdminContext, slug: str) -> Said:
+def archive(admin: AdminContext, slug: str) -> CommandResult:
     """Take a project out of every view. Its files and their history stay."""
     from openlore.access.accounts import projects
 
-    project = projects.archive(desk.connection, desk.actor, slug)
+    project = projects.archive(admin.connection, admin.actor, slug)
     return _describe(project), f"Archived the project {slug}"
 
 
 @command.command()
 @click.argument("slug")
 @administers
-def restore(desk: AdminContext, slug: str) -> Said:
+def restore(admin: AdminContext, slug: str) -> CommandResult:
     """Bring an archived project back."""
     from openlore.access.accounts import projects
 
-    project = projects.restore(desk.connection, desk.actor, slug)
+    project = projects.restore(admin.connection, admin.actor, slug)
     return _describe(project), f"Restored the project {slug}"
 
 
 @command.command()
 @click.argument("slug")
 @administers
-def members(desk: AdminContext, slug: str) -> Said:
+def members(admin: AdminContext, slug: str) -> CommandResult:
     """List a project's members."""
     from openlore.access.accounts import projects
 
-    found = projects.members(desk.connection, desk.actor, slug)
+    found = projects.members(admin.connection, admin.actor, slug)
     records = [{"login": each.login, "kind": each.kind, "role": role} for each, role in found]
     return records, f"The project {slug} has no members."
 
@@ -98,11 +107,11 @@ def members(desk: AdminContext, slug: str) -> Said:
 @click.argument("login")
 @click.option("--role", type=ROLE, default="member", show_default=True)
 @administers
-def add_member(desk: AdminContext, slug: str, login: str, role: str) -> Said:
+def add_member(admin: AdminContext, slug: str, login: str, role: str) -> CommandResult:
     """Add an account or a lore.json identity to a project, or change its role there."""
     from openlore.access.accounts import projects
 
-    projects.set_member(desk.connection, desk.actor, slug, desk.account(login).login, role)
+    projects.set_member(admin.connection, admin.actor, slug, admin.account(login).login, role)
     return {"project": slug, "login": login, "role": role}, f"{login} is in {slug}, as {role}"
 
 
@@ -110,11 +119,11 @@ def add_member(desk: AdminContext, slug: str, login: str, role: str) -> Said:
 @click.argument("slug")
 @click.argument("login")
 @administers
-def remove_member(desk: AdminContext, slug: str, login: str) -> Said:
+def remove_member(admin: AdminContext, slug: str, login: str) -> CommandResult:
     """Take an account out of a project."""
     from openlore.access.accounts import projects
 
-    projects.remove_member(desk.connection, desk.actor, slug, login)
+    projects.remove_member(admin.connection, admin.actor, slug, login)
     return {"project": slug, "login": login}, f"Removed {login} from {slug}"
 
 

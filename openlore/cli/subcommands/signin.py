@@ -1,18 +1,22 @@
 """`openlore signin`: links that let people in, and their passkeys and browser sessions."""
 
 import time
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from openlore.base.config.scalars import duration
 from openlore.base.errors import ConfigError
-from openlore.cli.subcommands._accounts import AdminContext, administers, identities, moment
+from openlore.cli.subcommands._accounts import (
+    AdminContext,
+    CommandResult,
+    administers,
+    identities,
+    moment,
+)
 
 if TYPE_CHECKING:
     from openlore.access.principal import Principal
-
-Said = tuple[Any, str]
 
 
 @click.group()
@@ -24,7 +28,7 @@ def command() -> None:
 @click.argument("name", required=False)
 @click.option("--ttl", default="24h", show_default=True, metavar="DURATION")
 @administers
-def link(desk: AdminContext, name: str | None, ttl: str) -> Said:
+def link(admin: AdminContext, name: str | None, ttl: str) -> CommandResult:
     """Print a one-time link that signs NAME in; by default the first owner, made if missing."""
     from openlore.access.credentials import links
     from openlore.db import values
@@ -36,17 +40,17 @@ def link(desk: AdminContext, name: str | None, ttl: str) -> Said:
         raise ConfigError(f"--ttl: {error}, not {ttl!r}") from None
     if not 0 < lifetime <= 30 * 86400:
         raise ConfigError("--ttl must be more than 0, and at most 30d")
-    site = values.get(desk.connection, SITE_URL)
+    site = values.get(admin.connection, SITE_URL)
     if site is None:
         raise ConfigError(
-            f"no server has run on {desk.settings.data_dir} with --workspaces, passkeys or oidc; "
+            f"no server has run on {admin.settings.data_dir} with --workspaces, passkeys or oidc; "
             "start it first, or see --data-dir"
         )
-    if not values.get(desk.connection, HAS_WORKSPACES) and name not in identities(desk.settings):
+    if not values.get(admin.connection, HAS_WORKSPACES) and name not in identities(admin.settings):
         raise ConfigError("the server has no workspaces, so name an identity of lore.json")
-    invitation = links.Link(_holder(desk, name))
-    links.require_authority(desk.connection, invitation, ())
-    url = site + links.INVITATION.issue(desk.connection, invitation, lifetime)
+    invitation = links.Link(_holder(admin, name))
+    links.require_authority(admin.connection, invitation, ())
+    url = site + links.INVITATION.issue(admin.connection, invitation, lifetime)
     who, expires = invitation.holder.name, moment(time.time() + lifetime)
     record = {"login": who, "url": url, "expiresAt": expires}
     return record, f"This link signs {who} in. It works once, until {expires}.\n{url}"
@@ -54,7 +58,7 @@ def link(desk: AdminContext, name: str | None, ttl: str) -> Said:
 
 @command.command("list-passkeys")
 @administers
-def list_passkeys(desk: AdminContext) -> Said:
+def list_passkeys(admin: AdminContext) -> CommandResult:
     """List the passkeys, of every tenant."""
     from openlore.access.credentials import passkeys
 
@@ -66,7 +70,7 @@ def list_passkeys(desk: AdminContext) -> Said:
             "createdAt": moment(each.created),
             "lastUsedAt": moment(each.last_used),
         }
-        for each in passkeys.live(desk.connection)
+        for each in passkeys.live(admin.connection)
     ]
     return records, "There are no passkeys."
 
@@ -75,18 +79,18 @@ def list_passkeys(desk: AdminContext) -> Said:
 @click.argument("name")
 @click.argument("label")
 @administers
-def revoke_passkey(desk: AdminContext, name: str, label: str) -> Said:
+def revoke_passkey(admin: AdminContext, name: str, label: str) -> CommandResult:
     """Revoke NAME's passkey, by its label or ID, and end the sessions that it opened."""
     from openlore.access.credentials import passkeys
 
-    passkey = passkeys.named(passkeys.live(desk.connection, _holder(desk, name).id), label)
-    passkeys.revoke(desk.connection, passkey)
+    passkey = passkeys.named(passkeys.live(admin.connection, _holder(admin, name).id), label)
+    passkeys.revoke(admin.connection, passkey)
     return {"login": name, "label": passkey.label}, f"Revoked the passkey {label} of {name}"
 
 
 @command.command("list-sessions")
 @administers
-def list_sessions(desk: AdminContext) -> Said:
+def list_sessions(admin: AdminContext) -> CommandResult:
     """List the browser sessions, of every tenant."""
     from openlore.access.credentials import browsers
 
@@ -98,7 +102,7 @@ def list_sessions(desk: AdminContext) -> Said:
             "createdAt": moment(each.created),
             "expiresAt": moment(each.expires),
         }
-        for each in browsers.live(desk.connection)
+        for each in browsers.live(admin.connection)
     ]
     return records, "Nobody is signed in."
 
@@ -106,22 +110,22 @@ def list_sessions(desk: AdminContext) -> Said:
 @command.command("sign-out")
 @click.argument("name")
 @administers
-def sign_out(desk: AdminContext, name: str) -> Said:
+def sign_out(admin: AdminContext, name: str) -> CommandResult:
     """End NAME's browser sessions, and withdraw the links made for or by them."""
     from openlore.access.credentials import links
 
-    links.sign_out(desk.connection, _holder(desk, name).id)
+    links.sign_out(admin.connection, _holder(admin, name).id)
     return {"login": name}, f"Signed {name} out of every browser"
 
 
-def _holder(desk: AdminContext, name: str | None) -> "Principal":
+def _holder(admin: AdminContext, name: str | None) -> "Principal":
     """Unlike `AdminContext.account`, this leaves a lore.json identity outside the tenant."""
     from openlore.access.accounts import accounts
     from openlore.access.policy.model import IDENTITY_PREFIX
     from openlore.access.principal import Principal
 
-    known = name and accounts.by_login(desk.connection, desk.actor.tenant, name)
-    if name and not known and name in identities(desk.settings):
+    known = name and accounts.by_login(admin.connection, admin.actor.tenant, name)
+    if name and not known and name in identities(admin.settings):
         return Principal(IDENTITY_PREFIX + name, name)
-    account = desk.account(name)
+    account = admin.account(name)
     return Principal(account.id, account.login)

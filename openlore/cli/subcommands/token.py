@@ -68,17 +68,17 @@ def create(
         raise ConfigError(f"--ttl: {error}, not {ttl!r}") from None
     if project is None and (identity is None or scopes is not None):
         raise click.UsageError("give --project, or --identity alone for all that identity's rights")
-    with desk_at(settings, tenant) as desk:
+    with desk_at(settings, tenant) as admin:
         if project is None:
-            token, secret = _unlimited(desk, str(identity), label, lifetime)
+            token, secret = _unlimited(admin, str(identity), label, lifetime)
         else:
             if identity is not None:
-                _admit_identity(desk, identity, project)
+                _admit_identity(admin, identity, project)
             made, secret = project_tokens.create(
-                desk.connection, desk.actor, project, scopes, identity, label, lifetime
+                admin.connection, admin.actor, project, scopes, identity, label, lifetime
             )
             token = made.token
-        record = _describe(desk.connection, token)
+        record = _describe(admin.connection, token)
     if as_json:
         click.echo(json.dumps({**record, "token": secret}, indent=2))
     else:
@@ -141,37 +141,45 @@ def login(
 
 
 def revoke_all(settings: Settings, identity: str) -> None:
-    """Its tokens and temporary sessions, and its place in a tenant."""
-    from openlore.access.accounts import accounts
+    """Revoke every credential of a lore.json identity, and take it out of its tenant."""
+    from openlore.access.accounts.removal import remove_principal
+    from openlore.access.credentials import passkey_import
     from openlore.access.policy.model import IDENTITY_PREFIX
 
+    try:
+        # Passkeys that no server has imported yet must be on record as revoked, too.
+        found = passkey_import.read_passkeys(settings.passkeys.passkeys_file)
+    except ConfigError as error:
+        click.echo(f"openlore: warning: {error}", err=True)
+        found = []
     with transaction(settings, write=True) as connection:
-        accounts.forget(connection, IDENTITY_PREFIX + identity)
+        passkey_import.copy_in(connection, [key for key in found if key.principal_name == identity])
+        remove_principal(connection, IDENTITY_PREFIX + identity)
 
 
 def _unlimited(
-    desk: AdminContext, name: str, label: str, lifetime: float | None
+    admin: AdminContext, name: str, label: str, lifetime: float | None
 ) -> tuple[Token, str]:
     from openlore.access.accounts import accounts
     from openlore.access.policy.model import IDENTITY_PREFIX
     from openlore.cli.subcommands._policy import auth_path
     from openlore.db import tokens
 
-    if name in identities(desk.settings):
-        return tokens.create(desk.connection, IDENTITY_PREFIX + name, name, label, lifetime)
-    if accounts.by_login(desk.connection, desk.actor.tenant, name):
+    if name in identities(admin.settings):
+        return tokens.create(admin.connection, IDENTITY_PREFIX + name, name, label, lifetime)
+    if accounts.by_login(admin.connection, admin.actor.tenant, name):
         raise ConfigError(f"'{name}' is a workspace account, so its token needs --project")
-    if not (path := auth_path(desk.settings)).exists():
+    if not (path := auth_path(admin.settings)).exists():
         raise ConfigError(f"there is no {path} to look '{name}' up in; name it with --auth")
     raise ConfigError(f"{path} has no identity '{name}'")
 
 
-def _admit_identity(desk: AdminContext, name: str, project: str) -> None:
+def _admit_identity(admin: AdminContext, name: str, project: str) -> None:
     """A lore.json identity that is new to the tenant joins the project by being given its token."""
     from openlore.access.accounts import accounts, projects
 
-    if accounts.by_login(desk.connection, desk.actor.tenant, name) is None:
-        projects.set_member(desk.connection, desk.actor, project, desk.account(name).login)
+    if accounts.by_login(admin.connection, admin.actor.tenant, name) is None:
+        projects.set_member(admin.connection, admin.actor, project, admin.account(name).login)
 
 
 def _describe(connection: Connection, token: Token) -> dict[str, Any]:
@@ -184,7 +192,7 @@ def _describe(connection: Connection, token: Token) -> dict[str, Any]:
         "id": token.id,
         "identity": token.principal_name,
         "label": token.label,
-        "state": token.fault(time.time()) or "active",
+        "state": token.invalid_reason(time.time()) or "active",
         "tenant": tenant and tenant.slug,
         "project": limits and limits.project.slug,
         "scopes": limits and limits.scopes,

@@ -2,6 +2,7 @@ from openlore.base.text import printable, table
 from openlore.commands.context import Context
 from openlore.commands.declare import command
 from openlore.commands.options import Option, UsageError
+from openlore.commands.signin.requests import ListPasskeys, RegisterPasskey, RevokePasskey
 
 _OPERANDS = {"register": 0, "list": 0, "revoke": 1, "help": 0}
 
@@ -31,11 +32,13 @@ def passkey(context: Context) -> None:
         context.write(passkey.help())
         return
     label = operands[0] if operands else context.options.value("name") or "default"
-    answer, _ = context.host.ask("passkey", [action, context.options.value("identity"), label])
+    identity, send = context.options.value("identity"), context.host.request
     if action == "list":
-        context.write(table([("DEVICE", "IDENTITY", "REGISTERED"), *answer]))
+        context.write(table([("DEVICE", "IDENTITY", "REGISTERED"), *send(ListPasskeys(identity))]))
     elif action == "revoke":
-        context.print(printable(f"Revoked the passkey {label} of {answer[0]}"))
+        holder = send(RevokePasskey(identity, label))
+        context.print(printable(f"Revoked the passkey {label} of {holder}"))
     else:
-        context.print(f"Open this link within 5 minutes to register a passkey for {answer[0]}:")
-        context.print(answer[1])
+        holder, url = send(RegisterPasskey(identity, label))
+        context.print(f"Open this link within 5 minutes to register a passkey for {holder}:")
+        context.print(url)

@@ -41,28 +41,28 @@ class SignedInSite:
     def __init__(self, web: Web, writer: ChangeService, passkey_site: PasskeySite | None) -> None:
         self._web = web
         self._writer = writer
-        self._visits = BrowserAuth(web, writer.database)
+        self._auth = BrowserAuth(web, writer.database)
         self._passkey_site = passkey_site
         self._login = "/passkey/login" if passkey_site else "/login"
-        web.recognisers.append(self._visits.recognise)
+        web.recognisers.append(self._auth.recognise)
         web.diversions.append(self._to_login)
         web.pages.add_package("openlore.web.console")
         web.pages.filters.update(filters.ALL)
         web.pages.decorators.append(self._frame)
 
     def add_routes(self, app: Klein) -> None:
-        desk = PageRouter(app, self._web, self._writer, self._visits)
-        entrance = SignInPages(desk, self._passkey_site)
-        entrance.add_routes()
-        AccountPages(desk, entrance).add_routes()
-        TokenPages(desk).add_routes()
-        HistoryPages(desk).add_routes()
-        RequestPages(desk).add_routes()
-        ActivityPage(desk).add_routes()
+        router = PageRouter(app, self._web, self._writer, self._auth)
+        sign_in = SignInPages(router, self._passkey_site)
+        sign_in.add_routes()
+        AccountPages(router, sign_in).add_routes()
+        TokenPages(router).add_routes()
+        HistoryPages(router).add_routes()
+        RequestPages(router).add_routes()
+        ActivityPage(router).add_routes()
         if self._web.settings.workspaces.enabled:
-            CliLoginPages(desk).add_routes()
-            MemberPages(desk).add_routes()
-            ProjectPages(desk).add_routes()
+            CliLoginPages(router).add_routes()
+            MemberPages(router).add_routes()
+            ProjectPages(router).add_routes()
 
     def _to_login(self, request: Request, error: HttpError) -> str | None:
         if request.method != b"GET" or request.path in _NOT_PAGES or _has_token(request):
@@ -72,11 +72,11 @@ class SignedInSite:
             error.status == 404
             and request.path.startswith(f"{READER}/".encode())
             and "text/html" in (header(request, "accept") or "")
-            and not self._visits.known(request)
+            and not self._auth.known(request)
         )
         if error.status != 401 and not hidden:
             return None
-        return self._login_url(request, error.fault if isinstance(error, SessionEnded) else "")
+        return self._login_url(request, error.reason if isinstance(error, SessionEnded) else "")
 
     def _login_url(self, request: Request, reason: str = "") -> str:
         query = {"redirect": request.uri} if request.method == b"GET" else {}
@@ -86,27 +86,27 @@ class SignedInSite:
 
     def _frame(self, request: Request) -> dict[str, object]:
         """What the top bar and the sidebar need."""
-        visit, settings = self._visits.known(request), self._web.settings
+        viewer, settings = self._auth.known(request), self._web.settings
         here = unquoted(request.path)
-        stranger = not (visit or cookie(request, SESSION_COOKIE))
+        stranger = not (viewer or cookie(request, SESSION_COOKIE))
         at_a_page = request.path.startswith((READER.encode(), b"/search"))
         return {
-            "visit": visit,
+            "viewer": viewer,
             "login_url": stranger and (self._login_url(request) if at_a_page else self._login),
             "here": here,
-            "shown_project": visit and self._project_of(visit, here),
+            "shown_project": viewer and self._project_of(viewer, here),
             "workspaces": settings.workspaces.enabled,
             "takes_writes": settings.takes_writes,
         }
 
-    def _project_of(self, visit: SignedInRequest, here: str) -> Project | None:
+    def _project_of(self, viewer: SignedInRequest, here: str) -> Project | None:
         """The one that the page is about, or else the last one that was."""
-        joined = {project.slug: project for project in visit.standing.readable}
-        named, last = _PROJECT.match(here), cookie(visit.request, _PROJECT_COOKIE)
+        joined = {project.slug: project for project in viewer.workspace.readable}
+        named, last = _PROJECT.match(here), cookie(viewer.request, _PROJECT_COOKIE)
         if named and named[1] in joined and named[1] != last:
             last = named[1]
-            self._visits.set_cookie(visit.request, _PROJECT_COOKIE, last)
-        return joined.get(last, visit.standing.current)
+            self._auth.set_cookie(viewer.request, _PROJECT_COOKIE, last)
+        return joined.get(last, viewer.workspace.current)
 
 
 def _has_token(request: Request) -> bool:

@@ -12,20 +12,20 @@ from openlore.web.signin.router import Page, PageRouter
 
 @frozen
 class ActivityPage:
-    desk: PageRouter
+    router: PageRouter
     #: Reading the log is slow, and must leave the database's other threads to the doors.
     _turn: DeferredLock = field(factory=DeferredLock)
 
     def add_routes(self) -> None:
-        self.desk.page("/activity", self.show)
+        self.router.page("/activity", self.show)
 
-    async def show(self, visit: SignedInRequest) -> Page:
+    async def show(self, viewer: SignedInRequest) -> Page:
         names = ("who", "agent", "kind", "before")
-        wanted = activity_log.ActivityFilter(*(argument(visit.request, name) for name in names))
-        reach = await self.desk.writer.reach(visit.caller)
-        folder = audit_folder(self.desk.web.settings.data_dir)
+        wanted = activity_log.ActivityFilter(*(argument(viewer.request, name) for name in names))
+        reach = await self.router.writer.reach(viewer.caller)
+        folder = audit_folder(self.router.web.settings.data_dir)
         async with self._turn:
-            found = await self.desk.database.read(activity_log.recent, folder, reach, wanted)
+            found = await self.router.database.read(activity_log.recent, folder, reach, wanted)
         return Page(
             "activity.html", {"found": found, "wanted": wanted, "kinds": activity_log.KINDS}
         )

@@ -19,13 +19,13 @@ from sqlalchemy import Connection
 
 from openlore.access.accounts import accounts
 from openlore.access.accounts.docsets import HOME
-from openlore.access.accounts.grants import standing_in
-from openlore.access.accounts.model import BY_SESSION, BY_TOKEN, DEFAULT, MEMBER
+from openlore.access.accounts.model import DEFAULT, MEMBER, Actor
 from openlore.access.accounts.workspace_access import WorkspaceAccess
 from openlore.access.audit import newest_lines
 from openlore.access.credentials import project_tokens, ssh_sessions
 from openlore.access.credentials.links import ADMIN
 from openlore.access.policy.model import IDENTITY_PREFIX
+from openlore.access.principal import Credential, CredentialKind
 from openlore.base.text import encode, timestamp
 from openlore.changes.paths import PathResolver
 from openlore.vfs.source import below
@@ -110,12 +110,16 @@ class _Viewer:
         self._connection = connection
         self._reach = reach
         self._id = reach.caller.principal.id
-        self._has_tenants = standing_in(reach.rights) is not None
-        self._standing = standing = standing_in(reach.rights) or WorkspaceAccess()
+        self._has_tenants = reach.rights.workspace is not None
+        self._workspace = workspace = reach.rights.workspace or WorkspaceAccess()
         # Whoever has no account counts as a guest of the default tenant.
-        self._at_home = standing.tenant is None or standing.tenant.slug == DEFAULT
-        manages = standing.account is not None and standing.account.role != MEMBER
+        self._at_home = workspace.tenant is None or workspace.tenant.slug == DEFAULT
+        manages = workspace.account is not None and workspace.account.role != MEMBER
         self._runs_server = self._at_home and (manages or ADMIN in reach.rights.capabilities)
+        self._known_accounts = set()
+        if workspace.tenant:
+            actor = Actor(workspace.tenant, workspace.account)
+            self._known_accounts = {each.id for each in accounts.members(connection, actor)}
         self._joined = cache(self._joined_at)
         self._within_projects = cache(self._is_within_projects)
         self._sees = cache(self._is_in_view)
@@ -151,20 +155,20 @@ class _Viewer:
         if account is None:
             is_guest = author is None or author.startswith(IDENTITY_PREFIX)
             return _GUEST if is_guest and self._at_home else None
-        tenant = self._standing.tenant
-        return timestamp(account.created) if tenant and tenant.id == account.tenant_id else None
+        return timestamp(account.created) if account.id in self._known_accounts else None
 
-    def _is_within_projects(self, credential: str) -> bool:
-        token_id = credential.removeprefix(BY_TOKEN) if credential.startswith(BY_TOKEN) else None
-        if credential.startswith(BY_SESSION):
-            session = ssh_sessions.find(self._connection, credential.removeprefix(BY_SESSION))
+    def _is_within_projects(self, text: str) -> bool:
+        credential = Credential(text)
+        token_id = credential.id if credential.kind is CredentialKind.TOKEN else None
+        if credential.kind is CredentialKind.SSH_SESSION:
+            session = ssh_sessions.find(self._connection, credential.id)
             token_id = session.token_id if session else None
         held = project_tokens.by_id(self._connection, token_id) if token_id else None
-        return held is not None and held.project in self._standing.readable
+        return held is not None and held.project in self._workspace.readable
 
     def _is_in_view(self, path: str) -> bool:
         """Also for a file that has since been removed."""
-        if any(path == f"{project.root}/README.md" for project in self._standing.readable):
+        if any(path == f"{project.root}/README.md" for project in self._workspace.readable):
             return True
         try:
             target = self._reach.locate(path)

@@ -6,7 +6,7 @@ from typing import Any
 from attrs import frozen
 from sqlalchemy import Connection
 
-from openlore.base.errors import NotFound, Refusal
+from openlore.base.errors import NotFound, Refusal, StateConflict
 from openlore.changes import history
 from openlore.changes.disk_state import take_snapshot
 from openlore.changes.paths import PathResolver
@@ -25,51 +25,53 @@ _MOST = 200
 
 @frozen
 class HistoryPages:
-    desk: PageRouter
+    router: PageRouter
 
     def add_routes(self) -> None:
-        self.desk.page("/history/", self.show)
-        self.desk.page("/history/<path:rest>", self.show)
-        self.desk.form("/history/<path:rest>", self.restore, self.show)
+        self.router.page("/history/", self.show)
+        self.router.page("/history/<path:rest>", self.show)
+        self.router.form("/history/<path:rest>", self.restore, self.show)
 
-    async def show(self, visit: SignedInRequest, rest: str = "") -> Page:
-        path, database = _path(visit), self.desk.database
-        reach = await self.desk.writer.reach(visit.caller)
+    async def show(self, viewer: SignedInRequest, rest: str = "") -> Page:
+        path, database = _path(viewer), self.router.database
+        reach = await self.router.writer.reach(viewer.caller)
         changes = await database.read(history.history, reach, path, _MOST + 1)
         values: dict[str, Any] = {"path": path, "changes": changes[:_MOST]}
         values |= {"more": len(changes) > _MOST, "chosen": None}
         is_file = changes and all(change["path"] == changes[0]["path"] for change in changes)
         if is_file and (
-            chosen := await database.read(_version, reach, path, argument(visit.request, "version"))
+            chosen := await database.read(
+                _version, reach, path, argument(viewer.request, "version")
+            )
         ):
             values["chosen"] = chosen
-            values["difference"] = await difference(self.desk, visit, *chosen.pop("contents"))
+            values["difference"] = await difference(self.router, viewer, *chosen.pop("contents"))
         return Page("history.html", values, at=path)
 
-    async def restore(self, visit: SignedInRequest, form: Form, rest: str) -> FormResult:
-        path, writer = _path(visit), self.desk.writer
+    async def restore(self, viewer: SignedInRequest, form: Form, rest: str) -> FormResult:
+        path, writer = _path(viewer), self.router.writer
         if not (form["version"] and form["current"]):
             raise Refusal("name the version to restore, and the file's current hash")
-        reach = await writer.reach(visit.caller)
-        version, content = await self.desk.database.read(
+        reach = await writer.reach(viewer.caller)
+        version, content = await self.router.database.read(
             history.old_version, reach, path, form["version"]
         )
         try:
             outcome = await writer.apply(
-                visit.caller, Edit(Action.RESTORE, path, content, form["current"])
+                viewer.caller, Edit(Action.RESTORE, path, content, form["current"])
             )
         except Conflict:
-            raise Refusal("The file changed after you opened this page; look again") from None
+            raise StateConflict("The file changed after you opened this page; look again") from None
         except OSError as error:
-            raise Refusal(f"Not restored: {describe(error)}") from None
-        news = f"Restored version {version}."
+            raise StateConflict(f"Not restored: {describe(error)}") from None
+        notice = f"Restored version {version}."
         if outcome.notice:
-            news = f"Restoring version {version} is {outcome.notice}."
-        return FormResult(news, history_url(path), audited=False)
+            notice = f"Restoring version {version} is {outcome.notice}."
+        return FormResult(notice, history_url(path), audited=False)
 
 
-def _path(visit: SignedInRequest) -> str:
-    return posixpath.normpath("/" + unquoted(visit.request.path)[len("/history") :].lstrip("/"))
+def _path(viewer: SignedInRequest) -> str:
+    return posixpath.normpath("/" + unquoted(viewer.request.path)[len("/history") :].lstrip("/"))
 
 
 def _version(

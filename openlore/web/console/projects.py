@@ -18,28 +18,28 @@ _MOST_ISSUES = 1000
 
 @frozen
 class ProjectPages:
-    desk: PageRouter
+    router: PageRouter
 
     def add_routes(self) -> None:
-        self.desk.page("/projects", self.listing)
-        self.desk.form("/projects", self.create, self.listing)
-        self.desk.page("/projects/<slug>/issues", self.issues)
-        self.desk.page("/projects/<slug>", self.show)
+        self.router.page("/projects", self.listing)
+        self.router.form("/projects", self.create, self.listing)
+        self.router.page("/projects/<slug>/issues", self.issues)
+        self.router.page("/projects/<slug>", self.show)
         for act in (self.describe, self.join, self.leave, self.archive, self.restore):
-            self.desk.form(f"/projects/<slug>/{act.__name__}", act, self.show)
+            self.router.form(f"/projects/<slug>/{act.__name__}", act, self.show)
 
-    async def listing(self, visit: SignedInRequest) -> Page:
-        return Page("projects.html", await self.desk.database.read(_listing, visit), at=None)
+    async def listing(self, viewer: SignedInRequest) -> Page:
+        return Page("projects.html", await self.router.database.read(_listing, viewer), at=None)
 
-    async def show(self, visit: SignedInRequest, slug: str) -> Page:
-        return Page("project.html", await self.desk.database.read(_one, visit, slug), at=None)
+    async def show(self, viewer: SignedInRequest, slug: str) -> Page:
+        return Page("project.html", await self.router.database.read(_one, viewer, slug), at=None)
 
-    async def issues(self, visit: SignedInRequest, slug: str) -> Page:
-        project = next((each for each in visit.standing.readable if each.slug == slug), None)
+    async def issues(self, viewer: SignedInRequest, slug: str) -> Page:
+        project = next((each for each in viewer.workspace.readable if each.slug == slug), None)
         if project is None:
             raise NotFound(f"you are not a member of a project {slug[:80]!r}")
-        folder, wanted = f"{project.root}/issues", argument(visit.request, "status")
-        found = await self.desk.in_worker(visit, "issues", folder)
+        folder, wanted = f"{project.root}/issues", argument(viewer.request, "status")
+        found = await self.router.in_worker(viewer, "issues", folder)
         shown = [issue for issue in found if wanted in ("", issue["status"])]
         values = {
             "project": project,
@@ -51,46 +51,48 @@ class ProjectPages:
         }
         return Page("issues.html", values, at=folder)
 
-    async def create(self, visit: SignedInRequest, form: Form) -> FormResult:
+    async def create(self, viewer: SignedInRequest, form: Form) -> FormResult:
         about = (form["slug"].strip(), form["name"], form["description"])
-        project = await self.desk.as_actor(visit, projects.create, *about)
+        project = await self.router.as_actor(viewer, projects.create, *about)
         return FormResult(f"Made the project {project.slug}.", project.root)
 
-    async def describe(self, visit: SignedInRequest, form: Form, slug: str) -> FormResult:
-        await self.desk.as_actor(visit, projects.describe, slug, form["name"], form["description"])
+    async def describe(self, viewer: SignedInRequest, form: Form, slug: str) -> FormResult:
+        await self.router.as_actor(
+            viewer, projects.describe, slug, form["name"], form["description"]
+        )
         return FormResult(f"Saved the project {slug}.", f"/projects/{slug}")
 
-    async def join(self, visit: SignedInRequest, form: Form, slug: str) -> FormResult:
+    async def join(self, viewer: SignedInRequest, form: Form, slug: str) -> FormResult:
         login, role = form["login"], form["role"] or MEMBER
-        await self.desk.as_actor(visit, projects.set_member, slug, login, role)
+        await self.router.as_actor(viewer, projects.set_member, slug, login, role)
         return FormResult(f"The role of {login} in {slug} is now {role}.", f"/projects/{slug}")
 
-    async def leave(self, visit: SignedInRequest, form: Form, slug: str) -> FormResult:
-        await self.desk.as_actor(visit, projects.remove_member, slug, form["login"])
-        left = form["login"] == visit.principal.name
+    async def leave(self, viewer: SignedInRequest, form: Form, slug: str) -> FormResult:
+        await self.router.as_actor(viewer, projects.remove_member, slug, form["login"])
+        left = form["login"] == viewer.principal.name
         return FormResult(
             f"Took {form['login']} out of {slug}.", "/projects" + f"/{slug}" * (not left)
         )
 
-    async def archive(self, visit: SignedInRequest, form: Form, slug: str) -> FormResult:
-        await self.desk.as_actor(visit, projects.archive, slug)
+    async def archive(self, viewer: SignedInRequest, form: Form, slug: str) -> FormResult:
+        await self.router.as_actor(viewer, projects.archive, slug)
         return FormResult(f"Archived the project {slug}. Its files and history stay.", "/projects")
 
-    async def restore(self, visit: SignedInRequest, form: Form, slug: str) -> FormResult:
-        await self.desk.as_actor(visit, projects.restore, slug)
+    async def restore(self, viewer: SignedInRequest, form: Form, slug: str) -> FormResult:
+        await self.router.as_actor(viewer, projects.restore, slug)
         return FormResult(f"Brought back the project {slug}.", f"/projects/{slug}")
 
 
-def _listing(connection: Connection, visit: SignedInRequest) -> dict[str, Any]:
-    actor = accounts.acting(connection, visit.principal)
+def _listing(connection: Connection, viewer: SignedInRequest) -> dict[str, Any]:
+    actor = accounts.acting(connection, viewer.principal)
     assert actor.account is not None
     known = projects.visible(connection, actor, archived=True)
     rows = [(each, projects.role_in(connection, each, actor.account)) for each in known]
     return {"actor": actor, "projects": rows}
 
 
-def _one(connection: Connection, visit: SignedInRequest, slug: str) -> dict[str, Any]:
-    actor = accounts.acting(connection, visit.principal)
+def _one(connection: Connection, viewer: SignedInRequest, slug: str) -> dict[str, Any]:
+    actor = accounts.acting(connection, viewer.principal)
     project, members = (
         projects.named(connection, actor, slug),
         projects.members(connection, actor, slug),

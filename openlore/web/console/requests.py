@@ -21,38 +21,40 @@ _MOST_JOBS = 200
 
 @frozen
 class RequestPages:
-    desk: PageRouter
+    router: PageRouter
 
     def add_routes(self) -> None:
-        self.desk.page("/requests", self.listing)
-        self.desk.page("/requests/<request_id>", self.show)
-        self.desk.form("/requests/<request_id>/approve", self.approve, self.show)
-        self.desk.form("/requests/<request_id>/reject", self.reject, self.show)
-        self.desk.page("/jobs", self.jobs)
+        self.router.page("/requests", self.listing)
+        self.router.page("/requests/<request_id>", self.show)
+        self.router.form("/requests/<request_id>/approve", self.approve, self.show)
+        self.router.form("/requests/<request_id>/reject", self.reject, self.show)
+        self.router.page("/jobs", self.jobs)
 
-    async def listing(self, visit: SignedInRequest) -> Page:
-        reach = await self.desk.writer.reach(visit.caller)
-        return Page("requests.html", await self.desk.database.read(_listing, reach))
+    async def listing(self, viewer: SignedInRequest) -> Page:
+        reach = await self.router.writer.reach(viewer.caller)
+        return Page("requests.html", await self.router.database.read(_listing, reach))
 
-    async def show(self, visit: SignedInRequest, request_id: str) -> Page:
-        reach = await self.desk.writer.reach(visit.caller)
-        values, old, new = await self.desk.database.read(_one, reach, request_id)
-        values["difference"] = None if new is None else await difference(self.desk, visit, old, new)
+    async def show(self, viewer: SignedInRequest, request_id: str) -> Page:
+        reach = await self.router.writer.reach(viewer.caller)
+        values, old, new = await self.router.database.read(_one, reach, request_id)
+        values["difference"] = (
+            None if new is None else await difference(self.router, viewer, old, new)
+        )
         return Page("request.html", values)
 
-    async def approve(self, visit: SignedInRequest, form: Form, request_id: str) -> FormResult:
-        outcome = await self.desk.writer.approve(visit.caller, request_id)
-        news = f"Approved, and committed {outcome.plan.target.path}."
-        return FormResult(news, f"/requests/{request_id}", audited=False)
+    async def approve(self, viewer: SignedInRequest, form: Form, request_id: str) -> FormResult:
+        outcome = await self.router.writer.approve(viewer.caller, request_id)
+        notice = f"Approved, and committed {outcome.plan.target.path}."
+        return FormResult(notice, f"/requests/{request_id}", audited=False)
 
-    async def reject(self, visit: SignedInRequest, form: Form, request_id: str) -> FormResult:
-        await self.desk.writer.reject(visit.caller, request_id)
+    async def reject(self, viewer: SignedInRequest, form: Form, request_id: str) -> FormResult:
+        await self.router.writer.reject(viewer.caller, request_id)
         return FormResult(
             "Rejected. Nothing was changed.", f"/requests/{request_id}", audited=False
         )
 
-    async def jobs(self, visit: SignedInRequest) -> Page:
-        jobs = await self.desk.database.read(records.jobs_of, visit.principal.id)
+    async def jobs(self, viewer: SignedInRequest) -> Page:
+        jobs = await self.router.database.read(records.jobs_of, viewer.principal.id)
         return Page("jobs.html", {"jobs": jobs[:_MOST_JOBS]})
 
 

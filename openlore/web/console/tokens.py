@@ -21,16 +21,16 @@ _LIFETIMES = {"30 days": 30 * _DAY, "90 days": 90 * _DAY, "1 year": 365 * _DAY, 
 
 @frozen
 class TokenPages:
-    desk: PageRouter
+    router: PageRouter
 
     def add_routes(self) -> None:
-        self.desk.page(_TOKENS, self.show)
-        self.desk.form(f"{_TOKENS}/revoke", self.revoke, self.show)
-        if self.desk.web.settings.workspaces.enabled:
-            self.desk.form(f"{_TOKENS}/create", self.create, self.show)
+        self.router.page(_TOKENS, self.show)
+        self.router.form(f"{_TOKENS}/revoke", self.revoke, self.show)
+        if self.router.web.settings.workspaces.enabled:
+            self.router.form(f"{_TOKENS}/create", self.create, self.show)
 
-    async def show(self, visit: SignedInRequest) -> Page:
-        values = await self.desk.database.read(_overview, visit)
+    async def show(self, viewer: SignedInRequest) -> Page:
+        values = await self.router.database.read(_overview, viewer)
         choices = {
             "grantable": project_tokens.GRANTABLE,
             "usual": scopes.TOKEN,
@@ -38,49 +38,49 @@ class TokenPages:
         }
         return Page("tokens.html", values | choices | {"now": time.time()}, at=None)
 
-    async def create(self, visit: SignedInRequest, form: Form) -> FormResult:
+    async def create(self, viewer: SignedInRequest, form: Form) -> FormResult:
         if form["lifetime"] not in _LIFETIMES:
             raise Refusal("choose when the token expires")
-        made, secret = await self.desk.as_actor(
-            visit,
+        made, secret = await self.router.as_actor(
+            viewer,
             project_tokens.create,
             form["project"],
             form.every("scope"),
-            visit.principal.name if form["acts_as"] == "me" else None,
+            viewer.principal.name if form["acts_as"] == "me" else None,
             form["label"],
             _LIFETIMES[form["lifetime"]],
         )
         return FormResult(f"Made the token {made.token.id} for {made.project.slug}.", secret=secret)
 
-    async def revoke(self, visit: SignedInRequest, form: Form) -> FormResult:
+    async def revoke(self, viewer: SignedInRequest, form: Form) -> FormResult:
         def revoke(connection: Connection) -> None:
-            if all(token.id != form["id"] for token, _ in _visible(connection, visit)):
+            if all(token.id != form["id"] for token, _ in _visible(connection, viewer)):
                 raise NotFound("there is no such token")
             stored.revoke(connection, form["id"])
 
-        await self.desk.database.write(revoke)
+        await self.router.database.write(revoke)
         return FormResult(f"Revoked the token {form['id']}.", _TOKENS)
 
 
-def _overview(connection: Connection, visit: SignedInRequest) -> dict[str, Any]:
+def _overview(connection: Connection, viewer: SignedInRequest) -> dict[str, Any]:
     managed = []
-    if visit.standing.account:
-        actor = accounts.acting(connection, visit.principal)
+    if viewer.workspace.account:
+        actor = accounts.acting(connection, viewer.principal)
         known = projects.visible(connection, actor)
         managed = [each for each in known if projects.authority(connection, actor, each) != MEMBER]
-    return {"tokens": _visible(connection, visit), "managed": managed}
+    return {"tokens": _visible(connection, viewer), "managed": managed}
 
 
 def _visible(
-    connection: Connection, visit: SignedInRequest
+    connection: Connection, viewer: SignedInRequest
 ) -> list[tuple[stored.Token, project_tokens.ProjectToken | None]]:
     """Newest first. One without limits has all the rights of a lore.json identity."""
     limited = {}
-    if visit.standing.account:
-        actor = accounts.acting(connection, visit.principal)
+    if viewer.workspace.account:
+        actor = accounts.acting(connection, viewer.principal)
         limited = {each.token.id: each for each in project_tokens.visible(connection, actor)}
     return [
         (token, limited.get(token.id) or project_tokens.limited(connection, token))
         for token in reversed(stored.all_tokens(connection))
-        if token.id in limited or token.principal_id == visit.principal.id
+        if token.id in limited or token.principal_id == viewer.principal.id
     ]

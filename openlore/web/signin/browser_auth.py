@@ -13,7 +13,6 @@ from attrs import frozen
 from cryptography.fernet import Fernet
 from twisted.web.server import Request
 
-from openlore.access.accounts.grants import standing_in
 from openlore.access.accounts.workspace_access import WorkspaceAccess
 from openlore.access.credentials import attempts, browsers
 from openlore.access.credentials.browsers import BrowserSession, VerifiedLogin
@@ -30,14 +29,14 @@ from openlore.web.throttling import address_of, client_of
 SESSION_COOKIE = "openlore_session"
 #: Ties the steps of signing in to one browser, so that nobody can sign in another's.
 _BROWSER_COOKIE = "openlore_browser"
-_NEWS_COOKIE = "openlore_news"
+_NOTICE_COOKIE = "openlore_news"
 LARGEST_BODY = 64 * 1024
 
 
 class SessionEnded(HttpError):
-    def __init__(self, fault: str) -> None:
-        super().__init__(401, sentence(f"{browsers.FAULTS[fault]}; sign in again"))
-        self.fault = fault
+    def __init__(self, reason: str) -> None:
+        super().__init__(401, sentence(f"{browsers.END_REASONS[reason]}; sign in again"))
+        self.reason = reason
 
 
 @frozen
@@ -55,8 +54,8 @@ class SignedInRequest:
         return self.session.principal
 
     @property
-    def standing(self) -> WorkspaceAccess:
-        return standing_in(self.rights) or WorkspaceAccess()
+    def workspace(self) -> WorkspaceAccess:
+        return self.rights.workspace or WorkspaceAccess()
 
 
 class Form(dict[str, str]):
@@ -82,7 +81,7 @@ class BrowserAuth:
         self._web = web
         self._database = database
         self._access = web.sessions.access
-        # Not the visits themselves, which would keep their requests alive.
+        # Not the auth themselves, which would keep their requests alive.
         self._known: WeakKeyDictionary[Request, tuple[BrowserSession, Caller, Rights, str]] = (
             WeakKeyDictionary()
         )
@@ -101,13 +100,13 @@ class BrowserAuth:
             except SessionEnded:
                 self.set_cookie(request, SESSION_COOKIE, "", 0)
                 raise
-        visit = self.known(request)
-        return visit.principal if visit else None
+        viewer = self.known(request)
+        return viewer.principal if viewer else None
 
     async def require(self, request: Request) -> SignedInRequest:
         await self.recognise(request)
-        if visit := self.known(request):
-            return visit
+        if viewer := self.known(request):
+            return viewer
         raise HttpError(401, "Sign in first.")
 
     async def begin(self, request: Request, entry: VerifiedLogin) -> None:
@@ -171,14 +170,14 @@ class BrowserAuth:
         if free_if_good:
             await self._database.write(attempts.refund, *terms)
 
-    def announce(self, request: Request, news: str) -> None:
+    def announce(self, request: Request, notice: str) -> None:
         """For the page that follows a redirect."""
-        self.set_cookie(request, _NEWS_COOKIE, quote(printable(news)[:300]), 60)
+        self.set_cookie(request, _NOTICE_COOKIE, quote(printable(notice)[:300]), 60)
 
-    def take_news(self, request: Request) -> str:
-        if news := cookie(request, _NEWS_COOKIE):
-            self.set_cookie(request, _NEWS_COOKIE, "", 0)
-        return unquote(news)
+    def take_notice(self, request: Request) -> str:
+        if notice := cookie(request, _NOTICE_COOKIE):
+            self.set_cookie(request, _NOTICE_COOKIE, "", 0)
+        return unquote(notice)
 
     async def _look_up(
         self, request: Request, secret: str
@@ -190,8 +189,8 @@ class BrowserAuth:
         try:
             rights = await self._access.rights(caller)
         except Unauthenticated:
-            fault = await self._database.read(browsers.fault, session)
-            raise SessionEnded(fault or "removed") from None
+            reason = await self._database.read(browsers.invalid_reason, session)
+            raise SessionEnded(reason or "removed") from None
         return session, caller, rights, hmac.digest(secret.encode(), b"csrf", "sha256").hex()
 
     def set_cookie(

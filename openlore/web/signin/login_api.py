@@ -8,8 +8,9 @@ from klein import Klein
 from sqlalchemy import Connection
 from twisted.web.server import Request
 
+from openlore.access.accounts import accounts
 from openlore.access.accounts.model import fingerprint_of
-from openlore.access.accounts.workspace_access import standing_of
+from openlore.access.accounts.workspace_access import workspace_access
 from openlore.access.credentials import logins, ssh_sessions
 from openlore.access.credentials.ssh_sessions import NewSession, SessionRequest
 from openlore.access.principal import Caller
@@ -133,9 +134,14 @@ class LoginApi:
 
 
 def _projects_of(connection: Connection, username: str, logout_token: str) -> list[Fields]:
-    session = ssh_sessions.proven(connection, username, logout_token)
-    standing = standing_of(connection, session.principal)
-    return [{"slug": each.slug, "current": each == standing.current} for each in standing.projects]
+    session = ssh_sessions.authenticate(connection, username, logout_token)
+    limits = ssh_sessions.check(connection, session.principal)
+    workspace = workspace_access(
+        connection, accounts.by_id(connection, session.principal_id), limits
+    )
+    return [
+        {"slug": each.slug, "current": each == workspace.current} for each in workspace.projects
+    ]
 
 
 def _fields(request: Request) -> Fields:

@@ -26,55 +26,55 @@ _STATE = tickets.Kind("oidc", "this sign-in", Refusal)
 
 
 class OidcRoutes:
-    def __init__(self, desk: PageRouter) -> None:
-        self._desk = desk
-        self._settings = settings = desk.web.settings.oidc
-        self._provider = Provider(settings, desk.web.sessions.reactor)
+    def __init__(self, router: PageRouter) -> None:
+        self._router = router
+        self._settings = settings = router.web.settings.oidc
+        self._provider = Provider(settings, router.web.sessions.reactor)
         #: What buttons call the provider.
         self.label = settings.provider
         if settings.provider == "oidc":
             self.label = str(urlsplit(settings.issuer).hostname)
 
     def add_routes(self) -> None:
-        self._desk.route("/auth/login", self._login)
-        self._desk.route("/auth/callback", self._callback)
-        self._desk.route(f"{links.INVITATION.path}/<secret>/oidc", self._accept, "POST")
+        self._router.route("/auth/login", self._login)
+        self._router.route("/auth/callback", self._callback)
+        self._router.route(f"{links.INVITATION.path}/<secret>/oidc", self._accept, "POST")
 
-    async def link_own(self, visit: SignedInRequest, form: Form) -> bytes:
-        async with self._desk.visits.attempt(visit.request, free_if_good=False):
-            url = await self._start(visit.request, "/account", session=visit.session.id)
-        return self._go_on(visit.request, url)
+    async def link_own(self, viewer: SignedInRequest, form: Form) -> bytes:
+        async with self._router.auth.attempt(viewer.request, free_if_good=False):
+            url = await self._start(viewer.request, "/account", session=viewer.session.id)
+        return self._go_on(viewer.request, url)
 
     async def _login(self, request: Request) -> bytes:
-        async with self._desk.visits.attempt(request, free_if_good=False):
+        async with self._router.auth.attempt(request, free_if_good=False):
             url = await self._start(request, own_path(argument(request, "redirect")))
         return redirect(request, url)
 
     async def _accept(self, request: Request, secret: str) -> bytes:
-        async with self._desk.visits.attempt(request, free_if_good=False):
-            Form(request, self._desk.visits.browser(request))
-            await follow(self._desk, links.INVITATION, secret)
-            sealed = self._desk.visits.seal(request).encrypt(secret.encode()).decode()
+        async with self._router.auth.attempt(request, free_if_good=False):
+            Form(request, self._router.auth.browser(request))
+            await follow(self._router, links.INVITATION, secret)
+            sealed = self._router.auth.seal(request).encrypt(secret.encode()).decode()
             url = await self._start(request, READER, invitation=sealed)
         return self._go_on(request, url)
 
     async def _start(self, request: Request, target: str, **intent: str) -> str:
-        callback = f"{self._desk.web.origins.advertised(request)}/auth/callback"
+        callback = f"{self._router.web.origins.advertised(request)}/auth/callback"
         nonce, verifier = secrets.token_urlsafe(32), secrets.token_urlsafe(48)
         flow = {"callback": callback, "nonce": nonce, "verifier": verifier}
-        state = await start_step(self._desk, request, _STATE, flow=flow, target=target, **intent)
+        state = await start_step(self._router, request, _STATE, flow=flow, target=target, **intent)
         return await self._provider.authorization_url(state=state, **flow)
 
     def _go_on(self, request: Request, url: str) -> bytes:
         """Not a redirect: after a form, our content policy would have to allow each hop."""
         request.setHeader("Refresh", f"0; url={url}")
         values = {"url": url, "provider": self.label, "login_url": None}
-        return self._desk.web.pages.render(request, "onward.html", 200, **values)
+        return self._router.web.pages.render(request, "onward.html", 200, **values)
 
     async def _callback(self, request: Request) -> bytes:
-        desk = self._desk
-        async with desk.visits.attempt(request):
-            step = await end_step(desk, request, _STATE, argument(request, "state"))
+        router = self._router
+        async with router.auth.attempt(request):
+            step = await end_step(router, request, _STATE, argument(request, "state"))
             code = printable(argument(request, "code"))
             if not code:
                 reason = argument(request, "error")[:100] or "it sent no code"
@@ -83,7 +83,7 @@ class OidcRoutes:
             identity = {"provider": self._settings.provider, "issuer": claims["iss"]}
             identity |= {"subject": claims["sub"]}
             await self._link(request, step, identity, str(claims.get("email") or ""))
-            account = await desk.database.read(account_keys.web_identity_holder, **identity)
+            account = await router.database.read(account_keys.web_identity_holder, **identity)
             if account is None:
                 raise Forbidden(
                     f"no account here is linked to {claims['sub']!r} at {self.label}; "
@@ -91,7 +91,7 @@ class OidcRoutes:
                 )
             holder, lifetime = Principal(account.id, account.login), self._settings.session_ttl
             if "session" not in step:
-                await desk.visits.begin(
+                await router.auth.begin(
                     request, VerifiedLogin(holder, browsers.OIDC, identity, lifetime)
                 )
         return redirect(request, step["target"])
@@ -100,23 +100,23 @@ class OidcRoutes:
         self, request: Request, step: tickets.Details, identity: dict[str, str], email: str
     ) -> None:
         """Only where the sign-in was started for that, from an invitation or the account page."""
-        desk, secret = self._desk, None
+        router, secret = self._router, None
         if "invitation" in step:
-            secret = desk.visits.seal(request).decrypt(step["invitation"]).decode()
-            holder = (await follow(desk, links.INVITATION, secret)).holder
+            secret = router.auth.seal(request).decrypt(step["invitation"]).decode()
+            holder = (await follow(router, links.INVITATION, secret)).holder
         elif "session" in step:
-            visit = await desk.visits.require(request)
-            if visit.session.id != step["session"]:
+            viewer = await router.auth.require(request)
+            if viewer.session.id != step["session"]:
                 raise Forbidden("this sign-in was started in another browser session")
-            holder = visit.principal
+            holder = viewer.principal
         else:
             return
-        await desk.database.write(_keep_link, holder, secret, identity, email)
+        await router.database.write(_keep_link, holder, secret, identity, email)
         caller = Caller(holder, "web", address=address_of(request))
-        news = f"Linked {identity['subject']} at {self.label}."
-        desk.web.sessions.access.audit.record("account", caller, action=news)
+        notice = f"Linked {identity['subject']} at {self.label}."
+        router.web.sessions.access.audit.record("account", caller, action=notice)
         if secret is None:
-            desk.visits.announce(request, news)
+            router.auth.announce(request, notice)
 
 
 def _keep_link(

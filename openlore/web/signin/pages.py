@@ -20,9 +20,9 @@ if TYPE_CHECKING:
 
 
 class SignInPages:
-    def __init__(self, desk: PageRouter, site: PasskeySite | None) -> None:
-        self._desk = desk
-        self._settings = desk.web.settings
+    def __init__(self, router: PageRouter, site: PasskeySite | None) -> None:
+        self._router = router
+        self._settings = router.web.settings
         self.site = site
         self.passkeys: PasskeyRoutes | None = None
         self.oidc: OidcRoutes | None = None
@@ -30,97 +30,97 @@ class SignInPages:
         if site:
             from openlore.web.signin import passkey_routes
 
-            self.passkeys = passkey_routes.PasskeyRoutes(desk, site)
+            self.passkeys = passkey_routes.PasskeyRoutes(router, site)
         if self._settings.oidc.enabled:
             from openlore.web.signin import oidc_routes
 
-            self.oidc = oidc_routes.OidcRoutes(desk)
+            self.oidc = oidc_routes.OidcRoutes(router)
 
     def add_routes(self) -> None:
-        desk = self._desk
-        desk.route("/login", self._login)
-        desk.page("/auth/logout", self._confirm_leaving)
-        desk.form("/auth/logout", self._leave, self._confirm_leaving)
-        desk.route(f"{links.INVITATION.path}/<secret>", partial(self._link, links.INVITATION))
-        desk.route(f"{links.INVITATION.path}/<secret>/enter", self._enter_once, "POST")
+        router = self._router
+        router.route("/login", self._login)
+        router.page("/auth/logout", self._confirm_leaving)
+        router.form("/auth/logout", self._leave, self._confirm_leaving)
+        router.route(f"{links.INVITATION.path}/<secret>", partial(self._link, links.INVITATION))
+        router.route(f"{links.INVITATION.path}/<secret>/enter", self._enter_once, "POST")
         if self.passkeys:
             rule = f"{links.REGISTRATION.path}/<secret>"
-            desk.route("/passkey/login", self._login)
-            desk.route(rule, partial(self._link, links.REGISTRATION))
-            desk.route(f"{rule}/info", self._link_info)
+            router.route("/passkey/login", self._login)
+            router.route(rule, partial(self._link, links.REGISTRATION))
+            router.route(f"{rule}/info", self._link_info)
             self.passkeys.add_routes()
         if self.oidc:
             self.oidc.add_routes()
 
-    def ways(self, request: Request) -> dict[str, object]:
+    def method_values(self, request: Request) -> dict[str, object]:
         """For a template: which means work here, and where passkeys do if not here."""
-        origins, site = self._desk.web.origins, self.site
+        origins, site = self._router.web.origins, self.site
         here = origins.addressed(request)
         # Behind a proxy, Host may not be what the browser shows; the page's script checks.
-        astray = site and not origins.configured and here not in site.origins
+        wrong_origin = site and not origins.configured and here not in site.origins
         return {
             "passkey_origins": [str(origin) for origin in site.origins] if site else [],
-            "astray": bool(astray),
+            "wrong_origin": bool(wrong_origin),
             "provider": self.oidc and self.oidc.label,
         }
 
     async def _login(self, request: Request) -> bytes:
         target = own_path(argument(request, "redirect"))
-        fault = argument(request, "reason")
+        ended_by = argument(request, "reason")
         try:
-            if await self._desk.visits.recognise(request):
+            if await self._router.auth.recognise(request):
                 return redirect(request, target)
         except SessionEnded as ended:
-            fault = ended.fault
-        reason = browsers.FAULTS.get(fault)
-        return self._desk.web.pages.render(
+            ended_by = ended.reason
+        reason = browsers.END_REASONS.get(ended_by)
+        return self._router.web.pages.render(
             request,
             "login.html",
             200,
             target=target,
             reason=reason and sentence(reason),
-            keyless=self._desk.web.admits_anonymous(),
+            keyless=self._router.web.admits_anonymous(),
             login_url=None,
             uri=request.uri.decode("latin-1"),
-            **self.ways(request),
+            **self.method_values(request),
         )
 
     async def _link(self, purpose: links.Purpose, request: Request, secret: str) -> bytes:
         """Looking spends nothing, since mail and chat programs open links to preview them."""
-        async with self._desk.visits.attempt(request):
-            link = await follow(self._desk, purpose, secret)
-        return self._desk.web.pages.render(
+        async with self._router.auth.attempt(request):
+            link = await follow(self._router, purpose, secret)
+        return self._router.web.pages.render(
             request,
             "link.html",
             200,
             link=link,
             invited=purpose is links.INVITATION,
             uri=f"{purpose.path}/{secret}",
-            csrf=self._desk.visits.browser(request),
+            csrf=self._router.auth.browser(request),
             login_url=None,
-            **self.ways(request),
+            **self.method_values(request),
         )
 
     async def _link_info(self, request: Request, secret: str) -> bytes:
-        async with self._desk.visits.attempt(request):
-            link = await follow(self._desk, links.REGISTRATION, secret)
+        async with self._router.auth.attempt(request):
+            link = await follow(self._router, links.REGISTRATION, secret)
         return send_json(request, {"identity": link.holder.name, "name": link.label or "default"})
 
     async def _enter_once(self, request: Request, secret: str) -> bytes:
-        desk = self._desk
-        async with desk.visits.attempt(request):
-            Form(request, desk.visits.browser(request))
-            link = await follow(desk, links.INVITATION, secret)
-            await desk.database.write(links.INVITATION.kind.spend, secret)
+        router = self._router
+        async with router.auth.attempt(request):
+            Form(request, router.auth.browser(request))
+            link = await follow(router, links.INVITATION, secret)
+            await router.database.write(links.INVITATION.kind.spend, secret)
             lifetime = self._settings.passkeys.session_ttl
-            await desk.visits.begin(
+            await router.auth.begin(
                 request, VerifiedLogin(link.holder, browsers.LINK, {}, lifetime)
             )
         return redirect(request, READER, 303)
 
-    async def _confirm_leaving(self, visit: SignedInRequest) -> Page:
+    async def _confirm_leaving(self, viewer: SignedInRequest) -> Page:
         return Page("logout.html", {}, at=None)
 
-    async def _leave(self, visit: SignedInRequest, form: Form) -> bytes:
-        await self._desk.visits.sign_out(visit.request)
-        return redirect(visit.request, "/", 303)
+    async def _leave(self, viewer: SignedInRequest, form: Form) -> bytes:
+        await self._router.auth.sign_out(viewer.request)
+        return redirect(viewer.request, "/", 303)

@@ -30,12 +30,12 @@ _ASSERTION = tickets.Kind("assertion", "this challenge", Unauthenticated)
 class PasskeyRoutes:
     """A `finish` needs no CSRF token: its challenge is one, and is tied to the browser."""
 
-    def __init__(self, desk: PageRouter, site: PasskeySite) -> None:
-        self._desk = desk
+    def __init__(self, router: PageRouter, site: PasskeySite) -> None:
+        self._router = router
         self._party = RelyingParty(site)
 
     def add_routes(self) -> None:
-        self._desk.route("/passkey/login/status", self._status)
+        self._router.route("/passkey/login/status", self._status)
         self._add("/passkey/login", self._begin_login, self._finish_login)
         self._add("/account/passkeys", self._begin_own, self._finish_own)
         for purpose in (links.REGISTRATION, links.INVITATION):
@@ -48,14 +48,14 @@ class PasskeyRoutes:
         begin: Callable[..., Awaitable[Json]],
         finish: Callable[..., Awaitable[Json]],
     ) -> None:
-        self._desk.route(f"{rule}/begin", partial(self._serve, begin, False), "POST")
-        self._desk.route(f"{rule}/finish", partial(self._serve, finish, True), "POST")
+        self._router.route(f"{rule}/begin", partial(self._serve, begin, False), "POST")
+        self._router.route(f"{rule}/finish", partial(self._serve, finish, True), "POST")
 
     async def _serve(
         self, step: Callable[..., Awaitable[Json]], free: bool, request: Request, **variables: str
     ) -> bytes:
         try:
-            async with self._desk.visits.attempt(request, free):
+            async with self._router.auth.attempt(request, free):
                 return send_json(request, await step(request, **variables))
         except (Refusal, HttpError) as error:
             for name, value in getattr(error, "headers", {}).items():
@@ -63,62 +63,62 @@ class PasskeyRoutes:
             return send_json(request, {"error": sentence(str(error))}, error.status)
 
     async def _status(self, request: Request) -> bytes:
-        count = len(await self._desk.database.read(passkeys.live))
+        count = len(await self._router.database.read(passkeys.live))
         return send_json(request, {"count": count, "has_passkeys": count > 0})
 
     async def _begin_login(self, request: Request) -> Json:
-        return self._party.request_options(await start_step(self._desk, request, _ASSERTION))
+        return self._party.request_options(await start_step(self._router, request, _ASSERTION))
 
     async def _finish_login(self, request: Request) -> Json:
-        answer, database = _answer(request), self._desk.database
+        answer, database = _answer(request), self._router.database
         challenge = challenge_in(answer)
-        await end_step(self._desk, request, _ASSERTION, challenge)
+        await end_step(self._router, request, _ASSERTION, challenge)
         passkey = await database.read(passkeys.usable, str(answer.get("id")))
         count = self._party.asserted(answer, challenge, passkey)
-        await database.write(passkeys.note_use, passkey, count)
+        await database.write(passkeys.record_use, passkey, count)
         return await self._sign_in(request, passkey)
 
     async def _begin_linked(self, purpose: links.Purpose, request: Request, secret: str) -> Json:
-        link = await follow(self._desk, purpose, secret)
+        link = await follow(self._router, purpose, secret)
         return await self._begin_creation(request, link.holder, link.label)
 
     async def _finish_linked(self, purpose: links.Purpose, request: Request, secret: str) -> Json:
-        link = await follow(self._desk, purpose, secret)
+        link = await follow(self._router, purpose, secret)
         passkey = await self._created(request, link.holder)
 
         def keep(connection: Connection) -> None:
             purpose.kind.spend(connection, secret)
             passkeys.add(connection, passkey)
 
-        await self._desk.database.write(keep)
+        await self._router.database.write(keep)
         self._record(request, passkey)
         return await self._sign_in(request, passkey)
 
     async def _begin_own(self, request: Request) -> Json:
-        visit = await self._desk.visits.require(request)
-        Form(request, visit.csrf)
-        return await self._begin_creation(request, visit.principal, "")
+        viewer = await self._router.auth.require(request)
+        Form(request, viewer.csrf)
+        return await self._begin_creation(request, viewer.principal, "")
 
     async def _finish_own(self, request: Request) -> Json:
-        visit = await self._desk.visits.require(request)
-        passkey = await self._created(request, visit.principal)
-        await self._desk.database.write(passkeys.add, passkey)
+        viewer = await self._router.auth.require(request)
+        passkey = await self._created(request, viewer.principal)
+        await self._router.database.write(passkeys.add, passkey)
         self._record(request, passkey)
-        self._desk.visits.announce(request, f"Added the passkey {passkey.label}.")
+        self._router.auth.announce(request, f"Added the passkey {passkey.label}.")
         return {"redirect": "/account"}
 
     async def _begin_creation(self, request: Request, holder: Principal, label: str) -> Json:
         label = checked_text(argument(request, "label"), "a label") or label or "default"
-        held = await self._desk.database.read(passkeys.live, holder.id)
+        held = await self._router.database.read(passkeys.live, holder.id)
         challenge = await start_step(
-            self._desk, request, _CREATION, holder=asdict(holder), label=label
+            self._router, request, _CREATION, holder=asdict(holder), label=label
         )
         return self._party.creation_options(holder, challenge, held)
 
     async def _created(self, request: Request, holder: Principal) -> Passkey:
         answer = _answer(request)
         challenge = challenge_in(answer)
-        step = await end_step(self._desk, request, _CREATION, challenge)
+        step = await end_step(self._router, request, _CREATION, challenge)
         if step["holder"] != asdict(holder):
             raise Forbidden("this challenge was made for somebody else")
         passkey_id, key, count = self._party.created(answer, challenge)
@@ -126,15 +126,15 @@ class PasskeyRoutes:
 
     async def _sign_in(self, request: Request, passkey: Passkey) -> Json:
         holder = Principal(passkey.principal_id, passkey.principal_name)
-        lifetime = self._desk.web.settings.passkeys.session_ttl
+        lifetime = self._router.web.settings.passkeys.session_ttl
         entry = VerifiedLogin(holder, browsers.PASSKEY, {"id": passkey.id}, lifetime)
-        await self._desk.visits.begin(request, entry)
+        await self._router.auth.begin(request, entry)
         return {"identity": holder.name, "redirect": own_path(argument(request, "redirect"))}
 
     def _record(self, request: Request, passkey: Passkey) -> None:
         holder = Principal(passkey.principal_id, passkey.principal_name)
         caller = Caller(holder, "web", address=address_of(request))
-        audit = self._desk.web.sessions.access.audit
+        audit = self._router.web.sessions.access.audit
         audit.record("account", caller, action=f"Added the passkey {passkey.label}.")
 
 

@@ -35,12 +35,12 @@ class Page:
 class FormResult:
     """What a form has brought about."""
 
-    news: str
+    notice: str
     #: The page to go on to.
     location: str = ""
     #: A secret to show once, on the form's own page.
     secret: str = field(default="", repr=False)
-    #: Whether `news` belongs in the audit log; the change path records its own.
+    #: Whether `notice` belongs in the audit log; the change path records its own.
     audited: bool = True
 
 
@@ -53,7 +53,7 @@ class PageRouter:
     app: Klein
     web: Web
     writer: ChangeService
-    visits: BrowserAuth
+    auth: BrowserAuth
 
     @property
     def database(self) -> ThreadedDatabase:
@@ -79,9 +79,9 @@ class PageRouter:
         """For somebody who is signed in. `show` takes the `SignedInRequest`."""
 
         async def answer(request: Request, **variables: str) -> bytes:
-            visit = await self.visits.require(request)
-            page = await show(visit, **variables)
-            return await self._render(visit, page, news=self.visits.take_news(request))
+            viewer = await self.auth.require(request)
+            page = await show(viewer, **variables)
+            return await self._render(viewer, page, notice=self.auth.take_notice(request))
 
         self.route(rule, answer)
 
@@ -89,34 +89,34 @@ class PageRouter:
         """`act` takes the request and the `Form`. A refusal is shown on the page of `show`."""
 
         async def answer(request: Request, **variables: str) -> bytes:
-            visit, form = await self.visits.require(request), None
+            viewer, form = await self.auth.require(request), None
             audit = self.web.sessions.access.audit
             try:
-                form = Form(request, visit.csrf, token_field)
-                done = await act(visit, form, **variables)
+                form = Form(request, viewer.csrf, token_field)
+                done = await act(viewer, form, **variables)
             except Busy:
                 raise
             except Refusal as refusal:
-                audit.record("denial", visit.caller, action=rule, reason=str(refusal))
+                audit.record("denial", viewer.caller, action=rule, reason=str(refusal))
                 if form is None:
                     raise
-                page = evolve(await show(visit, **variables), status=refusal.status)
-                return await self._render(visit, page, problem=_told(refusal), entered=form)
+                page = evolve(await show(viewer, **variables), status=refusal.status)
+                return await self._render(viewer, page, problem=_told(refusal), entered=form)
             if isinstance(done, bytes):
                 return done
             if done.audited:
-                audit.record("account", visit.caller, action=done.news)
+                audit.record("account", viewer.caller, action=done.notice)
             if done.secret:
-                page = await show(visit, **variables)
-                return await self._render(visit, page, news=done.news, secret=done.secret)
-            self.visits.announce(request, done.news)
+                page = await show(viewer, **variables)
+                return await self._render(viewer, page, notice=done.notice, secret=done.secret)
+            self.auth.announce(request, done.notice)
             return redirect(request, done.location, 303)
 
         self.route(rule, answer, "POST")
 
     async def as_actor(
         self,
-        visit: SignedInRequest,
+        viewer: SignedInRequest,
         operation: Callable[Concatenate[Connection, Actor, P], T],
         *args: P.args,
         **kwargs: P.kwargs,
@@ -124,20 +124,20 @@ class PageRouter:
         """One of the workspace's operations, with the visitor's role as it is in that moment."""
 
         def run(connection: Connection) -> T:
-            actor = accounts.acting(connection, visit.principal)
+            actor = accounts.acting(connection, viewer.principal)
             return operation(connection, actor, *args, **kwargs)
 
         return await self.database.write(run)
 
-    async def in_worker(self, visit: SignedInRequest, function: str, *arguments: Any) -> Any:
-        with self.web.session_for(visit.caller) as session:
+    async def in_worker(self, viewer: SignedInRequest, function: str, *arguments: Any) -> Any:
+        with self.web.session_for(viewer.caller) as session:
             return await session.call(f"{CONTENT}:{function}", *arguments)
 
-    async def _render(self, visit: SignedInRequest, page: Page, **told: object) -> bytes:
-        values = {"news": "", "problem": "", "secret": "", "entered": {}, **page.values, **told}
+    async def _render(self, viewer: SignedInRequest, page: Page, **told: object) -> bytes:
+        values = {"notice": "", "problem": "", "secret": "", "entered": {}, **page.values, **told}
         if page.at is not None:
-            values["tree"] = await self.in_worker(visit, "branch", "/", page.at)
-        return self.web.pages.render(visit.request, page.template, page.status, **values)
+            values["tree"] = await self.in_worker(viewer, "branch", "/", page.at)
+        return self.web.pages.render(viewer.request, page.template, page.status, **values)
 
 
 def _told(refusal: Exception) -> str:

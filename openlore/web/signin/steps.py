@@ -12,13 +12,13 @@ from openlore.web.signin.router import PageRouter
 STEP_TIME = 600
 
 
-async def follow(desk: PageRouter, purpose: links.Purpose, secret: str) -> links.Link:
+async def follow(router: PageRouter, purpose: links.Purpose, secret: str) -> links.Link:
     """The link, if its holder still exists and its maker still has the authority."""
-    link = await desk.database.read(purpose.peek, secret)
+    link = await router.database.read(purpose.peek, secret)
     try:
-        await desk.visits.rights_of(link.holder)
-        rights = link.maker and await desk.visits.rights_of(link.maker)
-        await desk.database.read(
+        await router.auth.rights_of(link.holder)
+        rights = link.maker and await router.auth.rights_of(link.maker)
+        await router.database.read(
             links.require_authority, link, rights.capabilities if rights else ()
         )
     except Forbidden as refusal:
@@ -27,17 +27,17 @@ async def follow(desk: PageRouter, purpose: links.Purpose, secret: str) -> links
 
 
 async def start_step(
-    desk: PageRouter, request: Request, kind: tickets.Kind, **details: object
+    router: PageRouter, request: Request, kind: tickets.Kind, **details: object
 ) -> str:
-    details["browser"] = desk.visits.browser(request)
-    return await desk.database.write(kind.issue, STEP_TIME, details)
+    details["browser"] = router.auth.browser(request)
+    return await router.database.write(kind.issue, STEP_TIME, details)
 
 
 async def end_step(
-    desk: PageRouter, request: Request, kind: tickets.Kind, secret: str
+    router: PageRouter, request: Request, kind: tickets.Kind, secret: str
 ) -> tickets.Details:
     """It is spent whatever follows, so that each answer gets one try."""
-    details = await desk.database.write(kind.spend, secret)
-    if not hmac.compare_digest(details["browser"], desk.visits.browser(request)):
+    details = await router.database.write(kind.spend, secret)
+    if not hmac.compare_digest(details["browser"], router.auth.browser(request)):
         raise Forbidden("this sign-in was started in another browser, or cookies are blocked")
     return details

@@ -10,7 +10,7 @@ from openlore.access.accounts import accounts
 from openlore.access.credentials import logins
 from openlore.access.principal import Principal
 from openlore.base.errors import Expired, Forbidden
-from openlore.db import schema
+from openlore.db import account_schema as schema
 from support.daemon import Daemon, public_key
 from support.http import fetch
 

@@ -5,7 +5,7 @@ import json
 import pytest
 from sqlalchemy import select
 
-from openlore.db.schema import accounts, projects, tokens
+from openlore.db.account_schema import accounts, projects, tokens
 from support.daemon import public_key
 from support.http import fetch
 from support.team import Team

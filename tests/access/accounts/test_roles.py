@@ -7,6 +7,7 @@ import pytest
 
 from openlore.access.accounts import accounts, projects
 from openlore.access.accounts.model import Actor
+from openlore.access.accounts.removal import remove_account
 from openlore.access.credentials import account_keys, project_tokens, ssh_sessions
 from openlore.base.config.settings import Settings
 from openlore.base.errors import Forbidden, NotFound
@@ -22,7 +23,7 @@ OPERATIONS = {
     "change a role": ({"owner"}, lambda *by: accounts.set_role(*by, "member", "admin")),
     "join a project": (MANAGERS, lambda *by: projects.set_member(*by, "alpha", "admin")),
     "raise a member": ({"owner"}, lambda *by: projects.set_member(*by, "alpha", "member", "admin")),
-    "remove a member": (MANAGERS, lambda *by: accounts.remove(*by, "member")),
+    "remove a member": (MANAGERS, lambda *by: remove_account(*by, "member")),
     "make a token": (MANAGERS, lambda *by: project_tokens.create(*by, "alpha")),
     "act as the owner": ({"owner"}, lambda *by: project_tokens.create(*by, "alpha", login="owner")),
     "be a member": (MANAGERS, lambda *by: account_keys.link_web_identity(*by, "other", *WEB)),
@@ -93,7 +94,7 @@ def test_another_tenant_s_owner_finds_nothing_even_by_its_id(connection):
         (project_tokens.revoke, token.id),
         (ssh_sessions.revoke, session.username),
         (projects.members, "alpha"),
-        (accounts.remove, "member"),
+        (remove_account, "member"),
     ):
         with pytest.raises(NotFound):
             work(connection, foreigner, name)

@@ -10,7 +10,7 @@ from webauthn.helpers import bytes_to_base64url
 
 from openlore.base.config.settings import OidcSettings
 from openlore.base.errors import ConfigError
-from openlore.db.schema import tickets
+from openlore.db.account_schema import tickets
 from openlore.web.signin.oidc import Provider
 from support.office import expire
 from support.people import Person, field, invitation, words

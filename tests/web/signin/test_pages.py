@@ -88,6 +88,16 @@ def test_history_shows_differences_and_restores_through_the_change_path(office, 
         assert outsider.submit(f"/history{path}", version=1, current="absent").status == 404
 
 
+def test_a_browser_is_not_the_same_agent_as_a_session(office, mia):
+    path = "/projects/web/tasks/twice.md"
+    office.add_session("mia-agent", "--user mia")
+    office.ok("mia-agent", f"echo one > {path}; echo two > {path}")
+    current = field(mia.get(f"/history{path}?version=1"), "current")
+    assert mia.submit(f"/history{path}", version=1, current=current).status == 303
+    assert office.over_ssh("mia-agent", f"echo three > {path}").status == 1
+    assert office.ok("mia-agent", f"cat {path}") == "one\n"
+
+
 def test_a_request_is_decided_only_by_who_may_and_only_once(office):
     ada, bob, eve = map(office.person, ("ada", "bob", "eve"))
     first, second, third = (

@@ -10,7 +10,7 @@ import pytest
 from openlore.access.credentials.passkey_import import read_passkeys
 from openlore.base.config.settings import PasskeySettings, Settings
 from openlore.base.errors import ConfigError
-from openlore.db.schema import tickets
+from openlore.db.account_schema import tickets
 from openlore.web.signin.addresses import passkey_site
 from support.authenticator import Authenticator
 from support.office import expire

@@ -8,7 +8,7 @@ from twisted.internet.testing import MemoryReactorClock
 
 from openlore.base.config.settings import OidcSettings, Settings, WorkspaceSettings
 from openlore.daemon.services import Services
-from openlore.db.schema import browser_sessions, tickets
+from openlore.db.account_schema import browser_sessions, tickets
 from openlore.web import make_site
 from openlore.web.console import SignedInSite
 from openlore.web.signin.addresses import passkey_site
