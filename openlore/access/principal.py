@@ -81,6 +81,10 @@ class Caller:
     #: The SSH user name. The client chooses it, so it grants nothing.
     user: str = ""
     address: str = ""
+    #: Names the open connection or MCP session, which keeps its own base for conflict checks.
+    session: str = ""
+    #: When that was opened, in seconds since the epoch; 0 if unknown.
+    session_started: float = 0.0
 
     @property
     def name(self) -> str:
