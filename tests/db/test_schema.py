@@ -6,9 +6,8 @@ from alembic.migration import MigrationContext
 
 from openlore.base.config.settings import Settings
 from openlore.base.errors import ConfigError
-from openlore.db import values
+from openlore.db import account_schema, schema, values
 from openlore.db.database import Database
-from openlore.db.schema import metadata
 from support.daemon import free_ports
 
 
@@ -18,8 +17,9 @@ def settings(tmp_path, new_database):
 
 
 def test_the_migrations_make_the_schema(settings):
+    tables = [schema.metadata, account_schema.metadata]
     with Database.open(settings).transaction() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+        assert compare_metadata(MigrationContext.configure(connection), tables) == []
 
 
 def test_a_newer_format_is_refused_untouched(settings):
