@@ -11,6 +11,8 @@ from openlore.vfs.tree import Mount
 
 @frozen
 class FolderMount:
+    """`subtree` of the host folder `root`, shown at the path `at`."""
+
     at: str
     root: str
     rules: FileRules
@@ -23,10 +25,10 @@ class FolderMount:
         return Mount(self.at, source, self.writable)
 
     def to_json(self) -> list[Any]:
-        rules = [self.rules.allowed, self.rules.denied, self.rules.ignore]
+        rules = self.rules.to_json()
         return [self.at, self.root, rules, self.subtree, self.excluded, self.writable]
 
     @classmethod
     def from_json(cls, values: list[Any]) -> "FolderMount":
         at, root, rules, subtree, excluded, writable = values
-        return cls(at, root, FileRules(*map(tuple, rules)), subtree, tuple(excluded), writable)
+        return cls(at, root, FileRules.from_json(rules), subtree, tuple(excluded), writable)
