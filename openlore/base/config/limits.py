@@ -51,7 +51,7 @@ class Limits:
     tmp_size: int = size(64 * MIB, "space in /tmp")
     tmp_total: int = size(GIB, "space in /tmp for all sessions")
     output_size: int = size(GIB, "output of one command")
-    # None leaves it to the door: 40 KB for MCP, off elsewhere. Zero turns it off everywhere.
+    # None leaves it to the protocol: 40 KB for MCP, off elsewhere. Zero turns it off everywhere.
     output_budget: int | None = size(None, "output shown for one command")
     connections: int = count(2048, "open connections")
     connections_per_address: int = count(128, "open connections from one address")
@@ -74,6 +74,15 @@ class Limits:
     job_time: float = seconds(600, "time for one job")
     queued_jobs: int = count(64, "jobs waiting to run")
     drain_time: float = seconds(15, "time for running commands at shutdown")
+    held_total: int = size(GIB, "output of all replies that are being sent")
+    account_storage: int = size(20 * GIB, "storage for one account")
+    project_storage: int = size(10 * GIB, "storage for one project")
+    free_space: int = size(256 * MIB, "free disk space that writes must leave")
+    change_size: int = size(128 * MIB, "content of one change")
+    source_pages: int = count(20_000, "pages of one site")
+    source_page_size: int = size(32 * MIB, "size of one page of a site")
+    source_size: int = size(2 * GIB, "bytes fetched or unpacked for one source")
+    source_time: float = seconds(3600, "time to fetch one source")
     workers: int = count(128, "commands running at once")
     queued_commands: int = count(4096, "commands waiting for a worker")
 
