@@ -49,7 +49,7 @@ STOP_WORDS = frozenset(_STOP_WORDS.split())
 def words_of(text: str) -> Iterator[list[str]]:
     """Each word, followed by its parts if it is like `snake_case`, `camelCase`, `a-b` or `a.b`.
 
-    In a script without spaces, every two characters in a row are a word, with the first as its part.
+    In a script without spaces, any two characters in a row are a word, whose part is the first.
     """
     for match in _WORD.finditer(unicodedata.normalize("NFKC", text)):
         word = match[0]
@@ -69,15 +69,20 @@ def _with_parts(word: str) -> list[str]:
     return [word, *parts] if len(parts) > 1 else parts
 
 
-@lru_cache(maxsize=4096)
-def term_of(word: str) -> int:
-    """The term of one word. `Wi-Fi`, `wi_fi` and `wifi` have the same."""
+def folded(word: str) -> str:
+    """A word without case, accents or joiners: `Wi-Fi`, `wi_fi` and `wifi` give the same."""
     plain = word[:_LONGEST_WORD].casefold()
     if not plain.isalpha():
         plain = _NOT_SPELLING.sub("", plain).replace("-", ".").replace("_", ".")
     if not plain.isascii():
         plain = unicodedata.normalize("NFD", plain).translate(_PLAIN_LETTERS)
-    return zlib.crc32(_STEMMER.stemWord(plain).encode())
+    return plain
+
+
+@lru_cache(maxsize=4096)
+def term_of(word: str) -> int:
+    """The term of one word."""
+    return zlib.crc32(_STEMMER.stemWord(folded(word)).encode())
 
 
 class _TermCache(dict[bytes, tuple[int, ...]]):
