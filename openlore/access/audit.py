@@ -1,4 +1,4 @@
-"""The audit log: one JSON line for each login, command, denial and change."""
+"""The audit log: one JSON line for each login, command, page read, denial and change."""
 
 import json
 import os
@@ -14,21 +14,18 @@ from twisted.python.logfile import LogFile
 
 from openlore.access.principal import Caller
 from openlore.base.errors import ConfigError
+from openlore.base.redaction import mask_secrets
 
 log = Logger()
+
+EVENTS = ("login", "command", "read", "denial", "change", "account")
 
 _NAME = "audit.jsonl"
 _LONGEST_TEXT = 2000
 _MOST_PATHS = 50
 _BLOCK = 256 * 1024
+_TIME = re.compile(rb'\{"time": "([-0-9T:.Z]+)"')
 _SEARCHES = frozenset({"find", "grep", "egrep", "fgrep", "rg", "search"})
-_SECRET = re.compile(
-    r"\b(?:dssh_|gh[pousr]_|github_pat_|sk-|xox[abp]-)[\w-]{8,}"
-    r"|(?<=bearer )[^\s'\"]+"
-    r"|(?:(?<=password=)|(?<=secret=)|(?<=token=)|(?<=_key=))\S+"
-    r"|-----BEGIN [A-Z ]*PRIVATE KEY.*",
-    re.IGNORECASE | re.DOTALL,
-)
 
 
 def audit_folder(data_dir: Path) -> Path:
@@ -36,10 +33,12 @@ def audit_folder(data_dir: Path) -> Path:
 
 
 class Audit:
-    """With no folder, nothing is recorded."""
+    """Appends entries to rotating files, with secrets masked. With no folder it records nothing."""
 
     def __init__(self, folder: Path | None = None, file_size: int = 0, files: int = 0) -> None:
         self._file = None
+        #: How many entries this process has written.
+        self.count = 0
         if folder is None:
             return
         try:
@@ -50,7 +49,7 @@ class Audit:
             raise ConfigError(f"cannot write the audit log in {folder}: {error.strerror}") from None
 
     def record(self, event: str, caller: Caller, **details: Any) -> None:
-        """`event` is `login`, `command`, `denial`, `change` or `account`."""
+        """Append an entry. `event` is one of `EVENTS`."""
         if self._file is None:
             return
         entry = {
@@ -62,9 +61,13 @@ class Audit:
             "address": caller.address,
             "principal": caller.principal and caller.principal.id,
             "credential": caller.principal and caller.principal.credential,
-            **details,
         }
-        line = json.dumps({key: _discreet(value) for key, value in entry.items()})
+        # These two are the only common fields whose text a client chooses.
+        entry["agent"] = _masked(entry["agent"])
+        if caller.principal and caller.principal.client:
+            entry["client"] = _masked(caller.principal.client)
+        line = json.dumps(entry | _masked(details))
+        self.count += 1
         try:
             self._file.write(line + "\n")
         except OSError as error:
@@ -102,23 +105,37 @@ def newest_lines(folder: Path) -> Generator[bytes, None, None]:
             yield from filter(None, [partial])
 
 
+def time_of(line: bytes) -> str:
+    """The time of an entry, without parsing it. Empty for a damaged line."""
+    found = _TIME.match(line)
+    return found[1].decode() if found else ""
+
+
 def audit_fields(report: Mapping[str, Any]) -> dict[str, Any]:
-    """What a worker's report on a command adds to its entry."""
-    trail: dict[str, Any] = {}
+    """The fields that a worker's report on a command adds to the command's entry."""
+    fields: dict[str, Any] = {}
     if any(kind == "ran" and name in _SEARCHES for kind, name, *_ in report.get("tally", ())):
-        trail["searched"] = True
-    paths = dict.fromkeys(report.get("read", ()))
-    if read := [path for path in paths if not path.startswith(("/tmp/", "/dev/"))]:
-        trail["read"] = read[:_MOST_PATHS]
-    return trail
+        fields["searched"] = True
+    if searches := report.get("searches"):
+        fields["searches"] = [{"query": query, "weak": bool(weak)} for query, weak in searches]
+    for name in ("read", "missing"):
+        paths = dict.fromkeys(report.get(name, ()))
+        if kept := [path for path in paths if not path.startswith(("/tmp/", "/dev/"))]:
+            fields[name] = kept[:_MOST_PATHS]
+    return fields
 
 
 def _files(folder: Path) -> list[Path]:
-    """Oldest first."""
+    """The files of the log, oldest first."""
     rotated = [path for path in folder.glob(f"{_NAME}.*") if path.suffix[1:].isdigit()]
     rotated.sort(key=lambda path: -int(path.suffix[1:]))
     return [*rotated, *folder.glob(_NAME)]
 
 
-def _discreet(value: Any) -> Any:
-    return _SECRET.sub("[secret]", value[:_LONGEST_TEXT]) if isinstance(value, str) else value
+def _masked(value: Any) -> Any:
+    """`value` with its strings masked, and then cut, so that no cut hides a secret's form."""
+    if isinstance(value, str):
+        return mask_secrets(value[: 2 * _LONGEST_TEXT])[:_LONGEST_TEXT]
+    if isinstance(value, dict):
+        return {key: _masked(item) for key, item in value.items()}
+    return [_masked(item) for item in value] if isinstance(value, list | tuple) else value

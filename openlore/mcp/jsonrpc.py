@@ -1,14 +1,20 @@
 """JSON-RPC 2.0 messages as MCP restricts them."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from enum import IntEnum
 from typing import Any, NoReturn
 
 import attrs
 
+from openlore.mcp.spool import LongText
+
 Json = dict[str, Any]
 RequestId = str | int
+
+# From this revision of MCP on, an error's id may be absent but not null.
+_NO_NULL_ID_SINCE = "2025-11-25"
+_PIECE = 64 * 1024
 
 
 class Code(IntEnum):
@@ -17,6 +23,7 @@ class Code(IntEnum):
     METHOD_NOT_FOUND = -32601
     INVALID_PARAMS = -32602
     INTERNAL_ERROR = -32603
+    RESOURCE_NOT_FOUND = -32002
     HEADER_MISMATCH = -32020
     UNSUPPORTED_VERSION = -32022
     CANCELLED = -32800
@@ -31,10 +38,13 @@ class RpcError(Exception):
         self.status = status
         self.data = data
 
-    def response(self, request_id: RequestId | None = None) -> Json:
+    def response(self, request_id: RequestId | None = None, version: str | None = None) -> Json:
+        """The error as a message. `version` is the revision that the client speaks, if known."""
         error: Json = {"code": int(self.code), "message": str(self)}
         if self.data is not None:
             error["data"] = self.data
+        if request_id is None and version is not None and version >= _NO_NULL_ID_SINCE:
+            return {"jsonrpc": "2.0", "error": error}
         return {"jsonrpc": "2.0", "id": request_id, "error": error}
 
 
@@ -57,8 +67,37 @@ def loads(data: bytes) -> object:
 
 def dumps(value: object) -> bytes:
     """Serialise on one line. A lone surrogate comes out as its JSON escape."""
-    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), default="".join)
     return text.encode("utf-8", "backslashreplace")
+
+
+def is_long(value: object) -> bool:
+    """Whether `value` holds a string that is too long to serialise in one step."""
+    if isinstance(value, dict | list):
+        return any(map(is_long, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, LongText) or (isinstance(value, str) and len(value) > 4 * _PIECE)
+
+
+def encode(value: Any) -> Iterator[bytes]:
+    """What `dumps` gives, in pieces that are each quick to make."""
+    if not is_long(value):
+        yield dumps(value)
+    elif isinstance(value, dict):
+        for index, (key, item) in enumerate(value.items()):
+            yield (b"," if index else b"{") + dumps(key) + b":"
+            yield from encode(item)
+        yield b"}"
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            yield b"," if index else b"["
+            yield from encode(item)
+        yield b"]"
+    else:
+        yield b'"'
+        for text in [value] if isinstance(value, str) else value:
+            for start in range(0, len(text), _PIECE):
+                yield dumps(text[start : start + _PIECE])[1:-1]
+        yield b'"'
 
 
 def as_id(value: object) -> RequestId | None:

@@ -19,13 +19,15 @@ VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
 CAPABILITIES_KEY = "io.modelcontextprotocol/clientCapabilities"
 SERVER_INFO_KEY = "io.modelcontextprotocol/serverInfo"
 VERSION_HEADER = "mcp-protocol-version"
+# The parameter that the Mcp-Name header repeats.
+_NAMED_BY = {"tools/call": "name", "resources/read": "uri"}
 
 Headers = Mapping[str, str]
 """HTTP headers under lower-case names."""
 
 
 def is_stateless(request: Message, headers: Headers | None) -> bool:
-    """Tell the two families apart; raise RpcError for a request that fits neither."""
+    """Whether a request is of a revision with no handshake. Raises RpcError if it fits none."""
     meta = request.params.get("_meta")
     meta = meta if isinstance(meta, dict) else {}
     announced = (headers or {}).get(VERSION_HEADER)
@@ -52,8 +54,8 @@ def _check_headers(request: Message, version: str, headers: Headers) -> None:
         ("MCP-Protocol-Version", headers.get(VERSION_HEADER), version),
         ("Mcp-Method", headers.get("mcp-method"), request.method),
     ]
-    if request.method == "tools/call":
-        pairs.append(("Mcp-Name", _unwrap(headers.get("mcp-name")), request.params.get("name")))
+    if key := _NAMED_BY.get(request.method):
+        pairs.append(("Mcp-Name", _unwrap(headers.get("mcp-name")), request.params.get(key)))
     for name, in_header, in_body in pairs:
         if in_header != in_body:
             fault = "is missing" if in_header is None else "does not match the request's body"

@@ -27,13 +27,14 @@ async def serve_stdio(handler: Handler, reactor: Any, *, max_message: int = MAX_
 
 @implementer(IHalfCloseableProtocol)
 class LineProtocol(Protocol):
-    """Requests run side by side. A bad or overlong line gets an error, and the next is read."""
+    """Reads a message a line. Requests run side by side. A bad line costs only itself."""
 
     def __init__(self, handler: Handler, max_message: int = MAX_MESSAGE) -> None:
         self.closed: Deferred[None] = Deferred()
         self._handler = handler
         self._max_message = max_message
         self._line = bytearray()
+        self._version: str | None = None
         self._overlong = False
         self._input_ended = False
         self._answering: set[Deferred[None]] = set()
@@ -70,14 +71,15 @@ class LineProtocol(Protocol):
         self._line, self._overlong = bytearray(), False
         if overlong:
             fault = f"the message is over the limit of {self._max_message} bytes"
-            self._send(RpcError(Code.INVALID_REQUEST, fault).response())
+            self._send(RpcError(Code.INVALID_REQUEST, fault).response(None, self._version))
         elif line.strip():
             work = Deferred.fromCoroutine(self._answer(line))
             self._answering.add(work)
             work.addCallback(lambda _: self._answered(work))
 
     async def _answer(self, line: bytes) -> None:
-        reply = await self._handler.handle(line)
+        reply = await self._handler.handle(line, version=self._version)
+        self._version = reply.agreed_version or self._version
         if reply.body is not None and not reply.cancelled:
             self._send(reply.body)
 

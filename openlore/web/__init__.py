@@ -1,4 +1,4 @@
-"""The HTTP door: the front page, the reader, MCP and the JSON API, on one Klein site."""
+"""HTTP: the front page, the reader, MCP and the JSON API, on one Klein site."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +9,7 @@ __all__ = ["make_site"]
 
 
 def __getattr__(name: str) -> Any:
-    """Workers import `content` from this package, and must not get a web server with it."""
+    """Import `make_site` on demand: workers import `reader.content` and need no web server."""
     if name != "make_site":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     from openlore.web.site import make_site

@@ -10,6 +10,7 @@ from klein import Klein
 from twisted.web.server import Request
 
 from openlore.base.config.hosts import is_loopback
+from openlore.base.errors import Refusal
 from openlore.commands.skills.guide import ssh_command
 from openlore.web.context import Web
 from openlore.web.locations import page_url
@@ -44,12 +45,12 @@ class Front:
         if path := argument(request, "path"):
             return redirect(request, page_url(posixpath.normpath("/" + path.lstrip("/"))))
         # Only for the top bar, so a session that has ended does not matter.
-        with contextlib.suppress(HttpError, OSError):
+        with contextlib.suppress(HttpError, Refusal, OSError):
             await self.web.recognise(request)
         origin = self.web.origins.advertised(request)
         mcp = self.web.settings.mcp
         server: dict[str, object] = {"type": "http", "url": f"{origin}{mcp.path}"}
-        if not self.web.admits_anonymous():
+        if not self.web.admits_anonymous("mcp"):
             server["headers"] = {"Authorization": "Bearer YOUR_TOKEN"}
         return self.web.pages.render(
             request,

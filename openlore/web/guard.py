@@ -1,7 +1,7 @@
 """A Twisted site around a Klein app, with the checks and headers that bind every route."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
 
@@ -11,14 +11,14 @@ from twisted.logger import Logger
 from twisted.python.failure import Failure
 from twisted.web.http import HTTPChannel
 from twisted.web.server import Request, Site
-from werkzeug.exceptions import HTTPException
 
 from openlore.access.traffic.addresses import plain
 from openlore.access.traffic.admission import Connections, Traffic
 from openlore.base.errors import USUAL_WAIT, Busy
+from openlore.web.errors import as_http_error, busy_error
 from openlore.web.origins import Origins
 from openlore.web.responses import HttpError, header
-from openlore.web.throttling import address_of, refusal_for
+from openlore.web.throttling import address_of
 
 ShowError = Callable[[Request, HttpError], bytes]
 
@@ -34,12 +34,21 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
+_CORS_HEADERS = {
+    "Access-Control-Allow-Origin": "*",
+    "Access-Control-Allow-Methods": "GET, POST",
+    "Access-Control-Allow-Headers": "Authorization, Content-Type, MCP-Protocol-Version",
+    "Cross-Origin-Resource-Policy": "cross-origin",
+}
 
 _log = Logger()
 
 
 class GuardedSite(Site):
-    """Paths under `open_prefixes` carry their own authority and may be called from any origin.
+    """A site that checks each request's rate, `Host`, `Origin` and size before routing it.
+
+    Any origin may call paths under `cors_prefixes`. `body_limits` overrides `limits.http_body` by
+    path prefix. Both are read at each request, so their owner may add to them.
 
     Form bodies are not parsed into `request.args`: a route that wants one reads it.
     """
@@ -53,7 +62,8 @@ class GuardedSite(Site):
         show_error: ShowError,
         *,
         traffic: Traffic,
-        open_prefixes: tuple[bytes, ...] = (),
+        cors_prefixes: Sequence[str] = (),
+        body_limits: Mapping[str, int] | None = None,
     ) -> None:
         super().__init__(
             app.resource(), _GuardedRequest, timeout=IDLE_SECONDS, parsePOSTFormSubmission=False
@@ -61,7 +71,8 @@ class GuardedSite(Site):
         self.origins = origins
         self.traffic = traffic
         self.limits = traffic.limits
-        self.open_prefixes = open_prefixes
+        self.cors_prefixes = cors_prefixes
+        self._body_limits = {} if body_limits is None else body_limits
         self._show_error = show_error
         self.connections = Connections(traffic)
         self._warned_of_proxy = False
@@ -86,35 +97,31 @@ class GuardedSite(Site):
         return self.traffic.proxies.client_behind(peer, name, value)
 
     def refuse(self, request: Request, error: HttpError) -> bytes:
+        """Set the status and headers of `error`, and return the body that shows it."""
         if error.status == 503:
             request.setHeader("Retry-After", str(USUAL_WAIT))
         for name, value in error.headers.items():
             request.setHeader(name, value)
         return self._show_error(request, error)
 
+    def body_limit(self, path: bytes) -> int:
+        """The largest body that a request for `path` may have."""
+        for prefix, limit in self._body_limits.items():
+            if path.startswith(prefix.encode()):
+                return limit
+        return self.limits.http_body
+
     def _failed(self, request: Any, failure: Failure) -> bytes:
-        error = failure.value
-        if isinstance(error, HTTPException):
-            error = _routing_error(error)
-        elif isinstance(error, Busy):
-            error = refusal_for(error)
-        elif not isinstance(error, HttpError):
+        error = as_http_error(failure.value or Exception())
+        if error is None:
             _log.failure("An HTTP request failed", failure)
             error = HttpError(500, "The server failed. Its log has the cause.")
         return self.refuse(request, error)
 
 
-def _routing_error(error: HTTPException) -> HttpError:
-    headers = dict(error.get_response({}).headers)
-    kept: dict[str, str] = {
-        name: headers[name] for name in ("Allow", "Location") if name in headers
-    }
-    if error.code == 405:
-        return HttpError(405, f"This address answers only to {kept['Allow']}.", kept)
-    return HttpError(error.code or 500, "There is nothing at this address.", kept)
-
-
 class _CountedChannel(HTTPChannel):
+    """A connection that counts against the limits on connections."""
+
     site: GuardedSite
     transport: Any
     _admitted: str | None = None
@@ -126,7 +133,7 @@ class _CountedChannel(HTTPChannel):
         try:
             self.site.connections.admit(address)
         except Busy as busy:
-            self._refusal = refusal_for(busy)
+            self._refusal = busy_error(busy)
             self.setTimeout(_REFUSED_SECONDS)
         else:
             self._admitted = address
@@ -142,10 +149,10 @@ class _CountedChannel(HTTPChannel):
         super().timeoutConnection()
 
     def _refuse(self) -> None:
-        """Not on connecting: a write would stall the TLS handshake.
+        """Send the refusal once data arrives: an earlier write would stall the TLS handshake.
 
-        The client hangs up. Closing on a request that is still arriving would reset the
-        connection, with the answer unread.
+        The client is left to hang up. Closing while a request is still arriving would reset
+        the connection, with the answer unread.
         """
         if self._refusal:
             self.transport.write(_bare_response(self._refusal))
@@ -174,6 +181,7 @@ def _hang_up(transport: Any, error: HttpError) -> None:
 
 class _GuardedRequest(Request):
     _body_size = 0
+    _body_limit = 0
 
     @property
     def _guard(self) -> GuardedSite:
@@ -188,45 +196,58 @@ class _GuardedRequest(Request):
 
     def gotLength(self, length: int | None) -> None:
         super().gotLength(length)
-        if length is not None and length > self._guard.limits.http_body + _TOLERATED_EXCESS:
+        # Twisted sets `path` only once the body is in; until then only the channel has it.
+        channel: Any = self.channel
+        self._body_limit = self._guard.body_limit(channel._path)
+        if length is not None and length > self._body_limit + _TOLERATED_EXCESS:
             self._give_up()
 
     def handleContentChunk(self, data: bytes) -> None:
         self._body_size += len(data)
-        if self._body_size <= self._guard.limits.http_body:
+        if self._body_size <= self._body_limit:
             super().handleContentChunk(data)
-        elif self._body_size > self._guard.limits.http_body + _TOLERATED_EXCESS:
+        elif self._body_size > self._body_limit + _TOLERATED_EXCESS:
             self._give_up()
 
     def _give_up(self) -> None:
-        self._body_size += self._guard.limits.http_body + 1
-        _hang_up(self.transport, HttpError(413, self._guard.limits.message("http_body")))
+        self._body_size += self._body_limit + 1
+        _hang_up(self.transport, self._too_large())
+
+    def _too_large(self) -> HttpError:
+        if self._body_limit == self._guard.limits.http_body:
+            return HttpError(413, self._guard.traffic.hit("http_body"))
+        return HttpError(413, f"The body is larger than the limit of {self._body_limit} bytes.")
 
     def render(self, resrc: Any) -> None:
         request: Request = self
-        for name, value in _HEADERS.items():
+        any_origin = self.path.decode("latin-1").startswith(tuple(self._guard.cors_prefixes))
+        for name, value in (_HEADERS | (_CORS_HEADERS if any_origin else {})).items():
             request.setHeader(name, value)
         try:
-            self._check()
+            self._check(any_origin)
         except HttpError as error:
             request.write(self._guard.refuse(self, error))
+            request.finish()
+            return
+        if any_origin and self.method == b"OPTIONS":
+            request.setResponseCode(204)
             request.finish()
             return
         # The router wants printable UTF-8. Routes that name files read `path`, which is intact.
         self.postpath = [_routable(segment) for segment in self.postpath or []]
         super().render(resrc)
 
-    def _check(self) -> None:
+    def _check(self, any_origin: bool) -> None:
         guard = self._guard
         try:
             guard.traffic.admit_request(address_of(self))
         except Busy as busy:
-            raise refusal_for(busy) from None
+            raise busy_error(busy) from None
         guard.origins.addressed(self)
-        if not self.path.startswith(guard.open_prefixes):
+        if not any_origin:
             guard.origins.check_caller(self)
-        if self._body_size > guard.limits.http_body:
-            raise HttpError(413, guard.traffic.hit("http_body"))
+        if self._body_size > self._body_limit:
+            raise self._too_large()
 
 
 def _routable(segment: bytes) -> bytes:

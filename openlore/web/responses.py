@@ -1,4 +1,4 @@
-"""Small things that every route needs: errors, headers, JSON and redirects."""
+"""Helpers for routes: reading a request, and sending text, JSON, redirects and errors."""
 
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -6,16 +6,25 @@ from typing import Any
 from klein import Klein
 from twisted.web.server import Request
 
+from openlore.base.text import printable
 from openlore.mcp import jsonrpc
 
 
 class HttpError(Exception):
-    """Ends a request. The site shows `message` as a page or as JSON, whichever the route speaks."""
+    """Ends a request. The site shows `message` as a page or as JSON, as suits the route."""
 
     def __init__(self, status: int, message: str, headers: dict[str, str] | None = None) -> None:
         super().__init__(message)
         self.status = status
         self.headers = headers or {}
+
+
+def sentence(text: str) -> str:
+    """A message as a sentence. One that starts with an ID or a path keeps its letter case."""
+    text = printable(text)
+    if text.partition(" ")[0].rstrip(":,;").isalpha():
+        text = text[0].upper() + text[1:]
+    return text if text.endswith((".", "?", "!")) else f"{text}."
 
 
 def add_route(

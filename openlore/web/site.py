@@ -9,19 +9,21 @@ from twisted.web.server import Request, Site
 from openlore.base.config.settings import Settings
 from openlore.base.errors import ConfigError
 from openlore.mcp.jsonrpc import Code, RpcError
+from openlore.mcp.revisions import VERSION_HEADER
+from openlore.mcp.spool import SpoolSpace
 from openlore.session.sessions import Sessions
 from openlore.web.context import CONTENT, Web
 from openlore.web.front import Front, PublicHostKey
 from openlore.web.guard import GuardedSite
 from openlore.web.legal import Legal
 from openlore.web.locations import READER
-from openlore.web.mcp import Api, Mcp
+from openlore.web.mcp import SIGNED_IN, Api, Mcp
 from openlore.web.origins import origins_of
 from openlore.web.reader import sandbox
 from openlore.web.reader.files_api import FilesApi
 from openlore.web.reader.routes import Reader
 from openlore.web.reader.search import Search
-from openlore.web.responses import HttpError, redirect, send_json
+from openlore.web.responses import HttpError, header, redirect, send_json
 
 
 class Section(Protocol):
@@ -37,12 +39,17 @@ def make_site(
     sections: Iterable[Callable[[Web], Section]] = (),
     sandbox_key: str | None = None,
 ) -> Site:
-    """Each of `sections` is called with the `Web` that the built-in ones share.
+    """The whole site. Each of `sections` is called with the `Web` that the built-in ones share.
 
-    Without a `sandbox_key`, links to artifacts hold only in this process.
+    Without a `sandbox_key`, links to artifacts are valid only in this process.
     """
     web = Web(settings, sessions, origins_of(settings))
+    web.origins.learn_machine_names(sessions.reactor)
     web.pages.links.append(("Docs", READER))
+    web.pages.add_package("openlore.web.reader")
+    web.json_prefixes.append(f"{settings.api.path}/")
+    # An artifact's origin is opaque, and its authority is the grant in the path.
+    web.cors_prefixes.append(sandbox.PREFIX)
     sessions.preload(CONTENT)
     artifacts = sandbox.Sandbox(web, sandbox_key or sandbox.new_key())
     parts: list[Section] = [web.pages, Front(web, host_key), Reader(web, artifacts), artifacts]
@@ -52,31 +59,46 @@ def make_site(
     app.url_map.merge_slashes = False
     for part in parts:
         part.add_routes(app)
+    space = SpoolSpace(settings.limits.held_total)
     if settings.api.enabled:
-        Api(web).add_routes(app)
+        Api(web, space).add_routes(app)
         FilesApi(web).add_routes(app)
     if settings.mcp.enabled:
         if any(rule.rule.rstrip("/") == settings.mcp.path for rule in app.url_map.iter_rules()):
             raise ConfigError(f"mcp.path: {settings.mcp.path} is taken by another page")
-        Mcp(web).add_routes(app)
+        Mcp(web, space).add_routes(app)
     return GuardedSite(
         app,
         web.origins,
         lambda request, error: _show_error(web, request, error),
         traffic=sessions.traffic,
-        open_prefixes=(sandbox.PREFIX.encode(),),
+        cors_prefixes=web.cors_prefixes,
+        body_limits=web.body_limits,
     )
 
 
 def _show_error(web: Web, request: Request, error: HttpError) -> bytes:
-    """In the form that the address speaks."""
+    """The body for an error: JSON-RPC, JSON or a page, as suits the address."""
     path = request.path.decode("latin-1")
-    if path.rstrip("/") == web.settings.mcp.path:
+    if error.status == 401:
+        request.setHeader("WWW-Authenticate", _challenge(web, request, error))
+    if path.rstrip("/").removesuffix(SIGNED_IN) == web.settings.mcp.path:
         code = Code.INTERNAL_ERROR if error.status >= 500 else Code.INVALID_REQUEST
-        return send_json(request, RpcError(code, str(error)).response(), error.status)
-    if path.startswith(f"{web.settings.api.path}/"):
+        version = header(request, VERSION_HEADER)
+        return send_json(request, RpcError(code, str(error)).response(None, version), error.status)
+    if path.startswith(tuple(web.json_prefixes)):
         return send_json(request, {"error": str(error)}, error.status)
     for divert in web.diversions:
         if location := divert(request, error):
             return redirect(request, location)
     return web.pages.render_error(request, error)
+
+
+def _challenge(web: Web, request: Request, error: HttpError) -> str:
+    """The `WWW-Authenticate` header of a 401: the error's own, with the site's parameters."""
+    scheme, _, own = error.headers.get("WWW-Authenticate", "Bearer").partition(" ")
+    added = {
+        name: value for get in web.challenge_parameters for name, value in get(request).items()
+    }
+    parameters = [own, *(f'{name}="{value}"' for name, value in added.items())]
+    return f"{scheme} {', '.join(filter(None, parameters))}".rstrip()

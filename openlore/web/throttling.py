@@ -1,4 +1,4 @@
-"""The limits on clients, in HTTP's terms."""
+"""The client's address, as the limits on clients count it."""
 
 from twisted.web.server import Request
 
@@ -8,7 +8,7 @@ from openlore.web.responses import HttpError
 
 
 def address_of(request: Request) -> str:
-    """The client's, also behind a trusted proxy."""
+    """The client's IP address, also behind a trusted proxy."""
     return getattr(request.getClientAddress(), "host", "")
 
 

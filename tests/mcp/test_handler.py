@@ -134,6 +134,35 @@ def test_bad_arguments_are_errors_that_the_model_reads(handler, arguments, text)
     assert result == {"content": [{"type": "text", "text": text}], "isError": True}
 
 
+@pytest.mark.parametrize("given", [[2], ["2"], [2.0], "2", "[2]", '["2"]'])
+def test_integers_and_lists_are_taken_as_clients_send_them(handler, given):
+    call = request("tools/call", name="echo", arguments={"text": "[1]", "ns": given})
+    found = ask(handler, call).body["result"]["structuredContent"]
+    assert json.dumps(found) == '{"text": "[1]", "ns": [2]}'
+
+
+@pytest.mark.parametrize("given", [[2.5], ["two"], ["2.5"], ["true"], "[2"])
+def test_other_values_are_refused(handler, given):
+    call = request("tools/call", name="echo", arguments={"text": "", "ns": given})
+    assert ask(handler, call).body["result"]["isError"]
+
+
+@pytest.mark.parametrize("meta", [{}, META])
+@pytest.mark.parametrize("kind", ["resources", "prompts"])
+def test_lists_that_are_not_offered_are_empty(handler, kind, meta):
+    assert ask(handler, request(f"{kind}/list", **meta)).body["result"][kind] == []
+
+
+@pytest.mark.parametrize(
+    ("version", "has_id"), [(None, True), ("2025-06-18", True), ("2025-11-25", False)]
+)
+def test_an_unknown_id_is_null_until_the_revision_that_forbids_it(handler, version, has_id):
+    headers = {"mcp-protocol-version": version} if version else {}
+    for message in (b"{", b"7", b"[]"):
+        assert ("id" in ask(handler, message, headers=headers).body) == has_id
+        assert ("id" in ask(handler, message, version=version).body) == has_id
+
+
 def test_batches_exist_only_in_early_revisions(handler):
     batch = [request("ping", id=1), cancel(9), request("ping", id="b")]
     assert [item["id"] for item in ask(handler, batch).body] == [1, "b"]

@@ -87,6 +87,8 @@ def docs(tmp_path_factory):
 @pytest.fixture(scope="session")
 def daemon(docs):
     with Daemon(
-        docs.parent / "home", docs, config="limits: {http_body: 1MiB, client_wait: 3s}"
+        docs.parent / "home",
+        docs,
+        config="limits: {http_body: 1MiB, client_wait: 3s, held_total: 8MiB}",
     ) as running:
         yield running

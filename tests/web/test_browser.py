@@ -1,6 +1,8 @@
 """The reader in Chromium."""
 
 import re
+import select
+import socket
 
 import pytest
 from playwright.sync_api import expect
@@ -122,6 +124,41 @@ def test_an_artifact_reaches_nothing_but_its_folder(page, daemon):
     assert {"cookie", "storage", "api", "reader", "image"} <= set(
         page.evaluate(harmless, daemon.url)
     )
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_an_artifact_cannot_use_webrtc(page, nested):
+    page.goto("/lore/docs/hostile/page.html")
+    expect(page.frame_locator("iframe").locator("p")).to_have_text("loaded")
+    with socket.socket(type=socket.SOCK_DGRAM) as stun:
+        stun.bind(("127.0.0.1", 0))
+        script = f"""
+          const urls = 'stun:127.0.0.1:{stun.getsockname()[1]}';
+          window.peer = new RTCPeerConnection({{iceServers: [{{urls}}]}});
+          peer.createDataChannel(''); peer.setLocalDescription(); 0"""
+        in_a_frame = f"""document.body.append(Object.assign(document.createElement('iframe'),
+          {{srcdoc: `<script>{script}</script>`}}))"""
+        # Chromium may answer the attempt by ending the page's process.
+        page.frames[1].evaluate(f"setTimeout(() => {{ {in_a_frame if nested else script} }})")
+        assert not select.select([stun], [], [], 2)[0]
+        # The same script works outside the sandbox.
+        outside = page.context.new_page()
+        outside.goto("/")
+        outside.evaluate(script)
+        assert select.select([stun], [], [], 30)[0]
+
+
+def test_scripts_wait_for_a_click_in_a_browser_that_cannot_block_webrtc(browser, daemon):
+    with browser.new_context(
+        base_url=daemon.url, user_agent="Mozilla/5.0 Firefox/140.0"
+    ) as context:
+        page = context.new_page()
+        page.goto("/lore/docs/site/app/index.html")
+        frame = page.frame_locator("iframe")
+        expect(frame.locator("button")).to_have_css("color", "rgb(1, 2, 3)")
+        expect(frame.locator("p")).to_be_empty()
+        page.get_by_role("button", name="run them").click()
+        expect(frame.locator("p")).to_have_text("fetched")
 
 
 def test_hostile_files_never_run_on_our_origin(page):

@@ -74,6 +74,26 @@ def test_the_api_runs_commands(daemon):
     assert "\n  grep\n" in fetch(daemon, "/api/commands").json["output"]
 
 
+def test_the_api_takes_stdin_as_it_is(daemon):
+    text = "it's $HOME `x` é\n"
+    assert fetch(daemon, "/api/shell", {"command": "cat", "stdin": text}).json["stdout"] == text
+    assert fetch(daemon, "/api/shell", {"command": "cat", "stdin": 1}).status == 400
+
+
+def test_long_replies_are_streamed_within_a_cap_on_their_total(daemon):
+    def run(megabytes):
+        return fetch(
+            daemon, "/api/shell", {"command": f"head -c {megabytes}M huge.txt | tr '\\0' x"}
+        )
+
+    for _ in range(2):
+        whole = run(5)
+        assert whole.headers["Transfer-Encoding"] == "chunked"
+        assert whole.json["stdout"] == whole.json["output"] == "x" * 5 * 2**20
+    cut = run(9).json
+    assert (cut["exit_code"], "limits.held_total" in cut["stderr"]) == (1, True)
+
+
 def test_the_api_has_no_budget_unless_asked(daemon):
     def lines(command):
         return fetch(daemon, "/api/shell", {"command": command}).json["stdout"].count("\n")
@@ -194,6 +214,27 @@ def test_a_sandbox_prefix_reaches_only_its_folder(daemon):
         assert fetch(daemon, prefix + outside).status == 404
     forged = prefix[:20] + ("A" if prefix[20] != "A" else "B") + prefix[21:]
     assert fetch(daemon, forged + "data.json").status == 403
+
+
+def test_a_sandbox_prefix_stops_at_its_own_docset(tmp_path):
+    (tmp_path / "docs/hr").mkdir(parents=True)
+    for name in ("index.html", "a.md", "hr/pay.md", "hr/index.html"):
+        (tmp_path / "docs" / name).write_text(name)
+    (tmp_path / "docs/link.md").symlink_to("hr/pay.md")
+    policy = {
+        "docsets": {"public": {"paths": ["/docs"]}, "hr": {"paths": ["/docs/hr"]}},
+        "default": {"public": "ro", "hr": "ro"},
+    }
+    (tmp_path / "lore.json").write_text(json.dumps(policy))
+    with Daemon(tmp_path, tmp_path / "docs", config="auth_file: lore.json") as daemon:
+
+        def statuses(page, *names):
+            prefix = re.search(r'src="(/sandbox/[^/]+/)', fetch(daemon, page).text)[1]
+            return [fetch(daemon, prefix + name).status for name in names]
+
+        outside = ("hr/pay.md", "hr", "hr/", "link.md")
+        assert statuses("/lore/docs/index.html", "a.md", *outside) == [200, 404, 404, 404, 404]
+        assert statuses("/lore/docs/hr/index.html", "pay.md") == [200]
 
 
 def open_sessions(daemon, door):

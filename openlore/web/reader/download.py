@@ -1,12 +1,9 @@
-"""Send a file's bytes in constant memory, at the pace of the client."""
+"""Sends a file's bytes, whole or in a range."""
 
 import re
-from typing import Any
+from collections.abc import Iterator
 from urllib.parse import quote
 
-from twisted.internet import defer
-from twisted.internet.defer import Deferred
-from twisted.internet.task import deferLater
 from twisted.internet.threads import deferToThread
 from twisted.web.server import Request
 
@@ -17,6 +14,7 @@ from openlore.vfs.source import Kind
 from openlore.vfs.streams import CHUNK, Reader
 from openlore.vfs.tree import VirtualPath
 from openlore.web.responses import HttpError, header
+from openlore.web.streaming import stream
 
 _RANGE = re.compile(r"bytes=([0-9]{0,19})-([0-9]{0,19})")
 
@@ -29,7 +27,7 @@ def disposition(kind: str, path: str) -> str:
 
 
 async def find(session: Session, path: str) -> VirtualPath:
-    """What is about to be read. A thread looks, since a source need not be a fast disk."""
+    """Look up a file and run the read hooks. A thread looks, since a source may be slow."""
     view = await session.view()
     node: VirtualPath = await deferToThread(view.lookup, path)
     await session.before_read("readfile", node.path)
@@ -37,7 +35,7 @@ async def find(session: Session, path: str) -> VirtualPath:
 
 
 async def send_file(request: Request, node: VirtualPath, headers: dict[str, str]) -> bytes:
-    """`headers` are set only once the file is open, so that they never describe an error."""
+    """Send a file. `headers` are set once it is open, so that they never describe an error."""
     if node.kind is not Kind.FILE:
         raise not_found()
     with await deferToThread(node.open) as reader:
@@ -51,12 +49,12 @@ async def send_file(request: Request, node: VirtualPath, headers: dict[str, str]
             request.setHeader(name, value)
         request.setHeader("Content-Length", str(size))
         if request.method != b"HEAD":
-            await _pump(request, reader, size)
+            await stream(request, _pieces(reader, size))
     return b""
 
 
 def _wanted_range(request: Request, size: int) -> range | None:
-    """Media players ask for one range at a time. Any other form gets the whole file."""
+    """The one range that the request asks for. None, for the whole file, in any other case."""
     match = _RANGE.fullmatch(header(request, "range") or "")
     if match is None or not any(match.groups()) or header(request, "if-range"):
         return None
@@ -70,47 +68,10 @@ def _wanted_range(request: Request, size: int) -> range | None:
     return wanted
 
 
-async def _pump(request: Request, reader: Reader, size: int) -> None:
-    channel: Any = request.channel
-    pace = _Pace(channel.site.reactor, channel.site.limits.client_wait)
-    request.registerProducer(pace, True)
-    try:
-        while size:
-            await pace.ready()
-            data = reader.read(min(size, CHUNK))
-            if not data:
-                raise EOFError
-            size -= len(data)
-            request.write(data)
-    except (OSError, EOFError, defer.TimeoutError):
-        # The length is already promised: only hanging up tells the client of the loss.
-        channel.transport.abortConnection()
-    finally:
-        if request.channel is not None:
-            request.unregisterProducer()
-
-
-class _Pace:
-    """A push producer that a coroutine can wait on."""
-
-    def __init__(self, clock: Any, patience: float) -> None:
-        self._clock = clock
-        self._patience = patience
-        self._resumed: Deferred[None] | None = None
-
-    async def ready(self) -> None:
-        # Always through the reactor, so that a fast client cannot keep it from the others.
-        await deferLater(self._clock, 0)
-        if self._resumed is not None:
-            await self._resumed.addTimeout(self._patience, self._clock)
-
-    def pauseProducing(self) -> None:
-        self._resumed = self._resumed or Deferred()
-
-    def resumeProducing(self) -> None:
-        resumed, self._resumed = self._resumed, None
-        if resumed is not None and not resumed.called:
-            resumed.callback(None)
-
-    def stopProducing(self) -> None:
-        """Klein cancels the route when the connection is lost."""
+def _pieces(reader: Reader, size: int) -> Iterator[bytes]:
+    while size:
+        data = reader.read(min(size, CHUNK))
+        if not data:
+            raise EOFError
+        size -= len(data)
+        yield data

@@ -12,7 +12,7 @@ from openlore.base.errors import ConfigError
 from openlore.web.context import CONTENT, Web
 from openlore.web.locations import IMAGE_TYPES, READER, page_url, suffix_of, unquoted
 from openlore.web.reader.download import disposition, find, send_file
-from openlore.web.reader.sandbox import PERMISSIONS, Sandbox
+from openlore.web.reader.sandbox import PERMISSIONS, Sandbox, blocks_webrtc
 from openlore.web.responses import add_route, argument, redirect, send_text
 
 _TEXT = "text/plain; charset=utf-8"
@@ -64,8 +64,9 @@ class Reader:
             values = {"page": page, "as_source": as_source}
             template = "page.html"
             if page["kind"] == "artifact":
-                url = self.sandbox.url_for(session.caller, page["path"])
+                url = self.sandbox.url_for(session.caller, page["path"], page["docset"])
                 values |= {"frame_url": url, "permissions": PERMISSIONS}
+                values["runs_scripts"] = blocks_webrtc(request)
                 template = "artifact.html" if argument(request, "full") else template
         return self.web.pages.render(request, template, 200, tree=page["tree"], **values)
 

@@ -1,13 +1,14 @@
 """HTML artifacts, run where they can do no harm.
 
 A page runs in an opaque origin, so it has no cookie and no way to our other routes. Its authority
-is instead a sealed grant in its URL, which relative links inherit: one folder, as the viewer sees
-it, for a short time.
+is instead a sealed grant in its URL, which relative links inherit: one folder of one docset, as
+the viewer sees it, for a short time.
 """
 
 import json
 import mimetypes
 import posixpath
+import re
 
 import attrs
 from cryptography.fernet import Fernet, InvalidToken
@@ -15,12 +16,13 @@ from klein import Klein
 from twisted.web.server import Request
 
 from openlore.access.principal import Caller
+from openlore.base.errors import Forbidden, Unauthenticated
 from openlore.vfs.errors import not_found
 from openlore.vfs.source import below
 from openlore.web.context import Web
 from openlore.web.locations import IMAGE_TYPES, quoted, suffix_of, unquoted
 from openlore.web.reader.download import find, send_file
-from openlore.web.responses import HttpError, add_route, redirect
+from openlore.web.responses import HttpError, add_route, header, redirect
 
 PREFIX = "/sandbox/"
 GRANT_SECONDS = 3600
@@ -30,13 +32,26 @@ PERMISSIONS = "allow-scripts allow-forms allow-modals allow-pointer-lock allow-d
 _TYPES = {suffix[1:]: kind for suffix, kind in mimetypes.MimeTypes().types_map[True].items()}
 _TYPES |= IMAGE_TYPES | {"js": "text/javascript", "mjs": "text/javascript"}
 
+# A content policy does not bind WebRTC. The Connection-Allowlist header does, in this version of
+# Chromium (the one tested) and later.
+_BLOCKS_WEBRTC_SINCE = 156
+
+
+def blocks_webrtc(request: Request) -> bool:
+    """Whether the browser is known to keep an artifact's scripts off the network altogether."""
+    found = re.search(r"Chrome/([0-9]{1,5})\.", header(request, "user-agent") or "")
+    return found is not None and int(found[1]) >= _BLOCKS_WEBRTC_SINCE
+
 
 def new_key() -> str:
+    """A key for sealing grants."""
     return Fernet.generate_key().decode()
 
 
 @attrs.frozen
 class Sandbox:
+    """Makes grants, and serves the files that they cover."""
+
     web: Web
     _key: str = attrs.field(repr=False)
 
@@ -48,42 +63,44 @@ class Sandbox:
         add_route(app, PREFIX + "<grant>/", self.serve)
         add_route(app, PREFIX + "<grant>/<path:rest>", self.serve)
 
-    def url_for(self, viewer: Caller, path: str) -> str:
+    def url_for(self, viewer: Caller, path: str, docset: str) -> str:
+        """The URL that runs the page at `path`, which lies in the docset mounted at `docset`."""
         folder, name = posixpath.split(path)
-        grant = self._seal.encrypt(json.dumps([viewer.to_json(), folder]).encode()).decode()
+        grant = self._seal.encrypt(json.dumps([viewer.to_json(), folder, docset]).encode()).decode()
         return f"{PREFIX}{grant}/{quoted(name)}"
 
     async def serve(self, request: Request, grant: str, rest: str = "") -> bytes:
-        viewer, folder = self._open(grant)
+        viewer, folder, docset = self._open(grant)
         relative = unquoted(request.path.split(b"/", 3)[3])
-        # So that a script can tell a missing file from a blocked one.
-        request.setHeader("Access-Control-Allow-Origin", "*")
-        request.setHeader("Cross-Origin-Resource-Policy", "cross-origin")
-        with self.web.session_for(viewer) as session:
+        with self.web.sessions.open(viewer) as session:
             path = f"{folder}/{relative}"
             if not relative or relative.endswith("/"):
                 path += "index.html"
-            node = await find(session, path)
+            try:
+                node = await find(session, path)
+            except Unauthenticated as denial:
+                raise Forbidden(f"access denied: {denial}") from None
             # The node's own path has `..` and links resolved.
             inside = below(node.path, folder)
-            if inside is None:
+            if inside is None or node.mount is None or node.mount.at != docset:
                 raise not_found()
             if node.is_directory:
                 return redirect(request, f"{PREFIX}{grant}/{quoted(inside)}".rstrip("/") + "/")
             headers = {
                 "Content-Type": _content_type(path),
                 "Content-Security-Policy": self._policy(request, grant),
+                "Connection-Allowlist": "(response-origin);webrtc=block",
                 "Referrer-Policy": "no-referrer",
                 "X-DNS-Prefetch-Control": "off",
             }
             return await send_file(request, node, headers)
 
-    def _open(self, grant: str) -> tuple[Caller, str]:
+    def _open(self, grant: str) -> tuple[Caller, str, str]:
         try:
-            viewer, folder = json.loads(self._seal.decrypt(grant.encode(), GRANT_SECONDS))
-        except InvalidToken:
+            viewer, folder, docset = json.loads(self._seal.decrypt(grant.encode(), GRANT_SECONDS))
+        except (InvalidToken, ValueError):
             raise HttpError(403, "This link has expired. Reload the page in the reader.") from None
-        return Caller.from_json(viewer), folder
+        return Caller.from_json(viewer), folder, docset
 
     def _policy(self, request: Request, grant: str) -> str:
         origins = self.web.origins

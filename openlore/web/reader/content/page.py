@@ -93,7 +93,7 @@ def _file(node: VirtualPath, as_source: bool) -> Json:
     if not as_source and suffix in IMAGE_TYPES:
         return {"kind": "image"}
     if not as_source and suffix in ("html", "htm"):
-        return {"kind": "artifact"}
+        return {"kind": "artifact", "docset": node.mount and node.mount.at}
     text, cut = read_text(node, MAX_SHOWN)
     if text is None or suffix == "pdf":
         return {"kind": "binary", "is_pdf": suffix == "pdf"}
