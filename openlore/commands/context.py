@@ -8,7 +8,7 @@ from openlore.shell.call import Call, Streams
 from openlore.vfs.devices import descriptor_named
 from openlore.vfs.errors import describe, not_found
 from openlore.vfs.streams import Reader, Writer
-from openlore.vfs.writing import Notify
+from openlore.vfs.writing import Notify, PendingFile
 
 
 class Failure(Exception):
@@ -46,6 +46,7 @@ class Context:
         #: The exit status, if the command returns None.
         self.status = 0
         self._error_status = error_status
+        self._input_failed = call.runtime.watch_input()
 
     @property
     def cwd(self) -> str:
@@ -112,7 +113,10 @@ class Context:
         if number is not None:
             return _BorrowedWriter(self.streams.writer(number))
         notify = self.notifier(word)
-        return self.view.create(self.path(word), append=append, expect=expect, notify=notify)
+        writer = self.view.create(self.path(word), append=append, expect=expect, notify=notify)
+        if isinstance(writer, PendingFile):
+            writer.input_failed = self._input_failed
+        return writer
 
     def replace(self, word: str, transform: Callable[[bytes | None], bytes]) -> None:
         """Edit in place. `transform` gets None for a missing file, and may run more than once."""

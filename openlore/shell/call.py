@@ -19,6 +19,7 @@ import errno
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Protocol
 
 from attrs import field, frozen
@@ -29,6 +30,17 @@ from openlore.base.messages import Reply, Request
 from openlore.vfs.errors import failure
 from openlore.vfs.streams import Reader, Writer
 from openlore.vfs.view import View
+
+#: Seconds in which a command may finish when its time ran out during a change.
+TIME_TO_FINISH = 0.4
+#: In place of 124, which tells a caller that nothing was written and a retry is safe.
+STOPPED_AFTER_WRITE = 143
+
+
+def writes_notice(writes: int) -> str:
+    """What to tell a caller whose command was stopped after it had made changes."""
+    made = "1 change, which stays" if writes == 1 else f"{writes} changes, which stay"
+    return f"stopped after {made}; see `lore history` before you retry"
 
 
 class Interrupted(BaseException):
@@ -101,6 +113,8 @@ class Host:
         self.limits = limits or Limits()
         #: For the metrics: (`ran`, name, status), (`unknown`, name, ""), (`option`, name, flag).
         self.tally: Counter[tuple[str, str, str]] = Counter()
+        #: Surrounds each `WriteRequest`. The shell sets it, for `timeout`.
+        self.writing: Callable[[], AbstractContextManager[None]] = nullcontext
 
     def sleep(self, seconds: float) -> None:
         """Block the whole shell, when no stage of any pipeline can go on."""
@@ -141,6 +155,15 @@ class Runtime(Protocol):
 
     def run_script(self, script: str, streams: Streams) -> int:
         """As `sh -c` would, for awk's `system` and the like."""
+
+    def timeout(self) -> tuple[float, int] | None:
+        """When `timeout` will end this command, and with what status.
+
+        For commands that compute outside Python, where no signal handler can reach them.
+        """
+
+    def watch_input(self) -> Callable[[], bool]:
+        """A test of whether, from now on, a command that feeds this one has failed."""
 
     def sleep(self, seconds: float) -> None:
         """Wait, while the other stages of a pipeline go on."""

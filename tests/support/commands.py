@@ -45,6 +45,12 @@ class BareRuntime:
     def environment(self):
         return VARIABLES
 
+    def timeout(self):
+        return None
+
+    def watch_input(self):
+        return lambda: False
+
 
 def run_command(command, *arguments, stdin=None, view=None, host=None):
     """Call one declared command directly, with no shell around it."""

@@ -29,7 +29,7 @@ _KEYWORDS = {
     [Option("-d", "only the summary line")],
 )
 def help_(shell: Interpreter, context: Context) -> None:
-    table = shell.world.commands
+    table = shell.shared.commands
     commands = {
         name: each for name in table.names() if isinstance(each := table.find(name), Command)
     }

@@ -33,7 +33,7 @@ def _meanings(shell: Interpreter, name: str) -> Iterator[_Meaning]:
         yield _Meaning("keyword", name, "a shell keyword")
     if function := shell.state.functions.get(name):
         yield _Meaning("function", name, f"a function\n{function_text(name, function.body)}")
-    if shell.world.commands.is_builtin(name):
+    if shell.shared.commands.is_builtin(name):
         yield _Meaning("builtin", name, "a shell builtin")
     if path := program_path(shell, name):
         yield _Meaning("file", path, path)
@@ -101,7 +101,7 @@ def command_(shell: Interpreter, context: Context) -> int:
 def builtin_(shell: Interpreter, context: Context) -> int:
     if not context.operands:
         return 0
-    if not shell.world.commands.is_builtin(context.operands[0]):
+    if not shell.shared.commands.is_builtin(context.operands[0]):
         raise ShellError(f"{context.operands[0]}: not a shell builtin")
     return dispatch(shell, context.operands, functions=False)
 
@@ -170,7 +170,7 @@ _ACTIONS = {
     ],
 )
 def compgen(shell: Interpreter, context: Context) -> int:
-    state, commands = shell.state, shell.world.commands
+    state, commands = shell.state, shell.shared.commands
     variables = state.variables.visible()
     lists = {
         "a": sorted(state.aliases),

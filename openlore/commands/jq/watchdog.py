@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from openlore.commands.builtins.waiting import deadline_of
 from openlore.commands.context import Context
 from openlore.commands.jq.program import Program
 from openlore.shell.interpret.tasks import Killed
@@ -17,15 +16,14 @@ _RETRY_SECONDS = 0.05
 @contextmanager
 def watched(context: Context, program: Program) -> Iterator[None]:
     """Under `timeout`, a thread halts the program at the deadline."""
-    if (deadline := deadline_of(context)) is None:
+    if (timeout := context.runtime.timeout()) is None:
         yield
         return
-    due, status = deadline
+    due, status = timeout
     finished = threading.Event()
 
     def watch() -> None:
-        if hasattr(signal, "pthread_sigmask"):
-            signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+        signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
         delay = min(due - time.monotonic(), threading.TIMEOUT_MAX)
         while not finished.wait(max(delay, 0) + _RETRY_SECONDS):
             program.interrupt(Killed(status))

@@ -10,7 +10,7 @@ from typing import Any
 
 from openlore.base.config.limits import LimitExceeded, Limits
 from openlore.base.errors import Refusal
-from openlore.base.messages import Reply, Request
+from openlore.base.messages import Reply, Request, WriteRequest
 from openlore.base.text import decode
 from openlore.commands.declare import Command
 from openlore.commands.registry import Registry
@@ -20,7 +20,7 @@ from openlore.session.worker.frames import Frame, FrameType
 from openlore.session.worker.remote import RemoteKeeper, RemoteSource
 from openlore.session.worker.requests import BeforeRead
 from openlore.session.worker.scratch import open_scratch, save_scratch
-from openlore.session.worker.signals import stoppable
+from openlore.session.worker.signals import signals_blocked, stoppable
 from openlore.session.worker.stdio import ClientReader, ClientWriter, Output
 from openlore.shell.call import Host, IncompleteInput, Interrupted, Runtime, ServerInfo, Streams
 from openlore.shell.interpret import Shell
@@ -59,7 +59,10 @@ class WorkerHost(Host):
             self._output.set_budget(size)
 
     def request(self, request: Request[Reply]) -> Reply:
-        return self._channel.request(request)
+        if not isinstance(request, WriteRequest):
+            return self._channel.request(request)
+        with signals_blocked(), self.writing():
+            return self._channel.request(request)
 
     def ask(self, verb: str, payload: Any = None, body: bytes = b"") -> tuple[Any, bytes]:
         return self._channel.ask(verb, payload, body)

@@ -27,6 +27,7 @@ from openlore.shell.interpret.descriptors import Descriptors
 from openlore.shell.interpret.jobs import Job
 from openlore.shell.interpret.startup import initial_state
 from openlore.shell.interpret.tasks import Scheduler, Task
+from openlore.shell.interpret.timeouts import Timeouts
 from openlore.shell.state import State
 from openlore.shell.syntax import ParseError, Source, Syntax, nodes, parse_line
 from openlore.shell.syntax.source import BadArray, TooDeep
@@ -42,14 +43,15 @@ class SharedState:
     commands: CommandTable
     host: Host
     scheduler: Scheduler
+    timeouts: Timeouts
 
 
 class Interpreter:
-    def __init__(self, world: SharedState, state: State, descriptors: Descriptors) -> None:
-        self.world = world
-        self.view = world.view
-        self.host = world.host
-        self.scheduler = world.scheduler
+    def __init__(self, shared: SharedState, state: State, descriptors: Descriptors) -> None:
+        self.shared = shared
+        self.view = shared.view
+        self.host = shared.host
+        self.scheduler = shared.scheduler
         self.is_subshell = False
         self.loops = 0
         self.redirected_calls = 0
@@ -115,6 +117,13 @@ class Interpreter:
         child.tested = child.loops = child.substitution_depth = 0
         state.shell_id = state.process_id
         return child.live(lambda: child.run_text(script))
+
+    def timeout(self) -> tuple[float, int] | None:
+        earliest = self.shared.timeouts.earliest()
+        return (earliest.kill_at, earliest.status) if earliest else None
+
+    def watch_input(self) -> Callable[[], bool]:
+        return self.scheduler.watch_input()
 
     def sleep(self, seconds: float) -> None:
         self.scheduler.sleep(seconds)

@@ -14,25 +14,25 @@ class PipeReader(Reader):
 
     def __init__(self, scheduler: Scheduler) -> None:
         super().__init__()
-        self._scheduler = scheduler
+        self.scheduler = scheduler
         self._chunks: list[bytes] = []
         self._held = 0
-        self._ended = self._closed = False
+        self._ended = self._closed = self._writer_failed = False
         self._waiters: list[Task] = []
 
     def feed(self, data: bytes) -> None:
         if self._held >= _CAPACITY:
-            self._scheduler.wait(lambda: self._held < _CAPACITY, self._waiters)
+            self.scheduler.wait(lambda: self._held < _CAPACITY, self._waiters)
         if self._closed:
             raise PipeClosed
         self._chunks.append(data)
         self._held += len(data)
-        self._scheduler.wake(self._waiters)
-        self._scheduler.step()
+        self.scheduler.wake(self._waiters)
+        self.scheduler.step()
 
-    def end(self) -> None:
-        self._ended = True
-        self._scheduler.wake(self._waiters)
+    def end(self, failed: bool) -> None:
+        self._ended, self._writer_failed = True, failed
+        self.scheduler.wake(self._waiters)
 
     def close(self) -> None:
         super().close()
@@ -40,36 +40,41 @@ class PipeReader(Reader):
         self._take()
 
     def _ready(self, timeout: float) -> bool:
-        self._scheduler.give_way()
-        return self._scheduler.wait(self._has_news, self._waiters, timeout=timeout)
+        self.scheduler.give_way()
+        return self.scheduler.wait(self._has_news, self._waiters, timeout=timeout)
 
     def _has_news(self) -> bool:
         return self._ended or bool(self._held)
 
     def _fill(self) -> bytes:
-        self._scheduler.wait(self._has_news, self._waiters)
+        self.scheduler.wait(self._has_news, self._waiters)
+        if self._writer_failed and not self._held:
+            self.scheduler.note_input_failure()
         return self._take()
 
     def _take(self) -> bytes:
         data = b"".join(self._chunks)
         self._chunks, self._held = [], 0
-        self._scheduler.wake(self._waiters)
+        self.scheduler.wake(self._waiters)
         return data
 
 
 class PipeWriter(Writer):
+    """A pipe's writing end. It passes on a failure of its command, or of one before that."""
+
     def __init__(self, reader: PipeReader) -> None:
         self._reader = reader
+        self._input_failed = reader.scheduler.watch_input()
 
     def write(self, data: bytes) -> None:
         if data:
             self._reader.feed(data)
 
     def close(self, failed: bool = False) -> None:
-        self._reader.end()
+        self._reader.end(failed or self._input_failed())
 
     def abort(self) -> None:
-        self._reader.end()
+        self._reader.end(failed=True)
 
 
 class Capture(BufferWriter):

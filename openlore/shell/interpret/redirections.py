@@ -16,6 +16,7 @@ from openlore.vfs.devices import descriptor_named
 from openlore.vfs.errors import describe, failure, not_found
 from openlore.vfs.source import Kind
 from openlore.vfs.streams import BytesReader, Reader, Writer
+from openlore.vfs.writing import PendingFile
 
 if TYPE_CHECKING:
     from openlore.shell.interpret.interpreter import Interpreter
@@ -37,14 +38,23 @@ class _Unreadable(Reader):
 
 
 def run_redirected(
-    shell: Interpreter, redirects: Iterable[Redirect], run: Callable[[], int], *, keep: bool = False
+    shell: Interpreter,
+    redirects: Iterable[Redirect],
+    run: Callable[[], int],
+    *,
+    keep: bool = False,
+    input_failed: Callable[[], bool] | None = None,
 ) -> int | None:
-    """Call `run` under the redirections; None if one failed. With `keep` they stay in force."""
+    """Call `run` under the redirections; None if one failed. With `keep` they stay in force.
+
+    `input_failed` is a `watch_input` from before the command's words were expanded.
+    """
+    input_failed = input_failed or shell.watch_input()
     displaced: Displaced = []
     status = None
     try:
         for redirect in redirects:
-            _Redirection(shell, redirect, displaced).apply()
+            _Redirection(shell, redirect, displaced, input_failed).apply()
     except _Failed:
         shell.descriptors.restore(displaced, 1)
         return None
@@ -65,7 +75,14 @@ def run_redirected(
 
 
 class _Redirection:
-    def __init__(self, shell: Interpreter, redirect: Redirect, displaced: Displaced) -> None:
+    def __init__(
+        self,
+        shell: Interpreter,
+        redirect: Redirect,
+        displaced: Displaced,
+        input_failed: Callable[[], bool],
+    ) -> None:
+        self._input_failed = input_failed
         self._shell = shell
         self._table = shell.descriptors
         self._redirect = redirect
@@ -185,11 +202,14 @@ class _Redirection:
         guarded = "noclobber" in self._shell.state.options and not append and operator != ">|"
         if guarded and view.kind(path) is Kind.FILE:
             raise failure(errno.EEXIST, "cannot overwrite existing file")
-        return view.create(
+        writer = view.create(
             path,
             append=append,
             notify=lambda news: self._table.report(f"redirect: {word} {news}\n"),
         )
+        if isinstance(writer, PendingFile):
+            writer.input_failed = self._input_failed
+        return writer
 
     def _fail(self, message: str) -> _Failed:
         self._shell.complain(message)

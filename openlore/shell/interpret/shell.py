@@ -1,6 +1,5 @@
 """The shell as the rest of OpenLore sees it. `openlore.shell.call` describes its use."""
 
-import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -13,11 +12,11 @@ from openlore.shell.interpret.interpreter import Interpreter, SharedState
 from openlore.shell.interpret.pipes import ClientReader
 from openlore.shell.interpret.startup import initial_state, restored_state, saved_state
 from openlore.shell.interpret.tasks import Scheduler
+from openlore.shell.interpret.timeouts import Timeouts
+from openlore.shell.recursion import room_to_nest
 from openlore.shell.syntax import TooDeep, is_incomplete
 from openlore.vfs.view import View
 
-# Python frames for one level of a script's nesting, with room for compound commands in between.
-_FRAMES_PER_LEVEL = 60
 _HISTORY_SIZE = 500
 _INTERRUPTED = 130
 
@@ -35,13 +34,15 @@ class Shell:
         state: Mapping[str, Any] | None = None,
     ) -> None:
         nesting = host.limits.nesting
-        sys.setrecursionlimit(max(sys.getrecursionlimit(), _FRAMES_PER_LEVEL * nesting))
         if state is None:
             start = initial_state(cwd, variables, interactive=interactive)
         else:
-            start = restored_state(state, interactive=interactive, nesting=nesting)
-        world = SharedState(view, commands, host, Scheduler(host))
-        self._interpreter = Interpreter(world, start, Descriptors(Streams({})))
+            with room_to_nest(nesting):
+                start = restored_state(state, interactive=interactive, nesting=nesting)
+        scheduler = Scheduler(host)
+        shared = SharedState(view, commands, host, scheduler, Timeouts(scheduler))
+        host.writing = shared.timeouts.writing
+        self._interpreter = Interpreter(shared, start, Descriptors(Streams({})))
         self._attached: Streams | None = None
         self.exited = False
 
@@ -53,8 +54,9 @@ class Shell:
         shell = self._interpreter
         state = shell.state
         if state.interactive:
-            if is_incomplete(script, shell.syntax):
-                raise IncompleteInput
+            with room_to_nest(shell.host.limits.nesting):
+                if is_incomplete(script, shell.syntax):
+                    raise IncompleteInput
             if not script.strip():
                 return state.status
             state.history = (*state.history[1 - _HISTORY_SIZE :], script.rstrip("\n"))
@@ -74,7 +76,8 @@ class Shell:
             return self._detach(self._interpreter.leave(status))
 
     def save(self) -> dict[str, Any]:
-        return saved_state(self._interpreter.state)
+        with room_to_nest(self._interpreter.host.limits.nesting):
+            return saved_state(self._interpreter.state)
 
     def _run(self, script: str) -> int:
         try:
@@ -87,9 +90,10 @@ class Shell:
     def _running(self, streams: Streams) -> Iterator[None]:
         shell = self._interpreter
         try:
-            if streams != self._attached:
-                self._attach(streams)
-            yield
+            with room_to_nest(shell.host.limits.nesting):
+                if streams != self._attached:
+                    self._attach(streams)
+                yield
         except BaseException as error:
             shell.scheduler.abort_all()
             shell.descriptors.abort_all()

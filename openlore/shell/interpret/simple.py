@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Self
 
 from openlore.shell import quoting
@@ -48,18 +48,19 @@ class ArrayArgument(str):
 def run_simple(shell: Interpreter, node: nodes.Simple) -> int:
     shell.begin(node.line, lambda: command_text(node))
     shell.substitution_status = None
+    input_failed = shell.watch_input() if node.redirects else None
     argv = _arguments(shell, node.words)
     if not argv:
         return shell.settle(_assign_only(shell, node))
     scope = _command_scope(shell, node.assignments, argv[0]) if node.assignments else None
     trapped = "ERR" in shell.state.traps
     shell.trace(lambda: " ".join(map(quoting.traced, argv)))
-    if not node.redirects:
+    if input_failed is None:
         status = _run_in_scope(shell, argv, scope)
-    elif argv[0] in shell.state.functions or shell.world.commands.is_builtin(argv[0]):
-        status = _run_redirected(shell, node, argv, scope)
+    elif argv[0] in shell.state.functions or shell.shared.commands.is_builtin(argv[0]):
+        status = _run_redirected(shell, node, argv, scope, input_failed)
     else:
-        status = _run_apart(shell, node, argv, scope)
+        status = _run_apart(shell, node, argv, scope, input_failed)
     shell.state.last_argument = str(argv[-1])
     shell.state.line = node.line
     return shell.settle(status, trap=trapped)
@@ -84,26 +85,40 @@ def _run_in_scope(shell: Interpreter, argv: list[str], scope: Scope | None) -> i
 
 
 def _run_redirected(
-    shell: Interpreter, node: nodes.Simple, argv: list[str], scope: Scope | None
+    shell: Interpreter,
+    node: nodes.Simple,
+    argv: list[str],
+    scope: Scope | None,
+    input_failed: Callable[[], bool],
 ) -> int:
     keep = argv in (["exec"], ["exec", "--"], ["command", "exec"])
     shell.redirected_calls += 1
     try:
         status = run_redirected(
-            shell, node.redirects, lambda: _run_in_scope(shell, argv, scope), keep=keep
+            shell,
+            node.redirects,
+            lambda: _run_in_scope(shell, argv, scope),
+            keep=keep,
+            input_failed=input_failed,
         )
     finally:
         shell.redirected_calls -= 1
     return 1 if status is None else status
 
 
-def _run_apart(shell: Interpreter, node: nodes.Simple, argv: list[str], scope: Scope | None) -> int:
+def _run_apart(
+    shell: Interpreter,
+    node: nodes.Simple,
+    argv: list[str],
+    scope: Scope | None,
+    input_failed: Callable[[], bool],
+) -> int:
     """A program's redirections are expanded in its own process, and only that can fail."""
     child = shell.fork()
 
     def run() -> int:
         try:
-            return _run_redirected(child, node, argv, scope)
+            return _run_redirected(child, node, argv, scope, input_failed)
         except (ShellError, ScriptFault, Fatal) as error:
             child.complain(str(error))
             return shell.fatal_status if isinstance(error, Fatal) else 1
@@ -175,7 +190,7 @@ def dispatch(shell: Interpreter, argv: Sequence[str], *, functions: bool = True)
     name = argv[0]
     if functions and name in shell.state.functions:
         return _call_function(shell, argv)
-    commands = shell.world.commands
+    commands = shell.shared.commands
     if commands.is_builtin(name) and (builtin := commands.find(name)):
         return builtin(Call(argv, shell.descriptors.streams, shell))
     return run_program(shell, argv)
@@ -184,7 +199,7 @@ def dispatch(shell: Interpreter, argv: Sequence[str], *, functions: bool = True)
 def program_path(shell: Interpreter, word: str) -> str | None:
     """Where the program that `word` names would be on a real system, if we have it."""
     folder, name = posixpath.split(word)
-    commands = shell.world.commands
+    commands = shell.shared.commands
     if folder not in ("", *PROGRAM_FOLDERS) or commands.find(name) is None:
         return None
     if commands.is_builtin(name) and name not in ALSO_PROGRAMS:
@@ -194,7 +209,7 @@ def program_path(shell: Interpreter, word: str) -> str | None:
 
 def run_program(shell: Interpreter, argv: Sequence[str]) -> int:
     name = posixpath.basename(argv[0])
-    program = program_path(shell, argv[0]) and shell.world.commands.find(name)
+    program = program_path(shell, argv[0]) and shell.shared.commands.find(name)
     if not program:
         return _not_found(shell, argv)
     try:
@@ -220,7 +235,7 @@ def _not_found(shell: Interpreter, argv: Sequence[str]) -> int:
         return child.live(lambda: _call_function(child, ["command_not_found_handle", *argv]))
     shell.host.tally["unknown", name[:64], ""] += 1
     shell.complain(f"{name}: command not found")
-    if hint := shell.world.commands.advice(name):
+    if hint := shell.shared.commands.advice(name):
         shell.descriptors.report(hint + "\n")
     return 127
 

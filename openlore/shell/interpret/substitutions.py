@@ -26,6 +26,8 @@ def capture(shell: Interpreter, commands: nodes.Sequence | str) -> str:
     status = child.live(lambda: _run(child, commands))
     shell.state.status = shell.substitution_status = status
     data = output.result()
+    if status:
+        shell.scheduler.note_input_failure()
     if b"\0" in data:
         shell.complain("warning: command substitution: ignored null byte in input")
         data = data.replace(b"\0", b"")

@@ -37,6 +37,8 @@ class Task:
         self.status: int | None = None
         self.killed_with: int | None = None
         self.waiters: list[Task] = []
+        #: The number of the latest failure of a command whose output it read.
+        self.input_failure = 0
 
     def descends_from(self, ancestor: Task) -> bool:
         task: Task | None = self
@@ -55,6 +57,19 @@ class Scheduler:
         self._last_number = SHELL_ID
         self._steps = 0
         self._turn_started = 0.0
+        self._input_failures = 0
+
+    def note_input_failure(self) -> None:
+        """The current task has read all the output of a command that failed."""
+        self._input_failures += 1
+        task: Task | None = self.current
+        while task:
+            task.input_failure, task = self._input_failures, task.parent
+
+    def watch_input(self) -> Callable[[], bool]:
+        """A test of whether the task that calls it has met such a failure from now on."""
+        before = self._input_failures
+        return lambda: self.current.input_failure > before
 
     def next_number(self) -> int:
         self._last_number += 1
