@@ -13,10 +13,9 @@ from typing import NamedTuple
 #: A bundled executable has no `-m`; this first argument stands for it.
 RUN_MODULE = "--run-module"
 WORKER_MODULE = "openlore.session.worker"
-CAN_FORK = hasattr(os, "fork") and hasattr(socket, "send_fds")
 
-# Needed by PyInstaller's loader, by a shared libpython, and by Windows for sockets.
-_LOADER_VARIABLES = ("_PYI_", "LD_LIBRARY_PATH", "SYSTEMROOT")
+# Needed by PyInstaller's loader and by a shared libpython.
+_LOADER_VARIABLES = ("_PYI_", "LD_LIBRARY_PATH")
 
 
 def is_frozen() -> bool:
@@ -50,13 +49,9 @@ def scrubbed_environment() -> dict[str, str]:
 
 def end_with_parent() -> None:
     """Exit when stdin ends, which the parent keeps open for as long as it lives."""
-    # On Windows, a library cannot be loaded while a thread is reading descriptor 0 itself.
-    pipe = os.dup(0)
-    with open(os.devnull) as nothing:
-        os.dup2(nothing.fileno(), 0)
 
     def wait() -> None:
-        os.read(pipe, 1)
+        os.read(0, 1)
         os._exit(1)
 
     threading.Thread(target=wait, daemon=True).start()
@@ -75,7 +70,7 @@ _waiting: list[ZygoteProcess] = []
 
 def start_zygote_early() -> None:
     """Let the zygote do its imports on another core while this process does its own."""
-    if CAN_FORK and not _waiting:
+    if not _waiting:
         _waiting.append(take_zygote())
 
 

@@ -9,7 +9,7 @@ handler with `Sessions.add_handler`, and sends instances with `Host.request`:
         version: int
 
 Fields and replies may be None, bool, int, float, str, bytes, enums, literals, attrs classes, and
-lists, tuples, sets, optionals and dicts (with str keys) of those. A worker interprets clients'
+lists, tuples, sets, optionals and dicts of those. A worker interprets clients'
 text, so the daemon checks each field's type and attrs validators before a handler sees it.
 """
 
@@ -63,13 +63,13 @@ def reply_type(kind: type[Request[Any]]) -> Any:
 
 def to_plain(message: object) -> Any:
     """Turn a request or a reply into values that `pack` accepts."""
-    return msgspec.to_builtins(message, builtin_types=(bytes, bytearray))
+    return msgspec.to_builtins(message, builtin_types=(bytes, bytearray), str_keys=True)
 
 
 def from_plain(plain: object, kind: type[_Message]) -> _Message:
     """Rebuild a value of type `kind`. Raises `Refusal` if `plain` does not fit that type."""
     try:
-        return msgspec.convert(plain, kind, builtin_types=(bytes, bytearray))
+        return msgspec.convert(plain, kind, builtin_types=(bytes, bytearray), str_keys=True)
     except (msgspec.ValidationError, UnicodeError) as error:
         raise Refusal(f"invalid request: {error}") from None
 

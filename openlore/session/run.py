@@ -2,23 +2,29 @@
 
 from collections import deque
 from collections.abc import Awaitable, Callable
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from attrs import frozen
+from attrs import evolve, frozen
 from twisted.internet.defer import CancelledError, Deferred
 from twisted.logger import Logger
 
-from openlore.base.config.limits import Limits
+from openlore.base.config.limits import TIMED_OUT
 from openlore.base.errors import Busy, Refusal, Unauthenticated
-from openlore.base.metrics import Metrics
+from openlore.base.messages import WriteRequest, from_plain, to_plain
 from openlore.base.text import encode
 from openlore.session.deadline import Deadline
+from openlore.session.environments import WorkerCache
 from openlore.session.pool.link import WorkerLink
 from openlore.session.pool.waitlist import WorkerRequest
-from openlore.session.pool.workers import Pool
+from openlore.session.worker.errors import to_failure
 from openlore.session.worker.frames import Frame, FrameType
+from openlore.session.worker.messages import Failure, JobResult
+from openlore.shell.call import STOPPED_AFTER_WRITE, TIME_TO_FINISH, writes_notice
 from openlore.vfs.errors import describe
-from openlore.vfs.writing import Conflict
+
+if TYPE_CHECKING:
+    from openlore.session.session import Session
+    from openlore.session.sessions import Sessions
 
 log = Logger()
 
@@ -27,16 +33,15 @@ DENIED = 126
 INTERRUPTED = 130
 KILLED = 137
 
+_INTERRUPT = "interrupt"
 _TURN = 0.05
 _DEMOTE_AFTER = 0.5
 # A worker inside C code cannot act on a signal.
-_GRACE = 0.5
-
-Answer = Callable[[str, Any, bytes], Awaitable[tuple[Any, bytes]]]
+_KILL_AFTER = 0.5
 
 
 class Sink(Protocol):
-    """A door's end of a run."""
+    """Receives a run's output, on the protocol's side."""
 
     def stdout(self, data: bytes) -> None: ...
 
@@ -48,6 +53,8 @@ class Sink(Protocol):
 
 @frozen
 class Result:
+    """How a command line ended."""
+
     status: int
     #: The name of the limit that ended it.
     limit: str | None = None
@@ -61,34 +68,47 @@ class Result:
     busy: Busy | None = None
 
 
-class Run:
-    """What a door can do to a command. `finished` fires with a `Result`, and never fails."""
+class Outcome(NamedTuple):
+    """A worker's last frame, or a stand-in that says why there is none."""
 
-    def __init__(
-        self, clock: Any, pool: Pool, limits: Limits, metrics: Metrics, sink: Sink, answer: Answer
-    ) -> None:
-        self._clock = clock
-        self._pool = pool
-        self._limits = limits
-        self._metrics = metrics
+    result: JobResult
+    body: bytes = b""
+
+
+class Run:
+    """A protocol's handle on a running command. `finished` fires with a `Result`, and never fails.
+
+    A command is never stopped while the daemon is making a change for it, so that its status can
+    tell whether the change was made.
+    """
+
+    def __init__(self, sessions: "Sessions", session: "Session", sink: Sink) -> None:
+        self._sessions = sessions
+        self._session = session
+        self._clock = sessions.reactor
+        self._pool = sessions.pool
+        self._limits = sessions.settings.limits
         self._sink = sink
-        self._answer = answer
         self.finished: Deferred[Result] = Deferred(lambda _: self.abandon())
         #: Why it was turned away, if it was.
         self.busy: Busy | None = None
-        self._done: Deferred[Frame] = Deferred()
-        self._preparing: Deferred[WorkerLink] | None = None
+        #: Whether the daemon is making a change for it.
+        self.is_writing = False
+        self._writes = 0
+        self._last_write_ended = 0.0
+        self._done: Deferred[Outcome] = Deferred()
+        self._queued: Deferred[WorkerLink] | None = None
         self._link: WorkerLink | None = None
         self._deadline: Deadline | None = None
         self._timers: list[Any] = []
         self._input: deque[bytes] = deque()
-        self._wants_input = self._paused = self._silenced = False
-        #: Why we are stopping it: `interrupt`, or the name of a limit.
+        self._wants_input = self._paused = self._silenced = self._signalled = False
+        #: Why it is being stopped: `_INTERRUPT`, or the name of a limit.
         self._stopping: str | None = None
 
     def feed(self, data: bytes) -> None:
         if data:
-            self._metrics.bytes.labels("stdin").inc(len(data))
+            self._sessions.counters.transferred("stdin", len(data))
             self._input.append(data)
             self._pass_input()
 
@@ -115,32 +135,40 @@ class Run:
     def interrupt(self) -> None:
         """Ctrl-C. Output that is still on its way is dropped."""
         self._silence()
-        self._stop("interrupt", "SIGINT")
+        self._stop(_INTERRUPT)
 
     def abandon(self) -> None:
         """The client has gone."""
         self.interrupt()
 
+    def exceed(self, limit: str) -> None:
+        """Stop the command because it has reached this limit."""
+        if limit in ("client_wait", "held_total"):
+            self._silence()
+        self._stop(limit)
+
     async def execute(
-        self, claim: WorkerRequest, make_job: Callable[[], Awaitable[Frame]]
-    ) -> Frame:
-        """The worker's last frame, or one made up to say why there is none."""
+        self, request: WorkerRequest, make_job: Callable[[WorkerCache], Awaitable[Frame]]
+    ) -> Outcome:
+        """Wait for a worker, run the job that `make_job` then gives, and release the worker."""
         if self._stopping:
-            return Frame(FrameType.DONE, {"status": INTERRUPTED})
+            return Outcome(JobResult(INTERRUPTED))
         try:
-            self._link = link = await self._await_worker(claim)
+            self._link = link = await self._await_worker(request)
         except Busy as busy:
             return self.turn_away(busy)
         except CancelledError:
-            return Frame(FrameType.DONE, {"status": INTERRUPTED})
+            return Outcome(JobResult(INTERRUPTED))
         try:
             self._timers.append(self._clock.callLater(_TURN, self._pool.end_turn, link))
             # Made last, so that the rights in it are not as old as the wait was long.
-            job = await make_job()
+            job = await make_job(link.cache)
             if self._stopping or not link.connected:
-                return Frame(FrameType.DONE, {"status": INTERRUPTED if self._stopping else KILLED})
+                # Its cache now lacks what the job would have brought.
+                link.reusable = False
+                return Outcome(JobResult(INTERRUPTED if self._stopping else KILLED))
             self._begin(link, job)
-            return await self._done
+            return self._account_for_writes(await self._done)
         except Unauthenticated as denial:
             return self.refuse(f"access denied: {denial}", DENIED)
         except OSError as error:
@@ -148,86 +176,102 @@ class Run:
         finally:
             self._end(link)
 
-    def refuse(self, message: str, status: int, limit: str | None = None) -> Frame:
+    def refuse(self, message: str, status: int, limit: str | None = None) -> Outcome:
+        """Print `message` on stderr, and return the outcome that goes with it."""
         self._sink.stderr(encode(f"openlore: {message}\n"))
-        return Frame(FrameType.DONE, {"status": status, "limit": limit})
+        return Outcome(JobResult(status, limit))
 
-    def turn_away(self, busy: Busy) -> Frame:
+    def turn_away(self, busy: Busy) -> Outcome:
         self.busy = busy
         return self.refuse(str(busy), TRY_AGAIN)
 
     def frame_received(self, frame: Frame) -> None:
-        assert self._link is not None
-        if frame.kind in (FrameType.STDOUT, FrameType.STDERR):
-            stream = frame.kind.name.lower()
-            self._metrics.bytes.labels(stream).inc(len(frame.body))
+        link = self._link
+        assert link is not None
+        if frame.kind is FrameType.STDOUT:
+            self._sessions.counters.transferred("stdout", len(frame.body))
             if not self._silenced:
-                getattr(self._sink, stream)(frame.body)
+                self._sink.stdout(frame.body)
+        elif frame.kind is FrameType.STDERR:
+            self._sessions.counters.transferred("stderr", len(frame.body))
+            if not self._silenced:
+                self._sink.stderr(frame.body)
         elif frame.kind is FrameType.DONE:
-            if frame.header.get("limit") or frame.header.get("spoilt"):
-                self._link.reusable = False
-            spent = frame.header["processor_time"]
-            self._metrics.processor_time.inc(max(0, spent - self._link.processor_time))
-            self._link.processor_time = spent
-            # The worker takes these for Ctrl-C.
-            misled = self._stopping in ("client_wait", "crowded_time")
-            self._done.callback(self._excuse() if misled else frame)
+            self._finish(link, Outcome(from_plain(frame.header, JobResult), frame.body))
         else:
-            link = self._link
             self._wants_input = frame.kind is FrameType.WANT_INPUT
             self._pass_input()
             if self._wants_input:
                 self._sink.wants_input()
-            # A question that is answered on the spot, as about an index, is no wait.
+            # A request that is answered on the spot, as about an index, is no wait.
             if (
-                frame.kind is not FrameType.ASK
-                or not Deferred.fromCoroutine(self._reply(link, frame)).called
+                frame.kind is not FrameType.REQUEST
+                or not Deferred.fromCoroutine(self._reply(link, *frame.header, frame.body)).called
             ):
-                self._pool.stand_aside(link)
+                self._pool.mark_waiting(link)
 
     def worker_lost(self) -> None:
-        self._metrics.worker_restarts.inc()
-        self._done.callback(self._excuse())
+        self._sessions.metrics.worker_restarts.inc()
+        self._done.callback(self._stopped_outcome())
 
-    async def _await_worker(self, claim: WorkerRequest) -> WorkerLink:
+    def _finish(self, link: WorkerLink, outcome: Outcome) -> None:
+        result = outcome.result
+        if result.limit or result.broken:
+            link.reusable = False
+        spent = max(0, result.processor_time - link.processor_time)
+        self._sessions.metrics.processor_time.inc(spent)
+        link.processor_time = result.processor_time
+        # The worker takes SIGINT for Ctrl-C, and knows nothing of output that was dropped here.
+        limited = self._stopping not in (None, _INTERRUPT, "command_time")
+        if limited and (self._signalled or self._silenced):
+            outcome = self._stopped_outcome()
+        self._done.callback(outcome)
+
+    async def _await_worker(self, request: WorkerRequest) -> WorkerLink:
         asked = self._clock.seconds()
-        self._preparing = self._pool.acquire(claim, lambda: self._expire("crowded_time"))
-        if not self._preparing.called:
-            self._preparing.addTimeout(self._limits.queue_time, self._clock, self._too_busy)
-        link = await self._preparing
-        self._metrics.queue_wait.observe(self._clock.seconds() - asked)
+        self._queued = self._pool.acquire(request, lambda: self.exceed("crowded_time"))
+        if not self._queued.called:
+            self._queued.addTimeout(self._limits.queue_time, self._clock, self._too_busy)
+        link = await self._queued
+        self._sessions.metrics.queue_wait.observe(self._clock.seconds() - asked)
         return link
 
     def _too_busy(self, result: object, timeout: float) -> None:
-        self._metrics.limits_hit.labels("queue_time").inc()
-        raise Busy(self._limits.message("queue_time"))
+        raise Busy(self._sessions.traffic.hit("queue_time"))
 
-    def _excuse(self) -> Frame:
-        if self._stopping == "interrupt":
-            return Frame(FrameType.DONE, {"status": INTERRUPTED})
+    def _stopped_outcome(self) -> Outcome:
+        if self._stopping == _INTERRUPT:
+            return Outcome(JobResult(INTERRUPTED))
         if self._stopping:
             error = self._limits.exceeded(self._stopping)
             return self.refuse(error.message, error.status, error.limit)
         cause = self._limits.message("command_memory")
         return self.refuse(f"the command crashed; the likely cause is {cause}", KILLED)
 
+    def _account_for_writes(self, outcome: Outcome) -> Outcome:
+        """Status 124 promises that nothing was written."""
+        if not (self._writes and outcome.result.limit and outcome.result.status == TIMED_OUT):
+            return outcome
+        self._sink.stderr(encode(f"openlore: {writes_notice(self._writes)}\n"))
+        return Outcome(evolve(outcome.result, status=STOPPED_AFTER_WRITE), outcome.body)
+
     def _begin(self, link: WorkerLink, job: Frame) -> None:
         link.listener = self
-        self._deadline = Deadline(self._clock, self._limits, self._expire)
-        self._timers.append(self._clock.callLater(_DEMOTE_AFTER, self._judge, link))
+        self._deadline = Deadline(self._clock, self._limits, self.exceed)
+        self._timers.append(self._clock.callLater(_DEMOTE_AFTER, self._demote_if_busy, link))
         link.send(job)
         if self._paused:
             link.pause()
             self._note_waiting()
 
-    def _judge(self, link: WorkerLink) -> None:
+    def _demote_if_busy(self, link: WorkerLink) -> None:
         """Demotion costs a worker, so a command that is merely kept waiting is spared."""
-        if link.works_hard():
+        if link.has_computed():
             self._pool.demote(link)
         else:
             self._timers = [timer for timer in self._timers if timer.active()]
-            self._timers.append(self._clock.callLater(_DEMOTE_AFTER, self._judge, link))
-        self._pool.stand_aside(link)
+            self._timers.append(self._clock.callLater(_DEMOTE_AFTER, self._demote_if_busy, link))
+        self._pool.mark_waiting(link)
 
     def _end(self, link: WorkerLink) -> None:
         link.listener = self._link = None
@@ -236,6 +280,8 @@ class Run:
         for timer in self._timers:
             if timer.active():
                 timer.cancel()
+        # They refer back to this object, which would then wait for the garbage collector.
+        self._timers, self._deadline, self._queued = [], None, None
         self._pool.release(link)
 
     def _pass_input(self) -> None:
@@ -251,41 +297,68 @@ class Run:
         if self._deadline:
             self._deadline.set_waiting(self._paused or self._wants_input)
 
-    def _expire(self, limit: str) -> None:
-        if limit == "client_wait":
-            self._silence()
-        self._stop(limit, "SIGUSR1" if limit == "command_time" else "SIGINT")
-
     def _silence(self) -> None:
         self._silenced = True
         self.resume()
 
-    def _stop(self, reason: str, signal_name: str) -> None:
+    def _stop(self, reason: str) -> None:
         if self._stopping:
             return
         self._stopping = reason
         if self._link and self._link.listener is self:
-            self._link.signal(signal_name)
-            self._timers.append(self._clock.callLater(_GRACE, self._link.kill))
-        elif self._preparing and not self._link:
-            self._preparing.cancel()
+            self._signal_when_safe()
+        elif self._queued and not self._link:
+            self._queued.cancel()
 
-    async def _reply(self, link: WorkerLink, frame: Frame) -> None:
-        number, verb, payload = frame.header
-        body = b""
+    def _signal_when_safe(self) -> None:
+        """After a change, give the command a moment to end with its own status."""
+        if not self.is_writing:
+            delay = self._last_write_ended + TIME_TO_FINISH - self._clock.seconds()
+            if self._last_write_ended and delay > 0:
+                self._timers.append(self._clock.callLater(delay, self._signal))
+            else:
+                self._signal()
+
+    def _signal(self) -> None:
+        if self._link and not self._signalled:
+            self._signalled = True
+            self._link.signal("SIGUSR1" if self._stopping == "command_time" else "SIGINT")
+            self._timers.append(self._clock.callLater(_KILL_AFTER, self._link.kill))
+
+    async def _reply(
+        self, link: WorkerLink, number: int, name: str, fields: object, body: bytes
+    ) -> None:
+        value = failure = None
         try:
-            # A command that is being stopped may hold only part of what it meant to write.
-            if self._stopping:
-                raise Refusal("the command was stopped")
-            value, body = await self._answer(verb, payload, frame.body)
-            header = {"value": value}
-        except Refusal as refusal:
-            header = {"refused": str(refusal)}
-        except OSError as error:
-            conflict = isinstance(error, Conflict)
-            header = {"errno": error.errno or 0, "reason": describe(error), "conflict": conflict}
+            if name in self._sessions.verbs:
+                work = lambda: self._sessions.verbs[name](self._session, fields, body)  # noqa: E731
+                value, body = await (self._write(work) if name == "change" else work())
+            else:
+                request = self._sessions.handlers.parse(name, fields)
+                answer = lambda: self._sessions.handlers.answer(self._session, request)  # noqa: E731
+                value = await (
+                    self._write(answer) if isinstance(request, WriteRequest) else answer()
+                )
+            value = to_plain(value)
+        except (Refusal, OSError) as error:
+            failure = to_failure(error)
         except Exception:
             log.failure("while answering a worker")
-            header = {"refused": "internal error; the server's log has the details"}
+            value, failure = None, Failure("internal error; the server's log has the details")
         if link.listener is self:
-            link.send(Frame(FrameType.REPLY, {"to": number, **header}, body))
+            link.send(Frame(FrameType.REPLY, [number, to_plain(failure), value], body))
+
+    async def _write(self, make_change: Callable[[], Awaitable[Any]]) -> Any:
+        # A command that is being stopped may hold only part of what it meant to write.
+        if self._stopping:
+            self._signal()
+            raise Refusal("the command was stopped")
+        self.is_writing = True
+        try:
+            reply = await make_change()
+            self._writes += 1
+            return reply
+        finally:
+            self.is_writing, self._last_write_ended = False, self._clock.seconds()
+            if self._stopping and self._link:
+                self._signal_when_safe()

@@ -1,11 +1,10 @@
-"""A caller's view plus shell state: what every door opens."""
+"""A caller's view and shell state. Every protocol runs its commands in a session."""
 
-import json
-from collections.abc import Awaitable, Callable, Hashable, Mapping
-from inspect import isawaitable
+from collections import ChainMap
+from collections.abc import Callable, Hashable, Mapping
 from typing import TYPE_CHECKING, Any, Self
 
-from attrs import asdict, evolve, frozen
+from attrs import evolve, frozen
 from twisted.internet.defer import CancelledError, Deferred
 from twisted.logger import Logger
 
@@ -14,12 +13,14 @@ from openlore.access.policy.docsets import Rights
 from openlore.access.principal import Caller
 from openlore.access.traffic.addresses import network_of
 from openlore.base.errors import Busy, Unauthenticated
+from openlore.base.messages import pack, request_name, to_plain, unpack
 from openlore.base.text import decode, encode
-from openlore.session.command_metrics import count_commands
+from openlore.session.environments import Packed, WorkerCache
 from openlore.session.pool.waitlist import WorkerRequest
-from openlore.session.run import DENIED, TRY_AGAIN, Result, Run, Sink
+from openlore.session.run import DENIED, TRY_AGAIN, Outcome, Result, Run, Sink
+from openlore.session.worker.errors import from_failure
 from openlore.session.worker.frames import Frame, FrameType
-from openlore.vfs.errors import failure
+from openlore.session.worker.messages import Environment, Script, WorkerJob
 from openlore.vfs.source import Source
 from openlore.vfs.tree import Mount
 from openlore.vfs.view import View
@@ -30,11 +31,16 @@ if TYPE_CHECKING:
 log = Logger()
 
 _INTERNAL_ERROR = 70
-_TELLING_BYTES = 4096
+#: How much of a script is hashed, audited and searched for likely requests.
+_SCRIPT_PREFIX = 4096
+#: A session's replies count against `limits.held_total` only past this size.
+_SMALL_REPLY = 256 * 1024
 
 
 @frozen
 class Captured:
+    """The whole output of a command line."""
+
     stdout: bytes
     stderr: bytes
     status: int
@@ -52,24 +58,36 @@ class CallFailed(Exception):
 
 
 class _Collector:
-    def __init__(self) -> None:
+    """A sink that keeps all output. `hold` is asked first, with the size of each piece of it."""
+
+    def __init__(self, hold: Callable[[int], bool]) -> None:
         self.out: list[bytes] = []
         self.errors: list[bytes] = []
+        self.run: Run | None = None
+        self._hold = hold
 
     def stdout(self, data: bytes) -> None:
         self.out.append(data)
+        self._count(data)
 
     def stderr(self, data: bytes) -> None:
         self.errors.append(data)
+        self._count(data)
 
     def wants_input(self) -> None:
         pass
 
+    def _count(self, data: bytes) -> None:
+        if not self._hold(len(data)) and self.run:
+            self.run.exceed("held_total")
+
 
 class Session:
-    """Holds no worker between commands. Close it, or use it in a `with` block.
+    """Runs one caller's commands. It holds no worker between them.
 
-    Each command gets a fresh shell and /tmp, unless the session is `interactive`.
+    Each command gets a fresh shell and /tmp, unless the session is `interactive`. Close it, or use
+    it in a `with` block. What `capture` and `call` return counts against `limits.held_total` until
+    then, so keep it open until the client has been sent that.
     """
 
     def __init__(
@@ -87,14 +105,13 @@ class Session:
         #: The sources that live in the daemon, as of the latest command.
         self.sources: Mapping[str, Source] = {}
         self.runs: set[Run] = set()
-        #: Bytes of /tmp that count against the limit for all sessions.
-        self.reserved = 0
-        #: A door that holds a connection sets this, to be told why it must now close it.
+        #: A protocol that holds a connection sets this, to be told why it must now close it.
         self.on_revoked: Callable[[str], None] | None = None
         self._sessions = sessions
         self._connection = connection or object()
         self._limits = sessions.settings.limits
         self._state = self._scratch = b""
+        self._held = 0
 
     def __enter__(self) -> Self:
         return self
@@ -106,23 +123,23 @@ class Session:
         for run in list(self.runs):
             run.abandon()
         self._state = self._scratch = b""
-        self._sessions.forget(self)
+        self._sessions.remove(self)
 
     async def rights(self) -> Rights:
-        """As they are now. Raises `Unauthenticated`."""
+        """The caller's rights at this moment. Raises `Unauthenticated`."""
         return await self._sessions.access.rights(self.caller)
 
     async def view(self) -> View:
-        """Read-only, for a door that reads files itself. Get a new one for each operation."""
+        """A view for a protocol that reads files itself. Get a new one for each operation."""
         rights = await self.rights()
         folders = self._sessions.access.mounts(rights)
         mounts = [evolve(folder, writable=False).open() for folder in folders]
-        sources = self._sessions.sources_for(self.caller, rights)
-        mounts += [Mount(at, source) for at, source in sources.items()]
+        for sources in self._sessions.sources_for(self.caller, rights):
+            mounts += [Mount(at, source) for at, source in sources.items()]
         return View(mounts, created=self._sessions.started)
 
     async def before_read(self, kind: str, path: str) -> None:
-        """A door that reads through `view` awaits this first, for the operator's hooks."""
+        """Run the operator's hooks. A protocol that reads through `view` awaits this first."""
         if self._sessions.read_guard:
             await self._sessions.read_guard(self.caller, kind, path)
 
@@ -147,22 +164,17 @@ class Session:
     ) -> Run:
         """Start a command line. The sink hears nothing before this returns.
 
-        `budget` is the door's default, which `limits.output_budget` and the command's
+        `budget` is the protocol's default, which `limits.output_budget` and the command's
         `OPENLORE_BUDGET` override; 0 is none. Unless `counted`, it is exempt from the command rate.
         """
         text = encode(script) if isinstance(script, str) else script
-        configured = self._limits.output_budget
-        order = {
-            "stdin": stdin,
-            "terminal": terminal,
-            "variables": variables or {},
-            "budget": budget if configured is None else configured,
-            "output_limit": output_limit,
-            "keeps_state": self.interactive,
-        }
+        if self._limits.output_budget is not None:
+            budget = self._limits.output_budget
+        how = Script(stdin, terminal, dict(variables or {}), budget, self.interactive)
         run = self._new_run(sink)
         self._sessions.reactor.callLater(
-            0, lambda: Deferred.fromCoroutine(self._run_script(run, order, text, counted))
+            0,
+            lambda: Deferred.fromCoroutine(self._run_script(run, how, text, output_limit, counted)),
         )
         return run
 
@@ -170,162 +182,189 @@ class Session:
         self, script: str, *, stdin: bytes | None = None, budget: int = 0
     ) -> Captured:
         """Run to the end and return the output. Cancelling the wait stops the command."""
-        collector = _Collector()
-        run = self.run(
+        collector = _Collector(self.hold)
+        collector.run = run = self.run(
             script, collector, stdin=stdin is not None, budget=budget, output_limit="held_output"
         )
         run.feed(stdin or b"")
         run.end_input()
         result = await run.finished
+        collector.run = None
         stdout, stderr = b"".join(collector.out), b"".join(collector.errors)
         return Captured(stdout, stderr, result.status, result.truncated, result.busy)
 
     async def call(self, function: Callable[..., Any] | str, *arguments: Any) -> Any:
-        """`function(view, *arguments)` in a worker; arguments and result are JSON values.
+        """`function(view, *arguments)` in a worker. Both ways it takes JSON values and bytes.
 
         It is a module's top-level function, or names one as `module:function`. Raises its
         `OSError`, or `Unauthenticated`, `Busy` or `CallFailed`.
         """
         if not isinstance(function, str):
             function = f"{function.__module__}:{function.__qualname__}"
-        collector = _Collector()
-        order = {"function": function, "budget": 0, "output_limit": "held_output"}
+        collector = _Collector(self.hold)
         run = self._new_run(collector)
-        running = Deferred.fromCoroutine(self._execute(run, order, json.dumps(arguments).encode()))
-        outcome: Deferred[Frame] = Deferred(lambda _: run.abandon())
-        running.addBoth(lambda done: None if outcome.called else outcome.callback(done))
-        done = await outcome
+        body = pack(to_plain(arguments))
+        running = Deferred.fromCoroutine(self._execute(run, function, body, "held_output"))
+        waiting: Deferred[Outcome] = Deferred(lambda _: run.abandon())
+        running.addBoth(lambda outcome: None if waiting.called else waiting.callback(outcome))
+        result, returned = await waiting
         if run.busy:
             raise run.busy
-        status = done.header["status"]
-        if "errno" in done.header:
-            raise failure(done.header["errno"], done.header["reason"])
-        if status == 0:
-            return json.loads(done.body)
+        if result.failure:
+            error = from_failure(result.failure)
+            raise error if isinstance(error, OSError) else CallFailed(str(error))
+        if result.status == 0:
+            if not self.hold(len(returned)):
+                raise Busy(self._sessions.traffic.hit("held_total"))
+            return unpack(returned)
         message = decode(b"".join(collector.errors)).strip().removeprefix("openlore: ")
-        if status == DENIED:
+        if result.status == DENIED:
             raise Unauthenticated(message.removeprefix("access denied: "))
-        if not message and "reason" not in done.header:
+        if not message:
             raise CancelledError
-        raise CallFailed(done.header.get("reason", message), busy=status == TRY_AGAIN)
+        raise CallFailed(message, busy=result.status == TRY_AGAIN)
+
+    def hold(self, size: int) -> bool:
+        """Count `size` more bytes of replies (fewer if negative). False if there is no room."""
+        held = max(0, self._held + size)
+        sessions = self._sessions
+        if sessions.is_open(self) and not sessions.reply_space.resize(
+            self, held if held > _SMALL_REPLY else 0
+        ):
+            return False
+        self._held = held
+        return True
 
     async def complete(self, word: str, command: str | None) -> list[str]:
-        """See `openlore.worker.complete`."""
+        """Tab completions: see `openlore.session.worker.complete`."""
         rights = await self.rights()
-        cwd, abilities = await self.directory(), sorted(rights.abilities)
+        cwd, enabled = await self.directory(), sorted(rights.abilities)
         found: list[str] = await self.call(
             "openlore.session.worker.complete:complete",
             word,
             command,
             cwd,
             rights.home or cwd,
-            abilities,
+            enabled,
         )
         return found
 
     def _new_run(self, sink: Sink) -> Run:
-        sessions = self._sessions
-        run = Run(
-            sessions.reactor,
-            sessions.pool,
-            self._limits,
-            sessions.metrics,
-            sink,
-            lambda verb, payload, body: sessions.answer(self, verb, payload, body),
-        )
+        if self.interactive:
+            self.hold(-self._held)
+        run = Run(self._sessions, self, sink)
         self.runs.add(run)
         return run
 
     async def _run_script(
-        self, run: Run, order: dict[str, Any], text: bytes, counted: bool
+        self, run: Run, how: Script, text: bytes, output_limit: str, counted: bool
     ) -> None:
         sessions = self._sessions
         started = sessions.reactor.seconds()
-        done = await self._execute(run, order, text, counted)
-        report = done.header
-        if self.interactive and "state_size" in report:
-            self.cwd, self._state = report["cwd"], done.body[: report["state_size"]]
-            self._scratch = done.body[report["state_size"] :] or self._scratch
-        sessions.reserve(self, len(self._scratch), force=True)
-        flags = {key: bool(report.get(key)) for key in ("truncated", "incomplete", "exited")}
-        result = Result(report["status"], report.get("limit"), busy=run.busy, **flags)
+        result, body = await self._execute(run, how, text, output_limit, counted)
+        if sessions.is_open(self):
+            if self.interactive and result.saved:
+                self.cwd, size = result.saved
+                self._state, self._scratch = body[:size], body[size:] or self._scratch
+            sessions.scratch_space.resize(self, len(self._scratch), force=True)
         # Refusals are only counted: a flood of them would push all else out of the audit log.
-        if not result.incomplete and not result.busy:
+        if not result.incomplete and not run.busy:
             elapsed = sessions.reactor.seconds() - started
-            sessions.metrics.duration.labels(self.caller.door).observe(elapsed)
-            count_commands(sessions.metrics, report.get("tally", ()))
+            sessions.counters.line_ran(self.caller.door, elapsed, result.usage)
             sessions.access.audit.record(
                 "command",
                 self.caller,
-                command=decode(text[:4096]),
+                command=decode(text[:_SCRIPT_PREFIX]),
                 status=result.status,
-                **audit_fields(report),
+                **audit_fields({"tally": result.usage, "read": result.read}),
             )
         if not run.finished.called:
-            run.finished.callback(result)
+            flags = result.truncated, result.incomplete, result.exited
+            run.finished.callback(Result(result.status, result.limit, *flags, run.busy))
 
     async def _execute(
-        self, run: Run, order: dict[str, Any], text: bytes, counted: bool = False
-    ) -> Frame:
+        self, run: Run, task: Script | str, text: bytes, output_limit: str, counted: bool = False
+    ) -> Outcome:
+        """Run a script, or the function that `task` names. Every failure becomes a status."""
+        sessions = self._sessions
         try:
             if counted:
-                self._sessions.traffic.admit_command(self.caller.address)
+                sessions.traffic.admit_command(self.caller.address)
             if len(text) > self._limits.command_size:
-                done = run.refuse(self._limits.message("command_size"), 1, "command_size")
-            elif not self._sessions.running:
-                done = run.turn_away(Busy("the server is shutting down"))
+                outcome = run.refuse(self._limits.message("command_size"), 1, "command_size")
+            elif not sessions.running:
+                outcome = run.turn_away(Busy("the server is shutting down"))
             else:
-                done = await run.execute(self._claim(order, text), self._job_maker(order, text))
+                outcome = await run.execute(
+                    self._worker_request(task, text),
+                    lambda cache: self._make_job(task, text, output_limit, cache),
+                )
         except Busy as busy:
-            done = run.turn_away(busy)
+            outcome = run.turn_away(busy)
         except Exception:
             log.failure("while running a command")
-            done = run.refuse("internal error; the server's log has the details", _INTERNAL_ERROR)
+            outcome = run.refuse(
+                "internal error; the server's log has the details", _INTERNAL_ERROR
+            )
         self.runs.discard(run)
-        if (limit := done.header.get("limit")) and hasattr(self._limits, limit):
-            self._sessions.metrics.limits_hit.labels(limit).inc()
-        return done
+        if (limit := outcome.result.limit) and hasattr(self._limits, limit):
+            sessions.metrics.limits_hit.labels(limit).inc()
+        return outcome
 
-    def _claim(self, order: dict[str, Any], text: bytes) -> WorkerRequest:
+    def _worker_request(self, task: Script | str, text: bytes) -> WorkerRequest:
         principal = self.caller.principal
         client = principal.id if principal else f"from {network_of(self.caller.address)}"
-        return WorkerRequest(
-            client, self._connection, hash((order.get("function"), text[:_TELLING_BYTES]))
+        function = task if isinstance(task, str) else None
+        return WorkerRequest(client, self._connection, hash((function, text[:_SCRIPT_PREFIX])))
+
+    async def _make_job(
+        self, task: Script | str, text: bytes, output_limit: str, cache: WorkerCache
+    ) -> Frame:
+        script, function = (None, task) if isinstance(task, str) else (task, None)
+        state = (self._state, self._scratch) if script and script.keeps_state else (b"", b"")
+        environment, values = await self._environment()
+        preloaded = [
+            (request_name(type(request)), request, reply)
+            for request, reply in self._sessions.predict(text[:_SCRIPT_PREFIX])
+        ] + self._sessions.foresee(text[:_SCRIPT_PREFIX])
+        ends = (len(text), len(text) + len(state[0]))
+        job = WorkerJob(
+            environment, script, function, output_limit, ends, *cache.require(values), preloaded
         )
+        return Frame(FrameType.JOB, to_plain(job), b"".join((text, *state)))
 
-    def _job_maker(self, order: dict[str, Any], text: bytes) -> Callable[[], Awaitable[Frame]]:
-        async def make() -> Frame:
-            state = (self._state, self._scratch) if order.get("keeps_state") else (b"", b"")
-            ends = (len(text), len(text) + len(state[0]))
-            header = {**order, **await self._describe(order.get("variables", {})), "ends": ends}
-            header["foreseen"] = self._sessions.foresee(text[:_TELLING_BYTES])
-            return Frame(FrameType.JOB, header, b"".join((text, *state)))
-
-        return make
-
-    async def _describe(self, variables: Mapping[str, str]) -> dict[str, Any]:
+    async def _environment(self) -> tuple[Environment, list[Packed]]:
+        """What the next job may see, and the values that its digests name."""
         sessions, caller = self._sessions, self.caller
         rights = await self.rights()
-        self.sources = sessions.sources_for(caller, rights)
-        extra = {}
-        for name, provide in sessions.context.items():
-            value = provide(self, rights)
-            extra[name] = await value if isawaitable(value) else value
-        facts = evolve(
-            sessions.facts,
-            identity=caller.principal.name if caller.principal else None,
-            door=caller.door,
-            extra={**sessions.facts.extra, **extra},
+        provided = sessions.sources_for(caller, rights)
+        self.sources = ChainMap(*reversed(provided))  # type: ignore[arg-type]
+        server = sessions.packed.get(rights, "server", sessions.facts)
+        folders = sessions.packed.get(
+            rights,
+            "folders",
+            sessions.access.mounts(rights),
+            lambda mounts: [mount.to_json() for mount in mounts],
         )
-        return {
-            "facts": {**asdict(facts, recurse=False), "abilities": sorted(rights.abilities)},
-            "folders": [folder.to_json() for folder in sessions.access.mounts(rights)],
-            "sources": list(self.sources),
-            "cwd": self.cwd or rights.cwd,
-            "variables": {**variables, **_variables(caller, rights)},
-            "started": sessions.started,
-            "announce_reads": sessions.read_guard is not None,
-        }
+        sources = [
+            sessions.packed.get(rights, f"sources {number}", mapping, list)
+            for number, mapping in enumerate(provided)
+        ]
+        context = await sessions.context_for(self, rights)
+        environment = Environment(
+            server=server.digest,
+            folders=folders.digest,
+            sources=[each.digest for each in sources],
+            context={name: value.digest for name, value in context.items()},
+            identity=caller.principal.name if caller.principal else None,
+            protocol=caller.door,
+            enabled_commands=rights.abilities,
+            cwd=self.cwd or rights.cwd,
+            variables=_variables(caller, rights),
+            started=sessions.started,
+            announces_reads=sessions.read_guard is not None,
+        )
+        return environment, [server, folders, *sources, *context.values()]
 
 
 def _variables(caller: Caller, rights: Rights) -> dict[str, str]:

@@ -1,44 +1,44 @@
-"""The service that doors open sessions on, and that features plug into."""
+"""The service on which protocols open sessions, and to which features add their parts."""
 
 import os
 import time
 from collections.abc import Awaitable, Callable, Hashable, Iterable, Mapping
+from inspect import isawaitable
 from typing import Any, TypeVar
 
 from attrs import asdict
 from twisted.application.service import Service
 from twisted.internet.defer import Deferred
-from twisted.internet.task import LoopingCall, deferLater
-from twisted.internet.threads import deferToThreadPool
+from twisted.internet.task import deferLater
+from twisted.logger import Logger
 
 from openlore.access.control import Access
 from openlore.access.policy.docsets import Rights
 from openlore.access.principal import Caller
 from openlore.access.traffic.admission import Traffic
 from openlore.base.config.settings import Settings
-from openlore.base.errors import Refusal, Unauthenticated
-from openlore.base.messages import Reply, Request, from_plain, request_name, to_plain
+from openlore.base.errors import Unauthenticated
+from openlore.base.messages import Request
 from openlore.base.metrics import Metrics
+from openlore.base.periodic import Periodic
+from openlore.session.allowance import Allowance
+from openlore.session.command_metrics import SessionMetrics
+from openlore.session.environments import Packed, PackedValues
+from openlore.session.handlers import Handlers, SourceHandlers
 from openlore.session.pool.workers import Pool
 from openlore.session.pool.zygote import Zygote
 from openlore.session.run import DENIED
 from openlore.session.session import Session
-from openlore.session.worker.requests import (
-    BeforeRead,
-    ListSource,
-    ReadSource,
-    ReserveScratch,
-    StatSource,
-)
+from openlore.session.worker.requests import BeforeRead, ReserveScratch
 from openlore.shell.call import ServerInfo
-from openlore.vfs.errors import not_found
-from openlore.vfs.source import Kind, Source
+from openlore.vfs.source import Source
 
-#: Answers `Host.ask`. May raise `Refusal`, `Unauthenticated` or `OSError`.
-Verb = Callable[[Session, Any, bytes], Awaitable[tuple[Any, bytes]]]
-#: The sources that a caller sees, by where they are mounted. They are read in a thread.
+log = Logger()
+
+#: The sources that a caller sees, by mount point. They are read in a thread. Return the same
+#: object while nothing has changed, and a large mapping costs nothing.
 SourceProvider = Callable[[Caller, Rights], Mapping[str, Source]]
-
+Prediction = Callable[[bytes], Iterable[tuple[Request[Any], object]]]
 _Request = TypeVar("_Request", bound=Request[Any])
 
 _RECHECK_EVERY = 1.5
@@ -47,7 +47,7 @@ _LAST_OUTPUT_TIME = 2
 
 
 class Sessions(Service):
-    """Plug features in before it starts."""
+    """Owns the open sessions and the pool of workers. Add features before it starts."""
 
     def __init__(
         self,
@@ -56,68 +56,61 @@ class Sessions(Service):
         access: Access | None = None,
         metrics: Metrics | None = None,
     ) -> None:
+        limits = settings.limits
         self.settings = settings
         self.reactor = reactor
         self.access = access or Access(settings)
         self.metrics = metrics or Metrics()
+        self.counters = SessionMetrics(self.metrics)
         self.traffic = Traffic(settings, self.metrics, reactor.seconds)
         self.started = time.time()
         #: What every command is told about this server.
         self.facts = ServerInfo(jq_engine=settings.jq_engine)
-        self.context: dict[str, Callable[[Session, Rights], Any]] = {"docsets": _describe_docsets}
-        #: Given a script, answers to what it will probably ask first: see `Channel.foresee`.
-        self.foresee: Callable[[bytes], list[Any]] = lambda script: []
-        self.verbs: dict[str, Verb] = {}
-        self.add_handler(ReserveScratch, self._reserve)
-        self.add_handler(BeforeRead, self._before_read)
-        self.add_handler(StatSource, self._stat_source)
-        self.add_handler(ListSource, self._list_source)
-        self.add_handler(ReadSource, self._read_source)
-        #: If set, told of each read (`stat`, `readdir` or `readfile`); may raise `OSError`.
+        #: If set, it is told of each read (`stat`, `readdir`, `readfile`) and may raise `OSError`.
         self.read_guard: Callable[[Caller, str, str], Awaitable[None]] | None = None
+        self.predict: Prediction = lambda script: ()
+        self.scratch_space = Allowance(limits.tmp_total)
+        self.reply_space = Allowance(getattr(limits, "held_total", 256 << 20))
+        self.packed = PackedValues()
+        self.handlers = Handlers()
+        self.handlers.add(ReserveScratch, self._reserve_scratch)
+        self.handlers.add(BeforeRead, self._before_read)
+        SourceHandlers(reactor, self.handlers)
+        self.verbs: dict[str, Any] = {}
+        self.foresee: Callable[[bytes], list[Any]] = lambda script: []
         layout = self.access.layout
         self._readable = [*(place.store.root for place in layout.served), layout.managed.root]
+        self._context: dict[str, Callable[[Session, Rights], Any]] = {}
         self._providers: list[SourceProvider] = []
         self._observers: list[Callable[[Caller], None]] = []
-        self._setup: dict[str, Any] = {
-            "limits": asdict(settings.limits),
-            "modules": [],
-            "commands": [],
-        }
+        self._setup: dict[str, Any] = {"limits": asdict(limits), "modules": [], "commands": []}
         self._open: set[Session] = set()
-        self._reserved = 0
-        self._rechecking = LoopingCall(lambda: Deferred.fromCoroutine(self._end_revoked()))
-        self._rechecking.clock = reactor
+        self._rechecking = Periodic(reactor, _RECHECK_EVERY, self._end_revoked)
         zygote = Zygote(reactor, lambda: self._setup)
-        self.pool = Pool(reactor, zygote, settings.limits, self.metrics, lambda: self._readable)
+        self.pool = Pool(reactor, zygote, limits, self.metrics, lambda: self._readable)
+
+    def add_verb(self, name: str, verb: Any) -> None:
+        self.verbs[name] = verb
 
     def add_context(self, name: str, provide: Callable[[Session, Rights], Any]) -> None:
-        """Before each command, put a JSON value (or an awaitable's) in `ServerInfo.extra[name]`."""
-        self.context[name] = provide
+        """Give each command the (awaited) result of `provide` as `ServerInfo.extra[name]`.
+
+        It must be plain data. Return the same object while it is unchanged, and never modify it.
+        """
+        self._context[name] = provide
 
     def add_handler(
         self, kind: type[_Request], handle: Callable[[Session, _Request], Awaitable[object]]
     ) -> None:
         """Answer workers' requests of this class. `handle` may raise `Refusal` or `OSError`."""
+        self.handlers.add(kind, handle)
 
-        async def answer(session: Session, plain: Any, body: bytes) -> tuple[Any, bytes]:
-            return to_plain(await handle(session, from_plain(plain, kind))), b""
-
-        self.verbs[request_name(kind)] = answer
-
-    def preload_replies(
-        self, predict: Callable[[bytes], Iterable[tuple[Request[Any], object]]]
-    ) -> None:
+    def preload_replies(self, predict: Prediction) -> None:
         """Send the (request, reply) pairs of `predict(script)` with each job, saving a trip."""
-        self.foresee = lambda script: [
-            [request_name(type(request)), to_plain(request), to_plain(reply)]
-            for request, reply in predict(script)
-        ]
-
-    def add_verb(self, name: str, verb: Verb) -> None:
-        self.verbs[name] = verb
+        self.predict = predict
 
     def add_sources(self, provider: SourceProvider) -> None:
+        """Mount sources that live in the daemon. Of two at one path, the later provider's wins."""
         self._providers.append(provider)
 
     def add_commands(self, reference: str, *arguments: Any) -> None:
@@ -134,6 +127,7 @@ class Sessions(Service):
             self._readable.append(path)
 
     def on_open(self, observer: Callable[[Caller], None]) -> None:
+        """Call `observer` whenever a session opens."""
         self._observers.append(observer)
 
     def open(
@@ -148,64 +142,57 @@ class Sessions(Service):
         for observer in self._observers:
             observer(caller)
         self._open.add(session)
-        self.metrics.sessions.labels(caller.door).inc()
-        self.metrics.sessions_opened.labels(caller.door).inc()
+        self.counters.session_opened(caller.door)
         return session
 
-    def forget(self, session: Session) -> None:
+    def is_open(self, session: Session) -> bool:
+        return session in self._open
+
+    def remove(self, session: Session) -> None:
+        """Release all that a closed session held."""
         if session in self._open:
-            self.reserve(session, 0)
             self._open.remove(session)
-            self.metrics.sessions.labels(session.caller.door).dec()
+            self.scratch_space.resize(session, 0)
+            self.reply_space.resize(session, 0)
+            self.counters.session_closed(session.caller.door)
 
-    def sources_for(self, caller: Caller, rights: Rights) -> dict[str, Source]:
-        return {
-            at: source
-            for provider in self._providers
-            for at, source in provider(caller, rights).items()
-        }
+    def sources_for(self, caller: Caller, rights: Rights) -> list[Mapping[str, Source]]:
+        """The sources of each provider, in order."""
+        return [provider(caller, rights) for provider in self._providers]
 
-    def reserve(self, session: Session, size: int, force: bool = False) -> bool:
-        """Set the session's share of the space that every /tmp comes out of."""
-        total = self._reserved - session.reserved + size
-        over = size > session.reserved and total > self.settings.limits.tmp_total
-        if session not in self._open or (over and not force):
-            return False
-        self._reserved, session.reserved = total, size
-        return True
-
-    async def answer(
-        self, session: Session, verb: str, payload: Any, body: bytes
-    ) -> tuple[Any, bytes]:
-        if verb not in self.verbs:
-            raise Refusal("not available: this server keeps no state")
-        return await self.verbs[verb](session, payload, body)
+    async def context_for(self, session: Session, rights: Rights) -> dict[str, Packed]:
+        """The values of `ServerInfo.extra` that depend on the caller."""
+        context = {"docsets": self.packed.get(rights, "docsets", rights, _describe_docsets)}
+        for name, provide in self._context.items():
+            value = provide(session, rights)
+            value = await value if isawaitable(value) else value
+            context[name] = self.packed.get(rights, f"context {name}", value)
+        return context
 
     def startService(self) -> None:
         super().startService()
         # Not at once: twistd daemonises, and drops privileges, between here and the reactor.
         self.reactor.callWhenRunning(self.pool.start)
-        self._rechecking.start(_RECHECK_EVERY, now=False)
+        self._rechecking.startService()
 
     def stopService(self) -> Deferred[None]:
         super().stopService()
-        if self._rechecking.running:
-            self._rechecking.stop()
+        self._rechecking.stopService()
         return Deferred.fromCoroutine(self._drain())
 
     async def _end_revoked(self) -> None:
-        """Each operation checks rights anyway; this ends what is merely open, or still running."""
-        verdicts: dict[tuple[object, str], str | None] = {}
+        """End the sessions of revoked callers, which may be idle or in a long command."""
+        denials: dict[tuple[object, str], str | None] = {}
         for session in list(self._open):
             key = (session.caller.principal, session.caller.door)
-            if key not in verdicts:
-                verdicts[key] = await self._denial(session.caller)
-            if (reason := verdicts[key]) and session in self._open:
-                for run in session.runs:
-                    run.refuse(f"access denied: {reason}", DENIED)
-                if session.on_revoked:
-                    session.on_revoked(reason)
-                session.close()
+            try:
+                if key not in denials:
+                    denials[key] = await self._denial(session.caller)
+                if (reason := denials[key]) and session in self._open:
+                    _revoke(session, reason)
+            except Exception:
+                # One session's failure must not keep the rest open.
+                log.failure("while checking a session's credential")
 
     async def _denial(self, caller: Caller) -> str | None:
         try:
@@ -220,11 +207,12 @@ class Sessions(Service):
         active = {session for session in self._open if session.runs}
         limit = self.settings.limits.drain_time
         await self._until(lambda: not any(session.runs for session in active), limit)
-        for session in active:
-            for run in list(session.runs):
-                run.refuse("the server is shutting down", 1)
-                run.interrupt()
-        # The doors still hold output that their clients have not read.
+        runs = [run for session in active for run in session.runs]
+        for run in runs:
+            run.refuse("the server is shutting down", 1)
+            run.interrupt()
+        await self._until(lambda: not any(run.is_writing for run in runs), limit)
+        # The protocols still hold output that their clients have not read.
         await self._until(lambda: not active & self._open, _LAST_OUTPUT_TIME)
         self.pool.stop()
 
@@ -233,42 +221,25 @@ class Sessions(Service):
         while not condition() and self.reactor.seconds() < deadline:
             await deferLater(self.reactor, _DRAIN_STEP)
 
-    async def _reserve(self, session: Session, request: ReserveScratch) -> bool:
-        return self.reserve(session, max(0, min(request.size, self.settings.limits.tmp_size)))
+    async def _reserve_scratch(self, session: Session, request: ReserveScratch) -> bool:
+        size = max(0, min(request.size, self.settings.limits.tmp_size))
+        return session in self._open and self.scratch_space.resize(session, size)
 
     async def _before_read(self, session: Session, request: BeforeRead) -> None:
         await session.before_read(request.kind, request.path)
 
-    async def _stat_source(self, session: Session, request: StatSource) -> tuple[Kind, int, float]:
-        found = await self._query(session, request, lambda source: source.stat(request.path))
-        return found.kind, found.size, found.mtime
 
-    async def _list_source(self, session: Session, request: ListSource) -> list[tuple[str, Kind]]:
-        found = await self._query(session, request, lambda source: source.list(request.path))
-        return list(found.items())
-
-    async def _read_source(self, session: Session, request: ReadSource) -> bytes:
-        def read(source: Source) -> bytes:
-            with source.open(request.path) as reader:
-                return reader.read_all()
-
-        return await self._query(session, request, read)
-
-    async def _query(
-        self,
-        session: Session,
-        request: StatSource | ListSource | ReadSource,
-        operation: Callable[[Source], Reply],
-    ) -> Reply:
-        """Run `operation` in a thread, on the source that the request names."""
-        path = request.path
-        if request.at not in session.sources or (path and {"", ".", ".."} & set(path.split("/"))):
-            raise not_found()
-        pool = self.reactor.getThreadPool()
-        return await deferToThreadPool(self.reactor, pool, operation, session.sources[request.at])
+def _revoke(session: Session, reason: str) -> None:
+    try:
+        for run in session.runs:
+            run.refuse(f"access denied: {reason}", DENIED)
+        if session.on_revoked:
+            session.on_revoked(reason)
+    finally:
+        session.close()
 
 
-def _describe_docsets(session: Session, rights: Rights) -> list[dict[str, Any]]:
+def _describe_docsets(rights: Rights) -> list[dict[str, Any]]:
     return [
         {
             "name": holding.docset.name,

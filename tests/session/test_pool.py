@@ -44,7 +44,7 @@ class Crowd:
         hello = Frame(FrameType.HELLO, {"pid": 0, "confined": False}).pack()
         self.clock.callLater(0, link.dataReceived, hello)
 
-    def ask(self, text, client="office", connection=None, keeps_turn=False, strains=False):
+    def ask(self, text, client="office", connection=None, keeps_turn=False, computes=False):
         command = Command()
 
         def start(link):
@@ -52,11 +52,11 @@ class Crowd:
             self.started.append(text)
             if not keeps_turn:
                 self.clock.callLater(
-                    0, self.pool.end_turn if strains else self.pool.stand_aside, link
+                    0, self.pool.end_turn if computes else self.pool.mark_waiting, link
                 )
 
-        claim = WorkerRequest(client, connection or next(self._connections), hash(text))
-        granted = self.pool.acquire(claim, lambda: setattr(command, "evicted", True))
+        request = WorkerRequest(client, connection or next(self._connections), hash(text))
+        granted = self.pool.acquire(request, lambda: setattr(command, "evicted", True))
         granted.addCallbacks(start, lambda failure: setattr(command, "refusal", failure.value))
         self.clock.advance(0)
         return command
@@ -91,19 +91,19 @@ def test_a_flood_with_nothing_alike_leaves_workers_for_other_addresses():
     assert crowd.ask("ls", "elsewhere").link
 
 
-def test_a_long_command_of_the_greediest_makes_room():
+def test_a_long_command_of_the_largest_users_makes_room():
     crowd = Crowd(workers=16, crowded_time=5)
     modest = crowd.ask("sleep", "elsewhere")
     flood = [crowd.ask(f"loop {n}") for n in range(13)]
-    shut_out = crowd.ask("ls")
+    blocked = crowd.ask("ls")
     crowd.clock.pump([0.25] * 19)
-    assert not shut_out.link
+    assert not blocked.link
     assert not any(each.evicted for each in flood)
     crowd.clock.pump([0.25] * 2)
     (victim,) = (each for each in [modest, *flood] if each.evicted)
     assert victim is not modest
     crowd.finish(victim)
-    assert shut_out.link
+    assert blocked.link
 
 
 def test_nothing_is_stopped_for_more_of_the_same():
@@ -130,10 +130,10 @@ def test_a_command_known_to_be_cheap_overtakes_costly_ones_but_not_for_ever():
 
 def test_a_flood_that_computes_comes_in_a_few_at_a_time():
     crowd = Crowd()
-    flood = [crowd.ask("loop", strains=True) for _ in range(10)]
+    flood = [crowd.ask("loop", computes=True) for _ in range(10)]
     assert crowd.started == ["loop"] * 4
     crowd.finish(crowd.ask("ls"))
-    crowd.pool.stand_aside(flood[0].link)
+    crowd.pool.mark_waiting(flood[0].link)
     assert crowd.started[4:] == ["ls", "loop"]
 
 

@@ -10,6 +10,7 @@ from twisted.internet import protocol
 from twisted.logger import Logger
 from twisted.python.failure import Failure
 
+from openlore.session.environments import WorkerCache
 from openlore.session.worker.frames import Frame, FrameParser, FrameType
 
 log = Logger()
@@ -17,13 +18,15 @@ log = Logger()
 _LIGHT_WORK = 0.03
 
 
-class Listener(Protocol):
+class FrameListener(Protocol):
     def frame_received(self, frame: Frame) -> None: ...
 
     def worker_lost(self) -> None: ...
 
 
 class WorkerLink(protocol.Protocol):
+    """Exchanges frames with one worker, and signals it."""
+
     transport: Any
 
     def __init__(
@@ -38,13 +41,14 @@ class WorkerLink(protocol.Protocol):
         self._on_ready = on_ready
         self._on_lost = on_lost
         self.pid: int | None = None
-        #: Whether Landlock holds it.
+        #: Whether Landlock confines it.
         self.confined = False
         #: False once it must take no further job.
         self.reusable = True
-        self.listener: Listener | None = None
+        self.listener: FrameListener | None = None
         #: As of the end of its last job.
         self.processor_time = 0.0
+        self.cache = WorkerCache()
 
     def connectionMade(self) -> None:
         self.send(Frame(FrameType.SETUP, self._readable))
@@ -81,13 +85,13 @@ class WorkerLink(protocol.Protocol):
             self.transport.resumeProducing()
 
     def signal(self, name: str) -> None:
-        """A worker that was stopped midway is not trusted with another job."""
+        """Send a signal. A worker that was stopped midway is given no further job."""
         self.reusable = False
-        if self.connected and self.pid and hasattr(signal, name):
+        if self.connected and self.pid:
             with suppress(OSError):
                 os.kill(self.pid, getattr(signal, name))
 
-    def works_hard(self) -> bool:
+    def has_computed(self) -> bool:
         """Whether its job has done more than wait. Without Linux's /proc, assume so."""
         try:
             with open(f"/proc/{self.pid}/stat", "rb") as status:
@@ -98,9 +102,9 @@ class WorkerLink(protocol.Protocol):
         return spent - self.processor_time > _LIGHT_WORK
 
     def demote(self, niceness: int) -> None:
-        """Priority cannot be raised again without privilege, so this job is its last."""
+        """Lower its priority. That cannot be undone without privilege, so this job is its last."""
         self.reusable = False
-        if self.connected and self.pid and hasattr(os, "setpriority"):
+        if self.connected and self.pid:
             with suppress(OSError):
                 os.setpriority(os.PRIO_PROCESS, self.pid, niceness)
 

@@ -31,16 +31,18 @@ class WorkerRequest:
     #: A hash of the command.
     text: int
     #: Commands that share either of these are likely to be one agent's.
-    kin: tuple[int, int] = field(init=False)
+    group_keys: tuple[int, int] = field(init=False)
 
-    @kin.default
-    def _kin(self) -> tuple[int, int]:
+    @group_keys.default
+    def _group_keys(self) -> tuple[int, int]:
         return hash((self.client, "on", self.connection)), hash((self.client, self.text))
 
 
 @define(eq=False)
 class QueueEntry:
-    claim: WorkerRequest
+    """One command in the waitlist."""
+
+    request: WorkerRequest
     granted: Deferred[WorkerLink]
     #: Stops the command, to free its worker.
     evict: Callable[[], None]
@@ -50,29 +52,31 @@ class QueueEntry:
 
 
 class UsageCounts:
-    """Counts claims by client, and by kin."""
+    """Counts requests by client and by group."""
 
     def __init__(self) -> None:
         self._counts: Counter[Hashable] = Counter()
 
-    def add(self, claim: WorkerRequest, change: int = 1) -> None:
-        for key in (claim.client, *claim.kin):
+    def add(self, request: WorkerRequest, change: int = 1) -> None:
+        for key in (request.client, *request.group_keys):
             self._counts[key] += change
             if not self._counts[key]:
                 del self._counts[key]
 
-    def of_client(self, claim: WorkerRequest) -> int:
-        return self._counts.get(claim.client, 0)
+    def of_client(self, request: WorkerRequest) -> int:
+        return self._counts.get(request.client, 0)
 
-    def kin_with(self, least: int) -> set[Hashable]:
+    def groups_with(self, least: int) -> set[Hashable]:
         return {key for key, count in self._counts.items() if count >= least}
 
-    def of_kin(self, claim: WorkerRequest) -> int:
-        connection, text = claim.kin
+    def of_group(self, request: WorkerRequest) -> int:
+        connection, text = request.group_keys
         return max(self._counts.get(connection, 0), self._counts.get(text, 0))
 
 
 class Waitlist:
+    """The commands that wait for a worker, in one queue for each client."""
+
     def __init__(self) -> None:
         self.running = UsageCounts()
         self.waiting = UsageCounts()
@@ -84,42 +88,42 @@ class Waitlist:
         return self._size
 
     def __iter__(self) -> Iterator[QueueEntry]:
-        return (ticket for queue in self._queues.values() for ticket in queue)
+        return (entry for queue in self._queues.values() for entry in queue)
 
     def queues(self) -> Iterable[Sequence[QueueEntry]]:
         """One for each client; the one whose turn it is comes first."""
         return self._queues.values()
 
-    def add(self, ticket: QueueEntry) -> None:
-        claim = ticket.claim
-        under_way = 1 + self.running.of_kin(claim) + self.waiting.of_kin(claim)
-        cost = self._costs.get((claim.client, claim.text), _UNKNOWN_COST)
-        ticket.due = ticket.since + min(under_way * cost * _DELAY_PER_COST, _LONGEST_DELAY)
-        insort(self._queues.setdefault(claim.client, []), ticket, key=lambda each: each.due)
-        self.waiting.add(claim)
+    def add(self, entry: QueueEntry) -> None:
+        request = entry.request
+        under_way = 1 + self.running.of_group(request) + self.waiting.of_group(request)
+        cost = self._costs.get((request.client, request.text), _UNKNOWN_COST)
+        entry.due = entry.since + min(under_way * cost * _DELAY_PER_COST, _LONGEST_DELAY)
+        insort(self._queues.setdefault(request.client, []), entry, key=lambda each: each.due)
+        self.waiting.add(request)
         self._size += 1
 
-    def remove(self, ticket: QueueEntry) -> None:
-        client = ticket.claim.client
-        self._queues[client].remove(ticket)
+    def remove(self, entry: QueueEntry) -> None:
+        client = entry.request.client
+        self._queues[client].remove(entry)
         if not self._queues[client]:
             del self._queues[client]
-        self.waiting.add(ticket.claim, -1)
+        self.waiting.add(entry.request, -1)
         self._size -= 1
 
-    def start(self, ticket: QueueEntry, now: float) -> None:
-        """It has a worker, and its client goes to the back."""
-        self.remove(ticket)
-        if (client := ticket.claim.client) in self._queues:
+    def start(self, entry: QueueEntry, now: float) -> None:
+        """Note that it has a worker, and move its client to the back."""
+        self.remove(entry)
+        if (client := entry.request.client) in self._queues:
             self._queues[client] = self._queues.pop(client)
-        self.running.add(ticket.claim)
-        ticket.since = now
+        self.running.add(entry.request)
+        entry.since = now
 
-    def finish(self, ticket: QueueEntry, now: float) -> None:
-        claim = ticket.claim
-        self.running.add(claim, -1)
-        self._costs[claim.client, claim.text] = min(now - ticket.since, _HIGHEST_COST)
-        self._costs.move_to_end((claim.client, claim.text))
+    def finish(self, entry: QueueEntry, now: float) -> None:
+        request = entry.request
+        self.running.add(request, -1)
+        self._costs[request.client, request.text] = min(now - entry.since, _HIGHEST_COST)
+        self._costs.move_to_end((request.client, request.text))
         if len(self._costs) > _COSTS_KEPT:
             self._costs.popitem(last=False)
 
@@ -127,6 +131,6 @@ class Waitlist:
         """How long the client's next command has waited."""
         return now - self._queues[client][0].since if client in self._queues else 0
 
-    def least_deserving(self) -> QueueEntry:
+    def last_of_longest_queue(self) -> QueueEntry:
         """The last of the client that has most waiting."""
         return max(self._queues.values(), key=len)[-1]

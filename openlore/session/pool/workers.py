@@ -4,8 +4,9 @@ Only as many commands as there are processors hold a turn. One that waits, or ha
 moment, gives its turn up, and the next starts in another worker: so cheap commands run a few at
 a time, which is fastest, and never queue behind slow ones. `waitlist` has their order.
 
-A command that outlasts its turn still strains the processors, until it waits or is demoted.
-While many do, none starts whose kin is among them: a flood then comes in a few at a time.
+A group is one client's commands that share a connection or a text. A command that outlasts its
+turn counts as computing until it waits or is demoted. While many are computing, no further command
+of their groups starts, so a flood comes in a few at a time.
 """
 
 import os
@@ -28,9 +29,9 @@ log = Logger()
 _SPARES = 2
 _SHRINK_EVERY = 30
 _RETRY_AFTER = 0.5
-_RELIEVE_EVERY = 0.25
+_EVICT_EVERY = 0.25
 _NICE, _NICEST = 9, 19
-# Shares of `limits.workers`: see `_room_for`.
+# Shares of `limits.workers`: see `_start_policy`.
 _CROWDED, _PACKED, _MODEST = 3 / 4, 7 / 8, 1 / 16
 
 
@@ -38,11 +39,13 @@ class StartPolicy(Enum):
     """Which of a client's commands may start."""
 
     ALL = auto()
-    NO_KIN = auto()
+    NEW_GROUPS = auto()
     NONE = auto()
 
 
 class Pool:
+    """Starts and retires workers, and lends them to commands in a fair order."""
+
     def __init__(
         self,
         reactor: Any,
@@ -62,8 +65,8 @@ class Pool:
         self._idle: list[WorkerLink] = []
         self._busy: dict[WorkerLink, QueueEntry] = {}
         self._on_turn: set[WorkerLink] = set()
-        self._straining: set[WorkerLink] = set()
-        self._strain = UsageCounts()
+        self._computing: set[WorkerLink] = set()
+        self._computing_counts = UsageCounts()
         self._waiting = Waitlist()
         self._roots: list[tuple[int, int] | None] = []
         self._running = False
@@ -86,39 +89,39 @@ class Pool:
             link.kill()
         self._zygote.stop()
 
-    def acquire(self, claim: WorkerRequest, evict: Callable[[], None]) -> Deferred[WorkerLink]:
-        """Cancellable. Raises `Busy`, or fails with it. `evict` asks for the worker back."""
+    def acquire(self, request: WorkerRequest, evict: Callable[[], None]) -> Deferred[WorkerLink]:
+        """Wait for a worker. Raises `Busy`, or fails with it. `evict` asks for the worker back."""
         if not self._running:
             raise Busy("the server is not taking commands")
         now, waiting = self._reactor.seconds(), self._waiting
-        stalled = waiting.wait_of(claim.client, now) > self._limits.backlog_time
-        if stalled and waiting.waiting.of_kin(claim):
+        stalled = waiting.wait_of(request.client, now) > self._limits.backlog_time
+        if stalled and waiting.waiting.of_group(request):
             raise self._refusal("backlog_time")
         self._check_roots()
-        ticket: QueueEntry = QueueEntry(
-            claim, Deferred(lambda _: waiting.remove(ticket)), evict, now
+        entry: QueueEntry = QueueEntry(
+            request, Deferred(lambda _: waiting.remove(entry)), evict, now
         )
-        waiting.add(ticket)
+        waiting.add(entry)
         self._dispatch()
         if len(waiting) > self._limits.queued_commands:
-            self._refuse(waiting.least_deserving(), self._refusal("queued_commands"))
-        return ticket.granted
+            self._refuse(waiting.last_of_longest_queue(), self._refusal("queued_commands"))
+        return entry.granted
 
     def end_turn(self, link: WorkerLink) -> None:
         if link in self._on_turn:
             self._on_turn.remove(link)
             self._dispatch()
 
-    def stand_aside(self, link: WorkerLink) -> None:
-        """Its command no longer competes with new ones for a processor."""
-        if link in self._straining:
-            self._end_strain(link)
+    def mark_waiting(self, link: WorkerLink) -> None:
+        """Note that its command no longer competes with new ones for a processor."""
+        if link in self._computing:
+            self._end_computing(link)
             self._dispatch()
 
     def demote(self, link: WorkerLink) -> None:
-        """One long command keeps a fair part of a busy processor; many alike get the dregs."""
-        if ticket := self._busy.get(link):
-            link.demote(min(_NICE + self._waiting.running.of_kin(ticket.claim), _NICEST))
+        """Lower a long command's priority, the more so the more of its group are running."""
+        if entry := self._busy.get(link):
+            link.demote(min(_NICE + self._waiting.running.of_group(entry.request), _NICEST))
 
     def release(self, link: WorkerLink) -> None:
         self._forget(link)
@@ -130,68 +133,71 @@ class Pool:
         self._dispatch()
 
     def _dispatch(self) -> None:
-        while self._idle and len(self._on_turn) < self._turns and (ticket := self._next()):
+        while self._idle and len(self._on_turn) < self._turns and (entry := self._next()):
             # The most recently used worker has the warmest caches. A flood never gets it.
-            link = self._idle.pop(0 if self._floods(ticket.claim) else -1)
-            self._waiting.start(ticket, self._reactor.seconds())
-            self._busy[link] = ticket
+            link = self._idle.pop(0 if self._is_flood(entry.request) else -1)
+            self._waiting.start(entry, self._reactor.seconds())
+            self._busy[link] = entry
             self._on_turn.add(link)
-            self._straining.add(link)
-            self._strain.add(ticket.claim)
-            ticket.granted.callback(link)
+            self._computing.add(link)
+            self._computing_counts.add(entry.request)
+            entry.granted.callback(link)
         if self._running and "retry" not in self._timers:
             self._grow()
         if self._waiting and len(self._busy) >= self._limits.workers * _CROWDED:
-            self._later("relieve", _RELIEVE_EVERY, self._relieve)
+            self._later("evict", _EVICT_EVERY, self._evict_for_blocked)
 
     def _next(self) -> QueueEntry | None:
         if not self._waiting:
             return None
         running = self._waiting.running
-        paced = self._strain.kin_with(1) if len(self._straining) >= self._many else set()
+        paced = (
+            self._computing_counts.groups_with(1) if len(self._computing) >= self._many else set()
+        )
         if len(self._idle) == 1 and len(self._all()) < self._limits.workers:
-            paced |= running.kin_with(self._many)
+            paced |= running.groups_with(self._many)
         # Thousands may wait, so each gets no more than a look into a set.
-        barred = {StartPolicy.ALL: paced, StartPolicy.NO_KIN: paced | running.kin_with(1)}
+        barred = {StartPolicy.ALL: paced, StartPolicy.NEW_GROUPS: paced | running.groups_with(1)}
         for queue in self._waiting.queues():
-            if (room := self._room_for(queue[0].claim)) in barred:
-                is_free = barred[room].isdisjoint
-                for ticket in queue:
-                    if is_free(ticket.claim.kin):
-                        return ticket
+            if (policy := self._start_policy(queue[0].request)) in barred:
+                is_free = barred[policy].isdisjoint
+                for entry in queue:
+                    if is_free(entry.request.group_keys):
+                        return entry
         return None
 
-    def _floods(self, claim: WorkerRequest) -> bool:
-        return self._waiting.running.of_kin(claim) >= self._many
+    def _is_flood(self, request: WorkerRequest) -> bool:
+        return self._waiting.running.of_group(request) >= self._many
 
-    def _room_for(self, claim: WorkerRequest) -> StartPolicy:
-        """The last eighth of the workers is kept for clients that hold few.
+    def _start_policy(self, request: WorkerRequest) -> StartPolicy:
+        """Which of the client's commands may start.
 
-        The eighth before it is also for a large client's commands that have no kin running.
+        The last eighth of the workers is kept for clients that hold few. The eighth before it is
+        also for a large client's commands of a group that has none running.
         """
         most = self._limits.workers
         taken = len(self._busy) / most
-        modest = self._waiting.running.of_client(claim) < most * _MODEST
+        modest = self._waiting.running.of_client(request) < most * _MODEST
         if taken < _CROWDED or (taken < 1 and modest):
             return StartPolicy.ALL
-        return StartPolicy.NO_KIN if taken < _PACKED else StartPolicy.NONE
+        return StartPolicy.NEW_GROUPS if taken < _PACKED else StartPolicy.NONE
 
-    def _relieve(self) -> None:
-        """Stop a long command for each one that is shut out though it has no kin running."""
+    def _evict_for_blocked(self) -> None:
+        """Stop a long command for each one that is blocked though none of its group runs."""
         running = self._waiting.running
-        shut_out = {
-            claim.kin[1]: running.of_client(claim)
-            for claim in (ticket.claim for ticket in self._waiting)
-            if not running.of_kin(claim) and self._room_for(claim) is StartPolicy.NONE
+        blocked = {
+            request.group_keys[1]: running.of_client(request)
+            for request in (entry.request for entry in self._waiting)
+            if not running.of_group(request) and self._start_policy(request) is StartPolicy.NONE
         }
         started_by = self._reactor.seconds() - self._limits.crowded_time
-        greediest = sorted(
-            (ticket for ticket in self._busy.values() if ticket.since <= started_by),
-            key=lambda each: (running.of_client(each.claim), running.of_kin(each.claim)),
+        largest_users = sorted(
+            (entry for entry in self._busy.values() if entry.since <= started_by),
+            key=lambda each: (running.of_client(each.request), running.of_group(each.request)),
             reverse=True,
         )
-        for held, victim in zip(sorted(shut_out.values()), greediest, strict=False):
-            if running.of_client(victim.claim) >= held:
+        for held, victim in zip(sorted(blocked.values()), largest_users, strict=False):
+            if running.of_client(victim.request) >= held:
                 victim.evict()
         self._dispatch()
 
@@ -233,13 +239,13 @@ class Pool:
         self._dispatch()
 
     def _lost(self, link: WorkerLink) -> None:
-        stillborn = link in self._starting
+        never_started = link in self._starting
         self._starting.discard(link)
         if link in self._idle:
             self._idle.remove(link)
             self._metrics.worker_restarts.inc()
         self._forget(link)
-        if stillborn and self._running:
+        if never_started and self._running:
             self._back_off()
         self._dispatch()
 
@@ -248,31 +254,31 @@ class Pool:
         if not self._all():
             self._refuse_waiting("no worker could be started; the server's log has the cause")
 
-    def _end_strain(self, link: WorkerLink) -> None:
+    def _end_computing(self, link: WorkerLink) -> None:
         self._on_turn.discard(link)
-        self._straining.remove(link)
-        self._strain.add(self._busy[link].claim, -1)
+        self._computing.remove(link)
+        self._computing_counts.add(self._busy[link].request, -1)
 
     def _forget(self, link: WorkerLink) -> None:
-        if link in self._straining:
-            self._end_strain(link)
-        if ticket := self._busy.pop(link, None):
-            self._waiting.finish(ticket, self._reactor.seconds())
+        if link in self._computing:
+            self._end_computing(link)
+        if entry := self._busy.pop(link, None):
+            self._waiting.finish(entry, self._reactor.seconds())
 
     def _refusal(self, limit: str) -> Busy:
         self._metrics.limits_hit.labels(limit).inc()
         return Busy(self._limits.message(limit))
 
-    def _refuse(self, ticket: QueueEntry, busy: Busy) -> None:
-        self._waiting.remove(ticket)
-        ticket.granted.errback(busy)
+    def _refuse(self, entry: QueueEntry, busy: Busy) -> None:
+        self._waiting.remove(entry)
+        entry.granted.errback(busy)
 
     def _refuse_waiting(self, reason: str) -> None:
-        while ticket := next(iter(self._waiting), None):
-            self._refuse(ticket, Busy(reason))
+        while entry := next(iter(self._waiting), None):
+            self._refuse(entry, Busy(reason))
 
     def _check_roots(self) -> None:
-        """Landlock names folders by inode and cannot be widened, so a new one needs new workers."""
+        """Retire all workers if a readable folder has changed: Landlock cannot be widened."""
         roots = [_inode(path) for path in self._readable()]
         if roots != self._roots:
             self._roots = roots

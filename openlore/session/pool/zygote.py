@@ -11,8 +11,8 @@ from twisted.logger import Logger
 from twisted.python.failure import Failure
 
 from openlore.base import children
+from openlore.base.text import printable
 from openlore.session.pool.link import WorkerLink
-from openlore.session.pool.spawner import Spawner, log_output
 
 log = Logger()
 
@@ -20,19 +20,15 @@ _REAP_EVERY = 0.1
 
 
 class Zygote:
-    """Starts its process when first needed, and again if that dies."""
+    """The process that forks workers. It is started when first needed, and again if it dies."""
 
     def __init__(self, reactor: Any, setup: Callable[[], dict[str, Any]]) -> None:
         self._reactor = reactor
         self._setup = setup
         self._control: socket.socket | None = None
-        self._spawner = None if children.CAN_FORK else Spawner(reactor, setup)
 
     def launch(self, link: WorkerLink) -> None:
         """Connect `link` to a new worker. Raises `OSError`."""
-        if self._spawner:
-            self._spawner.launch(link)
-            return
         control = self._control or self._start()
         ours, theirs = socket.socketpair()
         with ours, theirs:
@@ -41,8 +37,6 @@ class Zygote:
 
     def stop(self) -> None:
         """Seeing the socket close, the zygote ends itself and every worker."""
-        if self._spawner:
-            self._spawner.stop()
         if control := self._control:
             self._control = None
             with control, suppress(OSError):
@@ -52,7 +46,7 @@ class Zygote:
         zygote = children.take_zygote()
         with zygote.console:
             self._adopt(zygote.console, _Console(self._setup()))
-        self._adopt(zygote.control, _Lifeline(lambda: self._ended(zygote)))
+        self._adopt(zygote.control, _ExitWatcher(lambda: self._ended(zygote)))
         self._control = zygote.control
         return zygote.control
 
@@ -71,6 +65,8 @@ class Zygote:
 
 
 class _Console(Protocol):
+    """Sends the set-up to the zygote, and logs what it and the workers print."""
+
     def __init__(self, setup: dict[str, Any]) -> None:
         self._setup = setup
 
@@ -79,11 +75,11 @@ class _Console(Protocol):
         self.transport.write(json.dumps(self._setup).encode() + b"\n")
 
     def dataReceived(self, data: bytes) -> None:
-        log_output(data)
+        log.warn("worker: {text}", text=printable(data.decode(errors="replace").rstrip(), "\n"))
 
 
-class _Lifeline(Protocol):
-    """Workers close the control socket, so it lasts exactly as long as the zygote."""
+class _ExitWatcher(Protocol):
+    """Notices the zygote's exit. Workers close the control socket, so only the zygote holds it."""
 
     def __init__(self, on_lost: Callable[[], None]) -> None:
         self._on_lost = on_lost

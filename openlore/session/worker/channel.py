@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from itertools import count
 from typing import Any
 
-from openlore.base.errors import Refusal
 from openlore.base.messages import (
     Reply,
     Request,
@@ -18,19 +17,21 @@ from openlore.base.messages import (
     request_name,
     to_plain,
 )
+from openlore.session.worker.errors import from_failure
 from openlore.session.worker.frames import Frame, FrameParser, FrameType
+from openlore.session.worker.messages import Failure
 from openlore.session.worker.signals import signals_blocked
-from openlore.vfs.errors import failure
-from openlore.vfs.writing import Conflict
 
-_FORESIGHT = 0.05
+_PRELOAD_SECONDS = 0.05
 
 
 class DaemonGone(BaseException):
-    """The socket is closed, and the worker's life is over."""
+    """The socket is closed, so the worker must exit."""
 
 
 class Channel:
+    """Sends and receives frames, blocking. No signal handler can cut a frame in two."""
+
     def __init__(self, connection: socket.socket) -> None:
         self._socket = connection
         self._selector = selectors.DefaultSelector()
@@ -38,18 +39,18 @@ class Channel:
         self._parser = FrameParser()
         self._arrived: deque[Frame] = deque()
         self._numbers = count()
-        self._foreseen: Sequence[Sequence[Any]] = ()
-        self._foreseen_until = 0.0
+        self._preloaded: Sequence[Sequence[Any]] = ()
+        self._preloaded_until = 0.0
 
-    def foresee(self, answers: Sequence[Sequence[Any]]) -> None:
-        """Each `[verb, payload, value]` came with the job, to save its first question a trip.
+    def preload_replies(self, answers: Sequence[Sequence[Any]]) -> None:
+        """Take the (name, fields, reply) that came with a job, to save its first request a trip.
 
         They hold only for a moment, and only until anything is sent: files may then change.
         """
-        self._foreseen, self._foreseen_until = answers, time.monotonic() + _FORESIGHT
+        self._preloaded, self._preloaded_until = answers, time.monotonic() + _PRELOAD_SECONDS
 
     def send(self, *frames: Frame) -> None:
-        self._foreseen = ()
+        self._preloaded = ()
         with signals_blocked():
             try:
                 self._socket.sendall(b"".join([frame.pack() for frame in frames]))
@@ -88,25 +89,23 @@ class Channel:
         reply: Reply = from_plain(plain, reply_type(kind))
         return reply
 
-    def ask(self, verb: str, payload: Any = None, body: bytes = b"") -> tuple[Any, bytes]:
-        foreseen, self._foreseen = self._foreseen, ()
-        for *question, value in foreseen:
-            if (
-                question[0] == verb
-                and pack(question[1]) == pack(payload)
-                and time.monotonic() < self._foreseen_until
-            ):
-                return value, b""
+    def ask(self, name: str, fields: Any = None, body: bytes = b"") -> tuple[Any, bytes]:
+        preloaded, self._preloaded = self._preloaded, ()
+        if preloaded and time.monotonic() < self._preloaded_until:
+            # Packed, since a tuple that was sent arrives as a list.
+            wanted = pack((name, fields))
+            for *request, value in preloaded:
+                if pack(request) == wanted:
+                    return value, b""
         number = next(self._numbers)
-        self.send(Frame(FrameType.ASK, [number, verb, payload], body))
-        while (reply := self.expect(FrameType.REPLY)).header["to"] != number:
+        self.send(Frame(FrameType.REQUEST, [number, name, fields], body))
+        # A reply with another number is for a request that `timeout` interrupted.
+        while (reply := self.expect(FrameType.REPLY)).header[0] != number:
             continue
-        if "refused" in reply.header:
-            raise Refusal(reply.header["refused"])
-        if "errno" in reply.header:
-            make = Conflict if reply.header["conflict"] else failure
-            raise make(reply.header["errno"], reply.header["reason"])
-        return reply.header["value"], reply.body
+        _, failure, value = reply.header
+        if failure:
+            raise from_failure(from_plain(failure, Failure))
+        return value, reply.body
 
     def _read(self) -> None:
         try:

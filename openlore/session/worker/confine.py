@@ -1,7 +1,8 @@
-"""What a worker gives up before it meets a client's text."""
+"""Limits a worker's memory and file access, before it receives any client's text."""
 
 import ctypes
 import os
+import resource
 import site
 import struct
 import sys
@@ -22,11 +23,7 @@ _SYSTEM_FOLDERS = ("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/share/zonei
 
 
 def limit_memory(size: int) -> None:
-    """RLIMIT_DATA, because RLIMIT_AS would count the memory-mapped indexes."""
-    if sys.platform == "win32":
-        return
-    import resource
-
+    """Set RLIMIT_DATA, because RLIMIT_AS would count the memory-mapped indexes."""
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     # macOS refuses some values, and a lower hard limit may be in force already.
     with suppress(ValueError, OSError):
@@ -66,7 +63,7 @@ def restrict_files(readable: Iterable[str]) -> bool:
 
 
 def _code_folders() -> list[str]:
-    """Libraries import codecs, lexers and the like on first use."""
+    """The folders from which libraries import codecs, lexers and the like on first use."""
     if is_frozen():
         return [sys.prefix, *_SYSTEM_FOLDERS]
     paths = sysconfig.get_paths()

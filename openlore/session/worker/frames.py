@@ -26,7 +26,7 @@ class FrameType(IntEnum):
     STDERR = 12
     WANT_INPUT = 13
     SLEEPING = 14
-    ASK = 15
+    REQUEST = 15
     DONE = 16
 
 

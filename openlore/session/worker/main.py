@@ -1,4 +1,4 @@
-"""The zygote, and the life of a worker. The set-up comes on stdin, as a line of JSON."""
+"""The zygote's and the workers' main loops. The set-up comes on stdin, as a line of JSON."""
 
 import gc
 import json
@@ -14,19 +14,19 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
-from openlore.base.children import end_with_parent, scrubbed_environment
+from openlore.base.children import scrubbed_environment
 from openlore.base.config.limits import Limits
 from openlore.commands.declare import Command
 from openlore.commands.registry import added_commands, standard_commands
 from openlore.session.worker.channel import Channel, DaemonGone
 from openlore.session.worker.confine import limit_memory, restrict_files
+from openlore.session.worker.environments import EnvironmentCache
 from openlore.session.worker.frames import Frame, FrameType
-from openlore.session.worker.jobs import Job
+from openlore.session.worker.jobs import JobRunner
+from openlore.shell.recursion import FRAMES_PER_LEVEL
 
 # jq can read the environment, and the rest of it names paths of the host.
-_KEPT_VARIABLES = {"HOME", "LC_ALL", "TZ", "PYTHONUTF8", "SYSTEMROOT"}
-# Each level of shell nesting takes several Python frames.
-_FRAMES_PER_LEVEL = 60
+_KEPT_VARIABLES = {"HOME", "LC_ALL", "TZ", "PYTHONUTF8"}
 
 
 def load_commands(setup: dict[str, Any]) -> list[Command]:
@@ -35,21 +35,23 @@ def load_commands(setup: dict[str, Any]) -> list[Command]:
     return standard_commands() + added_commands
 
 
-def chores(setup: dict[str, Any], commands: Sequence[Command]) -> list[Callable[[], object]]:
-    """What every worker would otherwise do for itself on first use."""
+def warm_ups(setup: dict[str, Any], commands: Sequence[Command]) -> list[Callable[[], object]]:
+    """The imports and set-up that each worker would otherwise repeat on first use."""
     imports = [partial(import_module, module) for module in setup["modules"]]
     return [*(command.warm_up for command in commands if command.warm_up), *imports]
 
 
 def serve(connection: socket.socket, limits: Limits, commands: Sequence[Command]) -> None:
+    """A worker's main loop: confine the process, then run jobs until the daemon hangs up."""
     channel = Channel(connection)
     try:
         readable = channel.expect(FrameType.SETUP).header
         limit_memory(limits.command_memory)
         confined = restrict_files(readable)
         channel.send(Frame(FrameType.HELLO, {"pid": os.getpid(), "confined": confined}))
+        environments = EnvironmentCache(channel.request)
         while True:
-            Job(channel.next_job(), channel, limits, commands).run()
+            JobRunner(channel.next_job(), channel, limits, commands, environments).run()
     except DaemonGone:
         return
 
@@ -59,7 +61,7 @@ def fork_on_demand(
     work: Callable[[socket.socket], None],
     to_do: list[Callable[[], object]],
 ) -> None:
-    """Fork a worker for each socket that the daemon sends. Chores wait for quiet moments."""
+    """Fork a worker for each socket that the daemon sends. `to_do` is done in between."""
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while True:
         while to_do and not select.select([control], [], [], 0)[0]:
@@ -89,18 +91,10 @@ def fork_on_demand(
                 os._exit(0)
 
 
-def call_daemon(host: str, port: int, secret: str) -> socket.socket:
-    connection = socket.create_connection((host, port))
-    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    connection.sendall(secret.encode())
-    return connection
-
-
 def main() -> None:
-    """With the number of a control socket it is the zygote; without, a single worker."""
-    for name in ("SIGINT", "SIGTERM", "SIGUSR1"):
-        if hasattr(signal, name):
-            signal.signal(getattr(signal, name), signal.SIG_IGN)
+    """Run the zygote. The first argument is the descriptor of its control socket."""
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1):
+        signal.signal(number, signal.SIG_IGN)
     # Before the set-up is read: a daemon that is still starting has not sent it yet.
     standard_commands()
     gc.freeze()
@@ -113,15 +107,11 @@ def main() -> None:
     for name in scrubbed_environment().keys() - _KEPT_VARIABLES:
         os.environ.pop(name, None)
     limits = Limits(**setup["limits"])
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), limits.nesting * _FRAMES_PER_LEVEL))
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), limits.nesting * FRAMES_PER_LEVEL))
     commands = load_commands(setup)
     work = partial(serve, limits=limits, commands=commands)
-    if "call" in setup:
-        end_with_parent()
-        work(call_daemon(*setup["call"]))
-        return
     control = socket.socket(fileno=int(sys.argv[1]))
     control.setblocking(True)
-    fork_on_demand(control, work, chores(setup, commands))
+    fork_on_demand(control, work, warm_ups(setup, commands))
     # The daemon is gone, perhaps killed; a worker stuck in C code would never notice.
     os.killpg(0, signal.SIGKILL)

@@ -1,4 +1,4 @@
-"""How a job is stopped, and how that is put off."""
+"""The signals that stop a job, and blocking them where a stop would do harm."""
 
 import signal
 from collections.abc import Iterator
@@ -11,19 +11,12 @@ from openlore.shell.call import Interrupted
 # `signal` turns every result into enums, which for the calls of one job costs more than `cat`.
 _plain = import_module("_signal")
 
-_RAISING = [
-    int(getattr(signal, name))
-    for name in ("SIGINT", "SIGUSR1", "SIGPROF", "SIGALRM")
-    if hasattr(signal, name)
-]
+_RAISING = [int(each) for each in (signal.SIGINT, signal.SIGUSR1, signal.SIGPROF, signal.SIGALRM)]
 
 
 @contextmanager
 def signals_blocked() -> Iterator[None]:
     """Hold back the signals whose handlers raise, so that no frame is torn."""
-    if not hasattr(signal, "pthread_sigmask"):
-        yield
-        return
     before = _plain.pthread_sigmask(_plain.SIG_BLOCK, ())
     try:
         _plain.pthread_sigmask(_plain.SIG_BLOCK, _RAISING)
@@ -43,9 +36,6 @@ def stoppable(limits: Limits) -> Iterator[None]:
     def stop(number: int, frame: object) -> None:
         raise Interrupted if number == signal.SIGINT else limits.exceeded("command_time")
 
-    if not hasattr(signal, "setitimer"):
-        yield
-        return
     try:
         for number in (signal.SIGINT, signal.SIGUSR1, signal.SIGPROF):
             _plain.signal(number, stop)

@@ -46,7 +46,7 @@ class Output:
             self.flush()
 
     def flush(self, *then: Frame) -> None:
-        """Send what is pending, and the frames `then` in the same breath."""
+        """Send what is pending, and the frames `then` in the same write."""
         with signals_blocked():
             pending, self._pending, self._pending_size = self._pending, [], 0
             frames: list[Frame] = []
@@ -65,7 +65,7 @@ class Output:
             self._queue(kind, budget.release())
 
     def finish(self, message: str) -> bool:
-        """Queue the last words, which no limit cuts. Returns whether a budget cut anything."""
+        """Queue the final messages, which no limit cuts. Returns whether a budget cut anything."""
         self.release()
         cuts = self._budgets[FrameType.STDOUT].notice("output") + self._budgets[
             FrameType.STDERR

@@ -1,0 +1,75 @@
+"""Routes workers' requests to the features that answer them."""
+
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Any
+
+from twisted.internet.threads import deferToThreadPool
+
+from openlore.base.errors import Refusal
+from openlore.base.messages import Reply, Request, from_plain, request_name
+from openlore.session.worker.requests import ListSource, ReadSource, StatSource
+from openlore.vfs.errors import not_found
+from openlore.vfs.source import Kind, Source
+
+if TYPE_CHECKING:
+    from openlore.session.session import Session
+
+Handler = Callable[["Session", Any], Awaitable[object]]
+
+
+class Handlers:
+    """Only a class that was added here is ever built from a worker's data."""
+
+    def __init__(self) -> None:
+        self._kinds: dict[str, type[Request[Any]]] = {}
+        self._handlers: dict[type[Request[Any]], Handler] = {}
+
+    def add(self, kind: type[Request[Any]], handle: Handler) -> None:
+        self._kinds[request_name(kind)] = kind
+        self._handlers[kind] = handle
+
+    def parse(self, name: str, fields: object) -> Request[Any]:
+        """Raises `Refusal` if no feature handles it, or if a field has the wrong type."""
+        if name not in self._kinds:
+            raise Refusal("not available: this server keeps no state")
+        return from_plain(fields, self._kinds[name])
+
+    def answer(self, session: "Session", request: Request[Any]) -> Awaitable[object]:
+        return self._handlers[type(request)](session, request)
+
+
+class SourceHandlers:
+    """Reads the sources that live in the daemon, in threads."""
+
+    def __init__(self, reactor: Any, handlers: Handlers) -> None:
+        self._reactor = reactor
+        handlers.add(StatSource, self._stat)
+        handlers.add(ListSource, self._list)
+        handlers.add(ReadSource, self._read)
+
+    async def _stat(self, session: "Session", request: StatSource) -> tuple[Kind, int, float]:
+        found = await self._query(session, request, lambda source: source.stat(request.path))
+        return found.kind, found.size, found.mtime
+
+    async def _list(self, session: "Session", request: ListSource) -> list[tuple[str, Kind]]:
+        found = await self._query(session, request, lambda source: source.list(request.path))
+        return list(found.items())
+
+    async def _read(self, session: "Session", request: ReadSource) -> bytes:
+        def read(source: Source) -> bytes:
+            with source.open(request.path) as reader:
+                return reader.read_all()
+
+        return await self._query(session, request, read)
+
+    async def _query(
+        self,
+        session: "Session",
+        request: StatSource | ListSource | ReadSource,
+        operation: Callable[[Source], Reply],
+    ) -> Reply:
+        path = request.path
+        if request.at not in session.sources or (path and {"", ".", ".."} & set(path.split("/"))):
+            raise not_found()
+        pool = self._reactor.getThreadPool()
+        return await deferToThreadPool(self._reactor, pool, operation, session.sources[request.at])

@@ -1,0 +1,89 @@
+"""The headers of the frames that begin and end a job, and of those that carry requests."""
+
+from typing import Any
+
+from attrs import field, frozen
+
+#: A key of `Host.tally`, and its count.
+UsageCount = tuple[str, str, str, int]
+
+
+@frozen
+class Script:
+    """How to run a command line. The frame's body is its text, the saved shell and saved /tmp."""
+
+    stdin: bool
+    terminal: bool
+    variables: dict[str, str]
+    #: The output budget in bytes; 0 is none.
+    budget: int
+    #: Whether the shell's state and /tmp are returned for the session's next line.
+    keeps_state: bool
+
+
+@frozen
+class Environment:
+    """What a job may see. Large values are named by the digests of `WorkerJob.cached`."""
+
+    server: str
+    folders: str
+    sources: list[str]
+    context: dict[str, str]
+    identity: str | None
+    protocol: str
+    enabled_commands: frozenset[str]
+    cwd: str
+    variables: dict[str, str]
+    started: float
+    announces_reads: bool
+
+
+@frozen
+class WorkerJob:
+    """A script, or else a function whose packed arguments are the frame's body."""
+
+    environment: Environment
+    script: Script | None
+    function: str | None
+    #: The name of the limit on its output.
+    output_limit: str
+    #: Where the script and the saved shell end in the frame's body.
+    ends: tuple[int, int]
+    #: Values for the worker to keep, by digest, and the digests that it can now drop.
+    cached: dict[str, bytes]
+    dropped: list[str]
+    #: The name, fields and reply of each request that the job will probably make first.
+    preloaded: list[tuple[str, Any, Any]]
+
+
+@frozen
+class Failure:
+    """An exception on its way to the other process."""
+
+    reason: str
+    #: Set for an `OSError`; otherwise it is a `Refusal`.
+    errno: int | None = None
+    conflict: bool = False
+
+
+@frozen
+class JobResult:
+    """The frame's body is a function's packed result, or the saved shell and saved /tmp."""
+
+    status: int = 0
+    #: The name of the limit that ended the job.
+    limit: str | None = None
+    #: Why a function failed.
+    failure: Failure | None = None
+    #: The worker is in an unknown state, and must take no further job.
+    broken: bool = False
+    truncated: bool = False
+    incomplete: bool = False
+    exited: bool = False
+    #: The shell's directory and the size of its saved state, if it was saved.
+    saved: tuple[str, int] | None = None
+    usage: list[UsageCount] = field(factory=list)
+    #: The files whose content was shown.
+    read: list[str] = field(factory=list)
+    #: The worker's total so far, in seconds.
+    processor_time: float = 0.0
