@@ -1,5 +1,6 @@
 """All that a running command can reach."""
 
+import posixpath
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from openlore.base.text import encode
@@ -8,7 +9,11 @@ from openlore.shell.call import Call, Streams
 from openlore.vfs.devices import descriptor_named
 from openlore.vfs.errors import describe, not_found
 from openlore.vfs.streams import Reader, Writer
+from openlore.vfs.tree import LONGEST_PATH
 from openlore.vfs.writing import Notify, PendingFile
+
+_NOT_FOUND = describe(not_found())
+_MOST_MISSING = 50
 
 
 class Failure(Exception):
@@ -69,6 +74,8 @@ class Context:
 
     def warn(self, message: str) -> None:
         """`NAME: message` on stderr."""
+        if _NOT_FOUND in message:
+            self._note_missing(message)
         try:
             self.stderr.write(encode(f"{self.name}: {message}\n"))
         except OSError:
@@ -140,6 +147,12 @@ class Context:
         self, script: str, *, stdin: Reader | None = None, stdout: Writer | None = None
     ) -> int:
         return self.runtime.run_script(script, self._redirected(stdin, stdout))
+
+    def _note_missing(self, message: str) -> None:
+        """Record the operand that a "No such file" message is about."""
+        named = max((word for word in self.operands if word in message), key=len, default="")
+        if named and len(self.host.missing) < _MOST_MISSING:
+            self.host.missing.append(posixpath.normpath(self.path(named))[:LONGEST_PATH])
 
     def _redirected(self, stdin: Reader | None, stdout: Writer | None) -> Streams:
         return self.streams.replacing({0: stdin or self.stdin, 1: stdout or self.stdout})

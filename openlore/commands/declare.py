@@ -22,7 +22,7 @@ _HELP_COLUMN = 30
 
 @frozen(eq=False)
 class Command:
-    """See `command`."""
+    """A declared command: calling it parses the options and runs the body. See `command`."""
 
     body: Body
     name: str
@@ -69,13 +69,6 @@ class Command:
             if isinstance(error, UnsupportedOption):
                 call.runtime.host.tally["option", self.name, error.flag] += 1
             _complain(call, f"{name}: {error}\nTry '{name} --help' for more information.\n")
-        except Failure as error:
-            _complain(call, f"{name}: {error}\n")
-            return self.error_status if error.status is None else error.status
-        except Refusal as error:
-            _complain(call, f"{name}: {error}\n")
-        except OSError as error:
-            _complain(call, f"{name}: {describe(error)}\n")
         return self.error_status
 
     def _run(self, call: Call) -> int:
@@ -87,11 +80,18 @@ class Command:
             options, operands = self._parser.parse(arguments)
             asked = options.last_of("help", "version")
         context = Context(call, options, operands, self.error_status, self.shows_content)
-        if asked and not self.literal:
-            version = f"{self.name} (OpenLore) {VERSION}\n"
-            context.write(self.help() if asked == "help" else version)
-            return 0
-        status = self.body(context)
+        try:
+            if asked and not self.literal:
+                version = f"{self.name} (OpenLore) {VERSION}\n"
+                context.write(self.help() if asked == "help" else version)
+                return 0
+            status = self.body(context)
+        except Failure as error:
+            context.warn(str(error))
+            return self.error_status if error.status is None else error.status
+        except (Refusal, OSError) as error:
+            context.warn(describe(error) if isinstance(error, OSError) else str(error))
+            return self.error_status
         return context.status if status is None else status
 
 
@@ -121,7 +121,7 @@ def command(
     builtin: bash has it built in, which is what `type` reports.
     shows_content: opening a file counts as seeing it, for compare-and-swap (cat, not grep).
     error_status: the status of a usage error, a `Failure` and `context.error`.
-    needs: the command exists only for callers with this among their `Facts.abilities`.
+    needs: the command exists only for callers with this among their `ServerInfo.abilities`.
     warm_up: run once before workers are forked, to build parsers and load libraries.
     """
     return lambda body: Command(

@@ -141,9 +141,9 @@ class Run:
         """The client has gone."""
         self.interrupt()
 
-    def exceed(self, limit: str) -> None:
+    def _exceed(self, limit: str) -> None:
         """Stop the command because it has reached this limit."""
-        if limit in ("client_wait", "held_total"):
+        if limit == "client_wait":
             self._silence()
         self._stop(limit)
 
@@ -221,7 +221,7 @@ class Run:
         spent = max(0, result.processor_time - link.processor_time)
         self._sessions.metrics.processor_time.inc(spent)
         link.processor_time = result.processor_time
-        # The worker takes SIGINT for Ctrl-C, and knows nothing of output that was dropped here.
+        # The worker takes SIGINT for Ctrl-C, and does not know that output was dropped here.
         limited = self._stopping not in (None, _INTERRUPT, "command_time")
         if limited and (self._signalled or self._silenced):
             outcome = self._stopped_outcome()
@@ -229,7 +229,7 @@ class Run:
 
     async def _await_worker(self, request: WorkerRequest) -> WorkerLink:
         asked = self._clock.seconds()
-        self._queued = self._pool.acquire(request, lambda: self.exceed("crowded_time"))
+        self._queued = self._pool.acquire(request, lambda: self._exceed("crowded_time"))
         if not self._queued.called:
             self._queued.addTimeout(self._limits.queue_time, self._clock, self._too_busy)
         link = await self._queued
@@ -257,7 +257,7 @@ class Run:
 
     def _begin(self, link: WorkerLink, job: Frame) -> None:
         link.listener = self
-        self._deadline = Deadline(self._clock, self._limits, self.exceed)
+        self._deadline = Deadline(self._clock, self._limits, self._exceed)
         self._timers.append(self._clock.callLater(_DEMOTE_AFTER, self._demote_if_busy, link))
         link.send(job)
         if self._paused:

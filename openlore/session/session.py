@@ -20,7 +20,7 @@ from openlore.session.pool.waitlist import WorkerRequest
 from openlore.session.run import DENIED, TRY_AGAIN, Outcome, Result, Run, Sink
 from openlore.session.worker.errors import from_failure
 from openlore.session.worker.frames import Frame, FrameType
-from openlore.session.worker.messages import Environment, Script, WorkerJob
+from openlore.session.worker.messages import Environment, JobResult, Script, WorkerJob
 from openlore.vfs.source import Source
 from openlore.vfs.tree import Mount
 from openlore.vfs.view import View
@@ -33,8 +33,6 @@ log = Logger()
 _INTERNAL_ERROR = 70
 #: How much of a script is hashed, audited and searched for likely requests.
 _SCRIPT_PREFIX = 4096
-#: A session's replies count against `limits.held_total` only past this size.
-_SMALL_REPLY = 256 * 1024
 
 
 @frozen
@@ -58,36 +56,27 @@ class CallFailed(Exception):
 
 
 class _Collector:
-    """A sink that keeps all output. `hold` is asked first, with the size of each piece of it."""
+    """A sink that keeps all output."""
 
-    def __init__(self, hold: Callable[[int], bool]) -> None:
+    def __init__(self) -> None:
         self.out: list[bytes] = []
         self.errors: list[bytes] = []
-        self.run: Run | None = None
-        self._hold = hold
 
     def stdout(self, data: bytes) -> None:
         self.out.append(data)
-        self._count(data)
 
     def stderr(self, data: bytes) -> None:
         self.errors.append(data)
-        self._count(data)
 
     def wants_input(self) -> None:
         pass
-
-    def _count(self, data: bytes) -> None:
-        if not self._hold(len(data)) and self.run:
-            self.run.exceed("held_total")
 
 
 class Session:
     """Runs one caller's commands. It holds no worker between them.
 
     Each command gets a fresh shell and /tmp, unless the session is `interactive`. Close it, or use
-    it in a `with` block. What `capture` and `call` return counts against `limits.held_total` until
-    then, so keep it open until the client has been sent that.
+    it in a `with` block.
     """
 
     def __init__(
@@ -100,6 +89,8 @@ class Session:
     ) -> None:
         self.caller = caller
         self.interactive = interactive
+        self.limits = sessions.settings.limits
+        self.audit = sessions.access.audit
         #: Where the next command starts; None until the rights have been read. See `directory`.
         self.cwd = cwd
         #: The sources that live in the daemon, as of the latest command.
@@ -109,9 +100,7 @@ class Session:
         self.on_revoked: Callable[[str], None] | None = None
         self._sessions = sessions
         self._connection = connection or object()
-        self._limits = sessions.settings.limits
         self._state = self._scratch = b""
-        self._held = 0
 
     def __enter__(self) -> Self:
         return self
@@ -168,8 +157,8 @@ class Session:
         `OPENLORE_BUDGET` override; 0 is none. Unless `counted`, it is exempt from the command rate.
         """
         text = encode(script) if isinstance(script, str) else script
-        if self._limits.output_budget is not None:
-            budget = self._limits.output_budget
+        if self.limits.output_budget is not None:
+            budget = self.limits.output_budget
         how = Script(stdin, terminal, dict(variables or {}), budget, self.interactive)
         run = self._new_run(sink)
         self._sessions.reactor.callLater(
@@ -182,14 +171,13 @@ class Session:
         self, script: str, *, stdin: bytes | None = None, budget: int = 0
     ) -> Captured:
         """Run to the end and return the output. Cancelling the wait stops the command."""
-        collector = _Collector(self.hold)
-        collector.run = run = self.run(
+        collector = _Collector()
+        run = self.run(
             script, collector, stdin=stdin is not None, budget=budget, output_limit="held_output"
         )
         run.feed(stdin or b"")
         run.end_input()
         result = await run.finished
-        collector.run = None
         stdout, stderr = b"".join(collector.out), b"".join(collector.errors)
         return Captured(stdout, stderr, result.status, result.truncated, result.busy)
 
@@ -201,7 +189,7 @@ class Session:
         """
         if not isinstance(function, str):
             function = f"{function.__module__}:{function.__qualname__}"
-        collector = _Collector(self.hold)
+        collector = _Collector()
         run = self._new_run(collector)
         body = pack(to_plain(arguments))
         running = Deferred.fromCoroutine(self._execute(run, function, body, "held_output"))
@@ -214,8 +202,6 @@ class Session:
             error = from_failure(result.failure)
             raise error if isinstance(error, OSError) else CallFailed(str(error))
         if result.status == 0:
-            if not self.hold(len(returned)):
-                raise Busy(self._sessions.traffic.hit("held_total"))
             return unpack(returned)
         message = decode(b"".join(collector.errors)).strip().removeprefix("openlore: ")
         if result.status == DENIED:
@@ -223,17 +209,6 @@ class Session:
         if not message:
             raise CancelledError
         raise CallFailed(message, busy=result.status == TRY_AGAIN)
-
-    def hold(self, size: int) -> bool:
-        """Count `size` more bytes of replies (fewer if negative). False if there is no room."""
-        held = max(0, self._held + size)
-        sessions = self._sessions
-        if sessions.is_open(self) and not sessions.reply_space.resize(
-            self, held if held > _SMALL_REPLY else 0
-        ):
-            return False
-        self._held = held
-        return True
 
     async def complete(self, word: str, command: str | None) -> list[str]:
         """Tab completions: see `openlore.session.worker.complete`."""
@@ -250,8 +225,6 @@ class Session:
         return found
 
     def _new_run(self, sink: Sink) -> Run:
-        if self.interactive:
-            self.hold(-self._held)
         run = Run(self._sessions, self, sink)
         self.runs.add(run)
         return run
@@ -271,12 +244,12 @@ class Session:
         if not result.incomplete and not run.busy:
             elapsed = sessions.reactor.seconds() - started
             sessions.counters.line_ran(self.caller.door, elapsed, result.usage)
-            sessions.access.audit.record(
+            self.audit.record(
                 "command",
                 self.caller,
                 command=decode(text[:_SCRIPT_PREFIX]),
                 status=result.status,
-                **audit_fields({"tally": result.usage, "read": result.read}),
+                **audit_fields(_audit_report(result)),
             )
         if not run.finished.called:
             flags = result.truncated, result.incomplete, result.exited
@@ -290,8 +263,8 @@ class Session:
         try:
             if counted:
                 sessions.traffic.admit_command(self.caller.address)
-            if len(text) > self._limits.command_size:
-                outcome = run.refuse(self._limits.message("command_size"), 1, "command_size")
+            if len(text) > self.limits.command_size:
+                outcome = run.refuse(self.limits.message("command_size"), 1, "command_size")
             elif not sessions.running:
                 outcome = run.turn_away(Busy("the server is shutting down"))
             else:
@@ -307,7 +280,7 @@ class Session:
                 "internal error; the server's log has the details", _INTERNAL_ERROR
             )
         self.runs.discard(run)
-        if (limit := outcome.result.limit) and hasattr(self._limits, limit):
+        if (limit := outcome.result.limit) and hasattr(self.limits, limit):
             sessions.metrics.limits_hit.labels(limit).inc()
         return outcome
 
@@ -365,6 +338,15 @@ class Session:
             announces_reads=sessions.read_guard is not None,
         )
         return environment, [server, folders, *sources, *context.values()]
+
+
+def _audit_report(result: JobResult) -> dict[str, Any]:
+    return {
+        "tally": result.usage,
+        "read": result.read,
+        "searches": result.searches,
+        "missing": result.missing,
+    }
 
 
 def _variables(caller: Caller, rights: Rights) -> dict[str, str]:

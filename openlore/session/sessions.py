@@ -70,7 +70,6 @@ class Sessions(Service):
         self.read_guard: Callable[[Caller, str, str], Awaitable[None]] | None = None
         self.predict: Prediction = lambda script: ()
         self.scratch_space = Allowance(limits.tmp_total)
-        self.reply_space = Allowance(getattr(limits, "held_total", 256 << 20))
         self.packed = PackedValues()
         self.handlers = Handlers()
         self.handlers.add(ReserveScratch, self._reserve_scratch)
@@ -153,7 +152,6 @@ class Sessions(Service):
         if session in self._open:
             self._open.remove(session)
             self.scratch_space.resize(session, 0)
-            self.reply_space.resize(session, 0)
             self.counters.session_closed(session.caller.door)
 
     def sources_for(self, caller: Caller, rights: Rights) -> list[Mapping[str, Source]]:

@@ -113,6 +113,10 @@ class Host:
         self.limits = limits or Limits()
         #: For the metrics: (`ran`, name, status), (`unknown`, name, ""), (`option`, name, flag).
         self.tally: Counter[tuple[str, str, str]] = Counter()
+        #: For the audit log: each ranked query, and whether it found no close match.
+        self.searches: list[tuple[str, bool]] = []
+        #: For the audit log: the paths that commands were given and did not find.
+        self.missing: list[str] = []
         #: Surrounds each `WriteRequest`. The shell sets it, for `timeout`.
         self.writing: Callable[[], AbstractContextManager[None]] = nullcontext
 

@@ -18,7 +18,7 @@ def shared_host_key(settings: Settings, database: Database) -> tuple[HostKey, li
     path = settings.host_key_path
     try:
         with database.transaction(write=True) as connection:
-            text = values.get(connection, HOST_KEY) or values.settle(
+            text = values.get(connection, HOST_KEY) or values.get_or_set(
                 connection, HOST_KEY, _own(path)
             )
     except OSError as error:

@@ -30,8 +30,8 @@ def limit_memory(size: int) -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (size, size))
 
 
-def restrict_files(readable: Iterable[str]) -> bool:
-    """Allow only reading, and only of `readable` and program code. False without Landlock."""
+def restrict_files(readable: Iterable[str], writable: Iterable[str] = ()) -> bool:
+    """Deny all files but program code, `readable` and `writable`. False without Landlock."""
     if sys.platform != "linux":
         return False
     libc = ctypes.CDLL(None, use_errno=True)
@@ -47,6 +47,7 @@ def restrict_files(readable: Iterable[str]) -> bool:
         return False
     try:
         rules = dict.fromkeys((*readable, *_code_folders()), _READ_FILE | _READ_DIRECTORY)
+        rules |= dict.fromkeys(writable, handled[0])
         if is_frozen():
             # Modules are read from the executable itself.
             rules[sys.executable] = _READ_FILE

@@ -141,6 +141,8 @@ class JobRunner:
                 (event, name[:64], detail[:64], times) for (event, name, detail), times in usage
             ],
             read=self._read,
+            searches=[(query[:500], weak) for query, weak in self._host.searches[:20]],
+            missing=self._host.missing,
             processor_time=time.process_time(),
         )
         self._output.flush(Frame(FrameType.DONE, to_plain(result), body))

@@ -85,5 +85,8 @@ class JobResult:
     usage: list[UsageCount] = field(factory=list)
     #: The files whose content was shown.
     read: list[str] = field(factory=list)
+    #: See `Host.searches` and `Host.missing`.
+    searches: list[tuple[str, bool]] = field(factory=list)
+    missing: list[str] = field(factory=list)
     #: The worker's total so far, in seconds.
     processor_time: float = 0.0
