@@ -1,148 +1,120 @@
-"""The YAML block that may open a document."""
+"""The YAML or TOML block that may open a document."""
 
 import math
 import re
+import tomllib
 from typing import Any
 
 import attrs
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
-from ruamel.yaml.nodes import MappingNode, ScalarNode, SequenceNode
+
+from openlore.documents.yaml_values import BadYaml, Unquoted, read_yaml, typed, write_yaml
 
 MAX_FACTS = 100
 MAX_FACT_LENGTH = 2000
 MAX_SIZE = 64 * 1024
-# Aliases can make a few lines stand for any amount of data.
-_MAX_EXPANDED = 16 * MAX_SIZE
-_BLOCK = re.compile(r"---[ \t]*\n(?!\n)(.*?)^(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.S | re.M)
-_PLAIN_INTEGER = re.compile(r"[-+]?(?:0|[1-9][0-9]{0,30})")
+_YAML = re.compile(r"---[ \t]*\n(?!\n)(.*?)^(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.S | re.M)
+_TOML = re.compile(r"\+\+\+[ \t]*\n(.*?)^\+\+\+[ \t]*(?:\n|\Z)", re.S | re.M)
 
 Facts = list[tuple[str, str]]
-_Node = ScalarNode | SequenceNode | MappingNode
 
 
 class BadFrontMatter(ValueError):
-    pass
+    """The block does not parse. The message says where."""
 
 
 @attrs.frozen
 class FrontMatter:
+    """A document's metadata."""
+
     source: str = ""
     #: How many characters of the text it takes up, with its fences.
     length: int = 0
-    #: Nodes and not values: nothing is constructed, and aliases are not expanded.
-    fields: list[tuple[_Node, _Node]] = attrs.Factory(list)
+    #: Scalars are strings, as they were written; `as_json` types them.
+    fields: dict[str, Any] = attrs.Factory(dict)
     problem: str | None = None
+    language: str = "YAML"
 
     @classmethod
     def of(cls, text: str) -> "FrontMatter":
-        """An empty one if there is none. `text` is as `text_of` gives it."""
-        match = _BLOCK.match(text, 0, MAX_SIZE)
-        if match is None:
+        """The block that opens `text`, or an empty one. `text` is as `text_of` gives it."""
+        if match := _TOML.match(text, 0, MAX_SIZE):
+            try:
+                return cls(
+                    match[1], match.end(), _as_written(tomllib.loads(match[1])), None, "TOML"
+                )
+            except (ValueError, RecursionError) as error:
+                return cls(match[1], match.end(), problem=str(error), language="TOML")
+        if (match := _YAML.match(text, 0, MAX_SIZE)) is None:
             return cls()
         try:
-            root = YAML(typ="safe", pure=True).compose(match[1])
-        except (YAMLError, RecursionError, ValueError, OverflowError, AssertionError) as error:
-            return cls(match[1], match.end(), problem=_describe(error))
-        if root is None:
-            return cls(match[1], match.end())
+            root = next(iter(read_yaml(match[1], first_line=2)), {})
+        except BadYaml as error:
+            return cls(match[1], match.end(), problem=str(error))
         # Anything but a mapping is prose between two horizontal rules.
-        return cls(match[1], match.end(), root.value) if isinstance(root, MappingNode) else cls()
+        return cls(match[1], match.end(), root) if isinstance(root, dict) else cls()
 
     @property
     def is_flat(self) -> bool:
         """Whether `labels` holds all of its values."""
         return not self.problem and all(
-            isinstance(item, ScalarNode)
-            for _, value in self.fields
-            for item in (value.value if isinstance(value, SequenceNode) else [value])
+            isinstance(item, str) for value in self.fields.values() for item in _items(value)
         )
 
+    def get(self, name: str) -> str:
+        """The scalar field `name`, in any letter case and on one line; empty if there is none."""
+        for key, value in self.fields.items():
+            if key.lower() == name and isinstance(value, str):
+                return " ".join(value[:MAX_FACT_LENGTH].split())
+        return ""
+
     def facts(self) -> Facts:
-        """Each field as it was written."""
+        """Each field's name and value, for display."""
         if self.problem:
-            return [("front matter (not valid YAML)", self.source.strip()[:MAX_FACT_LENGTH])]
-        return [(self._show(key), self._show(value)) for key, value in self.fields[:MAX_FACTS]]
+            label = f"front matter (not valid {self.language})"
+            return [(label, self.source.strip()[:MAX_FACT_LENGTH])]
+        return [(_show(key), _show(value)) for key, value in self._first_fields()]
 
     def labels(self) -> Facts:
         """Each field that is a scalar, and each scalar of a field that is a list."""
         return [
-            (self._show(key), self._show(item))
-            for key, value in self.fields[:MAX_FACTS]
-            for item in (value.value[:MAX_FACTS] if isinstance(value, SequenceNode) else [value])
-            if isinstance(item, ScalarNode) and item.value
+            (_show(key), _show(item))
+            for key, value in self._first_fields()
+            for item in _items(value)[:MAX_FACTS]
+            if isinstance(item, str) and item
         ]
 
     def as_json(self) -> dict[str, Any]:
-        """What JSON has no type for, such as a date, stays as it was written."""
+        """The fields, typed. What JSON has no type for, such as a date, stays a string."""
         if self.problem:
-            raise BadFrontMatter(f"front matter is not valid YAML: {self.problem}")
-        room = _MAX_EXPANDED
+            raise BadFrontMatter(f"front matter is not valid {self.language}: {self.problem}")
+        return {key: typed(value) for key, value in self.fields.items()}
 
-        def convert(node: _Node) -> Any:
-            nonlocal room
-            room -= 1 + len(node.value)
-            if room < 0:
-                raise RecursionError
-            if isinstance(node, SequenceNode):
-                return [convert(item) for item in node.value]
-            return mapping(node.value) if isinstance(node, MappingNode) else _scalar(node)
-
-        def mapping(pairs: list[tuple[_Node, _Node]]) -> dict[str, Any]:
-            found: dict[str, Any] = {}
-            for key, node in pairs:
-                value = convert(node)
-                merged = value if isinstance(value, list) else [value]
-                if _type_of(key) == "merge" and all(isinstance(each, dict) for each in merged):
-                    for each in merged:
-                        found = each | found
-                else:
-                    found[self._show(key)] = value
-            return found
-
-        try:
-            return mapping(self.fields)
-        except RecursionError:
-            raise BadFrontMatter("the aliases in its front matter expand too far") from None
-
-    def _show(self, node: _Node) -> str:
-        if isinstance(node, ScalarNode):
-            text = str(node.value)
-        elif isinstance(node, SequenceNode) and all(isinstance(n, ScalarNode) for n in node.value):
-            text = ", ".join(item.value[:MAX_FACT_LENGTH] for item in node.value[:MAX_FACTS])
-        else:
-            written = self.source[node.start_mark.index : node.end_mark.index]
-            text = written.replace("\n" + " " * node.start_mark.column, "\n")
-        return text.strip()[:MAX_FACT_LENGTH]
+    def _first_fields(self) -> list[tuple[str, Any]]:
+        return list(self.fields.items())[:MAX_FACTS]
 
 
 def split_front_matter(text: str) -> tuple[Facts, str]:
-    """The front matter's fields as they were written, and the rest of the text."""
+    """The front matter's fields for display, and the rest of the text."""
     front = FrontMatter.of(text)
     return front.facts(), text[front.length :]
 
 
-def _type_of(node: _Node) -> str:
-    return str(node.tag).rpartition(":")[2]
+def _items(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
 
 
-def _scalar(node: ScalarNode) -> object:
-    kind, text = _type_of(node), str(node.value)
-    if kind == "null":
-        return None
-    if kind == "bool":
-        return text.lower() == "true"
-    if kind == "int" and _PLAIN_INTEGER.fullmatch(text):
-        return int(text)
-    try:
-        return float(text) if kind == "float" and math.isfinite(float(text)) else text
-    except ValueError:
-        return text
+def _show(value: Any) -> str:
+    items = _items(value)[:MAX_FACTS]
+    is_flat = all(isinstance(item, str) for item in items)
+    return (", ".join(items) if is_flat else write_yaml(value)).strip()[:MAX_FACT_LENGTH]
 
 
-def _describe(error: Exception) -> str:
-    problem, mark = getattr(error, "problem", None), getattr(error, "problem_mark", None)
-    if isinstance(error, RecursionError):
-        return "it is nested too deeply"
-    # The block starts on the file's second line, and marks count from zero.
-    return f"line {mark.line + 2}: {problem}" if problem and mark else str(error).split("\n")[0]
+def _as_written(value: Any) -> Any:
+    """A TOML value in the form that `read_yaml` gives."""
+    if isinstance(value, dict):
+        return {key: _as_written(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_as_written(item) for item in value]
+    if isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)):
+        return Unquoted(str(value).lower())
+    return value.isoformat() if hasattr(value, "isoformat") else str(value)

@@ -39,3 +39,8 @@ def read_text(node: Openable, limit: int) -> tuple[str | None, bool]:
 def lines_of(text: str) -> list[str]:
     """Only `\\n` ends a line, so that the numbers are those of sed and grep."""
     return text.removesuffix("\n").split("\n") if text else []
+
+
+def word_set(text: str) -> frozenset[str]:
+    """The words of `text`, for writing a long set of names compactly."""
+    return frozenset(text.split())

@@ -9,7 +9,7 @@ from openlore.vfs.streams import BytesReader, Reader
 
 
 class GeneratedFile(Source):
-    """Mounted at the file's own path."""
+    """One file whose content a function gives. Mount it at the file's own path."""
 
     def __init__(self, content: Callable[[], bytes], mtime: float) -> None:
         self._content = content
@@ -26,7 +26,7 @@ class GeneratedFile(Source):
 
 
 class GeneratedFolder(Source):
-    """A folder of files, with no folders in it."""
+    """A folder, without subfolders, whose files a subclass names and generates."""
 
     def __init__(self, mtime: float) -> None:
         self._mtime = mtime

@@ -1,7 +1,6 @@
-"""A source holds files; a view mounts sources."""
+"""Sources, which hold files, and the mounts that place them in a tree."""
 
 import stat
-import sys
 from abc import ABC, abstractmethod
 from enum import Enum
 
@@ -13,13 +12,15 @@ OWNER = "lore"
 
 
 class Kind(Enum):
-    """The values are the letters of `find -type`."""
+    """What a path is. The values are the letters of `find -type`."""
 
     FILE = "f"
     DIRECTORY = "d"
     LINK = "l"
     DEVICE = "c"
     PIPE = "p"
+    #: Only `VirtualPath.child` and `parent` give it; lookups raise instead.
+    MISSING = "?"
 
 
 _TYPE_BITS = {
@@ -40,6 +41,8 @@ _READ_BITS = {
 
 @frozen
 class Stat:
+    """What a tree tells of a path."""
+
     kind: Kind
     size: int = 0
     mtime: float = 0.0
@@ -56,8 +59,9 @@ class Stat:
 
 
 class Source(ABC):
-    """Paths are relative and clean (`a/b.md`); the source's own root is the empty path.
+    """Holds files, such as a host folder's or those of /tmp.
 
+    Paths are relative and clean (`a/b.md`), and the source's own root is the empty path.
     The view asks only about paths whose parents it has found to be directories. Every
     method raises `OSError` for what is not there.
     """
@@ -74,6 +78,17 @@ class Source(ABC):
     def open(self, path: str) -> Reader: ...
 
 
+@frozen
+class Mount:
+    """A source, shown at the path `at`."""
+
+    at: str
+    source: Source
+    writable: bool = False
+    #: Whether the parent directory's listing shows it.
+    listed: bool = True
+
+
 def join(parent: str, name: str) -> str:
     """Join paths inside a source."""
     return f"{parent}/{name}" if parent and name else parent or name
@@ -81,8 +96,6 @@ def join(parent: str, name: str) -> str:
 
 def below(path: str, ancestor: str) -> str | None:
     """`path` relative to `ancestor`, or None if it lies elsewhere. Both must be clean."""
-    if sys.platform == "win32":
-        path, ancestor = path.replace("\\", "/"), ancestor.replace("\\", "/")
     if path == ancestor:
         return ""
     prefix = ancestor if ancestor in ("", "/") else ancestor + "/"

@@ -1,133 +1,67 @@
-"""Finding things among mounts: paths, links and directory listings."""
+"""Finds paths among mounts, follows links, and lists directories."""
 
 import errno
 import os
 import posixpath
-import zlib
-from collections.abc import Callable, Iterable, Iterator
-from hashlib import sha256
-
-from attrs import define, frozen
+from collections.abc import Callable, Iterable
 
 from openlore.base.text import encode
+from openlore.documents.formats import TEXT_FORM_SUFFIX, is_binary_format, may_have_text_form
 from openlore.vfs.errors import failure, not_found
 from openlore.vfs.folder import FolderSource
-from openlore.vfs.source import Kind, Source, Stat, below, join
-from openlore.vfs.streams import CHUNK, Reader, SeekableReader
+from openlore.vfs.path import VirtualPath as VirtualPath
+from openlore.vfs.source import Kind, Stat, join
+from openlore.vfs.source import Mount as Mount
+from openlore.vfs.streams import BytesReader, Reader
+from openlore.vfs.text_forms import TextForms
 
 LONGEST_PATH = 4096
 _LONGEST_TRAIL = 200
 
-
-@frozen
-class Mount:
-    at: str
-    source: Source
-    writable: bool = False
-    #: Whether the parent directory's listing shows it.
-    listed: bool = True
+# Inside `Tree`, `list` is the method.
+Paths = list[VirtualPath]
 
 
-@define
-class VirtualPath:
-    """Something found in a tree. Going on from a node is faster than naming paths."""
+class MountSet:
+    """Mounts by path, indexed once so that many trees can share them. It is never changed."""
 
-    tree: "Tree"
-    #: Absolute and clean, with no link before its last part.
-    path: str
-    kind: Kind
-    #: None for a directory that exists only because something is mounted below it.
-    mount: Mount | None
-    #: The path inside the mount's source.
-    inner: str
-
-    @property
-    def name(self) -> str:
-        return self.path.rpartition("/")[2]
-
-    @property
-    def is_directory(self) -> bool:
-        return self.kind is Kind.DIRECTORY
-
-    @property
-    def inode(self) -> int:
-        """A stable number that says nothing about the host."""
-        return zlib.crc32(encode(self.path)) or 1
-
-    @property
-    def host_path(self) -> str | None:
-        """For indexes. Never show it."""
-        source = self.mount and self.mount.source
-        return source.host_path(self.inner) if isinstance(source, FolderSource) else None
-
-    def stat(self) -> Stat:
-        """Of a link, the link's own."""
-        if self.mount is None:
-            return Stat(Kind.DIRECTORY, 4096, self.tree.created)
-        found = self.mount.source.stat(self.inner)
-        size = len(encode(self.link_text())) if found.kind is Kind.LINK else found.size
-        return Stat(found.kind, size, found.mtime, self.mount.writable)
-
-    def follow(self) -> "VirtualPath":
-        """What a link leads to; any other node is itself."""
-        return self.tree.link_target(self) if self.kind is Kind.LINK else self
-
-    def link_text(self) -> str:
-        """What `readlink` prints: the link as written, if that holds inside the view too."""
-        if self.kind is not Kind.LINK:
-            raise failure(errno.EINVAL)
-        target = self.follow().path
-        try:
-            written = os.readlink(self.host_path or "")
-            directory = posixpath.dirname(self.path)
-            if written[0] != "/" and self.tree.lookup(f"{directory}/{written}").path == target:
-                return written
-        except OSError:
-            pass
-        return target
-
-    def children(self) -> list["VirtualPath"]:
-        """A directory's entries in byte order, with links not followed."""
-        return self.tree.children(self.follow())
-
-    def walk(self) -> Iterator["VirtualPath"]:
-        """This node and all below it, parents first. Skips what cannot be listed."""
-        pending = [self]
-        while pending:
-            node = pending.pop()
-            yield node
-            if node.kind is Kind.DIRECTORY:
-                try:
-                    pending += reversed(node.children())
-                except OSError:
-                    continue
-
-    def open(self) -> Reader:
-        return self.tree.open_node(self.follow())
+    def __init__(self, mounts: Iterable[Mount], base: "MountSet | None" = None) -> None:
+        added = {mount.at: mount for mount in mounts}
+        self.mounts: dict[str, Mount] = {**base.mounts, **added} if base else added
+        self.unlisted: set[str] = {at for at, mount in added.items() if not mount.listed}
+        self.unlisted |= base.unlisted - added.keys() if base else set()
+        leading: dict[str, set[str]] = {}
+        for at in added:
+            while at != "/":
+                at, name = posixpath.split(at)
+                leading.setdefault(at, set()).add(name)
+        #: By directory, the names in it that are mounts or have one below them.
+        self.leads_to_mount: dict[str, set[str]] = dict(base.leads_to_mount) if base else {}
+        for at, names in leading.items():
+            self.leads_to_mount[at] = names.union(self.leads_to_mount.get(at, ()))
 
 
 class Tree:
-    """Paths are absolute, and may hold `.`, `..` and links, which act as they do on Linux.
+    """The files of some mounts, with their text forms.
 
-    Errors are `OSError`s. A link whose target is outside the tree does not exist.
+    Paths are absolute, and may hold `.`, `..` and links, which act as they do on Linux. Errors are
+    `OSError`s. A link whose target is outside the tree does not exist.
     """
 
-    #: Told of each read before it happens (`stat`, `readdir` or `readfile`); may raise.
+    #: Called before each read with `stat`, `readdir` or `readfile`, and the path. It may raise.
     before_read: Callable[[str, str], None] | None = None
-    #: Told the path and hash of each writable file whose content is shown.
-    on_shown: Callable[[str, str], None] | None = None
+    #: Called with each file whose content is shown to the caller, and its open reader.
+    on_shown: Callable[[VirtualPath, Reader], None] | None = None
     #: If set, it gains the path of every file whose content is shown.
     trail: list[str] | None = None
 
-    def __init__(self, mounts: Iterable[Mount], created: float = 0.0) -> None:
-        self.mounts = {mount.at: mount for mount in mounts}
+    def __init__(self, mounts: Iterable[Mount] | MountSet, created: float = 0.0) -> None:
+        mounts = mounts if isinstance(mounts, MountSet) else MountSet(mounts)
+        self.mounts = mounts.mounts
         self.created = created
-        self._leads_to_mount: dict[str, set[str]] = {}
-        self._unlisted = {at for at, mount in self.mounts.items() if not mount.listed}
-        for at in self.mounts:
-            while at != "/":
-                at, name = posixpath.split(at)
-                self._leads_to_mount.setdefault(at, set()).add(name)
+        self.text_forms = TextForms()
+        self._leads_to_mount = mounts.leads_to_mount
+        self._unlisted = mounts.unlisted
 
     def lookup(self, path: str, follow: bool = True) -> VirtualPath:
         """With `follow` off, a link in the last place is returned itself."""
@@ -135,17 +69,17 @@ class Tree:
             raise not_found()
         if len(path) > LONGEST_PATH:
             raise failure(errno.ENAMETOOLONG)
-        node = self._root()
+        found = self._root()
         for name in path.split("/")[1:]:
-            if node.kind is not Kind.DIRECTORY:
-                node = node.follow()
-                if node.kind is not Kind.DIRECTORY:
+            if found.kind is not Kind.DIRECTORY:
+                found = found.follow()
+                if found.kind is not Kind.DIRECTORY:
                     raise failure(errno.ENOTDIR)
             if name == "..":
-                node = self.lookup(posixpath.dirname(node.path))
+                found = self.lookup(posixpath.dirname(found.path))
             elif name and name != ".":
-                node = self.child(node, name)
-        return node.follow() if follow else node
+                found = self.child(found, name)
+        return found.follow() if follow else found
 
     def stat(self, path: str) -> Stat:
         return self._stat(self.lookup(path))
@@ -166,7 +100,7 @@ class Tree:
     def is_directory(self, path: str) -> bool:
         return self.kind(path) is Kind.DIRECTORY
 
-    def list(self, path: str) -> list[VirtualPath]:
+    def list(self, path: str) -> Paths:
         return self.lookup(path).children()
 
     def open(self, path: str) -> Reader:
@@ -177,7 +111,7 @@ class Tree:
             return reader.read_all()
 
     def child(self, parent: VirtualPath, name: str, kind: Kind | None = None) -> VirtualPath:
-        """`kind`, if a listing has just told it, saves asking the source."""
+        """The entry `name` of a directory. `kind`, from a listing, saves asking the source."""
         path = f"/{name}" if parent.path == "/" else f"{parent.path}/{name}"
         mount = self.mounts.get(path)
         inner = ""
@@ -188,16 +122,18 @@ class Tree:
         try:
             if mount is None:
                 raise not_found()
-            node = VirtualPath(self, path, kind or mount.source.stat(inner).kind, mount, inner)
-        except OSError:
-            if path not in self._leads_to_mount:
+            found = VirtualPath(self, path, kind or mount.source.stat(inner).kind, mount, inner)
+        except OSError as error:
+            if path in self._leads_to_mount:
+                return VirtualPath(self, path, Kind.DIRECTORY, None, "")
+            if error.errno != errno.ENOENT or (other := self._stand_in(parent, name)) is None:
                 raise
-            return VirtualPath(self, path, Kind.DIRECTORY, None, "")
-        if node.kind is Kind.LINK:
-            self.link_target(node)
-        return node
+            return other
+        if found.kind is Kind.LINK:
+            self.link_target(found)
+        return found
 
-    def children(self, directory: VirtualPath) -> "Nodes":
+    def children(self, directory: VirtualPath) -> Paths:
         if directory.kind is not Kind.DIRECTORY:
             raise failure(errno.ENOTDIR)
         if self.before_read:
@@ -205,17 +141,56 @@ class Tree:
         kinds: dict[str, Kind | None] = dict.fromkeys(self._leads_to_mount.get(directory.path, ()))
         if directory.mount:
             kinds.update(directory.mount.source.list(directory.inner))
-        nodes = []
+        entries = []
         for name in sorted(kinds, key=encode):
             try:
-                node = self.child(directory, name, kinds[name])
+                found = self.child(directory, name, kinds[name])
             except OSError:
                 continue
-            if node.path not in self._unlisted:
-                nodes.append(node)
-        return nodes
+            if found.path not in self._unlisted:
+                entries.append(found)
+        return self.with_text_forms(entries)
+
+    def text_form(self, file: VirtualPath) -> VirtualPath | None:
+        """The Markdown of `file`, if it has any, even where a real file takes the form's name."""
+        if file.original or not may_have_text_form(file.name):
+            return None
+        target = file.follow()
+        if target.kind is not Kind.FILE or not may_have_text_form(target.name):
+            return None
+        if not self.text_forms.exists(target):
+            return None
+        path, inner = file.path + TEXT_FORM_SUFFIX, file.inner + TEXT_FORM_SUFFIX
+        return VirtualPath(self, path, Kind.FILE, file.mount, inner, target)
+
+    def with_text_forms(self, entries: Paths) -> Paths:
+        """A directory's real entries, plus the forms of read-only PDF and Office files."""
+        originals = [entry for entry in entries if is_binary_format(entry.path)]
+        if not originals:
+            return entries
+        taken = {entry.path for entry in entries}
+        forms = [
+            form
+            for entry in originals
+            if entry.mount and not entry.mount.writable
+            if (form := self.text_form(entry)) and form.path not in taken
+        ]
+        return sorted([*entries, *forms], key=lambda entry: encode(entry.path))
+
+    def _stand_in(self, parent: VirtualPath, name: str) -> VirtualPath | None:
+        """For a name that is not there: the file in another Unicode form, or a text form."""
+        source = parent.mount and parent.mount.source
+        if not name.isascii() and isinstance(source, FolderSource):
+            stored = source.stored_name(join(parent.inner, name))
+            if stored and stored != name:
+                return self.child(parent, stored)
+        stem = name.removesuffix(TEXT_FORM_SUFFIX)
+        if stem != name and may_have_text_form(stem):
+            return self.text_form(self.child(parent, stem))
+        return None
 
     def link_target(self, link: VirtualPath) -> VirtualPath:
+        """The path in this tree of the host file that a link leads to."""
         try:
             real = os.path.realpath(link.host_path or "", strict=True)
         except OSError:
@@ -234,53 +209,48 @@ class Tree:
                 return target
         raise not_found()
 
-    def open_node(self, node: VirtualPath) -> Reader:
-        if node.mount is None or node.kind is Kind.DIRECTORY:
+    def open_file(self, file: VirtualPath) -> Reader:
+        """Opens a path that is not a link. Reading a text form counts as reading its original."""
+        if file.kind is Kind.MISSING:
+            raise not_found()
+        if file.mount is None or file.kind is Kind.DIRECTORY:
             raise failure(errno.EISDIR)
         if self.before_read:
-            self.before_read("readfile", node.path)
-        reader = node.mount.source.open(node.inner)
+            self.before_read("readfile", (file.original or file).path)
+        reader: Reader
+        if file.original:
+            reader = BytesReader(self.text_forms.read(file.original))
+        else:
+            reader = file.mount.source.open(file.inner)
         if self.on_shown or self.trail is not None:
-            reader.on_shown = lambda: self._note_shown(node, reader)
+            reader.on_shown = lambda: self._note_shown(file, reader)
         return reader
 
-    def _note_shown(self, node: VirtualPath, reader: Reader) -> None:
+    def _note_shown(self, file: VirtualPath, reader: Reader) -> None:
         if self.trail is not None and len(self.trail) < _LONGEST_TRAIL:
-            self.trail.append(node.path)
-        writable = node.mount and node.mount.writable and node.host_path
-        if self.on_shown and writable and isinstance(reader, SeekableReader):
-            # Hashed through the open file, so it is the version read even after a swap.
-            self.on_shown(node.path, _digest(reader))
+            self.trail.append((file.original or file).path)
+        if self.on_shown and not file.original:
+            self.on_shown(file, reader)
 
     def mount_of(self, path: str) -> tuple[Mount, str] | None:
         """The innermost mount over a clean path, and the path inside it."""
-        for at in sorted(self.mounts, key=len, reverse=True):
-            if (inner := below(path, at)) is not None:
-                return self.mounts[at], inner
-        return None
+        at = path
+        while at not in self.mounts:
+            if at == "/" or not at.startswith("/"):
+                return None
+            at = at.rpartition("/")[0] or "/"
+        return self.mounts[at], path[len(at) :].lstrip("/")
 
     def _root(self) -> VirtualPath:
         return VirtualPath(self, "/", Kind.DIRECTORY, self.mounts.get("/"), "")
 
     def _descend(self, path: str) -> VirtualPath:
-        node = self._root()
+        found = self._root()
         for name in filter(None, path.split("/")):
-            node = self.child(node, name)
-        return node
+            found = self.child(found, name)
+        return found
 
-    def _stat(self, node: VirtualPath) -> Stat:
+    def _stat(self, found: VirtualPath) -> Stat:
         if self.before_read:
-            self.before_read("stat", node.path)
-        return node.stat()
-
-
-# Inside `Tree`, `list` is the method.
-Nodes = list[VirtualPath]
-
-
-def _digest(reader: SeekableReader) -> str:
-    digest, offset = sha256(), 0
-    while data := reader.read_at(offset, CHUNK):
-        digest.update(data)
-        offset += len(data)
-    return digest.hexdigest()
+            self.before_read("stat", (found.original or found).path)
+        return found.stat()

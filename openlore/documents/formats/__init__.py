@@ -1,0 +1,129 @@
+"""Chooses the format of a file, and gives its document or its text form.
+
+A format's module, and the library behind it, are imported on first use.
+"""
+
+import re
+from importlib import import_module
+
+from openlore.documents.errors import NotText, OutOfResources, UnreadableDocument
+from openlore.documents.model import Document
+from openlore.documents.text import text_of
+
+#: Raise it when any text form or section changes: caches and indexes are keyed by it.
+FORMAT_VERSION = 1
+#: Added to a file's name, it names the text form.
+TEXT_FORM_SUFFIX = ".md"
+MAX_CONVERTED_SIZE = 200 * 1024 * 1024
+
+_BY_EXTENSION = {
+    **dict.fromkeys(("md", "markdown", "mdx", "mdown", "mkd"), "markdown"),
+    **dict.fromkeys(("rst", "rest"), "rst"),
+    **dict.fromkeys(("adoc", "asciidoc"), "asciidoc"),
+    **dict.fromkeys(("html", "htm", "xhtml"), "html"),
+    **{extension: extension for extension in ("pdf", "docx", "pptx", "xlsx")},
+    "ipynb": "notebook",
+}
+_BINARY = ("pdf", "docx", "pptx", "xlsx")
+_CONVERTED = ("html", "notebook", *_BINARY)
+_DATA_EXTENSIONS = (".json", ".yaml", ".yml")
+_CLASSES = {"markdown": "MarkdownDocument", "rst": "RstDocument", "asciidoc": "AsciiDocDocument"}
+_OPENAPI = re.compile(
+    r"""(?:^["']?|[{,]\s*["'])(?:openapi|swagger)["']?\s*:\s*["']?[23]\.\d""", re.M
+)
+_SNIFFED = 64 * 1024
+# What marks each format in a file whose name does not tell. The first wins a tie.
+_SIGNS = {
+    "rst": re.compile(
+        r"^(?:([=\-~^\"*#+])\1{2,} *$|\.\. (?:[\w:-]+::|_\S)(?:.|$))|:[a-z]:?[a-z]+:`|`_\b", re.M
+    ),
+    "markdown": re.compile(r"^(?:# \S.*\n(?:\n|\Z)|#{2,6} \w|```\w*$)|\]\((?:http|\S+\.md)", re.M),
+    "asciidoc": re.compile(
+        r"^(?:={1,5} \w[^=\n]*$|\[(?:source|verse|NOTE|TIP|\[)|(?:include|ifn?def|image)::\S|"
+        r"\|===|\+$|:[\w-]+:$)|\b(?:link\w*|xref):\S+\[",
+        re.M,
+    ),
+}
+_WEIGHTS = {"rst": 1, "markdown": 2, "asciidoc": 3}
+
+
+def format_of(name: str) -> str:
+    """The format that a file's name tells, or `text` if it tells none."""
+    name = name.rpartition("/")[2].lower()
+    _, dot, extension = name.removesuffix(".txt").rpartition(".")
+    found = _BY_EXTENSION.get(extension if dot else "", "text")
+    # Sphinx publishes its sources as `page.rst.txt`, but `page.pdf.txt` is no PDF.
+    return "text" if name.endswith(".txt") and found in _CONVERTED else found
+
+
+def is_binary_format(name: str) -> bool:
+    """Whether the name is that of a PDF or Office file, which has text only in its text form."""
+    return name[-5:].lower().endswith((".pdf", ".docx", ".pptx", ".xlsx"))
+
+
+def may_have_text_form(name: str) -> bool:
+    """Whether `has_text_form` can be true for a file of this name."""
+    return format_of(name) in _CONVERTED or name.lower().endswith(_DATA_EXTENSIONS)
+
+
+def has_text_form(name: str, data: bytes) -> bool:
+    """Whether the file is HTML, PDF, Office, a notebook or OpenAPI. Only the last needs `data`."""
+    if not name.lower().endswith(_DATA_EXTENSIONS):
+        return format_of(name) in _CONVERTED
+    text = text_of(data) or ""
+    return ("openapi" in text or "swagger" in text) and bool(_OPENAPI.search(text))
+
+
+def text_form(name: str, data: bytes) -> str:
+    """The Markdown of a file that `has_text_form`. Raises only `UnreadableDocument`."""
+    if len(data) > MAX_CONVERTED_SIZE:
+        raise too_large()
+    found = format_of(name)
+    module = import_module(f"{__name__}.{found if found in _CONVERTED else 'openapi'}")
+    try:
+        text: str = module.convert(data)
+    except UnreadableDocument:
+        raise
+    except MemoryError:
+        raise OutOfResources("it needs too much memory to convert") from None
+    except RecursionError:
+        raise UnreadableDocument("it is nested too deeply") from None
+    except Exception as error:
+        # Parsers raise anything on damaged input, and one file must not end a walk.
+        raise UnreadableDocument(f"it is damaged, or not {module.DESCRIPTION}") from error
+    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
+    return text.encode("utf-8", "replace").decode()
+
+
+def too_large() -> UnreadableDocument:
+    return UnreadableDocument(
+        f"it is over {MAX_CONVERTED_SIZE >> 20} MiB, the most that is converted"
+    )
+
+
+def parse(name: str, data: bytes) -> Document:
+    """The document in a file, or in its text form if it has one. Raises `UnreadableDocument`."""
+    if has_text_form(name, data):
+        return parse_text(name + TEXT_FORM_SUFFIX, text_form(name, data), is_converted=True)
+    if (text := text_of(data)) is None:
+        raise NotText
+    return parse_text(name, text)
+
+
+def parse_text(name: str, text: str, is_converted: bool = False) -> Document:
+    """The document in `text`, which is as `text_of` gives it. Nothing is converted."""
+    found = format_of(name)
+    if found == "text" and (name.lower().endswith(".txt") or "." not in name.rpartition("/")[2]):
+        found = _sniff(text[:_SNIFFED])
+    if found not in _CLASSES:
+        return Document(name, text)
+    kind: type[Document] = getattr(import_module(f"{__name__}.{found}"), _CLASSES[found])
+    return kind(name, text, is_converted)
+
+
+def _sniff(text: str) -> str:
+    if text.startswith("#!"):
+        return "text"
+    scores = {name: _WEIGHTS[name] * len(sign.findall(text)) for name, sign in _SIGNS.items()}
+    best = max(scores, key=scores.__getitem__)
+    return best if scores[best] else "text"

@@ -1,0 +1,79 @@
+"""Writes the Markdown of text forms."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+
+# Only what would change the structure is escaped, so that grep finds the words as they were.
+_BLOCK_START = re.compile(
+    r"^( *)(?=#{1,6}(?:\s|$)|```|~~~|>|[-=_*]+ *$|[:~] |:::|///|!!!|\?\?\?|===|\$\$|import )", re.M
+)
+_TAG_START = re.compile(r"<(?=[A-Za-z/!?])")
+
+
+def escape_blocks(text: str) -> str:
+    """`text`, with no line of it able to start a heading, a code block or the like."""
+    return _BLOCK_START.sub(_escape_start, text)
+
+
+def escape_text(text: str) -> str:
+    """Plain text as Markdown that shows it."""
+    return escape_blocks(escape_tags(text))
+
+
+def escape_tags(text: str) -> str:
+    return _TAG_START.sub(r"\\<", text) if "<" in text else text
+
+
+def heading(level: int, title: str, attributes: Iterable[str] = ()) -> str:
+    """`attributes` are words such as `#id` and `.definition`."""
+    words = " ".join(attributes)
+    return (
+        f"{'#' * min(max(level, 1), 6)} {' '.join(title.split())}{f' {{{words}}}' if words else ''}"
+    )
+
+
+def fenced(code: str, language: str = "") -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", code))])
+    return f"{fence}{language}\n{code.strip(chr(10)).rstrip()}\n{fence}"
+
+
+def code_span(code: str) -> str:
+    if "`" not in code:
+        return f"`{code}`"
+    ticks = "`" * (max(map(len, re.findall("`+", code))) + 1)
+    return f"{ticks} {code} {ticks}"
+
+
+def table(rows: Sequence[Sequence[str]]) -> str:
+    """The first row is the header. Cells are Markdown; their line breaks become `<br>`."""
+    width = max(map(len, rows), default=0)
+    if not width:
+        return ""
+    lines = [
+        "| " + " | ".join(_cell(cell) for cell in row) + " |"
+        for row in ([*rows[0], *[""] * (width - len(rows[0]))], *rows[1:])
+    ]
+    return "\n".join([lines[0], "|" + " --- |" * width, *lines[1:]])
+
+
+def document(blocks: Iterable[str], **metadata: str | None) -> str:
+    """The blocks, after front matter with those fields that have values."""
+    fields = [
+        f"{key}: {json.dumps(text, ensure_ascii=False)}"
+        for key, value in metadata.items()
+        if (text := "".join(filter(str.isprintable, " ".join((value or "").split())[:2000])))
+    ]
+    front = ["\n".join(["---", *fields, "---"])] if fields else []
+    text = "\n\n".join(filter(None, [*front, *blocks]))
+    return text + "\n" if text else ""
+
+
+def _cell(text: str) -> str:
+    text = text.strip().replace("|", "\\|")
+    return "<br>".join(filter(None, map(str.strip, text.split("\n")))) if "\n" in text else text
+
+
+def _escape_start(match: re.Match[str]) -> str:
+    # A letter cannot be escaped, but one space keeps `import` from reading as MDX.
+    return match[1] + (" " if match.string[match.end()] == "i" else "\\")
