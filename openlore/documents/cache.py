@@ -7,7 +7,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from openlore.base.files import TEMPORARY_PREFIX
-from openlore.documents.errors import OutOfResources, UnreadableDocument
+from openlore.documents.errors import UnreadableDocument
 from openlore.documents.formats import FORMAT_VERSION, format_of, text_form
 
 #: The name of the cache's folder, inside the server's cache folder.
@@ -38,8 +38,6 @@ class TextFormCache:
             return found
         try:
             entry = text_form(name, data).encode()
-        except OutOfResources:
-            raise
         except UnreadableDocument as error:
             entry = _FAILED + str(error).encode()
         self._remember(key, entry)

@@ -10,7 +10,3 @@ class NotText(UnreadableDocument):
 
     def __init__(self) -> None:
         super().__init__("not a text file")
-
-
-class OutOfResources(UnreadableDocument):
-    """Converting ran out of time or memory. It might not elsewhere, so this is never cached."""

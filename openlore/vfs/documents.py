@@ -14,6 +14,7 @@ from attrs import frozen
 
 from openlore.documents.errors import NotText
 from openlore.documents.formats import TEXT_FORM_SUFFIX, format_of, parse_text
+from openlore.documents.front_matter import MAX_SIZE, FrontMatter
 from openlore.documents.includes import expand
 from openlore.documents.model import Document, Label, Link
 from openlore.documents.text import read_text, text_of
@@ -45,6 +46,15 @@ def load(file: VirtualPath, expand_includes: bool = False) -> Document:
         raise failure(errno.EINVAL, str(NotText()))
     document = parse_text(file.path, text, is_converted=file.original is not None)
     return with_includes(document, file.tree) if expand_includes else document
+
+
+def load_front_matter(file: VirtualPath) -> FrontMatter:
+    """As `load(file).front_matter`, reading only the start. A binary file has none."""
+    file = file.tree.text_form(file) or file
+    text = read_text(file, MAX_SIZE)[0] or ""
+    if text.startswith(("---", "+++")):
+        return FrontMatter.of(text)
+    return parse_text(file.name, text).front_matter
 
 
 def with_includes(document: Document, tree: Tree) -> Document:

@@ -1,7 +1,13 @@
+"""`cat`."""
+
+import shlex
+
+from openlore.base.text import encoding_of
 from openlore.commands.context import Context
 from openlore.commands.declare import command
 from openlore.commands.files._quoting import quoted_if_needed
 from openlore.commands.options import Option, Options
+from openlore.documents.formats import TEXT_FORM_SUFFIX, is_binary_format
 from openlore.vfs.streams import Reader, Writer
 
 
@@ -36,10 +42,33 @@ def cat(context: Context) -> None:
             if _feeds_itself(reader, context.stdout):
                 context.error(f"{quoted_if_needed(word)}: input file is output file")
                 continue
+            if plain and _is_read_as_text(context) and (notice := _binary_notice(word, reader)):
+                context.print(notice)
+                continue
             for chunk in reader.chunks():
                 context.write(decorator.feed(chunk) if decorator else chunk)
     if decorator and decorator.held:
         context.write(decorator.held)
+
+
+def _is_read_as_text(context: Context) -> bool:
+    """Whether the output goes straight to a terminal or to an MCP client, and not to a pipe."""
+    stdout = context.stdout
+    return stdout.is_terminal or (stdout.outside and context.host.facts.door == "mcp")
+
+
+def _binary_notice(word: str, reader: Reader) -> str | None:
+    """One line to print instead of a binary file."""
+    if not reader.size:
+        return None
+    if is_binary_format(word):
+        form = shlex.quote(word + TEXT_FORM_SUFFIX)
+        return f"{word} is a binary file of {reader.size} bytes; `cat {form}` prints its text"
+    start = reader.read()
+    reader.unread(start)
+    if b"\0" in start and encoding_of(start) is None:
+        return f"{word} is a binary file of {reader.size} bytes; `base64` or `xxd` prints them"
+    return None
 
 
 def _feeds_itself(reader: Reader, writer: Writer) -> bool:
@@ -58,7 +87,7 @@ _VISIBLE = [chr(byte) if byte in b"\t\n" else _notation(byte) for byte in range(
 
 
 class _Decorator:
-    """Its state runs on from one chunk, and one file, to the next."""
+    """Applies the options. Its state runs on from one chunk, and one file, to the next."""
 
     def __init__(self, options: Options) -> None:
         self._numbers = options.has("number", "number-nonblank")

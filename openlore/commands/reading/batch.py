@@ -1,3 +1,5 @@
+"""`batch`: several commands in one call."""
+
 import shlex
 from collections.abc import Sequence
 from itertools import groupby
@@ -39,19 +41,19 @@ def batch(context: Context) -> int:
         raise Failure(_NESTED)
     scripts = _from_arguments(context.arguments) if context.arguments else _from_input(context)
     _check(scripts)
-    room, first_failure = _Room(), 0
+    budget, first_failure = _Budget(), 0
     for index, script in enumerate(scripts):
-        stdout, stderr = _Capture(room), _Capture(room)
+        stdout, stderr = _Capture(budget), _Capture(budget)
         streams = context.streams.replacing({0: EmptyReader(), 1: stdout, 2: stderr})
         try:
             status = context.runtime.run_script(script, streams)
         except PipeClosed:
             status = 1
-        status = 1 if room.refused else status
+        status = 1 if budget.refused else status
         result = {"index": index, "command": script, "exitCode": status}
         print_json(context, {**result, "stdout": stdout.text(), "stderr": stderr.text()})
         first_failure = first_failure or status
-        if room.refused:
+        if budget.refused:
             raise Failure(f"command {index}: {_TOO_MUCH}", first_failure)
     return first_failure
 
@@ -100,24 +102,26 @@ def _calls_batch(script: str) -> bool:
 
 
 @define
-class _Room:
+class _Budget:
+    """How many bytes the batch may still print, and how many writes were refused."""
+
     left: int = MAX_OUTPUT
     refused: int = 0
 
 
 class _Capture(BufferWriter):
-    def __init__(self, room: _Room) -> None:
+    def __init__(self, budget: _Budget) -> None:
         super().__init__()
-        self._room = room
+        self._budget = budget
 
     def write(self, data: bytes) -> None:
-        super().write(data[: self._room.left])
-        self._room.refused += len(data) > self._room.left
-        self._room.left = max(self._room.left - len(data), 0)
-        if self._room.refused > _MOST_REFUSED_WRITES:
+        super().write(data[: self._budget.left])
+        self._budget.refused += len(data) > self._budget.left
+        self._budget.left = max(self._budget.left - len(data), 0)
+        if self._budget.refused > _MOST_REFUSED_WRITES:
             # A loop goes on when one of its commands meets a closed pipe.
             raise LimitExceeded("output_size", f"batch: {_TOO_MUCH}")
-        if self._room.refused:
+        if self._budget.refused:
             raise PipeClosed
 
     def text(self) -> str:

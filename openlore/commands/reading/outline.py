@@ -1,3 +1,5 @@
+"""`outline`: the sections of documents."""
+
 from collections.abc import Iterator
 from itertools import accumulate
 
@@ -5,9 +7,7 @@ from openlore.base.text import printable
 from openlore.commands.context import Context
 from openlore.commands.declare import command
 from openlore.commands.options import Option, UsageError
-from openlore.commands.reading._common import print_json, with_plain_lines
-from openlore.documents.document import Document
-from openlore.documents.text import text_of
+from openlore.commands.reading._common import BinaryFile, OpenDocument, open_document, print_json
 from openlore.vfs.source import Kind, below
 
 
@@ -17,10 +17,12 @@ from openlore.vfs.source import Kind, below
     "[OPTION]... PATH...",
     [
         Option("-d, --depth=N", "only headings of level N or above"),
-        Option("--json", "one object a line: path, level, heading, start_line, end_line, bytes"),
+        Option("--json", "one object a line: path, level, heading, anchor, lines and bytes"),
     ],
-    details="Reads Markdown, reStructuredText and AsciiDoc. A section includes its subsections, "
-    "and a directory stands for the files below it. Read one with `section` or `read-range`.",
+    details="Reads Markdown, reStructuredText and AsciiDoc; for HTML, PDF, Office files, notebooks "
+    "and OpenAPI it gives the lines of their text form, FILE.md. A section includes its "
+    "subsections, and a directory stands for the files below it. Read one with `section` or "
+    "`read-range`.",
 )
 def outline(context: Context) -> None:
     if not context.operands:
@@ -28,52 +30,47 @@ def outline(context: Context) -> None:
     depth = context.options.integer("depth", 1000, minimum=1)
     for word, is_named in _files(context):
         try:
-            with context.open(word) as reader:
-                data = with_plain_lines(reader).read_all()
+            opened = open_document(context, word)
         except OSError as error:
-            context.error(word, error)
+            if is_named or not isinstance(error, BinaryFile):
+                context.error(word, error)
             continue
-        if (text := text_of(data)) is not None:
-            _print(context, word, data, Document.of(word, text), depth)
-        elif is_named:
-            context.error(f"{word}: not a text file")
+        opened.reader.close()
+        _print(context, opened, depth)
 
 
 def _files(context: Context) -> Iterator[tuple[str, bool]]:
+    """Each file, and whether the caller named it."""
     for word in context.operands:
         if word == "-" or not context.view.is_directory(context.path(word)):
             yield word, True
             continue
         top = context.view.lookup(context.path(word))
-        for node in top.walk():
-            if node.kind is Kind.FILE:
-                yield f"{word.rstrip('/')}/{below(node.path, top.path)}", False
+        for file in top.walk():
+            if file.kind is Kind.FILE and not file.original:
+                yield f"{word.rstrip('/')}/{below(file.path, top.path)}", False
 
 
-def _print(context: Context, word: str, data: bytes, document: Document, depth: int) -> None:
+def _print(context: Context, opened: OpenDocument, depth: int) -> None:
+    word, data, document = opened.word, opened.data, opened.document
     offsets = [0, *accumulate(len(line) + 1 for line in data.split(b"\n"))]
-    sections = [
-        (each, min(offsets[each.end_line], len(data)) - offsets[each.start_line - 1])
-        for each in document.headings
-        if each.level <= depth
-    ]
-    if context.options.has("json"):
-        for each, size in sections:
-            lines = {"start_line": each.start_line, "end_line": each.end_line}
-            found = {"path": word, "level": each.level, "heading": each.text}
-            print_json(context, {**found, **lines, "bytes": size})
-        return
-    count = len(document.lines)
-    remark = "" if document.headings else ", no headings"
-    context.print(
-        f"{printable(word)}: {count} line{'s' * (count != 1)}, {_size(len(data))}{remark}"
-    )
+    count = data.count(b"\n") + (data[-1:] not in (b"", b"\n"))
+    as_json = context.options.has("json")
+    if not as_json:
+        remark = "" if document.sections else ", no headings"
+        lines = f"{count} line{'s' * (count != 1)}"
+        context.print(f"{printable(word)}: {lines}, {_size(len(data))}{remark}")
     width = 2 * len(str(count)) + 1
-    for each, size in sections:
-        span = f"{each.start_line}-{each.end_line}"
-        context.print(
-            f"  {span:<{width}} {_size(size):>8}  {'#' * each.level} {printable(each.text)}"
-        )
+    for section in (each for each in document.sections if each.level <= depth):
+        start, end = document.file_line(section.start_line), document.file_line(section.end_line)
+        size = min(offsets[end], len(data)) - offsets[start - 1]
+        if as_json:
+            found = {"path": word, "level": section.level, "heading": section.title}
+            place = {"start_line": start, "end_line": end, "bytes": size}
+            print_json(context, {**found, **place, "anchor": section.anchor})
+        else:
+            title = f"{'#' * section.level} {printable(section.title)}"
+            context.print(f"  {f'{start}-{end}':<{width}} {_size(size):>8}  {title}")
 
 
 def _size(count: int) -> str:

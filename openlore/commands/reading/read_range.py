@@ -1,3 +1,5 @@
+"""`read-range`: some lines of a file."""
+
 import re
 
 from attrs import Factory, define
@@ -81,6 +83,8 @@ def _request(context: Context) -> tuple[str, int, int]:
 
 @define
 class _Taken:
+    """The lines to print, within the caps, and how many lines were read."""
+
     lines: list[bytes] = Factory(list)
     total: int = 0
     size: int = 0

@@ -4,9 +4,11 @@ A format's module, and the library behind it, are imported on first use.
 """
 
 import re
+from collections.abc import Callable
 from importlib import import_module
 
-from openlore.documents.errors import NotText, OutOfResources, UnreadableDocument
+from openlore.documents.errors import NotText, UnreadableDocument
+from openlore.documents.isolation import isolated
 from openlore.documents.model import Document
 from openlore.documents.text import text_of
 
@@ -31,6 +33,8 @@ _CLASSES = {"markdown": "MarkdownDocument", "rst": "RstDocument", "asciidoc": "A
 _OPENAPI = re.compile(
     r"""(?:^["']?|[{,]\s*["'])(?:openapi|swagger)["']?\s*:\s*["']?[23]\.\d""", re.M
 )
+# Starting a process would cost more than converting a small page does.
+_LARGEST_IN_PROCESS = 256 * 1024
 _SNIFFED = 64 * 1024
 # What marks each format in a file whose name does not tell. The first wins a tie.
 _SIGNS = {
@@ -76,23 +80,42 @@ def has_text_form(name: str, data: bytes) -> bool:
 
 def text_form(name: str, data: bytes) -> str:
     """The Markdown of a file that `has_text_form`. Raises only `UnreadableDocument`."""
-    if len(data) > MAX_CONVERTED_SIZE:
-        raise too_large()
     found = format_of(name)
     module = import_module(f"{__name__}.{found if found in _CONVERTED else 'openapi'}")
+    is_isolated = found in _BINARY or len(data) > _LARGEST_IN_PROCESS
+    return _converted(lambda: module.convert(data), data, module.DESCRIPTION, is_isolated)
+
+
+def pdf_text(data: bytes, first: int, last: int | None, keeps_layout: bool) -> str:
+    """The plain text of some pages, each followed by a form feed. Raises `UnreadableDocument`."""
+    from openlore.documents.formats.pdf import DESCRIPTION, plain_text
+
+    return _converted(lambda: plain_text(data, first, last, keeps_layout), data, DESCRIPTION, True)
+
+
+def _converted(convert: Callable[[], str], data: bytes, description: str, is_isolated: bool) -> str:
+    def guarded() -> str:
+        try:
+            text = convert()
+        except UnreadableDocument:
+            raise
+        except MemoryError:
+            raise UnreadableDocument("it needs too much memory to convert") from None
+        except RecursionError:
+            raise UnreadableDocument("it is nested too deeply") from None
+        except Exception as error:
+            # Parsers raise anything on damaged input, and one file must not end a walk.
+            raise UnreadableDocument(f"it is damaged, or not {description}") from error
+        text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
+        return text.encode("utf-8", "replace").decode()
+
+    if len(data) > MAX_CONVERTED_SIZE:
+        raise too_large()
     try:
-        text: str = module.convert(data)
-    except UnreadableDocument:
-        raise
-    except MemoryError:
-        raise OutOfResources("it needs too much memory to convert") from None
-    except RecursionError:
-        raise UnreadableDocument("it is nested too deeply") from None
-    except Exception as error:
-        # Parsers raise anything on damaged input, and one file must not end a walk.
-        raise UnreadableDocument(f"it is damaged, or not {module.DESCRIPTION}") from error
-    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
-    return text.encode("utf-8", "replace").decode()
+        return isolated(guarded) if is_isolated else guarded()
+    except OSError:
+        # The system has no room for another process.
+        return guarded()
 
 
 def too_large() -> UnreadableDocument:

@@ -33,6 +33,12 @@ def heading(level: int, title: str, attributes: Iterable[str] = ()) -> str:
     )
 
 
+def mark(kind: str, number: int, remark: str = "") -> str:
+    """The line that starts a page or a cell. Its anchor, such as `page-3`, names all of that."""
+    text = f"{kind.capitalize()} {number}{f' ({remark})' if remark else ''}"
+    return f'<a id="{kind}-{number}"></a>*{text}*'
+
+
 def fenced(code: str, language: str = "") -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", code))])
     return f"{fence}{language}\n{code.strip(chr(10)).rstrip()}\n{fence}"
