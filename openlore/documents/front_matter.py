@@ -47,7 +47,7 @@ class FrontMatter:
         if (match := _YAML.match(text, 0, MAX_SIZE)) is None:
             return cls()
         try:
-            root = next(iter(read_yaml(match[1], first_line=2)), {})
+            root: Any = next(iter(read_yaml(match[1], first_line=2)), {})
         except BadYaml as error:
             return cls(match[1], match.end(), problem=str(error))
         # Anything but a mapping is prose between two horizontal rules.

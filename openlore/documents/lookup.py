@@ -62,7 +62,9 @@ def _at_line(document: Document, line: int, name: str) -> Section:
         return following
     around = document.section_at(line)
     end = around.end_line if around else len(document.lines)
-    return Section(0, name, name, line, line, min(end, following.start_line - 1 if following else end))
+    return Section(
+        0, name, name, line, line, min(end, following.start_line - 1 if following else end)
+    )
 
 
 _Test = Callable[[Section], bool]
@@ -79,12 +81,14 @@ def _exact_tests(wanted: str) -> list[_Test]:
 
 
 def _word_tests(wanted: str) -> list[_Test]:
-    """Tests that overlook case, punctuation and numbering: two for a whole title, two for a part."""
+    """Overlooking case, punctuation and numbering: two tests of a whole title, two of a part."""
     words = _words(re.sub(r"\]\([^()]*\)", "", wanted))
     joined = words.replace(" ", "")
     tests: list[_Test] = [
         lambda section: _words(section.title).replace(" ", "") == joined,
-        lambda section: words in map(_words, (_NUMBERING.sub("", section.title, 1), *section.names)),
+        lambda section: (
+            words in map(_words, (_NUMBERING.sub("", section.title, 1), *section.names))
+        ),
         lambda section: f" {words} " in f" {_words(section.title)} ",
         lambda section: words in _words(section.title),
     ]
@@ -103,7 +107,9 @@ def _nested(sections: Sequence[Section], names: list[str]) -> list[Section]:
     found = _matching(sections, names[0])
     for name in names[1:]:
         inside = [
-            each for each in sections if any(p.start_line < each.start_line <= p.end_line for p in found)
+            each
+            for each in sections
+            if any(p.start_line < each.start_line <= p.end_line for p in found)
         ]
         found = _matching(inside, name)
     return found

@@ -123,6 +123,9 @@ class VirtualPath(AbstractFilePath[str]):
         """The root is its own parent."""
         return self._at(posixpath.dirname(self.path))
 
+    def sibling(self, path: str) -> VirtualPath:  # type: ignore[override]
+        return self.parent().child(path)
+
     def walk(self, descend: Callable[[VirtualPath], bool] | None = None) -> Iterator[VirtualPath]:
         """This path and all below it, parents first, in the directories that `descend` accepts.
 

@@ -4,6 +4,7 @@ import errno
 import os
 import posixpath
 from collections.abc import Callable, Iterable
+from hashlib import sha256
 
 from openlore.base.text import encode
 from openlore.documents.formats import TEXT_FORM_SUFFIX, is_binary_format, may_have_text_form
@@ -12,7 +13,7 @@ from openlore.vfs.folder import FolderSource
 from openlore.vfs.path import VirtualPath as VirtualPath
 from openlore.vfs.source import Kind, Stat, join
 from openlore.vfs.source import Mount as Mount
-from openlore.vfs.streams import BytesReader, Reader
+from openlore.vfs.streams import CHUNK, BytesReader, Reader, SeekableReader
 from openlore.vfs.text_forms import TextForms
 
 LONGEST_PATH = 4096
@@ -51,7 +52,7 @@ class Tree:
     #: Called before each read with `stat`, `readdir` or `readfile`, and the path. It may raise.
     before_read: Callable[[str, str], None] | None = None
     #: Called with each file whose content is shown to the caller, and its open reader.
-    on_shown: Callable[[VirtualPath, Reader], None] | None = None
+    on_shown: Callable[[str, str], None] | None = None
     #: If set, it gains the path of every file whose content is shown.
     trail: list[str] | None = None
 
@@ -229,8 +230,9 @@ class Tree:
     def _note_shown(self, file: VirtualPath, reader: Reader) -> None:
         if self.trail is not None and len(self.trail) < _LONGEST_TRAIL:
             self.trail.append((file.original or file).path)
-        if self.on_shown and not file.original:
-            self.on_shown(file, reader)
+        writable = file.mount and file.mount.writable and file.host_path
+        if self.on_shown and writable and isinstance(reader, SeekableReader):
+            self.on_shown(file.path, _digest(reader))
 
     def mount_of(self, path: str) -> tuple[Mount, str] | None:
         """The innermost mount over a clean path, and the path inside it."""
@@ -254,3 +256,11 @@ class Tree:
         if self.before_read:
             self.before_read("stat", (found.original or found).path)
         return found.stat()
+
+
+def _digest(reader: SeekableReader) -> str:
+    digest, offset = sha256(), 0
+    while data := reader.read_at(offset, CHUNK):
+        digest.update(data)
+        offset += len(data)
+    return digest.hexdigest()

@@ -10,13 +10,12 @@ import attrs
 
 from openlore.base.text import encoding_of
 from openlore.commands.context import Context
-from openlore.documents.errors import NotText, UnreadableDocument
-from openlore.documents.formats import has_text_form, parse, parse_text
+from openlore.documents.errors import NotText
+from openlore.documents.formats import parse_text
 from openlore.documents.model import Document
 from openlore.documents.text import text_of
 from openlore.vfs.devices import descriptor_named
 from openlore.vfs.documents import with_includes
-from openlore.vfs.errors import failure
 from openlore.vfs.path import VirtualPath
 from openlore.vfs.source import Kind
 from openlore.vfs.streams import BytesReader, Reader

@@ -1,5 +1,7 @@
 """`pdftotext`, with the options of Poppler's that agents use."""
 
+from collections.abc import Sequence
+
 from openlore.commands.context import Context, Failure
 from openlore.commands.declare import command
 from openlore.commands.options import UsageError
@@ -17,8 +19,8 @@ _CANNOT_READ, _CANNOT_WRITE, _OTHER_ERROR = 1, 2, 99
     "Print the text of a PDF.",
     "[-f FIRST] [-l LAST] [-layout] [-raw] [-nopgbrk] [-q] FILE [OUTPUT]",
     details="OUTPUT is `-` for standard output; by default it is FILE with .txt for .pdf. -f and "
-    "-l choose pages, -layout keeps columns apart, and -nopgbrk leaves out the form feed after each "
-    "page. `cat FILE.md` gives the same text as Markdown, with headings and page numbers.",
+    "-l choose pages, -layout keeps columns apart, and -nopgbrk leaves out the form feed after "
+    "each page. `cat FILE.md` gives the same text as Markdown, with headings and page numbers.",
     raw=True,
     shows_content=True,
     error_status=_OTHER_ERROR,
@@ -51,9 +53,11 @@ def pdftotext(context: Context) -> None:
         raise Failure(f"{output}: {describe(error)}{hint}", _CANNOT_WRITE) from None
 
 
-def _parse(arguments: list[str]) -> tuple[dict[str, str], list[str]]:
+def _parse(arguments: Sequence[str]) -> tuple[dict[str, str], list[str]]:
     """Its long options have one dash, which the shared parser does not read."""
-    options, operands, words = {}, [], iter(arguments)
+    options: dict[str, str] = {}
+    operands: list[str] = []
+    words = iter(arguments)
     for word in words:
         if word in _FLAGS:
             options[word] = ""

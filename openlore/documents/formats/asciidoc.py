@@ -27,7 +27,9 @@ _ITEM = re.compile(r"\s*(\*{1,5}|-|\.{1,5}|\d{1,9}\.|<(?:\d{1,3}|\.)>)\s+(\S.*)"
 _TERM = re.compile(r"\s*(\S.{0,200}?)(:{2,4}|;;)(?:\s+(.*))?")
 _CONDITION = re.compile(r"(ifdef|ifndef|ifeval|endif)::([^\[]*)\[(.*)\]")
 _LABELLED = re.compile(r"(NOTE|TIP|IMPORTANT|WARNING|CAUTION): +(.*)")
-_CELL = re.compile(r"(?:(?:^|(?<=\s))(?:(\d{1,2})?(?:\.\d+)?[+*])?[<^>]?(?:\.[<^>])?[adehlms]?)?(?<!\\)\|")
+_CELL = re.compile(
+    r"(?:(?:^|(?<=\s))(?:(\d{1,2})?(?:\.\d+)?[+*])?[<^>]?(?:\.[<^>])?[adehlms]?)?(?<!\\)\|"
+)
 _INLINE = re.compile(
     r"(?P<code>``[^`]+``|`[^`]+`)"
     r"|\+\+\+(?P<raw>.+?)\+\+\+|(?<![\w+])\+{1,2}(?P<plain>[^\s+](?:[^+]*[^\s+])?)\+{1,2}(?![\w+])"
@@ -331,7 +333,9 @@ class _Translator:
             width = sum(int(span or 1) for span in _CELL.findall(text.partition("\n")[0]))
             if columns := re.search(r'cols="([^"]*)"|cols=([^,\]]*)', style.text):
                 specs = re.split("[,;]", columns[1] or columns[2] or "")
-                repeats = (re.match(r"\s*(\d{1,3})" + r"\*?" * (not specs[1:]) + r"\*" * bool(specs[1:]), x) for x in specs)
+                # `3*` repeats a column, and so does a lone `3`. Other numbers are widths.
+                repeat = r"\s*(\d{1,3})\*" if specs[1:] else r"\s*(\d{1,3})"
+                repeats = (re.match(repeat, spec) for spec in specs)
                 width = sum(int(match[1]) if match else 1 for match in repeats)
             rows = [cells[at : at + max(width, 1)] for at in range(0, len(cells), max(width, 1))]
         return writing.table([[self._cell(cell) for cell in row] for row in rows])

@@ -22,7 +22,9 @@ def convert(data: bytes) -> str:
     try:
         notebook = json.loads(to_text(data))
     except json.JSONDecodeError as error:
-        raise UnreadableDocument(f"it is not valid JSON: line {error.lineno}: {error.msg}") from None
+        raise UnreadableDocument(
+            f"it is not valid JSON: line {error.lineno}: {error.msg}"
+        ) from None
     metadata = notebook.get("metadata") or {}
     language = (metadata.get("language_info") or {}).get("name")
     language = language or (metadata.get("kernelspec") or {}).get("language") or "python"

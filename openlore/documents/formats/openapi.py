@@ -58,7 +58,9 @@ def _inline(value: Any) -> str:
 def _prose(value: Any) -> str:
     """A description, which is Markdown, with its headings kept below the section's own."""
     pattern = r"^(`{3,}|~{3,})(?s:.*?)^\1|^(#{1,3}) "
-    return re.sub(pattern, lambda m: f"###{m[2]} " if m[2] else m[0], str(value or ""), flags=re.M).strip()
+    return re.sub(
+        pattern, lambda m: f"###{m[2]} " if m[2] else m[0], str(value or ""), flags=re.M
+    ).strip()
 
 
 def _code(value: Any) -> str:
@@ -86,7 +88,9 @@ class _Writer:
         servers.append(f"{root.get('host') or ''}{root.get('basePath') or ''}")
         yield "\n".join(f"- Server: {_code(url)}" for url in servers if url)
         tags = (_object(tag) for tag in _list(root.get("tags")))
-        yield "\n".join(f"- Tag {_code(t.get('name'))}: {_inline(t.get('description'))}" for t in tags)
+        yield "\n".join(
+            f"- Tag {_code(t.get('name'))}: {_inline(t.get('description'))}" for t in tags
+        )
         if schemes := _object(components.get("securitySchemes") or root.get("securityDefinitions")):
             yield writing.heading(2, "Authentication")
             yield "\n".join(self._scheme(name, scheme) for name, scheme in schemes.items())
@@ -142,14 +146,18 @@ class _Writer:
             yield _prose(operation.get("summary") or item.get("summary"))
             yield _prose(operation.get("description") or item.get("description"))
             yield self._facts(operation)
-            yield from self._parameters([*_list(item.get("parameters")), *_list(operation.get("parameters"))])
+            yield from self._parameters(
+                [*_list(item.get("parameters")), *_list(operation.get("parameters"))]
+            )
             if body := self._resolved(operation.get("requestBody")):
                 yield f"**Request body**{' (required)' * bool(body.get('required'))}"
                 yield _prose(body.get("description"))
                 yield "\n".join(self._content(body, ""))
             if responses := _object(operation.get("responses")):
                 yield "**Responses**"
-                yield "\n".join(line for pair in responses.items() for line in self._response(*pair))
+                yield "\n".join(
+                    line for pair in responses.items() for line in self._response(*pair)
+                )
 
     def _facts(self, operation: _Object) -> str:
         security = _list(operation.get("security", self._root.get("security")))
@@ -179,7 +187,9 @@ class _Writer:
             media = next(iter(_object(parameter.get("content")).values()), parameter)
             # In Swagger 2 a parameter is its own schema.
             schema = _object(_object(media).get("schema", parameter))
-            schema = schema | {k: parameter[k] for k in ("description", "deprecated") if k in parameter}
+            schema = schema | {
+                k: parameter[k] for k in ("description", "deprecated") if k in parameter
+            }
             notes = [f"in {place}", *["required"] * bool(parameter.get("required"))]
             lines += self._field(_code(name), schema, notes, "", ())
         if lines:
@@ -190,7 +200,9 @@ class _Writer:
         yield f"- {_code(status)}: {_inline(response.get('description') or response.get('$ref'))}"
         for name, header in _object(response.get("headers")).items():
             header = self._resolved(header)
-            schema = _object(header.get("schema", header)) | {"description": header.get("description")}
+            schema = _object(header.get("schema", header)) | {
+                "description": header.get("description")
+            }
             yield from self._field(_code(name), schema, ["header"], "  ", ())
         yield from self._content(response, "  ")
 
@@ -202,8 +214,12 @@ class _Writer:
             types.setdefault(json.dumps(_object(media).get("schema")), []).append(name)
         for names in types.values():
             media = _object(content[names[0]])
-            yield from self._field(", ".join(map(_code, names)), media.get("schema"), [], indent, ())
-            examples = [self._resolved(x).get("value") for x in _object(media.get("examples")).values()]
+            yield from self._field(
+                ", ".join(map(_code, names)), media.get("schema"), [], indent, ()
+            )
+            examples = [
+                self._resolved(x).get("value") for x in _object(media.get("examples")).values()
+            ]
             for example in filter(None, [media.get("example"), *examples]):
                 yield f"{indent}  - Example: {_code(example)}"
 
@@ -240,7 +256,9 @@ class _Writer:
             notes = ["required"] * (key in _list(schema.get("required")))
             yield from self._field(_code(key), value, notes, indent, inside)
         if _object(schema.get("additionalProperties")):
-            yield from self._field("any other key", schema["additionalProperties"], [], indent, inside)
+            yield from self._field(
+                "any other key", schema["additionalProperties"], [], indent, inside
+            )
         for key in _CHOICES:
             for number, choice in enumerate(_list(schema.get(key)), 1):
                 if {"properties", "enum", "items", "allOf"} & self._resolved(choice).keys():

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any
 
 from openlore.documents.formats import writing
@@ -155,7 +155,7 @@ def _is_aligned(lines: Block) -> bool:
     columns = list(zip(*(line.cells for line in lines), strict=True))
     return all(
         max(cell.right for cell in before) <= min(cell.left for cell in after)
-        for before, after in zip(columns, columns[1:], strict=False)
+        for before, after in pairwise(columns)
     )
 
 

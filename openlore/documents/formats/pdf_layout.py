@@ -107,8 +107,11 @@ class _PageReader:
         text = self._text()
         for match in _LINE.finditer(text):
             start, end = match.start(), match.end() - bool(match[1])
-            # A heading is large at both ends, unlike a line with a drop cap.
-            size = min(self._size(end - 1), self._size(start)) or 1.0
+            # A heading is large at both ends, unlike a line with a drop cap. Digits at an end may
+            # be a footnote's mark, in small type.
+            first, last = self._size(start), self._size(end - 1)
+            has_mark = text[start if first < last else end - 1].isdigit()
+            size = (max if has_mark else min)(first, last) or 1.0
             is_monospace = self._is_monospace(start) and self._is_monospace(end - 1)
             x, y = ctypes.c_double(), ctypes.c_double()
             raw.FPDFText_GetCharOrigin(self._page, start, x, y)

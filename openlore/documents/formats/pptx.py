@@ -79,7 +79,9 @@ def _placeholder(shape: Element) -> str | None:
 
 def _shape(archive: ZipFile, shape: Element, parts: dict[str, str]) -> str:
     if rows := shape.findall(".//{*}tbl/{*}tr"):
-        cells = [[writing.escape_tags(_text(cell)) for cell in row.findall("{*}tc")] for row in rows]
+        cells = [
+            [writing.escape_tags(_text(cell)) for cell in row.findall("{*}tc")] for row in rows
+        ]
         return writing.table(cells)
     if (chart := shape.find(".//{*}chart")) is not None:
         return _chart(fromstring(archive.read(parts[_relationship(chart, "id")])))

@@ -100,7 +100,7 @@ def _html(markup: str, line: int | None = None) -> nodes.raw:
 
 def _any_role(
     name: str, source: str, text: str, line: int, inliner: Any, *_: Any, **__: Any
-) -> tuple[list[nodes.Node], list[Any]]:
+) -> tuple[list[Any], list[Any]]:
     title, link = rst.reference(name, utils.unescape(text))
     is_code = name.rpartition(":")[2] not in _PROSE_ROLES
     if link:

@@ -42,7 +42,10 @@ def convert(data: bytes) -> str:
                 if (room := room - len(row[1])) < 0:
                     raise UnreadableDocument(f"it has over {MAX_CELLS:,} cells, which is the limit")
             hidden = "" if sheet.sheet_state == "visible" else " (hidden)"
-            blocks += [writing.heading(2, writing.escape_tags(sheet.title) + hidden), *_blocks(rows)]
+            blocks += [
+                writing.heading(2, writing.escape_tags(sheet.title) + hidden),
+                *_blocks(rows),
+            ]
     return writing.document(blocks, **metadata)
 
 
