@@ -25,6 +25,11 @@ def field(response, name):
     return unescape(re.search(rf'name="{name}" value="([^"]*)"', response.text)[1])
 
 
+def secret(response):
+    """The token or link that a page shows once."""
+    return re.search("<pre>(.*)</pre>", response.text)[1]
+
+
 def words(response):
     """The text of a page."""
     return " ".join(unescape(re.sub(r"<[^>]*>", " ", response.text)).split())

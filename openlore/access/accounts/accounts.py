@@ -14,6 +14,7 @@ from openlore.access.accounts.model import (
     USER,
     Account,
     Actor,
+    NameTaken,
     Project,
     Tenant,
     checked_name,
@@ -159,7 +160,7 @@ def add(
     actor.require_manager("add accounts")
     if checked_role(role) != MEMBER and actor.role != OWNER:
         raise Forbidden("only owners can give a role")
-    name = checked_text(display_name, "a display name") or login
+    name = checked_text(display_name, "a display name", "name") or login
     account_id = new_id("usr" if kind == USER else "svc")
     login = checked_name(login, "a login")
     return _insert(
@@ -242,7 +243,7 @@ def _insert(connection: Connection, account: Account) -> Account:
     same = func.lower(accounts.c.login) == account.login.lower()
     query = select(accounts.c.login).where(accounts.c.tenant_id == account.tenant_id, same)
     if taken := connection.scalar(query):
-        raise StateConflict(f"there is already an account '{taken}'")
+        raise NameTaken(f"there is already an account '{taken}'", "login")
     connection.execute(insert(accounts), asdict(account))
     return account
 

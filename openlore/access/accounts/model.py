@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Select
 
 from openlore.access.credentials.public_keys import fingerprint, key_blob
 from openlore.access.policy.model import IDENTITY_PREFIX
-from openlore.base.errors import Forbidden, Refusal
+from openlore.base.errors import Forbidden, Refusal, StateConflict
 
 T = TypeVar("T")
 
@@ -20,6 +20,18 @@ USER, SERVICE_ACCOUNT = "user", "service_account"
 _SLUG = re.compile(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?")
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._@+-]{0,63}")
 _LONGEST_TEXT = 500
+
+
+class InvalidField(Refusal):
+    """A value that somebody typed is refused. `field` names it, so that a form can mark it."""
+
+    def __init__(self, message: str, field: str) -> None:
+        super().__init__(message)
+        self.field = field
+
+
+class NameTaken(InvalidField, StateConflict):
+    """A value that must be unique is in use."""
 
 
 @frozen
@@ -125,30 +137,33 @@ def searchable(text: str) -> str:
 
 def checked_slug(slug: str, what: str) -> str:
     if not _SLUG.fullmatch(slug):
-        raise Refusal(
-            f"{slug[:80]!r} cannot name a {what}: use up to 63 of a-z, 0-9 and inner hyphens"
+        raise InvalidField(
+            f"{slug[:80]!r} cannot name a {what}: use up to 63 of a-z, 0-9 and inner hyphens",
+            "slug",
         )
     return slug
 
 
 def checked_name(name: str, what: str) -> str:
     if not _NAME.fullmatch(name):
-        raise Refusal(
+        raise InvalidField(
             f"{name[:80]!r} cannot be {what}: use up to 64 letters, digits and . _ @ + -, "
-            "starting with a letter or digit"
+            "starting with a letter or digit",
+            "login",
         )
     return name
 
 
-def checked_text(text: str, what: str) -> str:
+def checked_text(text: str, what: str, field: str = "") -> str:
     if len(text) > _LONGEST_TEXT or not text.isprintable():
-        raise Refusal(f"{what} must be one line of at most {_LONGEST_TEXT} printable characters")
+        rule = f"one line of at most {_LONGEST_TEXT} printable characters"
+        raise InvalidField(f"{what} must be {rule}", field)
     return text.strip()
 
 
 def checked_role(role: str) -> str:
     if role not in ROLES:
-        raise Refusal(f"there is no role {role!r}; choose from {', '.join(ROLES)}")
+        raise InvalidField(f"there is no role {role!r}; choose from {', '.join(ROLES)}", "role")
     return role
 
 
@@ -157,4 +172,4 @@ def fingerprint_of(public_key: str) -> str:
     try:
         return fingerprint(key_blob(public_key))
     except ValueError as error:
-        raise Refusal(f"the public key is not usable: {error}") from None
+        raise InvalidField(f"the public key is not usable: {error}", "key") from None

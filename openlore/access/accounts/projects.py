@@ -14,6 +14,7 @@ from openlore.access.accounts.model import (
     OWNER,
     Account,
     Actor,
+    NameTaken,
     Project,
     checked_role,
     checked_slug,
@@ -78,11 +79,11 @@ def create(
     checked_slug(slug, "project")
     same = (projects.c.tenant_id == actor.tenant.id, projects.c.slug == searchable(slug))
     if taken := first(connection, Project, select(projects).where(*same)):
-        raise StateConflict(
-            f"the project '{slug}' already exists" + ", archived" * bool(taken.archived)
+        raise NameTaken(
+            f"the project '{slug}' already exists" + ", archived" * bool(taken.archived), "slug"
         )
-    name = checked_text(display_name, "a display name") or slug
-    description = checked_text(description, "a description")
+    name = checked_text(display_name, "a display name", "name") or slug
+    description = checked_text(description, "a description", "description")
     project = Project(new_id("prj"), actor.tenant.id, slug, name, description, time.time())
     connection.execute(insert(projects), asdict(project))
     for account in [actor.account] if actor.account else accounts.owners(connection, actor.tenant):
@@ -100,9 +101,13 @@ def describe(
     """Change a project's name or description. None leaves a field as it is."""
     project = managed(connection, actor, slug)
     if display_name is not None:
-        project = evolve(project, display_name=checked_text(display_name, "a display name") or slug)
+        project = evolve(
+            project, display_name=checked_text(display_name, "a display name", "name") or slug
+        )
     if description is not None:
-        project = evolve(project, description=checked_text(description, "a description"))
+        project = evolve(
+            project, description=checked_text(description, "a description", "description")
+        )
     return _saved(connection, project)
 
 

@@ -9,6 +9,7 @@ from openlore.access.accounts import accounts
 from openlore.access.accounts.model import (
     Account,
     Actor,
+    NameTaken,
     checked_text,
     fingerprint_of,
     first,
@@ -51,9 +52,9 @@ def add_key(
     actor.require_new_credential_for(account)
     digest = fingerprint_of(public_key)
     if key_holder(connection, digest):
-        raise StateConflict("this key is already in use")
+        raise NameTaken("this key is already in use", "key")
     kind, blob, *comment = public_key.lstrip("\ufeff").split()
-    label = checked_text(label or " ".join(comment), "a label")
+    label = checked_text(label or " ".join(comment), "a label", "label")
     key = SshKey(digest, account.id, f"{kind} {blob}", label, time.time())
     connection.execute(insert(ssh_keys), asdict(key))
     return key

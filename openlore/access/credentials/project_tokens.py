@@ -13,6 +13,7 @@ from openlore.access.accounts.model import (
     SERVICE_ACCOUNT,
     Account,
     Actor,
+    InvalidField,
     Project,
     checked_text,
     searchable,
@@ -20,7 +21,7 @@ from openlore.access.accounts.model import (
 from openlore.access.credentials import scopes
 from openlore.access.credentials.scopes import UNLIMITED, CredentialLimits
 from openlore.access.principal import Principal
-from openlore.base.errors import Forbidden, NotFound, StateConflict, Unauthenticated
+from openlore.base.errors import Forbidden, NotFound, Refusal, StateConflict, Unauthenticated
 from openlore.db import tokens
 from openlore.db.account_schema import token_limits
 from openlore.db.account_schema import tokens as tokens_table
@@ -49,8 +50,11 @@ def create(
     project = projects.managed(connection, actor, slug)
     if project.archived:
         raise StateConflict(f"the project '{slug}' is archived")
-    granted = scopes.checked(scopes.TOKEN if wanted is None else wanted, GRANTABLE, "a token")
-    label = checked_text(label, "a label")
+    try:
+        granted = scopes.checked(scopes.TOKEN if wanted is None else wanted, GRANTABLE, "a token")
+    except Refusal as refusal:
+        raise InvalidField(str(refusal), "scope") from None
+    label = checked_text(label, "a label", "label")
     if login is None:
         account = _service_account(connection, actor, project, label)
     else:

@@ -57,7 +57,7 @@ class AdminContext:
 
 
 @contextmanager
-def desk_at(settings: Settings, tenant: str) -> Iterator[AdminContext]:
+def admin_context(settings: Settings, tenant: str) -> Iterator[AdminContext]:
     """A writing transaction as the operator. A `Refusal` leaves it as a `ConfigError`."""
     try:
         with transaction(settings, write=True) as connection:
@@ -71,7 +71,7 @@ def administers(function: Callable[..., CommandResult]) -> Callable[..., None]:
 
     @wraps(function)
     def run(settings: Settings, tenant: str, as_json: bool, **given: Any) -> None:
-        with desk_at(settings, tenant) as admin:
+        with admin_context(settings, tenant) as admin:
             result, words = function(admin, **given)
         if isinstance(result, list):
             print_records(result, as_json, words)
@@ -94,3 +94,6 @@ def identities(settings: Settings) -> list[str]:
 
 def moment(seconds: float | None) -> str | None:
     return None if seconds is None else timestamp(seconds)
+
+
+desk_at = admin_context

@@ -13,7 +13,7 @@ from openlore.base.errors import ConfigError
 from openlore.cli.client.target import Target
 from openlore.cli.subcommands._accounts import (
     AdminContext,
-    desk_at,
+    admin_context,
     identities,
     moment,
     tenant_option,
@@ -68,7 +68,7 @@ def create(
         raise ConfigError(f"--ttl: {error}, not {ttl!r}") from None
     if project is None and (identity is None or scopes is not None):
         raise click.UsageError("give --project, or --identity alone for all that identity's rights")
-    with desk_at(settings, tenant) as admin:
+    with admin_context(settings, tenant) as admin:
         if project is None:
             token, secret = _unlimited(admin, str(identity), label, lifetime)
         else:

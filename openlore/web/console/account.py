@@ -10,9 +10,10 @@ from openlore.access.credentials import account_keys, browsers, passkeys, ssh_se
 from openlore.access.policy.model import IDENTITY_PREFIX
 from openlore.access.principal import Principal
 from openlore.base.errors import NotFound
-from openlore.web.signin.browser_auth import Form, SignedInRequest
+from openlore.web.signin.browser_auth import SignedInRequest
+from openlore.web.signin.forms import Form, FormResult
 from openlore.web.signin.pages import SignInPages
-from openlore.web.signin.router import FormResult, Page, PageRouter
+from openlore.web.signin.router import Page, PageRouter
 
 _ACCOUNT, _KEYS, _SESSIONS = "/account", "/account/keys", "/account/sessions"
 
@@ -28,10 +29,10 @@ class AccountPages:
         router.form(f"{_ACCOUNT}/passkeys/revoke", self.revoke_passkey, self.methods)
         router.form(f"{_ACCOUNT}/identities/unlink", self.unlink, self.methods)
         if self.sign_in.oidc:
-            router.form(f"{_ACCOUNT}/identities/link", self.sign_in.oidc.link_own, self.methods)
+            router.route(f"{_ACCOUNT}/identities/link", self.sign_in.oidc.link_own, "POST")
         router.page(_KEYS, self.ssh_keys)
         if router.web.settings.workspaces.enabled:
-            router.form(f"{_KEYS}/add", self.add_key, self.ssh_keys)
+            router.form(f"{_KEYS}/add", self.add_key, self.ssh_keys, keep=True)
             router.form(f"{_KEYS}/remove", self.remove_key, self.ssh_keys)
         router.page(_SESSIONS, self.sessions)
         router.form(f"{_SESSIONS}/end-browser", self.end_browser, self.sessions)

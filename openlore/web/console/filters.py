@@ -1,4 +1,4 @@
-"""Values as the templates show them."""
+"""Template filters: times, durations and names as people read them."""
 
 import time
 from collections.abc import Callable
@@ -17,13 +17,14 @@ _SYSTEMS |= {"Mac OS": "macOS", "Linux": "Linux"}
 
 
 def span(seconds: float) -> str:
+    """A duration in its largest unit, as `3 hours`."""
     unit, length = next((each for each in _UNITS if seconds >= each[1]), _UNITS[-1])
     count = round(seconds / length)
     return f"{count} {unit}{'' if count == 1 else 's'}"
 
 
 def moment(when: float | str) -> Markup:
-    """Relative if it is near. `when` may be RFC 3339."""
+    """A `<time>` element, relative within 30 days. `when` is in epoch seconds or RFC 3339."""
     seconds = datetime.fromisoformat(when).timestamp() if isinstance(when, str) else when
     exact, ago = timestamp(seconds), time.time() - seconds
     words = f"in {span(-ago)}" if ago < -1 else "just now" if ago < 60 else f"{span(ago)} ago"

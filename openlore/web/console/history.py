@@ -17,8 +17,9 @@ from openlore.web.console.differences import difference
 from openlore.web.console.filters import history_url
 from openlore.web.locations import unquoted
 from openlore.web.responses import argument
-from openlore.web.signin.browser_auth import Form, SignedInRequest
-from openlore.web.signin.router import FormResult, Page, PageRouter
+from openlore.web.signin.browser_auth import SignedInRequest
+from openlore.web.signin.forms import Form, FormResult
+from openlore.web.signin.router import Page, PageRouter
 
 _MOST = 200
 

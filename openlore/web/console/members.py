@@ -10,8 +10,9 @@ from openlore.access.accounts.model import MEMBER, ROLES, Account, Actor
 from openlore.access.accounts.removal import remove_account
 from openlore.access.credentials import links
 from openlore.access.principal import Principal
-from openlore.web.signin.browser_auth import Form, SignedInRequest
-from openlore.web.signin.router import FormResult, Page, PageRouter
+from openlore.web.signin.browser_auth import SignedInRequest
+from openlore.web.signin.forms import Form, FormResult
+from openlore.web.signin.router import Page, PageRouter
 
 _MEMBERS = "/members"
 
@@ -22,7 +23,8 @@ class MemberPages:
 
     def add_routes(self) -> None:
         self.router.page(_MEMBERS, self.show)
-        for act in (self.add, self.invite, self.role, self.signout, self.remove):
+        self.router.form(f"{_MEMBERS}/add", self.add, self.show, keep=True)
+        for act in (self.invite, self.role, self.signout, self.remove):
             self.router.form(f"{_MEMBERS}/{act.__name__}", act, self.show)
 
     async def show(self, viewer: SignedInRequest) -> Page:
@@ -37,14 +39,14 @@ class MemberPages:
             return _invitation(connection, viewer, account)
 
         path = await self.router.as_actor(viewer, add)
-        return self._with_link(viewer, f"Added {form['login'].strip()}.", path)
+        return FormResult(f"Added {form['login'].strip()}.", secret=viewer.origin + path)
 
     async def invite(self, viewer: SignedInRequest, form: Form) -> FormResult:
         def invite(connection: Connection, actor: Actor) -> str:
             return _invitation(connection, viewer, accounts.named(connection, actor, form["login"]))
 
         path = await self.router.as_actor(viewer, invite)
-        return self._with_link(viewer, f"Made an invitation for {form['login']}.", path)
+        return FormResult(f"Made an invitation for {form['login']}.", secret=viewer.origin + path)
 
     async def role(self, viewer: SignedInRequest, form: Form) -> FormResult:
         account = await self.router.as_actor(viewer, accounts.set_role, form["login"], form["role"])
@@ -61,19 +63,16 @@ class MemberPages:
 
     async def remove(self, viewer: SignedInRequest, form: Form) -> FormResult:
         account = await self.router.as_actor(viewer, remove_account, form["login"])
-        return FormResult(f"Removed {account.login}. Their files and history stay.", _MEMBERS)
-
-    def _with_link(self, viewer: SignedInRequest, notice: str, path: str) -> FormResult:
-        return FormResult(
-            notice, secret=f"{self.router.web.origins.advertised(viewer.request)}{path}"
-        )
+        notice = f"Removed {account.login}, and revoked the tokens that they held or made."
+        return FormResult(f"{notice} Their files and history stay.", _MEMBERS)
 
 
 def _overview(connection: Connection, viewer: SignedInRequest) -> dict[str, Any]:
     actor = accounts.acting(connection, viewer.principal)
     known = projects.visible(connection, actor)
+    ids = {each.id for each in known}
     members = [
-        (account, [each for each in projects.joined_by(connection, account.id) if each in known])
+        (account, [each for each in projects.joined_by(connection, account.id) if each.id in ids])
         for account in accounts.members(connection, actor)
     ]
     return {"actor": actor, "members": members, "projects": known, "roles": ROLES}

@@ -10,8 +10,9 @@ from openlore.access.accounts import accounts, projects
 from openlore.access.accounts.model import MEMBER, ROLES
 from openlore.base.errors import NotFound
 from openlore.web.responses import argument
-from openlore.web.signin.browser_auth import Form, SignedInRequest
-from openlore.web.signin.router import FormResult, Page, PageRouter
+from openlore.web.signin.browser_auth import SignedInRequest
+from openlore.web.signin.forms import Form, FormResult
+from openlore.web.signin.router import Page, PageRouter
 
 _MOST_ISSUES = 1000
 
@@ -22,10 +23,11 @@ class ProjectPages:
 
     def add_routes(self) -> None:
         self.router.page("/projects", self.listing)
-        self.router.form("/projects", self.create, self.listing)
+        self.router.form("/projects", self.create, self.listing, keep=True)
         self.router.page("/projects/<slug>/issues", self.issues)
         self.router.page("/projects/<slug>", self.show)
-        for act in (self.describe, self.join, self.leave, self.archive, self.restore):
+        self.router.form("/projects/<slug>/describe", self.describe, self.show, keep=True)
+        for act in (self.join, self.leave, self.archive, self.restore):
             self.router.form(f"/projects/<slug>/{act.__name__}", act, self.show)
 
     async def listing(self, viewer: SignedInRequest) -> Page:

@@ -12,8 +12,9 @@ from openlore.changes import approvals
 from openlore.changes.paths import PathResolver
 from openlore.db import journal, records
 from openlore.web.console.differences import difference
-from openlore.web.signin.browser_auth import Form, SignedInRequest
-from openlore.web.signin.router import FormResult, Page, PageRouter
+from openlore.web.signin.browser_auth import SignedInRequest
+from openlore.web.signin.forms import Form, FormResult
+from openlore.web.signin.router import Page, PageRouter
 
 _MOST_SETTLED = 100
 _MOST_JOBS = 200

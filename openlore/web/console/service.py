@@ -6,7 +6,7 @@ from openlore.access.credentials import passkey_import
 from openlore.changes.writer import ChangeService
 from openlore.db import values
 from openlore.session.sessions import Sessions
-from openlore.web.console import SignedInSite
+from openlore.web.console.site import SignedInSite
 from openlore.web.context import Web
 from openlore.web.signin.addresses import HAS_WORKSPACES, SITE_URL, passkey_site
 from openlore.web.signin.passkey_requests import PasskeyRequests

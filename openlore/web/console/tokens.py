@@ -7,12 +7,13 @@ from attrs import frozen
 from sqlalchemy import Connection
 
 from openlore.access.accounts import accounts, projects
-from openlore.access.accounts.model import MEMBER
+from openlore.access.accounts.model import MEMBER, InvalidField
 from openlore.access.credentials import project_tokens, scopes
-from openlore.base.errors import NotFound, Refusal
+from openlore.base.errors import NotFound
 from openlore.db import tokens as stored
-from openlore.web.signin.browser_auth import Form, SignedInRequest
-from openlore.web.signin.router import FormResult, Page, PageRouter
+from openlore.web.signin.browser_auth import SignedInRequest
+from openlore.web.signin.forms import Form, FormResult
+from openlore.web.signin.router import Page, PageRouter
 
 _TOKENS = "/account/tokens"
 _DAY = 86400
@@ -27,7 +28,7 @@ class TokenPages:
         self.router.page(_TOKENS, self.show)
         self.router.form(f"{_TOKENS}/revoke", self.revoke, self.show)
         if self.router.web.settings.workspaces.enabled:
-            self.router.form(f"{_TOKENS}/create", self.create, self.show)
+            self.router.form(f"{_TOKENS}/create", self.create, self.show, keep=True)
 
     async def show(self, viewer: SignedInRequest) -> Page:
         values = await self.router.database.read(_overview, viewer)
@@ -40,7 +41,7 @@ class TokenPages:
 
     async def create(self, viewer: SignedInRequest, form: Form) -> FormResult:
         if form["lifetime"] not in _LIFETIMES:
-            raise Refusal("choose when the token expires")
+            raise InvalidField("choose when the token expires", "lifetime")
         made, secret = await self.router.as_actor(
             viewer,
             project_tokens.create,
@@ -74,7 +75,7 @@ def _overview(connection: Connection, viewer: SignedInRequest) -> dict[str, Any]
 def _visible(
     connection: Connection, viewer: SignedInRequest
 ) -> list[tuple[stored.Token, project_tokens.ProjectToken | None]]:
-    """Newest first. One without limits has all the rights of a lore.json identity."""
+    """The tokens that the viewer may see, newest first, each with its project's limits if any."""
     limited = {}
     if viewer.workspace.account:
         actor = accounts.acting(connection, viewer.principal)

@@ -20,6 +20,8 @@ _OWN_PATH = re.compile(r"/(?![/\\])[!-\[\]-~]{0,2000}")
 
 @frozen
 class PasskeySite:
+    """The WebAuthn relying party: its ID, its name, and the origins at which passkeys work."""
+
     id: str
     name: str
     #: The first is the base of printed links.
@@ -27,7 +29,7 @@ class PasskeySite:
 
 
 def passkey_site(settings: Settings, own_url: str) -> PasskeySite:
-    """Raises `ConfigError`."""
+    """The relying party for these settings. Raises `ConfigError` if browsers would refuse it."""
     chosen, known = settings.passkeys, origins_of(settings)
     origins = known.others
     if not origins:
@@ -56,8 +58,15 @@ def is_secure(origin: Origin) -> bool:
 
 
 def own_path(wanted: str, otherwise: str = READER) -> str:
-    """`wanted` if it can only lead to this site."""
+    """`wanted` if a browser can only take it as a path of this site; else `otherwise`."""
     return wanted if _OWN_PATH.fullmatch(wanted) else otherwise
+
+
+def form_target(url: str) -> str:
+    """The Content-Security-Policy source that lets a form's answer redirect to `url`."""
+    origin = Origin.parse(url.partition("?")[0])
+    # A policy cannot spell an IPv6 address, and an app's own scheme has no host to name.
+    return f"{url.partition(':')[0]}:" if origin is None or ":" in origin.host else str(origin)
 
 
 def _takes_passkeys(origin: Origin) -> bool:

@@ -1,12 +1,11 @@
-"""From a request to the person behind it: cookies, forms with their CSRF tokens, and attempts."""
+"""Browser sessions over HTTP: their cookies, and the limit on sign-in attempts."""
 
-import base64
 import hmac
 import math
 import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from urllib.parse import parse_qsl, quote, unquote
+from urllib.parse import quote, unquote
 from weakref import WeakKeyDictionary
 
 from attrs import frozen
@@ -23,17 +22,23 @@ from openlore.base.text import printable
 from openlore.db.threads import ThreadedDatabase
 from openlore.db.tokens import hash_secret
 from openlore.web.context import Web
-from openlore.web.responses import HttpError, body, header
+from openlore.web.responses import HttpError, header
+from openlore.web.signin.forms import cipher_for
 from openlore.web.throttling import address_of, client_of
 
 SESSION_COOKIE = "openlore_session"
 #: Ties the steps of signing in to one browser, so that nobody can sign in another's.
 _BROWSER_COOKIE = "openlore_browser"
-_NOTICE_COOKIE = "openlore_news"
-LARGEST_BODY = 64 * 1024
+_NOTICE_COOKIE = "openlore_notice"
+
+
+#: The fields of a `SignedInRequest`, after the request.
+_Found = tuple[BrowserSession, Caller, Rights, str, str]
 
 
 class SessionEnded(HttpError):
+    """The cookie names a session that is no longer valid. `reason` is a key of `END_REASONS`."""
+
     def __init__(self, reason: str) -> None:
         super().__init__(401, sentence(f"{browsers.END_REASONS[reason]}; sign in again"))
         self.reason = reason
@@ -47,7 +52,10 @@ class SignedInRequest:
     session: BrowserSession
     caller: Caller
     rights: Rights
+    #: For the forms of the page that answers this request.
     csrf: str
+    #: The address to print in links.
+    origin: str
 
     @property
     def principal(self) -> Principal:
@@ -58,41 +66,23 @@ class SignedInRequest:
         return self.rights.workspace or WorkspaceAccess()
 
 
-class Form(dict[str, str]):
-    """A field that was not sent is empty."""
-
-    def __init__(self, request: Request, csrf: str, token_field: str = "csrf") -> None:
-        """Raises unless it carries `csrf`, which only our own pages know."""
-        text = small_body(request).decode("utf-8", "replace")
-        self._pairs = parse_qsl(text)
-        super().__init__(self._pairs)
-        if not hmac.compare_digest(self[token_field].encode(), csrf.encode()):
-            raise Forbidden("this form is not from this browser session; reload the page")
-
-    def __missing__(self, name: str) -> str:
-        return ""
-
-    def every(self, name: str) -> list[str]:
-        return [value for key, value in self._pairs if key == name]
-
-
 class BrowserAuth:
+    """Signs browsers in and out, and finds the person behind a request."""
+
     def __init__(self, web: Web, database: ThreadedDatabase) -> None:
         self._web = web
         self._database = database
         self._access = web.sessions.access
-        # Not the auth themselves, which would keep their requests alive.
-        self._known: WeakKeyDictionary[Request, tuple[BrowserSession, Caller, Rights, str]] = (
-            WeakKeyDictionary()
-        )
+        # The values must not refer to the requests, or those would never be freed.
+        self._known: WeakKeyDictionary[Request, _Found] = WeakKeyDictionary()
 
     def known(self, request: Request) -> SignedInRequest | None:
-        """What `recognise` has found."""
+        """The viewer, if `recognise` has already found one for this request."""
         found = self._known.get(request)
         return SignedInRequest(request, *found) if found else None
 
     async def recognise(self, request: Request) -> Principal | None:
-        """Raises `SessionEnded`, once: the answer drops the cookie."""
+        """The principal of the request's cookie. Raises `SessionEnded`, and drops a dead cookie."""
         secret = cookie(request, SESSION_COOKIE)
         if secret and request not in self._known:
             try:
@@ -104,22 +94,23 @@ class BrowserAuth:
         return viewer.principal if viewer else None
 
     async def require(self, request: Request) -> SignedInRequest:
+        """The viewer. Raises 401, which for a page becomes a redirect to sign in."""
         await self.recognise(request)
         if viewer := self.known(request):
             return viewer
         raise HttpError(401, "Sign in first.")
 
-    async def begin(self, request: Request, entry: VerifiedLogin) -> None:
+    async def begin(self, request: Request, login: VerifiedLogin) -> None:
         """Sign the browser in, always with a new secret."""
-        await self.rights_of(entry.principal)
+        await self.rights_of(login.principal)
         await self.end(request)
         browser = printable(header(request, "user-agent") or "")[:300]
         session, secret = await self._database.write(
-            browsers.begin, entry, address_of(request), browser
+            browsers.begin, login, address_of(request), browser
         )
-        self.set_cookie(request, SESSION_COOKIE, secret, entry.lifetime)
+        self.set_cookie(request, SESSION_COOKIE, secret, login.lifetime)
         caller = Caller(session.principal, "web", address=session.address)
-        self._access.audit.record("login", caller, method=entry.method)
+        self._access.audit.record("login", caller, method=login.method)
 
     async def end(self, request: Request) -> None:
         secret = cookie(request, SESSION_COOKIE)
@@ -144,18 +135,17 @@ class BrowserAuth:
             self.set_cookie(request, _BROWSER_COOKIE, secret)
         return hash_secret(secret)
 
-    def seal(self, request: Request) -> Fernet:
-        """For a secret that must wait in the database: only this browser's cookie opens it."""
-        key = hmac.digest(cookie(request, _BROWSER_COOKIE).encode(), b"seal", "sha256")
-        return Fernet(base64.urlsafe_b64encode(key))
+    def cipher(self, request: Request) -> Fernet:
+        """A cipher whose key only this browser's cookie gives, also before it signs in."""
+        return cipher_for(cookie(request, _BROWSER_COOKIE))
 
     @asynccontextmanager
     async def attempt(self, request: Request, free_if_good: bool = True) -> AsyncIterator[None]:
-        """Paid for first, which binds attempts that overlap too."""
-        terms = (client_of(request), self._web.settings.limits.login_attempts)
+        """Count a sign-in attempt, or raise 429. With `free_if_good`, a good one is refunded."""
+        allowance = (client_of(request), self._web.settings.limits.login_attempts)
         # Looking first keeps a flood away from the one thread that writes.
-        wait = await self._database.read(attempts.wait, *terms)
-        if wait := wait or await self._database.write(attempts.spend, *terms):
+        wait = await self._database.read(attempts.wait, *allowance)
+        if wait := wait or await self._database.write(attempts.spend, *allowance):
             seconds = str(math.ceil(wait))
             message = (
                 f"{self._web.sessions.traffic.hit('login_attempts')}; try again in {seconds} s"
@@ -168,10 +158,10 @@ class BrowserAuth:
             self._access.audit.record("denial", caller, reason=str(refusal))
             raise
         if free_if_good:
-            await self._database.write(attempts.refund, *terms)
+            await self._database.write(attempts.refund, *allowance)
 
     def announce(self, request: Request, notice: str) -> None:
-        """For the page that follows a redirect."""
+        """Leave a notice for the page that follows a redirect."""
         self.set_cookie(request, _NOTICE_COOKIE, quote(printable(notice)[:300]), 60)
 
     def take_notice(self, request: Request) -> str:
@@ -179,9 +169,7 @@ class BrowserAuth:
             self.set_cookie(request, _NOTICE_COOKIE, "", 0)
         return unquote(notice)
 
-    async def _look_up(
-        self, request: Request, secret: str
-    ) -> tuple[BrowserSession, Caller, Rights, str]:
+    async def _look_up(self, request: Request, secret: str) -> _Found:
         session = await self._database.read(browsers.by_secret, secret)
         if session is None:
             raise SessionEnded("unknown")
@@ -191,7 +179,8 @@ class BrowserAuth:
         except Unauthenticated:
             reason = await self._database.read(browsers.invalid_reason, session)
             raise SessionEnded(reason or "removed") from None
-        return session, caller, rights, hmac.digest(secret.encode(), b"csrf", "sha256").hex()
+        csrf = f"{hmac.digest(secret.encode(), b'csrf', 'sha256').hex()}.{secrets.token_hex(6)}"
+        return session, caller, rights, csrf, str(self._web.origins.advertised(request))
 
     def set_cookie(
         self, request: Request, name: str, value: str, lifetime: float | None = None
@@ -216,13 +205,9 @@ def cookie(request: Request, name: str) -> str:
     return (request.getCookie(name.encode()) or b"").decode("latin-1")
 
 
-def small_body(request: Request) -> bytes:
-    data = body(request)
-    if len(data) > LARGEST_BODY:
-        raise HttpError(413, f"The body is larger than {LARGEST_BODY} bytes.")
-    return data
-
-
 def sentence(text: str) -> str:
+    """A refusal's text as a sentence. An ID or a path at its start keeps its case."""
     text = printable(text)
-    return text[:1].upper() + text[1:] + ("" if text.endswith(".") else ".")
+    if text.partition(" ")[0].replace("'", "").isalpha():
+        text = text[:1].upper() + text[1:]
+    return text if text.endswith(".") else f"{text}."

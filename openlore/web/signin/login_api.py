@@ -18,15 +18,14 @@ from openlore.base.errors import Busy, Refusal, Unauthenticated
 from openlore.base.text import timestamp
 from openlore.db.database import Unavailable
 from openlore.db.threads import ThreadedDatabase
-from openlore.mcp import jsonrpc
 from openlore.web.context import Web
 from openlore.web.front import PublicHostKey
-from openlore.web.responses import HttpError, add_route, body, header, send_json
+from openlore.web.responses import HttpError, add_route, header, send_json
+from openlore.web.signin.forms import json_object
 from openlore.web.throttling import address_of, client_of, refusal_for
 
 Fields = dict[str, Any]
 
-_LARGEST_BODY = 64 * 1024
 _KINDS = {str: "a string", int: "a whole number", list: "a list of strings"}
 
 
@@ -36,7 +35,7 @@ class LoginApi:
         self._host_key = host_key
         self._web = web
         self._attempts = web.sessions.traffic.throttle("login_attempts")
-        self._issues = web.sessions.traffic.throttle("new_sessions")
+        self._new_sessions = web.sessions.traffic.throttle("new_sessions")
 
     def add_routes(self, app: Klein) -> None:
         for rule, answer in (
@@ -51,11 +50,11 @@ class LoginApi:
     async def _serve(
         self, answer: Callable[[Request, Fields], Awaitable[Fields]], request: Request
     ) -> bytes:
-        """Every call costs an attempt, which is given back for a good secret."""
+        """Run a route. Each call counts as a sign-in attempt, refunded if its secret was good."""
         client = client_of(request)
         try:
             self._attempts.spend(client)
-            reply = await answer(request, _fields(request))
+            reply = await answer(request, json_object(request))
         except Unavailable as outage:
             return send_json(request, {"error": outage.strerror}, 503)
         except (HttpError, Busy) as raised:
@@ -77,7 +76,7 @@ class LoginApi:
         self._ssh()
         callback, state = _required(fields, "callbackUrl"), _required(fields, "state")
         begun = await self._database.write(
-            logins.begin, _terms(fields), callback, state, address_of(request)
+            logins.begin, _session_request(fields), callback, state, address_of(request)
         )
         return {
             "id": begun.id,
@@ -87,7 +86,7 @@ class LoginApi:
 
     async def _exchange(self, request: Request, fields: Fields) -> Fields:
         name, code = _required(fields, "request"), _required(fields, "code")
-        return await self._hand_over(
+        return await self._describe(
             request, await self._database.write(logins.exchange, name, code)
         )
 
@@ -97,11 +96,11 @@ class LoginApi:
         if scheme.lower() != "bearer":
             raise Unauthenticated("send a token, as Authorization: Bearer dssh_…")
         held = await self._database.read(ssh_sessions.usable_token, secret.strip())
-        self._issues.spend(held.token.id)
-        return await self._hand_over(
+        self._new_sessions.spend(held.token.id)
+        return await self._describe(
             request,
             await self._database.write(
-                ssh_sessions.open_with_token, secret.strip(), _terms(fields)
+                ssh_sessions.open_with_token, secret.strip(), _session_request(fields)
             ),
         )
 
@@ -112,7 +111,7 @@ class LoginApi:
     async def _projects(self, request: Request, fields: Fields) -> Fields:
         return {"projects": await self._database.read(_projects_of, *_proof(fields))}
 
-    async def _hand_over(self, request: Request, opened: NewSession) -> Fields:
+    async def _describe(self, request: Request, opened: NewSession) -> Fields:
         session = opened.session
         caller = Caller(session.principal, "api", address=address_of(request))
         self._web.sessions.access.audit.record(
@@ -144,19 +143,6 @@ def _projects_of(connection: Connection, username: str, logout_token: str) -> li
     ]
 
 
-def _fields(request: Request) -> Fields:
-    data = body(request)
-    if len(data) > _LARGEST_BODY:
-        raise HttpError(413, f"the body is larger than {_LARGEST_BODY} bytes")
-    try:
-        fields = jsonrpc.loads(data or b"{}")
-    except ValueError as error:
-        raise Refusal(f"the body is not JSON: {error}") from None
-    if not isinstance(fields, dict):
-        raise Refusal("the body must be a JSON object")
-    return fields
-
-
 def _optional(fields: Fields, name: str, kind: type) -> Any:
     value = fields.get(name)
     if value is None:
@@ -178,7 +164,7 @@ def _proof(fields: Fields) -> tuple[str, str]:
     return _required(fields, "username"), _required(fields, "logoutToken")
 
 
-def _terms(fields: Fields) -> SessionRequest:
+def _session_request(fields: Fields) -> SessionRequest:
     lifetime = _optional(fields, "ttlSeconds", int)
     return SessionRequest(
         fingerprint_of(_required(fields, "publicKey")),

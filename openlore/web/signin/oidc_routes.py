@@ -16,10 +16,10 @@ from openlore.base.text import printable
 from openlore.web.locations import READER
 from openlore.web.responses import argument, redirect
 from openlore.web.signin.addresses import own_path
-from openlore.web.signin.browser_auth import Form, SignedInRequest
+from openlore.web.signin.checks import end_step, start_step, valid_link
+from openlore.web.signin.forms import Form
 from openlore.web.signin.oidc import Provider
 from openlore.web.signin.router import PageRouter
-from openlore.web.signin.steps import end_step, follow, start_step
 from openlore.web.throttling import address_of
 
 _STATE = tickets.Kind("oidc", "this sign-in", Refusal)
@@ -40,10 +40,12 @@ class OidcRoutes:
         self._router.route("/auth/callback", self._callback)
         self._router.route(f"{links.INVITATION.path}/<secret>/oidc", self._accept, "POST")
 
-    async def link_own(self, viewer: SignedInRequest, form: Form) -> bytes:
-        async with self._router.auth.attempt(viewer.request, free_if_good=False):
-            url = await self._start(viewer.request, "/account", session=viewer.session.id)
-        return self._go_on(viewer.request, url)
+    async def link_own(self, request: Request) -> bytes:
+        """Start linking an identity to the account of the person who is signed in."""
+        viewer, _ = await self._router.read_form(request)
+        async with self._router.auth.attempt(request, free_if_good=False):
+            url = await self._start(request, "/account", session=viewer.session.id)
+        return self._to_provider(request, url)
 
     async def _login(self, request: Request) -> bytes:
         async with self._router.auth.attempt(request, free_if_good=False):
@@ -53,10 +55,10 @@ class OidcRoutes:
     async def _accept(self, request: Request, secret: str) -> bytes:
         async with self._router.auth.attempt(request, free_if_good=False):
             Form(request, self._router.auth.browser(request))
-            await follow(self._router, links.INVITATION, secret)
-            sealed = self._router.auth.seal(request).encrypt(secret.encode()).decode()
+            await valid_link(self._router, links.INVITATION, secret)
+            sealed = self._router.auth.cipher(request).encrypt(secret.encode()).decode()
             url = await self._start(request, READER, invitation=sealed)
-        return self._go_on(request, url)
+        return self._to_provider(request, url)
 
     async def _start(self, request: Request, target: str, **intent: str) -> str:
         callback = f"{self._router.web.origins.advertised(request)}/auth/callback"
@@ -65,11 +67,11 @@ class OidcRoutes:
         state = await start_step(self._router, request, _STATE, flow=flow, target=target, **intent)
         return await self._provider.authorization_url(state=state, **flow)
 
-    def _go_on(self, request: Request, url: str) -> bytes:
-        """Not a redirect: after a form, our content policy would have to allow each hop."""
+    def _to_provider(self, request: Request, url: str) -> bytes:
+        """A page that refreshes to `url`. A form's redirects would each need a CSP entry."""
         request.setHeader("Refresh", f"0; url={url}")
         values = {"url": url, "provider": self.label, "login_url": None}
-        return self._router.web.pages.render(request, "onward.html", 200, **values)
+        return self._router.web.pages.render(request, "to_provider.html", 200, **values)
 
     async def _callback(self, request: Request) -> bytes:
         router = self._router
@@ -99,11 +101,11 @@ class OidcRoutes:
     async def _link(
         self, request: Request, step: tickets.Details, identity: dict[str, str], email: str
     ) -> None:
-        """Only where the sign-in was started for that, from an invitation or the account page."""
+        """Link the identity, if the sign-in was started from an invitation or the account page."""
         router, secret = self._router, None
         if "invitation" in step:
-            secret = router.auth.seal(request).decrypt(step["invitation"]).decode()
-            holder = (await follow(router, links.INVITATION, secret)).holder
+            secret = router.auth.cipher(request).decrypt(step["invitation"]).decode()
+            holder = (await valid_link(router, links.INVITATION, secret)).holder
         elif "session" in step:
             viewer = await router.auth.require(request)
             if viewer.session.id != step["session"]:

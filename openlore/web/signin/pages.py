@@ -1,4 +1,4 @@
-"""The ways in: the sign-in page, one-time links, passkeys and OIDC."""
+"""The sign-in page, the pages of one-time links, and signing out."""
 
 from functools import partial
 from typing import TYPE_CHECKING
@@ -10,9 +10,10 @@ from openlore.access.credentials.browsers import VerifiedLogin
 from openlore.web.locations import READER
 from openlore.web.responses import argument, redirect, send_json
 from openlore.web.signin.addresses import PasskeySite, own_path
-from openlore.web.signin.browser_auth import Form, SessionEnded, SignedInRequest, sentence
+from openlore.web.signin.browser_auth import SessionEnded, SignedInRequest, sentence
+from openlore.web.signin.checks import valid_link
+from openlore.web.signin.forms import Form
 from openlore.web.signin.router import Page, PageRouter
-from openlore.web.signin.steps import follow
 
 if TYPE_CHECKING:
     from openlore.web.signin.oidc_routes import OidcRoutes
@@ -39,8 +40,8 @@ class SignInPages:
     def add_routes(self) -> None:
         router = self._router
         router.route("/login", self._login)
-        router.page("/auth/logout", self._confirm_leaving)
-        router.form("/auth/logout", self._leave, self._confirm_leaving)
+        router.page("/auth/logout", self._confirm_sign_out)
+        router.route("/auth/logout", self._sign_out, "POST")
         router.route(f"{links.INVITATION.path}/<secret>", partial(self._link, links.INVITATION))
         router.route(f"{links.INVITATION.path}/<secret>/enter", self._enter_once, "POST")
         if self.passkeys:
@@ -53,7 +54,7 @@ class SignInPages:
             self.oidc.add_routes()
 
     def method_values(self, request: Request) -> dict[str, object]:
-        """For a template: which means work here, and where passkeys do if not here."""
+        """For a template: which sign-in methods work here, and at which origins passkeys do."""
         origins, site = self._router.web.origins, self.site
         here = origins.addressed(request)
         # Behind a proxy, Host may not be what the browser shows; the page's script checks.
@@ -86,9 +87,9 @@ class SignInPages:
         )
 
     async def _link(self, purpose: links.Purpose, request: Request, secret: str) -> bytes:
-        """Looking spends nothing, since mail and chat programs open links to preview them."""
+        """Show a link without using it up, since mail and chat programs open links for previews."""
         async with self._router.auth.attempt(request):
-            link = await follow(self._router, purpose, secret)
+            link = await valid_link(self._router, purpose, secret)
         return self._router.web.pages.render(
             request,
             "link.html",
@@ -103,14 +104,14 @@ class SignInPages:
 
     async def _link_info(self, request: Request, secret: str) -> bytes:
         async with self._router.auth.attempt(request):
-            link = await follow(self._router, links.REGISTRATION, secret)
+            link = await valid_link(self._router, links.REGISTRATION, secret)
         return send_json(request, {"identity": link.holder.name, "name": link.label or "default"})
 
     async def _enter_once(self, request: Request, secret: str) -> bytes:
         router = self._router
         async with router.auth.attempt(request):
             Form(request, router.auth.browser(request))
-            link = await follow(router, links.INVITATION, secret)
+            link = await valid_link(router, links.INVITATION, secret)
             await router.database.write(links.INVITATION.kind.spend, secret)
             lifetime = self._settings.passkeys.session_ttl
             await router.auth.begin(
@@ -118,9 +119,10 @@ class SignInPages:
             )
         return redirect(request, READER, 303)
 
-    async def _confirm_leaving(self, viewer: SignedInRequest) -> Page:
+    async def _confirm_sign_out(self, viewer: SignedInRequest) -> Page:
         return Page("logout.html", {}, at=None)
 
-    async def _leave(self, viewer: SignedInRequest, form: Form) -> bytes:
-        await self._router.auth.sign_out(viewer.request)
-        return redirect(viewer.request, "/", 303)
+    async def _sign_out(self, request: Request) -> bytes:
+        await self._router.read_form(request)
+        await self._router.auth.sign_out(request)
+        return redirect(request, "/", 303)

@@ -14,13 +14,13 @@ from openlore.access.credentials.browsers import VerifiedLogin
 from openlore.access.credentials.passkeys import Passkey
 from openlore.access.principal import Caller, Principal
 from openlore.base.errors import Forbidden, Refusal, Unauthenticated
-from openlore.mcp import jsonrpc
 from openlore.web.responses import HttpError, argument, send_json
 from openlore.web.signin.addresses import PasskeySite, own_path
-from openlore.web.signin.browser_auth import Form, sentence, small_body
+from openlore.web.signin.browser_auth import sentence
+from openlore.web.signin.checks import end_step, start_step, valid_link
+from openlore.web.signin.forms import Form, json_object
 from openlore.web.signin.relying_party import Json, RelyingParty, challenge_in
 from openlore.web.signin.router import PageRouter
-from openlore.web.signin.steps import end_step, follow, start_step
 from openlore.web.throttling import address_of
 
 _CREATION = tickets.Kind("creation", "this challenge", Unauthenticated)
@@ -32,7 +32,7 @@ class PasskeyRoutes:
 
     def __init__(self, router: PageRouter, site: PasskeySite) -> None:
         self._router = router
-        self._party = RelyingParty(site)
+        self._relying_party = RelyingParty(site)
 
     def add_routes(self) -> None:
         self._router.route("/passkey/login/status", self._status)
@@ -67,23 +67,25 @@ class PasskeyRoutes:
         return send_json(request, {"count": count, "has_passkeys": count > 0})
 
     async def _begin_login(self, request: Request) -> Json:
-        return self._party.request_options(await start_step(self._router, request, _ASSERTION))
+        return self._relying_party.request_options(
+            await start_step(self._router, request, _ASSERTION)
+        )
 
     async def _finish_login(self, request: Request) -> Json:
-        answer, database = _answer(request), self._router.database
+        answer, database = json_object(request), self._router.database
         challenge = challenge_in(answer)
         await end_step(self._router, request, _ASSERTION, challenge)
         passkey = await database.read(passkeys.usable, str(answer.get("id")))
-        count = self._party.asserted(answer, challenge, passkey)
+        count = self._relying_party.asserted(answer, challenge, passkey)
         await database.write(passkeys.record_use, passkey, count)
         return await self._sign_in(request, passkey)
 
     async def _begin_linked(self, purpose: links.Purpose, request: Request, secret: str) -> Json:
-        link = await follow(self._router, purpose, secret)
+        link = await valid_link(self._router, purpose, secret)
         return await self._begin_creation(request, link.holder, link.label)
 
     async def _finish_linked(self, purpose: links.Purpose, request: Request, secret: str) -> Json:
-        link = await follow(self._router, purpose, secret)
+        link = await valid_link(self._router, purpose, secret)
         passkey = await self._created(request, link.holder)
 
         def keep(connection: Connection) -> None:
@@ -113,15 +115,15 @@ class PasskeyRoutes:
         challenge = await start_step(
             self._router, request, _CREATION, holder=asdict(holder), label=label
         )
-        return self._party.creation_options(holder, challenge, held)
+        return self._relying_party.creation_options(holder, challenge, held)
 
     async def _created(self, request: Request, holder: Principal) -> Passkey:
-        answer = _answer(request)
+        answer = json_object(request)
         challenge = challenge_in(answer)
         step = await end_step(self._router, request, _CREATION, challenge)
         if step["holder"] != asdict(holder):
             raise Forbidden("this challenge was made for somebody else")
-        passkey_id, key, count = self._party.created(answer, challenge)
+        passkey_id, key, count = self._relying_party.created(answer, challenge)
         return Passkey(passkey_id, holder.id, holder.name, step["label"], key, count, time.time())
 
     async def _sign_in(self, request: Request, passkey: Passkey) -> Json:
@@ -136,13 +138,3 @@ class PasskeyRoutes:
         caller = Caller(holder, "web", address=address_of(request))
         audit = self._router.web.sessions.access.audit
         audit.record("account", caller, action=f"Added the passkey {passkey.label}.")
-
-
-def _answer(request: Request) -> Json:
-    try:
-        answer = jsonrpc.loads(small_body(request))
-    except ValueError as error:
-        raise Refusal(f"the body is not JSON: {error}") from None
-    if not isinstance(answer, dict):
-        raise Refusal("the body must be a JSON object")
-    return answer

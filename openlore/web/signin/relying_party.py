@@ -1,4 +1,4 @@
-"""The WebAuthn relying party: its name, the origins where it works, and the two ceremonies."""
+"""The WebAuthn relying party: the options for the browser, and the checks on its answers."""
 
 import hashlib
 from collections.abc import Iterator
@@ -38,7 +38,7 @@ _LONGEST_ID = 1023
 
 @frozen
 class RelyingParty:
-    """A challenge is a ticket's secret, which is already base64url."""
+    """Registers and verifies passkeys. A challenge is a ticket's secret, which is base64url."""
 
     site: PasskeySite
 
@@ -68,7 +68,7 @@ class RelyingParty:
         return {"publicKey": options_to_json_dict(options)}
 
     def created(self, answer: Json, challenge: str) -> tuple[str, bytes, int]:
-        """The new credential's ID, public key and counter."""
+        """Verify a registration. Returns the credential's ID, public key and counter."""
         with _verifying():
             made = verify_registration_response(credential=answer, **self._expected(challenge))
         if not 0 < len(made.credential_id) <= _LONGEST_ID:
@@ -76,7 +76,7 @@ class RelyingParty:
         return bytes_to_base64url(made.credential_id), made.credential_public_key, made.sign_count
 
     def asserted(self, answer: Json, challenge: str, passkey: Passkey) -> int:
-        """The new value of its counter."""
+        """Verify a sign-in. Returns the new value of the passkey's counter."""
         with _verifying():
             return verify_authentication_response(
                 credential=answer,

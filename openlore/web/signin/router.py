@@ -1,29 +1,42 @@
-"""How routes are added, so that none can forget its session, its CSRF token or its refusals."""
+"""Adds routes that check the session and the CSRF token, and show errors."""
 
 from collections.abc import Awaitable, Callable
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from attrs import evolve, field, frozen
+from attrs import evolve, frozen
 from klein import Klein
 from sqlalchemy import Connection
 from twisted.web.server import Request
 
 from openlore.access.accounts import accounts
-from openlore.access.accounts.model import Actor
+from openlore.access.accounts.model import Actor, InvalidField
+from openlore.access.audit import Audit
 from openlore.base.errors import Busy, Refusal
 from openlore.changes.writer import ChangeService
 from openlore.db.database import Unavailable
 from openlore.db.threads import ThreadedDatabase
 from openlore.web.context import CONTENT, Web, as_http_errors
 from openlore.web.responses import HttpError, add_route, redirect
-from openlore.web.signin.browser_auth import BrowserAuth, Form, SignedInRequest, sentence
+from openlore.web.signin.browser_auth import (
+    SESSION_COOKIE,
+    BrowserAuth,
+    SignedInRequest,
+    cookie,
+    sentence,
+)
+from openlore.web.signin.forms import Form, FormResult, Submissions
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
+#: What templates are told of a form when none was sent.
+_NO_OUTCOME = {"notice": "", "problem": "", "secret": "", "entered": None, "wrong_field": ""}
+
 
 @frozen
 class Page:
+    """A template and its values."""
+
     template: str
     values: dict[str, Any]
     status: int = 200
@@ -31,25 +44,14 @@ class Page:
     at: str | None = ""
 
 
-@frozen
-class FormResult:
-    """What a form has brought about."""
-
-    notice: str
-    #: The page to go on to.
-    location: str = ""
-    #: A secret to show once, on the form's own page.
-    secret: str = field(default="", repr=False)
-    #: Whether `notice` belongs in the audit log; the change path records its own.
-    audited: bool = True
-
-
 Show = Callable[..., Awaitable[Page]]
-Act = Callable[..., Awaitable[FormResult | bytes]]
+Act = Callable[..., Awaitable[FormResult]]
 
 
 @frozen
 class PageRouter:
+    """What every group of sign-in or console pages adds its routes to."""
+
     app: Klein
     web: Web
     writer: ChangeService
@@ -59,8 +61,12 @@ class PageRouter:
     def database(self) -> ThreadedDatabase:
         return self.writer.database
 
+    @property
+    def audit(self) -> Audit:
+        return self.web.sessions.access.audit
+
     def route(self, rule: str, handler: Callable[..., Awaitable[bytes]], *methods: str) -> None:
-        """For anybody. `handler` takes the request."""
+        """Add a route that anybody may call. `handler` takes the request."""
 
         async def answer(request: Request, **variables: str) -> bytes:
             with as_http_errors():
@@ -76,7 +82,7 @@ class PageRouter:
         add_route(self.app, rule, answer, *methods)
 
     def page(self, rule: str, show: Show) -> None:
-        """For somebody who is signed in. `show` takes the `SignedInRequest`."""
+        """Add a page for somebody who is signed in. `show` takes the `SignedInRequest`."""
 
         async def answer(request: Request, **variables: str) -> bytes:
             viewer = await self.auth.require(request)
@@ -85,34 +91,57 @@ class PageRouter:
 
         self.route(rule, answer)
 
-    def form(self, rule: str, act: Act, show: Show, token_field: str = "csrf") -> None:
-        """`act` takes the request and the `Form`. A refusal is shown on the page of `show`."""
+    def form(
+        self, rule: str, act: Act, show: Show, *, keep: bool = False, token_field: str = "csrf"
+    ) -> None:
+        """Add a form for somebody who is signed in. `act` takes the viewer and the `Form`.
+
+        A refusal is shown on the page that `show` makes; with `keep`, its fields are filled in
+        again. Sending the same form twice acts once.
+        """
+        submissions = Submissions(self.database, self.web.sessions.reactor)
 
         async def answer(request: Request, **variables: str) -> bytes:
-            viewer, form = await self.auth.require(request), None
-            audit = self.web.sessions.access.audit
+            viewer, form = await self.read_form(request, token_field)
+
+            async def work() -> FormResult:
+                result = await act(viewer, form, **variables)
+                if result.audited:
+                    self.audit.record("account", viewer.caller, action=result.notice)
+                return result
+
+            submission = f"{request.uri!r} {form.text}"
             try:
-                form = Form(request, viewer.csrf, token_field)
-                done = await act(viewer, form, **variables)
-            except Busy:
-                raise
+                result = await submissions.once(cookie(request, SESSION_COOKIE), submission, work)
             except Refusal as refusal:
-                audit.record("denial", viewer.caller, action=rule, reason=str(refusal))
-                if form is None:
-                    raise
+                self.audit.record("denial", viewer.caller, action=rule, reason=str(refusal))
                 page = evolve(await show(viewer, **variables), status=refusal.status)
-                return await self._render(viewer, page, problem=_told(refusal), entered=form)
-            if isinstance(done, bytes):
-                return done
-            if done.audited:
-                audit.record("account", viewer.caller, action=done.notice)
-            if done.secret:
+                return await self._render(
+                    viewer,
+                    page,
+                    problem=sentence(str(refusal)),
+                    entered=form if keep else None,
+                    wrong_field=refusal.field if isinstance(refusal, InvalidField) else "",
+                )
+            if result.secret:
                 page = await show(viewer, **variables)
-                return await self._render(viewer, page, notice=done.notice, secret=done.secret)
-            self.auth.announce(request, done.notice)
-            return redirect(request, done.location, 303)
+                return await self._render(viewer, page, notice=result.notice, secret=result.secret)
+            if result.location.startswith("/"):
+                self.auth.announce(request, result.notice)
+            return redirect(request, result.location, 303)
 
         self.route(rule, answer, "POST")
+
+    async def read_form(
+        self, request: Request, token_field: str = "csrf"
+    ) -> tuple[SignedInRequest, Form]:
+        """Who posted a form, and its fields. Raises unless it has their session's CSRF token."""
+        viewer = await self.auth.require(request)
+        try:
+            return viewer, Form(request, viewer.csrf, token_field)
+        except Refusal as refusal:
+            self.audit.record("denial", viewer.caller, reason=str(refusal))
+            raise
 
     async def as_actor(
         self,
@@ -121,7 +150,7 @@ class PageRouter:
         *args: P.args,
         **kwargs: P.kwargs,
     ) -> T:
-        """One of the workspace's operations, with the visitor's role as it is in that moment."""
+        """Run a workspace operation in a transaction, with the viewer's role at that moment."""
 
         def run(connection: Connection) -> T:
             actor = accounts.acting(connection, viewer.principal)
@@ -130,17 +159,12 @@ class PageRouter:
         return await self.database.write(run)
 
     async def in_worker(self, viewer: SignedInRequest, function: str, *arguments: Any) -> Any:
+        """Call a function of the reader's content package in a worker, on the viewer's view."""
         with self.web.session_for(viewer.caller) as session:
             return await session.call(f"{CONTENT}:{function}", *arguments)
 
-    async def _render(self, viewer: SignedInRequest, page: Page, **told: object) -> bytes:
-        values = {"notice": "", "problem": "", "secret": "", "entered": {}, **page.values, **told}
+    async def _render(self, viewer: SignedInRequest, page: Page, **outcome: object) -> bytes:
+        values = {**_NO_OUTCOME, **page.values, **outcome}
         if page.at is not None:
             values["tree"] = await self.in_worker(viewer, "branch", "/", page.at)
         return self.web.pages.render(viewer.request, page.template, page.status, **values)
-
-
-def _told(refusal: Exception) -> str:
-    """The change path's messages start with an ID or a path, whose case must stay."""
-    text = str(refusal)
-    return sentence(text) if text.partition(" ")[0].isalpha() else f"{text.rstrip('.')}."

@@ -3,9 +3,11 @@
 import json
 import re
 import sys
+from operator import attrgetter
 from urllib.parse import urlsplit
 
 import pytest
+from authlib.integrations.flask_oauth2.requests import FlaskOAuth2Request
 from oidc_provider_mock import run_server_in_thread
 from playwright.sync_api import expect
 
@@ -21,7 +23,14 @@ URL = r"http\S+/cli-login/\w+"
 
 @pytest.fixture(scope="module")
 def office(tmp_path_factory):
-    with run_server_in_thread(require_nonce=True) as provider:
+    with (
+        pytest.MonkeyPatch.context() as patch,
+        run_server_in_thread(require_nonce=True) as provider,
+    ):
+        # The provider reads two attributes that Authlib 1.10 moved to `payload`.
+        for name in ("data", "redirect_uri"):
+            moved = property(attrgetter(f"payload.{name}"))
+            patch.setattr(FlaskOAuth2Request, name, moved, raising=False)
         issuer = f"http://localhost:{provider.server_port}"
         config = f"oidc: {{issuer: '{issuer}', client_id: lore, client_secret: s, provider: Acme}}"
         with Office(tmp_path_factory.mktemp("office"), config) as running:

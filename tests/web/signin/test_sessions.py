@@ -10,7 +10,7 @@ from openlore.base.config.settings import OidcSettings, Settings, WorkspaceSetti
 from openlore.daemon.services import Services
 from openlore.db.account_schema import browser_sessions, tickets
 from openlore.web import make_site
-from openlore.web.console import SignedInSite
+from openlore.web.console.site import SignedInSite
 from openlore.web.signin.addresses import passkey_site
 from support.daemon import Daemon, make_key, public_key
 from support.office import expire

@@ -9,12 +9,12 @@ from openlore.access.credentials import passkeys
 from openlore.access.credentials.passkeys import Passkey
 from support.http import fetch
 from support.office import Office
-from support.people import words
+from support.people import secret, words
 
 
 def make_token(person, project="web", **fields):
     asked = {"project": project, "scope": "project:read", "lifetime": "Never", **fields}
-    return re.search("<pre>(.*)</pre>", person.submit("/account/tokens/create", **asked).text)[1]
+    return secret(person.submit("/account/tokens/create", **asked))
 
 
 def works(office, token):

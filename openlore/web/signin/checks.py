@@ -1,4 +1,4 @@
-"""The checks that every way of signing in shares."""
+"""The checks on links and on sign-in steps that passkeys and OIDC share."""
 
 import hmac
 
@@ -12,7 +12,7 @@ from openlore.web.signin.router import PageRouter
 STEP_TIME = 600
 
 
-async def follow(router: PageRouter, purpose: links.Purpose, secret: str) -> links.Link:
+async def valid_link(router: PageRouter, purpose: links.Purpose, secret: str) -> links.Link:
     """The link, if its holder still exists and its maker still has the authority."""
     link = await router.database.read(purpose.peek, secret)
     try:
@@ -22,13 +22,14 @@ async def follow(router: PageRouter, purpose: links.Purpose, secret: str) -> lin
             links.require_authority, link, rights.capabilities if rights else ()
         )
     except Forbidden as refusal:
-        raise NotFound(f"this link no longer counts: {refusal}") from None
+        raise NotFound(f"this link is no longer valid: {refusal}") from None
     return link
 
 
 async def start_step(
     router: PageRouter, request: Request, kind: tickets.Kind, **details: object
 ) -> str:
+    """Store the state of a sign-in that has begun in this browser, and return its secret."""
     details["browser"] = router.auth.browser(request)
     return await router.database.write(kind.issue, STEP_TIME, details)
 
@@ -36,7 +37,7 @@ async def start_step(
 async def end_step(
     router: PageRouter, request: Request, kind: tickets.Kind, secret: str
 ) -> tickets.Details:
-    """It is spent whatever follows, so that each answer gets one try."""
+    """The state that `start_step` stored. It is used up even if the sign-in then fails."""
     details = await router.database.write(kind.spend, secret)
     if not hmac.compare_digest(details["browser"], router.auth.browser(request)):
         raise Forbidden("this sign-in was started in another browser, or cookies are blocked")

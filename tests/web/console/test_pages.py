@@ -1,45 +1,11 @@
 """What the pages show to whom, and what their forms do."""
 
 import re
-from urllib.parse import parse_qs, urlsplit
-
-import pytest
+from urllib.parse import urlsplit
 
 from support.daemon import make_key, public_key, wait_until
 from support.http import fetch
-from support.people import Person, field, words
-
-
-@pytest.fixture
-def owner(office):
-    return office.person("owner")
-
-
-@pytest.fixture
-def mia(office):
-    return office.person("mia")
-
-
-def secret(response):
-    return re.search("<pre>(.*)</pre>", response.text)[1]
-
-
-def test_a_login_is_approved_or_denied_once(office, mia, tmp_path):
-    key = make_key(tmp_path / "key")
-    asked = {"publicKey": public_key(key), "callbackUrl": "http://127.0.0.1:1/back", "state": "s"}
-    first, second = (fetch(office, "/api/cli-login/requests", asked).json for _ in range(2))
-    page = words(mia.get(f"/cli-login/{first['id']}"))
-    assert all(fact in page for fact in ("SHA256:", "1 hour", "project:write", "as mia"))
-    code = parse_qs(urlsplit(mia.answer_login(first["loginUrl"])).query)["code"][0]
-    opened = fetch(office, "/api/cli-login/exchange", {"request": first["id"], "code": code}).json
-    assert "already used" in words(mia.get(f"/cli-login/{first['id']}"))
-    assert "error=denied" in mia.answer_login(second["loginUrl"], "deny")
-
-    username, end = opened["session"]["username"], "/account/sessions/end-ssh"
-    assert office.person("rival").submit(end, username=username).status == 404
-    assert office.ssh("whoami", keys=[key], user=username).stdout == b"mia\n"
-    assert mia.submit(end, username=username).status == 303
-    assert office.ssh("whoami", keys=[key], user=username).returncode != 0
+from support.people import Person, field, secret, words
 
 
 def test_issues_show_their_status_to_members_alone(office, mia, owner):
@@ -237,7 +203,7 @@ def test_an_invitation_gives_its_maker_no_new_rights(office, owner):
     kept = urlsplit(secret(adam.submit("/members/invite", login="rising"))).path
     assert adam.get(kept).status == 200
     owner.submit("/members/role", login="rising", role="owner")
-    assert "no longer counts" in words(adam.get(kept))
+    assert "no longer valid" in words(adam.get(kept))
     own = urlsplit(secret(adam.submit("/members/invite", login="adam"))).path
     adam.submit("/auth/logout")
     assert "session was revoked" in words(adam.get(own))

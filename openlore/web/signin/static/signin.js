@@ -1,7 +1,9 @@
-// Passkey ceremonies, and small manners for menus and forms.
+// Registering and using passkeys, and guarding the submission of forms.
 "use strict";
 
 (() => {
+  const RESEND_AFTER_MS = 5000;
+
   const toBytes = (text) =>
     Uint8Array.from(atob(text.replaceAll("-", "+").replaceAll("_", "/")), (c) => c.charCodeAt(0));
   const toText = (buffer) =>
@@ -33,7 +35,7 @@
     InvalidStateError: "This device already has a passkey for this account.",
   };
 
-  function prepareCeremony(form) {
+  function preparePasskeyForm(form) {
     const { step, target, origins } = form.dataset;
     const [button, alert] = ["button", "[role=alert]"].map((each) => form.querySelector(each));
     const works = origins.split(" ").includes(location.origin);
@@ -56,18 +58,18 @@
     });
   }
 
-  function closeMenus(event) {
-    for (const menu of document.querySelectorAll(".dropdown[open]")) {
-      const escaped = event.key === "Escape";
-      if (escaped) menu.querySelector("summary").focus();
-      if (escaped || (event.type !== "keydown" && !menu.contains(event.target))) menu.open = false;
+  // Ask first where a form says so, and ignore a second press while the first is on its way.
+  function guardSubmit(event) {
+    const form = event.target;
+    if (event.defaultPrevented || form.method !== "post") return;
+    if (form.dataset.sent || (form.dataset.confirm && !confirm(form.dataset.confirm))) {
+      event.preventDefault();
+      return;
     }
+    form.dataset.sent = "yes";
+    setTimeout(() => delete form.dataset.sent, RESEND_AFTER_MS);
   }
 
-  document.querySelectorAll(".ceremony").forEach(prepareCeremony);
-  for (const type of ["click", "focusin", "keydown"]) addEventListener(type, closeMenus);
-  addEventListener("submit", (event) => {
-    const question = event.target.dataset.confirm;
-    if (question && !confirm(question)) event.preventDefault();
-  });
+  document.querySelectorAll(".passkey-form").forEach(preparePasskeyForm);
+  addEventListener("submit", guardSubmit);
 })();
