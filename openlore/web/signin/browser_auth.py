@@ -17,12 +17,12 @@ from openlore.access.credentials import attempts, browsers
 from openlore.access.credentials.browsers import BrowserSession, VerifiedLogin
 from openlore.access.policy.docsets import Rights
 from openlore.access.principal import Caller, Principal
-from openlore.base.errors import Forbidden, Refusal, Unauthenticated
+from openlore.base.errors import Busy, Forbidden, Refusal, Unauthenticated
 from openlore.base.text import printable
 from openlore.db.threads import ThreadedDatabase
 from openlore.db.tokens import hash_secret
 from openlore.web.context import Web
-from openlore.web.responses import HttpError, header
+from openlore.web.responses import HttpError, header, sentence
 from openlore.web.signin.forms import cipher_for
 from openlore.web.throttling import address_of, client_of
 
@@ -146,11 +146,7 @@ class BrowserAuth:
         # Looking first keeps a flood away from the one thread that writes.
         wait = await self._database.read(attempts.wait, *allowance)
         if wait := wait or await self._database.write(attempts.spend, *allowance):
-            seconds = str(math.ceil(wait))
-            message = (
-                f"{self._web.sessions.traffic.hit('login_attempts')}; try again in {seconds} s"
-            )
-            raise HttpError(429, sentence(message), {"Retry-After": seconds})
+            raise Busy(self._web.sessions.traffic.hit("login_attempts"), wait, too_often=True)
         try:
             yield
         except Refusal as refusal:
@@ -203,11 +199,3 @@ class BrowserAuth:
 
 def cookie(request: Request, name: str) -> str:
     return (request.getCookie(name.encode()) or b"").decode("latin-1")
-
-
-def sentence(text: str) -> str:
-    """A refusal's text as a sentence. An ID or a path at its start keeps its case."""
-    text = printable(text)
-    if text.partition(" ")[0].replace("'", "").isalpha():
-        text = text[:1].upper() + text[1:]
-    return text if text.endswith(".") else f"{text}."

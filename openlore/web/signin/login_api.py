@@ -16,13 +16,12 @@ from openlore.access.credentials.ssh_sessions import NewSession, SessionRequest
 from openlore.access.principal import Caller
 from openlore.base.errors import Busy, Refusal, Unauthenticated
 from openlore.base.text import timestamp
-from openlore.db.database import Unavailable
 from openlore.db.threads import ThreadedDatabase
 from openlore.web.context import Web
 from openlore.web.front import PublicHostKey
 from openlore.web.responses import HttpError, add_route, header, send_json
 from openlore.web.signin.forms import json_object
-from openlore.web.throttling import address_of, client_of, refusal_for
+from openlore.web.throttling import address_of, client_of
 
 Fields = dict[str, Any]
 
@@ -36,6 +35,7 @@ class LoginApi:
         self._web = web
         self._attempts = web.sessions.traffic.throttle("login_attempts")
         self._new_sessions = web.sessions.traffic.throttle("new_sessions")
+        web.json_prefixes.extend(["/api/cli-login/", "/api/ssh-sessions"])
 
     def add_routes(self, app: Klein) -> None:
         for rule, answer in (
@@ -52,22 +52,16 @@ class LoginApi:
     ) -> bytes:
         """Run a route. Each call counts as a sign-in attempt, refunded if its secret was good."""
         client = client_of(request)
+        self._attempts.spend(client)
         try:
-            self._attempts.spend(client)
             reply = await answer(request, json_object(request))
-        except Unavailable as outage:
-            return send_json(request, {"error": outage.strerror}, 503)
-        except (HttpError, Busy) as raised:
-            error = refusal_for(raised) if isinstance(raised, Busy) else raised
-            for name, value in error.headers.items():
-                request.setHeader(name, value)
-            return send_json(request, {"error": str(error)}, error.status)
+        except Busy:
+            raise
         except Refusal as refusal:
             caller = Caller(door="api", address=address_of(request))
             self._web.sessions.access.audit.record("denial", caller, reason=str(refusal))
-            if refusal.status == 401:
-                request.setHeader("WWW-Authenticate", "Bearer")
-            return send_json(request, {"error": str(refusal)}, refusal.status)
+            # Not made a sentence: it may start with a field's name, and the client prints it.
+            raise HttpError(refusal.status, str(refusal)) from None
         if answer != self._begin:
             self._attempts.refund(client)
         return send_json(request, reply)

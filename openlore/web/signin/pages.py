@@ -8,9 +8,9 @@ from twisted.web.server import Request
 from openlore.access.credentials import browsers, links
 from openlore.access.credentials.browsers import VerifiedLogin
 from openlore.web.locations import READER
-from openlore.web.responses import argument, redirect, send_json
+from openlore.web.responses import argument, redirect, send_json, sentence
 from openlore.web.signin.addresses import PasskeySite, own_path
-from openlore.web.signin.browser_auth import SessionEnded, SignedInRequest, sentence
+from openlore.web.signin.browser_auth import SessionEnded, SignedInRequest
 from openlore.web.signin.checks import valid_link
 from openlore.web.signin.forms import Form
 from openlore.web.signin.router import Page, PageRouter

@@ -14,9 +14,9 @@ from openlore.access.credentials.browsers import VerifiedLogin
 from openlore.access.credentials.passkeys import Passkey
 from openlore.access.principal import Caller, Principal
 from openlore.base.errors import Forbidden, Refusal, Unauthenticated
+from openlore.web.errors import as_http_error
 from openlore.web.responses import HttpError, argument, send_json
 from openlore.web.signin.addresses import PasskeySite, own_path
-from openlore.web.signin.browser_auth import sentence
 from openlore.web.signin.checks import end_step, start_step, valid_link
 from openlore.web.signin.forms import Form, json_object
 from openlore.web.signin.relying_party import Json, RelyingParty, challenge_in
@@ -57,10 +57,13 @@ class PasskeyRoutes:
         try:
             async with self._router.auth.attempt(request, free):
                 return send_json(request, await step(request, **variables))
-        except (Refusal, HttpError) as error:
-            for name, value in getattr(error, "headers", {}).items():
+        except (Refusal, HttpError) as failure:
+            # These paths hold a link's secret, so no prefix marks them as JSON for the site.
+            error = as_http_error(failure)
+            assert error is not None
+            for name, value in error.headers.items():
                 request.setHeader(name, value)
-            return send_json(request, {"error": sentence(str(error))}, error.status)
+            return send_json(request, {"error": str(error)}, error.status)
 
     async def _status(self, request: Request) -> bytes:
         count = len(await self._router.database.read(passkeys.live))

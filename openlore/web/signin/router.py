@@ -11,18 +11,16 @@ from twisted.web.server import Request
 from openlore.access.accounts import accounts
 from openlore.access.accounts.model import Actor, InvalidField
 from openlore.access.audit import Audit
-from openlore.base.errors import Busy, Refusal
+from openlore.base.errors import Refusal
 from openlore.changes.writer import ChangeService
-from openlore.db.database import Unavailable
 from openlore.db.threads import ThreadedDatabase
-from openlore.web.context import CONTENT, Web, as_http_errors
-from openlore.web.responses import HttpError, add_route, redirect
+from openlore.web.context import CONTENT, Web
+from openlore.web.responses import add_route, header, redirect, sentence
 from openlore.web.signin.browser_auth import (
     SESSION_COOKIE,
     BrowserAuth,
     SignedInRequest,
     cookie,
-    sentence,
 )
 from openlore.web.signin.forms import Form, FormResult, Submissions
 
@@ -67,19 +65,7 @@ class PageRouter:
 
     def route(self, rule: str, handler: Callable[..., Awaitable[bytes]], *methods: str) -> None:
         """Add a route that anybody may call. `handler` takes the request."""
-
-        async def answer(request: Request, **variables: str) -> bytes:
-            with as_http_errors():
-                try:
-                    return await handler(request, **variables)
-                except Busy:
-                    raise
-                except Refusal as refusal:
-                    raise HttpError(refusal.status, sentence(str(refusal))) from None
-                except Unavailable as error:
-                    raise HttpError(503, sentence(str(error.strerror))) from None
-
-        add_route(self.app, rule, answer, *methods)
+        add_route(self.app, rule, handler, *methods)
 
     def page(self, rule: str, show: Show) -> None:
         """Add a page for somebody who is signed in. `show` takes the `SignedInRequest`."""
@@ -87,7 +73,9 @@ class PageRouter:
         async def answer(request: Request, **variables: str) -> bytes:
             viewer = await self.auth.require(request)
             page = await show(viewer, **variables)
-            return await self._render(viewer, page, notice=self.auth.take_notice(request))
+            # A live page's refresh must not take the notice that another tab is about to show.
+            notice = "" if header(request, "x-live") else self.auth.take_notice(request)
+            return await self.render(viewer, page, notice=notice)
 
         self.route(rule, answer)
 
@@ -116,7 +104,7 @@ class PageRouter:
             except Refusal as refusal:
                 self.audit.record("denial", viewer.caller, action=rule, reason=str(refusal))
                 page = evolve(await show(viewer, **variables), status=refusal.status)
-                return await self._render(
+                return await self.render(
                     viewer,
                     page,
                     problem=sentence(str(refusal)),
@@ -125,7 +113,7 @@ class PageRouter:
                 )
             if result.secret:
                 page = await show(viewer, **variables)
-                return await self._render(viewer, page, notice=result.notice, secret=result.secret)
+                return await self.render(viewer, page, notice=result.notice, secret=result.secret)
             if result.location.startswith("/"):
                 self.auth.announce(request, result.notice)
             return redirect(request, result.location, 303)
@@ -160,10 +148,11 @@ class PageRouter:
 
     async def in_worker(self, viewer: SignedInRequest, function: str, *arguments: Any) -> Any:
         """Call a function of the reader's content package in a worker, on the viewer's view."""
-        with self.web.session_for(viewer.caller) as session:
+        with self.web.sessions.open(viewer.caller) as session:
             return await session.call(f"{CONTENT}:{function}", *arguments)
 
-    async def _render(self, viewer: SignedInRequest, page: Page, **outcome: object) -> bytes:
+    async def render(self, viewer: SignedInRequest, page: Page, **outcome: object) -> bytes:
+        """The page's HTML. `outcome` tells it what became of a form."""
         values = {**_NO_OUTCOME, **page.values, **outcome}
         if page.at is not None:
             values["tree"] = await self.in_worker(viewer, "branch", "/", page.at)
