@@ -184,8 +184,10 @@ class Filter:
             return _Folder()
         outer = tuple(Scope(gitignore.parse(text), prefix) for prefix, text in git.outer)
         own = self._scopes_in("", gitignore.IGNORE_FILE)
-        # Build tools put a .gitignore of `*` in their output, which the operator has named.
-        return _Folder(scopes=outer if gitignore.ignores_all_in(own, "") else outer + own)
+        # Build tools put a .gitignore of `*` in their output, which the operator has named. At the
+        # top of a repository, such a file leaves what is tracked.
+        is_output = gitignore.ignores_all_in(own, "") and not _exists(f"{self._prefix}.git")
+        return _Folder(scopes=outer if is_output else outer + own)
 
     def _child(self, parent: _Folder, path: str) -> _Folder:
         patterns, name = self._patterns, path.rpartition("/")[2]

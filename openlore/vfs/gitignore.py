@@ -23,7 +23,7 @@ _LARGEST_FILE = 4 * 1024 * 1024
 _MOST_TRACKED = 1000
 _GIT_SECONDS = 5
 _WILDCARD = re.compile(r"[*?\[\\]")
-# A name that only a pattern for all names matches.
+# A name that no pattern mentions.
 _ANY_NAME = "\x01\x02\x03"
 # On macOS any letter case opens the file, and git sets core.ignoreCase.
 _IGNORES_CASE = sys.platform == "darwin"
@@ -104,7 +104,9 @@ def ignores_all_in(scopes: Sequence[Scope], folder: str) -> bool:
     """Whether git ignores `folder`, or all in it but placeholders such as .gitkeep."""
     if folder and is_ignored(scopes, folder, True):
         return True
-    if not is_ignored(scopes, join(folder, _ANY_NAME), False):
+    patterns = [pattern for scope in scopes for pattern in scope.file.patterns]
+    has_star = any(each.glob.rpartition("/")[2] in ("*", "**") for each in patterns)
+    if not (has_star and is_ignored(scopes, join(folder, _ANY_NAME), False)):
         return False
     # After `*`, a line such as `!*.md` picks what is public, and must hold.
     own_name = _comparable(folder.rpartition("/")[2])
@@ -112,8 +114,7 @@ def ignores_all_in(scopes: Sequence[Scope], folder: str) -> bool:
         pattern.negated
         and not pattern.glob.rpartition("/")[2].startswith(".")
         and (not pattern.anchored or own_name in pattern.glob)
-        for scope in scopes
-        for pattern in scope.file.patterns
+        for pattern in patterns
     )
 
 

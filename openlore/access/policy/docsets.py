@@ -16,8 +16,12 @@ if TYPE_CHECKING:
 
 DEFAULT_PUBLISH_SIZE = 2_621_440
 
+_STRENGTHS = {"ro": 0, "publish": 1, "rw": 2}
+
 
 class AccessLevel(Enum):
+    """What a grant allows. The values are those of lore.json."""
+
     READ = "ro"
     #: Read everything; create and edit in the inbox; never delete.
     PUBLISH = "publish"
@@ -25,7 +29,8 @@ class AccessLevel(Enum):
 
     @property
     def strength(self) -> int:
-        return list(AccessLevel).index(self)
+        """Greater for a level that allows more."""
+        return _STRENGTHS[self.value]
 
 
 @frozen
@@ -37,27 +42,33 @@ class StorageRoot:
     root: str
     #: It lies under `data_dir`, where only we write.
     managed: bool = False
+    #: No grant writes to it, as with an ingested source.
+    readonly: bool = False
 
 
-@frozen
+@frozen(cache_hash=True)
 class DocsetPath:
     """A file or folder of a store, and where callers see it."""
 
+    #: The absolute path at which callers see it.
     at: str
     store: StorageRoot
+    #: Its path inside the store.
     subtree: str
     rules: FileRules
 
     @property
     def host_path(self) -> str:
+        """Where it lies on the host. Never show it to a caller."""
         return os.path.join(self.store.root, self.subtree).rstrip("/") or "/"
 
     def inside(self, path: str, at: str | None = None) -> "DocsetPath":
+        """The file or folder `path` inside this one, which callers see at `at` if that is given."""
         at = at or "/" + join(self.at[1:], path)
         return evolve(self, at=at, subtree=join(self.subtree, path))
 
     def real(self) -> "DocsetPath":
-        """With links resolved as they are now, since rules bind the real file."""
+        """This place with its links resolved as they are now, since rules bind the real file."""
         if self.store.managed:
             return self
         root = os.path.realpath(self.store.root)
@@ -70,13 +81,27 @@ class DocsetPath:
 
 @frozen
 class ApprovalRule:
-    #: As callers see it: exact, with `*` inside a segment, or ending in `/**`.
+    """Changes at or below `path` wait for a holder of `capability`."""
+
+    #: A glob for the path as callers see it.
     path: str
     capability: str
 
 
 @frozen
+class OkfRule:
+    """Which of a docset's files must be in the Open Knowledge Format."""
+
+    #: Globs for file names.
+    patterns: tuple[str, ...] = ("*.md",)
+    #: If false, a write that breaks the format is logged and let through.
+    enforce: bool = True
+
+
+@frozen(cache_hash=True)
 class Docset:
+    """A named set of paths with its own policy."""
+
     name: str
     places: tuple[DocsetPath, ...]
     readonly: bool = True
@@ -87,19 +112,28 @@ class Docset:
     approval_rules: tuple[ApprovalRule, ...] = ()
     #: If false, it hides nothing from a docset that lies around it.
     is_boundary: bool = True
+    #: Its paths as lore.json names them, less mappings. One may stand for several places or none.
+    paths: tuple[str, ...] = ()
+    #: Further paths at which its first path appears.
+    aliases: tuple[str, ...] = ()
+    okf: OkfRule | None = None
 
     @property
     def path(self) -> str:
+        """Where callers see its first place."""
         return self.places[0].at if self.places else "/"
 
 
-@frozen
+@frozen(cache_hash=True)
 class DocsetGrant:
+    """A docset, and one caller's access to it."""
+
     docset: Docset
     grant: AccessLevel
 
     @property
     def writes(self) -> bool:
+        """Whether the caller can change anything in the docset."""
         if self.docset.readonly or self.grant is AccessLevel.READ:
             return False
         return self.grant is AccessLevel.WRITE or self.docset.inbox is not None
@@ -113,9 +147,9 @@ class Rights:
     capabilities: frozenset[str] = frozenset()
     home_docset: str | None = None
     cwd: str = "/"
-    #: Whether some directory knows the principal. If none does, it has been removed.
+    #: Whether lore.json or an account knows the principal. If neither does, it was removed.
     recognised: bool = False
-    #: What a directory wants its own feature to know, such as a session's project.
+    #: Goes once the sources set `default_source`.
     details: Mapping[str, object] = field(factory=dict)
     #: Server features that enable commands. Unlike capabilities, they satisfy no approval rule.
     features: frozenset[str] = frozenset()
@@ -126,16 +160,18 @@ class Rights:
 
     @cached_property
     def home(self) -> str | None:
+        """The path that is $HOME."""
         homes = (each.docset for each in self.holdings if each.docset.name == self.home_docset)
         return next((docset.path for docset in homes), None)
 
     @cached_property
     def writes(self) -> bool:
+        """Whether the caller can change anything outside /tmp."""
         return any(holding.writes for holding in self.holdings)
 
     @cached_property
     def abilities(self) -> frozenset[str]:
-        """What unlocks commands declared with `needs`."""
+        """The names that enable the commands that are declared with `needs`."""
         held = {capability.partition("@")[0] for capability in self.capabilities}
         names = (held | self.features) - {"write"}
         if not self.writes:

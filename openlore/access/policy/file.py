@@ -3,11 +3,15 @@
 import os
 from pathlib import Path
 
+from attrs import evolve
 from twisted.logger import Logger
 
+from openlore.access.policy.document import Value
 from openlore.access.policy.layout import Layout
+from openlore.access.policy.locations import check_locations
 from openlore.access.policy.lore_json import read_policy
 from openlore.access.policy.model import Policy
+from openlore.access.policy.tracking import FolderTracker
 from openlore.base.config.files import read_text
 from openlore.base.errors import ConfigError
 
@@ -15,45 +19,75 @@ log = Logger()
 
 
 def load_policy(path: Path, layout: Layout) -> Policy:
+    """Read lore.json without checking that its paths exist. Raises `ConfigError`."""
     return read_policy(read_text(path, "the auth file"), str(path), layout)
 
 
+def load_checked_policy(path: Path, layout: Layout, strict: bool = True) -> Policy:
+    """Read lore.json and check it against the disk, as start-up does. Raises `ConfigError`.
+
+    Unless `strict`, a path that names nothing only gives a warning.
+    """
+    text = read_text(path, "the auth file")
+    policy, top = read_policy(text, str(path), layout), Value.parse(text, str(path))
+    warnings = list(policy.warnings)
+    for finding in check_locations(policy, layout):
+        value = top["docsets"][finding.docset][finding.key]
+        if finding.is_fatal and strict:
+            value.fail(finding.text)
+        warnings.append(value.about(finding.text))
+    return evolve(policy, warnings=tuple(warnings))
+
+
 class PolicyFile:
-    """Looks at the file at each use, so that a revocation holds from the next operation."""
+    """The policy as it is at each use, so that a revocation holds from the next operation."""
 
     def __init__(self, path: Path, layout: Layout) -> None:
         self._path = path.absolute()
         self._layout = layout
+        self._tracker = FolderTracker()
         self._stamp = self._read_stamp()
-        self._policy = _prepared(load_policy(path, layout))
+        self._adopt(load_checked_policy(path, layout))
 
     def current(self) -> Policy:
+        """The same object until the file, the sources or a docset's folder changes."""
         stamp = self._read_stamp()
         if stamp != self._stamp:
-            self._stamp = stamp
-            self._reload()
+            is_edited, self._stamp = stamp[0] != self._stamp[0], stamp
+            self._reload(is_edited)
+        if self._tracker.has_changed():
+            self._policy = evolve(self._policy, displacement=self._tracker.displacement)
         return self._policy
 
-    def _reload(self) -> None:
+    def _reload(self, is_edited: bool) -> None:
         try:
-            self._policy = _prepared(load_policy(self._path, self._layout))
+            # A missing folder must not hold up a revocation. The tracker keeps its files closed.
+            policy = load_checked_policy(self._path, self._layout, strict=False)
+            news = [each for each in policy.warnings if each not in self._policy.warnings]
+            self._adopt(policy)
         except ConfigError as error:
             log.error("{cause}; keeping the last good policy", cause=str(error))
             return
-        log.info("reloaded {path}", path=str(self._path))
-        for warning in self._policy.warnings:
+        if is_edited:
+            log.info("reloaded {path}", path=str(self._path))
+        for warning in news:
             log.warn("{warning}", warning=warning)
 
-    def _read_stamp(self) -> tuple[int, ...]:
+    def _adopt(self, policy: Policy) -> None:
+        _make_stored_folders(policy)
+        self._tracker.follow(policy.docsets.values())
+        self._policy = evolve(policy, displacement=self._tracker.displacement)
+
+    def _read_stamp(self) -> tuple[object, object]:
         try:
             found = os.stat(self._path)
         except OSError:
-            return ()
-        return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+            return None, self._layout.sources
+        file = found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+        return file, self._layout.sources
 
 
-def _prepared(policy: Policy) -> Policy:
-    """With the folders made that its docsets keep under `data_dir`."""
+def _make_stored_folders(policy: Policy) -> None:
     for docset in policy.docsets.values():
         for place in docset.places:
             if place.store.managed and not os.path.exists(place.host_path):
@@ -62,4 +96,3 @@ def _prepared(policy: Policy) -> Policy:
                     os.makedirs(place.host_path, exist_ok=True)
                 except OSError as error:
                     raise ConfigError(f"cannot make {place.host_path}: {error.strerror}") from None
-    return policy

@@ -1,174 +1,224 @@
 """From the text of lore.json to a `Policy`."""
 
-import os
-import posixpath
-from collections.abc import Collection, Iterator, Mapping
-from typing import cast, get_args
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping
+from typing import Literal, cast
 
 from attrs import evolve
 
 from openlore.access.credentials.public_keys import fingerprint, key_blob
-from openlore.access.policy.docsets import (
-    DEFAULT_PUBLISH_SIZE,
-    AccessLevel,
-    ApprovalRule,
-    Docset,
-    DocsetPath,
-)
-from openlore.access.policy.document import Value
-from openlore.access.policy.layout import RESERVED, Layout
-from openlore.access.policy.model import Identity, Policy, starting_directory
-from openlore.base.config.settings import ConflictPolicy, FileRules
-from openlore.vfs.folder import UNFILTERED
+from openlore.access.policy.docsets import AccessLevel, Docset
+from openlore.access.policy.document import Value, advice
+from openlore.access.policy.layout import Layout
+from openlore.access.policy.model import Identity, Policy, WorkloadRule, starting_directory
+from openlore.access.policy.read_docsets import read_docsets
+from openlore.access.policy.roles import GUEST, Role
+from openlore.base.config.scalars import duration
 from openlore.vfs.source import below
 
-_TOP_KEYS = ("allow_keyless", "unknown_identity", "default_cwd", "docsets", "default", "identities")
-_DOCSET_KEYS = (
-    *("paths", "inbox", "publish_dir", "max_write_size", "readonly", "files"),
-    *("write_conflict_policy", "requires_approval", "comment"),
-)
-_IDENTITY_KEYS = ("name", "comment", "public_key", "docsets", "home", "capabilities")
-# Security settings of go-openlore that we do not implement. Skipping one could grant too much.
-_UNSUPPORTED = ("roles", "access", "match", "delegates", "tokens", "oidc_issuers")
+_SWITCHES = ("allow_keyless", "unknown_identity")
+_TOP_KEYS = (*_SWITCHES, "default_cwd", "docsets", "default", "roles", "identities")
+_IDENTITY_KEYS = ("name", "public_key", "docsets", "roles", "home", "capabilities", "match")
+_MATCH_KEYS = ("issuer", "sub", "sub_prefix", "aud", "claims", "scope", "ttl")
+_LEVELS = [level.value for level in AccessLevel]
 
 
-def read_policy(text: str, file: str, layout: Layout) -> Policy:
-    """Raises `ConfigError`."""
-    return _PolicyReader(layout).read(Value.parse(text, file))
+def read_policy(
+    text: str, file: str, layout: Layout, on_unknown: Callable[[str], None] | None = None
+) -> Policy:
+    """The policy in `text`. `file` names it in errors. Raises `ConfigError`.
+
+    An unknown key is an error, unless `on_unknown` is there to be told of it.
+    """
+    return _PolicyReader(evolve(Value.parse(text, file), on_unknown=on_unknown), layout).read()
 
 
 class _PolicyReader:
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, top: Value, layout: Layout) -> None:
+        top.read(dict)
+        top.check_keys(_TOP_KEYS, never_null=_SWITCHES)
+        self._top = top
         self._layout = layout
         self._settings = layout.settings
-        self._warnings: list[str] = []
-
-    def read(self, top: Value) -> Policy:
-        top.read(dict)
-        self._check_keys(top, _TOP_KEYS)
         homes = {entry["home"].read(str, "") for entry in top["identities"].elements()}
-        docsets = {
-            name: self._docset(name, value, name in homes) for name, value in top["docsets"].items()
-        }
-        identities: dict[str, Identity] = {}
-        for entry in top["identities"].elements():
-            identity = self._identity(entry, docsets, identities)
-            identities[identity.name] = identity
+        self._docsets = read_docsets(top["docsets"], layout, homes)
+        self._roles = self._read_roles()
+
+    def read(self) -> Policy:
+        top, settings = self._top, self._settings
+        identities = self._read_identities()
+        if top["roles"].given or any(each["access"].given for _, each in top["docsets"].items()):
+            self._check_unambiguous()
+        # Either file can turn these off, and neither can turn them back on.
+        keyless = top["allow_keyless"].read(bool, True) and settings.allow_keyless
+        usual = settings.unknown_identity or ("allow" if keyless else "deny")
+        unknown = top["unknown_identity"].choice(("allow", "deny"), usual)
+        library = {at: self._innermost(at) for at in settings.library_mounts}
+        unread = (at for at, names in library.items() if not names)
         cwd = top["default_cwd"]
         return Policy(
-            docsets,
-            _grants(top["default"], docsets),
+            self._docsets,
+            self._roles[GUEST],
             identities,
-            top["allow_keyless"].read(bool, self._settings.allow_keyless),
-            top["unknown_identity"].choice(("allow", "deny"), "allow"),
-            _clean(cwd) if cwd.given else starting_directory(self._layout),
-            warnings=tuple(self._warnings),
+            allow_keyless=keyless,
+            unknown_identity="deny" if settings.unknown_identity == "deny" else unknown,
+            default_cwd=cwd.absolute_path()
+            if cwd.read(str, "")
+            else starting_directory(self._layout),
+            strangers_write=settings.anonymous_writes,
+            library_docsets=library,
+            warnings=tuple(top.about(f"no docset has {at}, so nobody reads it") for at in unread),
         )
 
-    def _check_keys(self, value: Value, known: Collection[str]) -> None:
-        for key in _UNSUPPORTED:
-            if value[key].raw:
-                value[key].fail("this security setting is not supported; remove it")
-        lower = {key.lower(): key for key, _ in value.items() if key not in known}
-        for key in set(lower) & set(known):
-            value[lower[key]].fail(f"write this key as '{key}'")
-        self._warnings += value.unknown_keys([*known, *_UNSUPPORTED])
-
-    def _docset(self, name: str, value: Value, is_home: bool) -> Docset:
-        self._check_keys(value, _DOCSET_KEYS)
-        if not name or "/" in name:
-            value.fail("a docset's name must not be empty or hold '/'")
-        if not value["paths"].elements():
-            value["paths"].fail("needs at least one path")
-        places = tuple(
-            evolve(place, rules=self._rules(value["files"], place, is_home))
-            for path in value["paths"].elements()
-            for place in self._places(path)
-        )
-        policy = value["write_conflict_policy"].choice(
-            get_args(ConflictPolicy), self._settings.write_conflict_policy
-        )
-        size = value["max_write_size"].read(int, 0)
-        if size < 0:
-            value["max_write_size"].fail("must not be negative")
-        return Docset(
-            name,
-            places,
-            readonly=value["readonly"].read(bool, False) or self._settings.readonly,
-            inbox=_inbox(value["inbox"] if value["inbox"].given else value["publish_dir"], places),
-            max_write_size=size or DEFAULT_PUBLISH_SIZE,
-            conflict_policy=cast(ConflictPolicy, policy),
-            approval_rules=tuple(_approval_rules(value["requires_approval"], places)),
-        )
-
-    def _places(self, value: Value) -> list[DocsetPath]:
-        places = [self._mapped(value)] if isinstance(value.raw, dict) else self._plain(value)
-        for place in places:
-            if any(below(place.at, reserved) is not None for reserved in RESERVED):
-                value.fail(f"{place.at} is reserved")
-            if not place.store.managed and not os.path.exists(place.host_path):
-                self._warnings.append(value.about(f"nothing is at {place.at} yet"))
-        return places
-
-    def _plain(self, value: Value) -> list[DocsetPath]:
-        path = _clean(value)
-        places = self._layout.places_at(path)
-        docs, mount = self._settings.docs, self._settings.mount
-        if docs and places and places[0].store.managed and (docs / path[1:]).exists():
-            self._warnings.append(
-                value.about(
-                    f"{path} lies outside {mount}, so it is kept under data_dir and is not the "
-                    f"served folder's {path[1:]}; for that, write {mount}{path} or use --mount /"
-                )
+    def _read_roles(self) -> dict[str, Role]:
+        """The named roles, and the guest's. Grants stand under the docsets, not the roles."""
+        roles = {GUEST: Role(f"role {GUEST}")}
+        for name, value in self._top["roles"].items():
+            if evolve(value, raw=name).name() == GUEST:
+                value.fail(f"'{GUEST}' is built in, and cannot be defined")
+            value.check_keys(("allow", "deny"))
+            for effect in ("allow", "deny"):
+                value[effect].check_keys(("capabilities",))
+            roles[name] = Role(
+                f"role {name}",
+                capabilities=frozenset(_names(value["allow"]["capabilities"])),
+                denied_capabilities=frozenset(_names(value["deny"]["capabilities"])),
             )
-        return places
+        grants: dict[str, dict[str, AccessLevel]] = defaultdict(dict)
+        denied: dict[str, set[str]] = defaultdict(set)
+        grants[GUEST] = self._grants(self._top["default"])
+        for docset, value in self._top["docsets"].items():
+            value["access"].check_keys(("allow", "deny"))
+            for name, grant in value["access"]["allow"].items():
+                _check_known(grant, "role", name, roles)
+                grants[name][docset] = level = AccessLevel(grant.choice(_LEVELS))
+                writes = level is not AccessLevel.READ
+                if name == GUEST and writes and not self._settings.anonymous_writes:
+                    grant.fail("guests may only read, unless anonymous_writes is set")
+            for name in _names(value["access"]["deny"], "role", roles):
+                denied[name].add(docset)
+        return {
+            name: evolve(role, grants=grants[name], denied_docsets=frozenset(denied[name]))
+            for name, role in roles.items()
+        }
 
-    def _mapped(self, value: Value) -> DocsetPath:
-        pairs = list(value.items())
-        if len(pairs) != 1:
-            value.fail('a mapping has one key: {"real/path": "/shown/path"}')
-        if self._settings.docs is None:
-            value.fail("a mapping needs a served folder")
-        source, shown = pairs[0]
-        inner = _clean(evolve(shown, raw=source))[1:]
-        return self._layout.served[0].inside(inner, at=_clean(shown))
+    def _read_identities(self) -> dict[str, Identity]:
+        identities: dict[str, Identity] = {}
+        owners: dict[str | None, str] = {}
+        for value in self._top["identities"].elements():
+            identity = self._identity(value)
+            if identity.name in identities:
+                value["name"].fail(f"'{identity.name}' is used twice")
+            if identity.key and identity.key in owners:
+                value["public_key"].fail(f"this key already belongs to '{owners[identity.key]}'")
+            identities[identity.name], owners[identity.key] = identity, identity.name
+        return identities
 
-    def _rules(self, value: Value, place: DocsetPath, is_home: bool) -> FileRules:
-        keys = ("allowed", "denied", "ignore")
-        self._check_keys(value, keys)
-        base = UNFILTERED if is_home and place.store.managed else place.rules
-        allowed, denied, ignore = (
-            tuple(item.read(str) for item in value[key].elements()) for key in keys
+    def _identity(self, value: Value) -> Identity:
+        value.check_keys(_IDENTITY_KEYS)
+        name = evolve(value["name"], raw=value["name"].read(str).strip()).name()
+        role_names = _names(value["roles"], "role", self._roles)
+        if GUEST in role_names:
+            value["roles"].fail(f"no identity can hold '{GUEST}'")
+        capabilities = frozenset(item.name() for item in value["capabilities"].elements())
+        own = Role("direct", self._grants(value["docsets"]), capabilities=capabilities)
+        roles = [*(self._roles[each] for each in role_names), own]
+        if home := value["home"].read(str, ""):
+            _check_known(value["home"], "docset", home, self._docsets)
+            for role in roles:
+                if home in role.denied_docsets:
+                    value["home"].fail(f"'{home}' is denied to its owner's {role.label}")
+            if home not in own.grants:
+                roles.append(Role("home", {home: AccessLevel.WRITE}))
+        return Identity(
+            name,
+            _key(value["public_key"]),
+            tuple(roles),
+            tuple(role_names),
+            home or None,
+            value["comment"].read(str, ""),
+            tuple(map(self._workload_rule, value["match"].elements())),
         )
-        # A docset may show more kinds of file, but never what the server denies or ignores.
-        return FileRules(allowed or base.allowed, base.denied + denied, base.ignore + ignore)
 
-    def _identity(
-        self, value: Value, docsets: Mapping[str, Docset], earlier: Mapping[str, Identity]
-    ) -> Identity:
-        self._check_keys(value, _IDENTITY_KEYS)
-        name = value["name"].read(str).strip()
-        if not name or not name.isprintable():
-            value["name"].fail(f"{name!r} is not a name: it is empty or has invisible characters")
-        if name in earlier:
-            value["name"].fail(f"'{name}' is used twice")
-        key = _key(value["public_key"])
-        for other in earlier.values():
-            if key and other.key == key:
-                value["public_key"].fail(f"this key already belongs to '{other.name}'")
-        grants = _grants(value["docsets"], docsets)
-        home = value["home"].read(str, "") or None
-        if home and home not in grants:
-            value["home"].fail(f"'{home}' is not among the docsets granted to '{name}'")
-        capabilities = frozenset(item.read(str) for item in value["capabilities"].elements())
-        return Identity(name, key, grants, home, capabilities, value["comment"].read(str, ""))
+    def _workload_rule(self, value: Value) -> WorkloadRule:
+        value.check_keys(_MATCH_KEYS)
+        listed = {
+            each.issuer_url.rstrip("/"): each.issuer_url for each in self._settings.oidc_issuers
+        }
+        if not listed:
+            value.fail("can never match, as openlore.yml lists no oidc_issuers")
+        if len(listed) > 1 and not value["issuer"].given:
+            value.fail("needs an `issuer`, as openlore.yml lists several")
+        issuer = value["issuer"].read(str, next(iter(listed))).rstrip("/")
+        _check_known(value["issuer"], "entry of oidc_issuers", issuer, listed)
+        sub, prefix, aud = (
+            value[key].name() if value[key].given else None for key in ("sub", "sub_prefix", "aud")
+        )
+        claims = {key: each.name() for key, each in value["claims"].items()}
+        if not (sub or prefix or claims):
+            value.fail("would admit every workload of the issuer; give sub, sub_prefix or claims")
+        scope = cast(Literal["full", "read"], value["scope"].choice(("full", "read")))
+        return WorkloadRule(listed[issuer], scope, sub, prefix, aud, claims, _ttl(value["ttl"]))
+
+    def _grants(self, value: Value) -> dict[str, AccessLevel]:
+        for name, grant in value.items():
+            _check_known(grant, "docset", name, self._docsets)
+        return {name: AccessLevel(grant.choice(_LEVELS)) for name, grant in value.items()}
+
+    def _innermost(self, path: str) -> frozenset[str]:
+        """The docsets that name `path`, or else its nearest parent that some docset names."""
+        around = [
+            (len(named), docset.name)
+            for docset in self._docsets.values()
+            for named in docset.paths
+            if below(path, named) is not None
+        ]
+        return frozenset(name for length, name in around if length == max(around)[0])
+
+    def _check_unambiguous(self) -> None:
+        """With roles, no second name or path may lead round a denial."""
+        roots: dict[tuple[str, str], str] = {}
+        for name, docset in self._docsets.items():
+            value = self._top["docsets"][name]
+            evolve(value, raw=name).name()
+            for root in _roots(docset):
+                if (other := roots.setdefault(root, name)) != name:
+                    value["paths"].fail(f"{root[1]} is also the root of the docset '{other}'")
+        owners: dict[str, str] = {}
+        for value in self._top["identities"].elements():
+            name, home = value["name"].name(), value["home"].read(str, "")
+            if name in (GUEST, "anonymous"):
+                value["name"].fail(f"'{name}' stands for callers with no identity")
+            if home and (other := owners.setdefault(home, name)) != name:
+                value["home"].fail(f"'{home}' is already the home of '{other}'")
 
 
-def _clean(value: Value) -> str:
-    path = value.read(str).strip()
-    if not path or ".." in path.split("/") or "\0" in path:
-        value.fail(f"'{path}' is not a usable path")
-    return posixpath.normpath("/" + path.lstrip("/"))
+def _roots(docset: Docset) -> list[tuple[str, str]]:
+    """Each path that the docset names itself, as callers see it and on the host."""
+    named = [
+        place
+        for place in docset.places
+        if place.at in docset.paths or all(below(place.at, path) is None for path in docset.paths)
+    ]
+    shown = [*docset.paths, *(place.at for place in named)]
+    return [*(("shown", at) for at in shown), *(("host", each.host_path) for each in named)]
+
+
+def _names(value: Value, kind: str = "", known: Mapping[str, object] | None = None) -> list[str]:
+    """A list of names with none repeated, each of which is among `known` if that is given."""
+    names: dict[str, None] = {}
+    for item in value.elements():
+        if (name := item.name()) in names:
+            item.fail(f"'{name}' is listed twice")
+        if known is not None:
+            _check_known(item, kind, name, known)
+        names[name] = None
+    return list(names)
+
+
+def _check_known(value: Value, kind: str, name: str, known: Collection[str]) -> None:
+    if name not in known:
+        value.fail(f"there is no {kind} '{name}'; {advice(name, known, 'define it first')}")
 
 
 def _key(value: Value) -> str | None:
@@ -179,35 +229,8 @@ def _key(value: Value) -> str | None:
         value.fail(str(error))
 
 
-def _grants(value: Value, docsets: Mapping[str, Docset]) -> dict[str, AccessLevel]:
-    grants = {}
-    for name, grant in value.items():
-        if name not in docsets:
-            grant.fail(f"there is no docset '{name}'")
-        grants[name] = AccessLevel(grant.choice([each.value for each in AccessLevel]))
-    return grants
-
-
-def _absolute(value: Value, places: tuple[DocsetPath, ...]) -> str:
-    if value.read(str).strip().startswith("/") or not places:
-        return _clean(value)
-    return posixpath.normpath(posixpath.join(places[0].at, _clean(value)[1:]))
-
-
-def _inbox(value: Value, places: tuple[DocsetPath, ...]) -> str | None:
-    if not value.read(str, ""):
-        return None
-    inbox = _absolute(value, places)
-    if all(below(inbox, place.at) is None for place in places):
-        value.fail(f"{inbox} lies outside this docset")
-    return inbox
-
-
-def _approval_rules(value: Value, places: tuple[DocsetPath, ...]) -> Iterator[ApprovalRule]:
-    for rule in value.elements():
-        capability = rule["capability"].read(str).strip()
-        if not capability:
-            rule["capability"].fail("is empty")
-        paths = [rule["path"]] if rule["path"].given else []
-        for path in paths + rule["paths"].elements() or [rule["path"]]:
-            yield ApprovalRule(_absolute(path, places), capability)
+def _ttl(value: Value) -> float | None:
+    try:
+        return duration(str(value.raw)) if value.given else None
+    except ValueError as error:
+        value.fail(f"{error}, not {value.raw!r}")

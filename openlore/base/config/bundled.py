@@ -22,7 +22,7 @@ CARRIED = ("auth_file", "skills_dir", "motd_file", "ca_keys_file")
 
 
 def payload_folder() -> Path | None:
-    """None unless this is an executable with documents in it."""
+    """The folder of what this executable carries, or None if it carries no documents."""
     unpacked = getattr(sys, "_MEIPASS", None)
     if unpacked and (folder := Path(unpacked, FOLDER_NAME)).is_dir():
         return folder.resolve()
@@ -30,6 +30,7 @@ def payload_folder() -> Path | None:
 
 
 def anchored(settings: Settings, payload: Path) -> Settings:
+    """`settings` with the paths of carried files and folders pointing into `payload`."""
     paths: dict[str, Any] = {key: payload / key for key in CARRIED if (payload / key).exists()}
     folders = tuple(
         evolve(folder, path=payload / TREES / str(number))
@@ -39,11 +40,12 @@ def anchored(settings: Settings, payload: Path) -> Settings:
 
 
 def refuse_writing(settings: Settings) -> None:
-    """A shared database would bring other nodes' writes."""
+    """Raise `ConfigError` for any setting that would let the bundled documents change."""
     asked = {
         "readonly: false": not settings.readonly,
         "workspaces": settings.workspaces.enabled,
         "database": settings.database,
+        "writable_dir": settings.writable_dir,
     }
     for setting, is_set in asked.items():
         if is_set:

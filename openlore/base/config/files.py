@@ -3,13 +3,12 @@
 from pathlib import Path
 
 from openlore.base.errors import ConfigError
+from openlore.base.text import to_text
 
 
 def read_text(path: Path, role: str) -> str:
-    """The file's text without a BOM, with LF line ends. `role` names the file in an error."""
+    """The file's text, in any encoding, with LF line ends. `role` names the file in an error."""
     try:
-        return path.read_text(encoding="utf-8-sig")
+        return to_text(path.read_bytes()).replace("\r\n", "\n")
     except OSError as error:
         raise ConfigError(f"cannot read {role} {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise ConfigError(f"cannot read {role} {path}: it is not UTF-8 text") from None

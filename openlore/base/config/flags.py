@@ -1,5 +1,7 @@
 """The server's flags, defined once for `openlore serve` and `twistd openlore`."""
 
+import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -7,17 +9,21 @@ from typing import Any
 import click
 from attrs import frozen
 
-from openlore.base.config.loader import Override, load_settings
+from openlore.base.config.loader import load_settings
 from openlore.base.config.scalars import BOOLEANS
-from openlore.base.config.settings import Settings
+from openlore.base.config.settings import Override, Settings
 from openlore.base.errors import ConfigError
 
 _SWITCH = "[true|false]"
+_URL = re.compile(r"[a-z+]+://|[\w.-]+@[\w.-]+:", re.IGNORECASE)
+
+#: Given a URL in place of a folder, returns the settings that serve what is there.
+Locate = Callable[[str, Settings], Settings]
 
 
 @frozen
 class Flag:
-    """Sets the dotted `key` of openlore.yml."""
+    """A command-line flag that sets the dotted `key` of openlore.yml."""
 
     name: str
     key: str
@@ -27,7 +33,13 @@ class Flag:
 
     @property
     def parameter(self) -> str:
+        """The name under which click passes the value."""
         return self.key.replace(".", "_")
+
+    @property
+    def is_list(self) -> bool:
+        """Whether the value is a list, separated by commas."""
+        return self.key.startswith("files.")
 
 
 FLAGS = (
@@ -42,12 +54,15 @@ FLAGS = (
     Flag("--host-key", "host_key_path", "FILE", "Host key (default .ssh/openlore_ed25519)."),
     Flag("--host-cert", "host_cert_file", "FILE", "A CA's certificate for the host key."),
     Flag("--ca-keys", "ca_keys_file", "FILE", "Public keys of CAs whose user certificates count."),
-    Flag("--auth", "auth_file", "FILE", "lore.json, with docsets and identities."),
+    Flag("--auth", "auth_file", "FILE", "Docsets and identities (default ./lore.json)."),
     Flag("--allow-keyless", "allow_keyless", _SWITCH, "Admit callers with no key (default true)."),
     Flag("--readonly", "readonly", _SWITCH, "Refuse every write (default true)."),
+    Flag("--anonymous-writes", "anonymous_writes", _SWITCH, "Let callers with no identity write."),
     Flag("--workspaces", "workspaces.enabled", _SWITCH, "Keep projects and homes for accounts."),
     Flag("--allowed", "files.allowed", "PATTERNS", "Serve only these files: '*.md,*.txt'."),
-    Flag("--ignore", "files.ignore", "PATTERNS", "Hide these paths: '.git,node_modules'."),
+    Flag("--ignore", "files.ignore", "PATTERNS", "Also hide these paths: 'drafts,*.tmp'."),
+    Flag("--include", "files.include", "PATHS", "Serve these hidden paths: '.github,build/api'."),
+    Flag("--also", "files.also", "EXTENSIONS", "Serve these types too: 'py,ts'."),
     Flag("--motd", "motd", "TEXT", "Greeting of interactive sessions."),
     Flag("--motd-file", "motd_file", "FILE", "A file that holds the greeting."),
     Flag("--tls-cert", "tls_cert", "FILE", "Certificate for HTTPS; needs --tls-key."),
@@ -61,12 +76,15 @@ FLAGS = (
 class ServeCommand(click.Command):
     """Parses the flags, loads the config file, and returns `use(settings)`."""
 
-    def __init__(self, name: str, use: Callable[[Settings], object]) -> None:
+    def __init__(
+        self, name: str, use: Callable[[Settings], object], locate: Locate | None = None
+    ) -> None:
         options = (
             click.Option(
                 [flag.parameter, *filter(None, (flag.short, flag.name))],
                 metavar=flag.value,
                 help=flag.help,
+                multiple=True,
             )
             for flag in FLAGS
         )
@@ -75,7 +93,7 @@ class ServeCommand(click.Command):
         )
         super().__init__(
             name,
-            callback=lambda **given: use(_settings(**given)),
+            callback=lambda **given: use(_settings(locate, **given)),
             params=[click.Argument(["directory"], required=False), config, *options],
             help="Serve a folder over SSH, SFTP, MCP and HTTP.",
             context_settings={"help_option_names": ["-h", "--help"]},
@@ -91,14 +109,22 @@ class ServeCommand(click.Command):
         return super().parse_args(ctx, args)
 
 
-def _settings(directory: str | None, config: str | None, **given: Any) -> Settings:
+def _settings(
+    locate: Locate | None, directory: str | None, config: str | None, **given: Any
+) -> Settings:
     if directory is not None:
-        if given["docs"] is not None:
-            raise ConfigError("the folder is named twice; use `folders` to serve more than one")
-        given["docs"] = directory
+        given["docs"] += (directory,)
+    if len(given["docs"]) > 1:
+        raise ConfigError("the folder is named twice; use `folders` to serve more than one")
+    urls = [each for each in given["docs"] if _URL.match(each) and not os.path.lexists(each)]
+    if urls and not locate:
+        raise ConfigError("this command takes a folder, not a URL")
+    given["docs"] = () if urls else given["docs"]
     overrides = [
-        Override(flag.key, given[flag.parameter], flag.name)
+        # A repeated list adds up. Of any other flag, the last one counts.
+        Override(flag.key, ",".join(texts) if flag.is_list else texts[-1], flag.name)
         for flag in FLAGS
-        if given[flag.parameter] is not None
+        if (texts := given[flag.parameter])
     ]
-    return load_settings(None if config is None else Path(config), overrides)
+    settings = load_settings(None if config is None else Path(config), overrides)
+    return locate(urls[0], settings) if urls and locate else settings

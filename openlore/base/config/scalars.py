@@ -25,6 +25,7 @@ _BYTES = {"": 1, "b": 1} | {
 
 
 def parse(text: str, kind: Any, unit: str | None = None) -> object:
+    """`text` as a value of the type `kind`. A relative path stays relative."""
     if unit == "seconds":
         return duration(text)
     if unit == "bytes":
@@ -81,10 +82,9 @@ def _number(text: str) -> float:
 
 
 def _path(text: str) -> Path:
-    if not text or "\0" in text:
+    if not text.strip() or "\0" in text:
         raise ValueError("expected a path")
-    # Absolute from the start: twistd may change directory later.
-    return Path(os.path.abspath(os.path.expanduser(text)))
+    return Path(os.path.expanduser(text))
 
 
 _PARSERS: dict[type, Any] = {

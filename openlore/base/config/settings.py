@@ -8,8 +8,19 @@ from attrs import field, frozen
 from openlore.base.config.file_rules import NOT_A_KEY
 from openlore.base.config.file_rules import FileRules as FileRules
 from openlore.base.config.limits import MIB, Limits, seconds, size
+from openlore.base.config.sources import DeclaredSource
 
 ConflictPolicy = Literal["hash", "last_write_wins"]
+
+
+@frozen
+class Override:
+    """A flag's or variable's value, for the dotted `key`. A list is separated by commas."""
+
+    key: str
+    text: str
+    #: The flag or variable, for messages.
+    flag: str
 
 
 @frozen
@@ -21,12 +32,14 @@ class Folder:
 
     @property
     def store_name(self) -> str:
-        """What the journal calls it."""
+        """The folder's name in the journal."""
         return f"folder/{self.name.strip('/')}"
 
 
 @frozen
 class McpSettings:
+    """MCP over HTTP."""
+
     enabled: bool = True
     path: str = "/mcp"
     #: Whether MCP and the API refuse anonymous callers. Unset, `allow_keyless` decides.
@@ -35,13 +48,17 @@ class McpSettings:
 
 @frozen
 class ApiSettings:
+    """The JSON API."""
+
     enabled: bool = True
     path: str = "/api"
 
 
 @frozen
 class ProxySettings:
-    #: Addresses and networks whose word on a client's address is believed.
+    """The reverse proxies in front of the server."""
+
+    #: Addresses and networks that may tell us a client's address.
     trusted: tuple[str, ...] = ()
     #: The ports on which they begin each connection with a PROXY protocol header.
     protocol: tuple[Literal["ssh", "http"], ...] = ()
@@ -55,17 +72,23 @@ class ProxySettings:
 
 @frozen
 class KnowledgeSettings:
+    """Shared knowledge, served as files."""
+
     #: The project whose shared levels are served at /knowledge.
     project: Path | None = None
 
 
 @frozen
 class WorkspaceSettings:
+    """Accounts, with their projects and homes."""
+
     enabled: bool = False
 
 
 @frozen
 class PasskeySettings:
+    """Signing in to the reader with WebAuthn. `rp` is the relying party."""
+
     #: Unset, they are on when workspaces are.
     enabled: bool | None = None
     rp_id: str | None = None
@@ -80,6 +103,8 @@ class PasskeySettings:
 
 @frozen
 class OidcSettings:
+    """Signing in through an OpenID Connect provider."""
+
     issuer: str = ""
     client_id: str = ""
     client_secret: str = field(default="", repr=False)
@@ -138,7 +163,17 @@ class InboxSettings:
 
 
 @frozen
+class SearchSettings:
+    """Ranked search."""
+
+    #: The embedding model: a Hugging Face repository, an absolute path, or `off`.
+    model: str | None = None
+
+
+@frozen
 class AuditSettings:
+    """Rotation of the audit log."""
+
     file_size: int = size(16 * MIB)
     #: How many full files are kept beside the current one.
     files: int = 8
@@ -146,12 +181,16 @@ class AuditSettings:
 
 @frozen
 class HistorySettings:
+    """Old versions of files."""
+
     #: How long a replaced or removed version is kept. Zero keeps it for ever.
     retention: float = seconds(90 * 24 * 3600)
 
 
 @frozen
 class Hook:
+    """A command of the operator's, which `sh -c` runs on the host."""
+
     cmd: str
     timeout: float = seconds(30)
     #: Unset, it is true under `shellexec` and false under `hooks`.
@@ -162,6 +201,8 @@ class Hook:
 
 @frozen
 class HookSettings:
+    """The hooks for each event."""
+
     on_startup: tuple[Hook, ...] = ()
     pre_read: tuple[Hook, ...] = ()
     pre_commit: tuple[Hook, ...] = ()
@@ -172,9 +213,14 @@ class HookSettings:
 
 @frozen
 class Settings:
+    """All of openlore.yml, with flags and variables applied."""
+
     docs: Path | None = None
+    #: go-openlore's key for the folder that is served, at /, when no other is named.
+    writable_dir: Path | None = None
     mount: str = "/docs"
     folders: tuple[Folder, ...] = ()
+    sources: tuple[DeclaredSource, ...] = ()
     files: FileRules = FileRules()
     default_cwd: str | None = None
 
@@ -195,6 +241,8 @@ class Settings:
     tls_cert: Path | None = None
     tls_key: Path | None = None
     allow_keyless: bool = True
+    #: Whether an SSH key that nobody knows enters as a guest. Unset, `allow_keyless` decides.
+    unknown_identity: Literal["allow", "deny"] | None = None
     auth_file: Path | None = None
 
     motd: str | None = None
@@ -226,33 +274,39 @@ class Settings:
     jq_engine: Literal["jq", "pyjq"] = "jq"
     # How the search indexes follow the disk: by inotify where that works, or by polling.
     index: Literal["watch", "poll", "off"] = "watch"
+    search: SearchSettings = SearchSettings()
     limits: Limits = Limits()
 
     #: The file that these settings came from. It is never served.
     config_file: Path | None = field(default=None, metadata=NOT_A_KEY)
+    #: The flags and variables that were applied, in order.
+    overrides: tuple[Override, ...] = field(default=(), eq=False, repr=False, metadata=NOT_A_KEY)
     #: Where the sources that a program passed to the library are mounted.
     library_mounts: tuple[str, ...] = field(default=(), metadata=NOT_A_KEY)
 
     @property
     def takes_writes(self) -> bool:
+        """Whether anything outside /tmp can be written."""
         return not self.readonly or self.workspaces.enabled
 
     @property
     def takes_passkeys(self) -> bool:
+        """Whether people can sign in with a passkey."""
         chosen = self.passkeys.enabled
         return self.workspaces.enabled if chosen is None else chosen
 
     @property
     def signs_in(self) -> bool:
+        """Whether people can sign in at all."""
         return self.takes_passkeys or self.oidc.enabled or self.workspaces.enabled
 
     @property
     def keeps_state(self) -> bool:
-        """A read-only server with no accounts writes nothing under `data_dir`."""
+        """Whether `data_dir` is used. A read-only server with no accounts has no state."""
         return bool(self.auth_file or self.database) or self.takes_writes or self.signs_in
 
     def private_paths(self) -> tuple[Path, ...]:
-        """What no view may show, wherever it lies."""
+        """The server's own files and folders, which no view shows, wherever they lie."""
         paths = (
             self.host_key_path,
             self.tls_key,

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from openlore.base.config.settings import Settings
 
 _FLAGS = {
-    "auth_file": ("--auth", "FILE", "lore.json, if the config file does not name it."),
+    "auth_file": ("--auth", "FILE", "Docsets and identities (default ./lore.json)."),
     "data_dir": ("--data-dir", "DIRECTORY", "Where state is kept (default .openlore)."),
     "database": ("--database", "URL", "postgresql://…, if the config file does not name it."),
 }
@@ -39,7 +39,9 @@ def with_settings(
         from openlore.base.config.loader import Override, load_settings
 
         values = {key: given.pop(key) for key in flags}
-        overrides = [Override(key, text, flags[key][0]) for key, text in values.items() if text]
+        overrides = [
+            Override(key, text, flags[key][0]) for key, text in values.items() if text is not None
+        ]
         function(load_settings(Path(config) if config else None, overrides), **given)
 
     for key, (flag, metavar, text) in flags.items():
@@ -59,6 +61,7 @@ def with_folder(function: Callable[..., None]) -> Callable[..., None]:
 
 @contextmanager
 def transaction(settings: Settings, write: bool = False) -> Iterator[Connection]:
+    """A transaction on the server's database. Raises `ConfigError` if that is unavailable."""
     from openlore.db.database import Database
     from openlore.db.errors import Unavailable, cause_of
 
@@ -73,7 +76,7 @@ def transaction(settings: Settings, write: bool = False) -> Iterator[Connection]
 
 
 def print_records(records: Sequence[dict[str, Any]], as_json: bool, none: str) -> None:
-    """As a JSON list, or as a table under the keys; `none` is said if there are no records."""
+    """Print a JSON list, or a table headed by the keys. `none` stands for an empty table."""
     if as_json:
         click.echo(json.dumps(records, indent=2))
     elif not records:

@@ -2,23 +2,26 @@
 
 import json
 import os
-import tempfile
 from pathlib import Path
-from typing import Any
 
 import click
 
 from openlore.access.credentials.public_keys import key_blob
 from openlore.access.policy.docsets import AccessLevel
-from openlore.access.policy.document import Value
-from openlore.access.policy.layout import Layout
-from openlore.access.policy.lore_json import read_policy
-from openlore.access.policy.model import IDENTITY_PREFIX, Policy
+from openlore.access.policy.editing import JsonText
 from openlore.base.config.files import read_text
 from openlore.base.config.settings import Settings
 from openlore.base.errors import ConfigError
-from openlore.cli.subcommands._policy import auth_path, layout_for_checking
-from openlore.cli.subcommands._server import json_option, print_records, transaction, with_settings
+from openlore.cli.subcommands._policy import (
+    auth_path,
+    current_policy,
+    edited_policy,
+    position_of,
+    require,
+)
+from openlore.cli.subcommands._server import json_option, print_records, with_settings
+
+_FIRST_POLICY = json.dumps({"docsets": {"all": {"paths": ["/"]}}}, indent=2) + "\n"
 
 
 @click.group()
@@ -28,54 +31,59 @@ def command() -> None:
 
 @command.command()
 @click.option("--name", required=True, help="What whoami prints.")
-@click.option("--docset", required=True, help="The docset to grant.")
-@click.option("--grant", default="ro", type=click.Choice([grant.value for grant in AccessLevel]))
+@click.option("--role", "roles", multiple=True, help="A role to hold; may be repeated.")
+@click.option("--docset", help="A docset to grant directly.")
+@click.option(
+    "--grant",
+    type=click.Choice([level.value for level in AccessLevel]),
+    help="The access to --docset (default ro).",
+)
 @click.option("--key", help="An SSH public key, or the path of its .pub file.")
 @click.option("--comment", help="A note for whoever reads the file.")
-@click.option("--home", help="Make the docset its $HOME; must be the same as --docset.")
+@click.option("--home", help="The docset that is its $HOME.")
 @click.option("--capability", "capabilities", multiple=True, help="Such as approve@oncall.")
 @with_settings
 def add(
     settings: Settings,
     name: str,
-    docset: str,
-    grant: str,
+    roles: tuple[str, ...],
+    docset: str | None,
+    grant: str | None,
     key: str | None,
     comment: str | None,
     home: str | None,
     capabilities: tuple[str, ...],
 ) -> None:
-    """Add an identity. A missing file is made, with the docset `all` at /."""
-    if home not in (None, docset):
-        raise ConfigError(f"--home must be the granted docset, '{docset}'")
-    path, layout = auth_path(settings), layout_for_checking(settings)
-    document: dict[str, Any] = {"docsets": {"all": {"paths": ["/"]}}}
-    if path.exists():
-        document, policy = _load(path, layout)
-        if name in policy.identities:
-            raise ConfigError(f"{path} already has an identity '{name}'")
-    if docset not in (known := document.get("docsets") or {}):
-        raise ConfigError(f"{path} has no docset '{docset}'; it has {', '.join(known) or 'none'}")
+    """Add an identity. With --docset, a missing file is made, with the docset `all` at /."""
+    if grant and not docset:
+        raise click.UsageError("--grant needs --docset")
+    path, grant = auth_path(settings), grant or AccessLevel.READ.value
     entry = {
         "name": name,
         "comment": comment,
         "public_key": None if key is None else _key_line(key),
-        "docsets": {docset: grant},
+        "roles": list(dict.fromkeys(roles)),
+        "docsets": docset and {docset: grant},
         "home": home,
         "capabilities": list(capabilities),
     }
-    earlier = document.get("identities") or []
-    document["identities"] = [*earlier, {key: value for key, value in entry.items() if value}]
-    _save(path, document, layout)
-    click.echo(f"Added identity {name} with {grant} on {docset} to {path}")
+    with edited_policy(settings, _FIRST_POLICY if docset else None) as document:
+        if position_of(document, name.strip()) is not None:
+            raise ConfigError(f"{path} already has an identity '{name}'")
+        for each in filter(None, (docset, home)):
+            require(document, "docsets", each)
+        for each in roles:
+            require(document, "roles", each)
+        document.append(("identities",), {k: v for k, v in entry.items() if v or k == "name"})
+    held = [*(f"the role {each}" for each in roles), *([f"{grant} on {docset}"] if docset else [])]
+    click.echo(f"Added identity {name} with {' and '.join(held) or 'no grant'} to {path}")
 
 
 @command.command("list")
 @json_option
 @with_settings
 def list_identities(settings: Settings, as_json: bool) -> None:
-    """List the identities with their grants."""
-    _, policy = _load(auth_path(settings), layout_for_checking(settings))
+    """List the identities, with all that their roles and direct grants give them."""
     records = [
         {
             "name": identity.name,
@@ -84,8 +92,9 @@ def list_identities(settings: Settings, as_json: bool) -> None:
             "capabilities": sorted(identity.capabilities),
             "key": identity.key,
             "comment": identity.comment,
+            "roles": list(identity.role_names),
         }
-        for identity in policy.identities.values()
+        for identity in current_policy(settings).identities.values()
     ]
     print_records(records, as_json, "There are no identities.")
 
@@ -98,33 +107,53 @@ def remove(settings: Settings, positional: str | None, name: str | None) -> None
     """Remove an identity and revoke its tokens and passkeys. Its files and their history stay."""
     if not (name := name or positional):
         raise click.UsageError("name the identity to remove")
-    path, layout = auth_path(settings), layout_for_checking(settings)
-    document, policy = _load(path, layout)
-    if name not in policy.identities:
-        raise ConfigError(f"{path} has no identity '{name}'")
-    kept = [entry for entry in document["identities"] if entry["name"].strip() != name]
-    _save(path, {**document, "identities": kept}, layout)
+    with edited_policy(settings) as document:
+        document.remove(("identities", _position(settings, document, name)))
     if settings.database or settings.data_dir.exists():
         from openlore.cli.subcommands.token import revoke_all
 
         # Otherwise a later identity of the same name would inherit them.
         revoke_all(settings, name)
-        _forget_sign_ins(settings, name)
-    click.echo(f"Removed identity {name} from {path}")
+    click.echo(f"Removed identity {name} from {auth_path(settings)}")
 
 
-def _forget_sign_ins(settings: Settings, name: str) -> None:
-    from openlore.access.credentials import links, passkey_import
+@command.group("role")
+def role_group() -> None:
+    """Give an identity a role, or take one away."""
 
-    try:
-        # Those that no server has imported yet must be on record as revoked, too.
-        found = passkey_import.read_passkeys(settings.passkeys.passkeys_file)
-    except ConfigError as error:
-        click.echo(f"openlore: warning: {error}", err=True)
-        found = []
-    with transaction(settings, write=True) as connection:
-        passkey_import.copy_in(connection, [each for each in found if each.principal_name == name])
-        links.forget(connection, IDENTITY_PREFIX + name)
+
+@role_group.command("add")
+@click.option("--identity", required=True)
+@click.option("--role", required=True)
+@with_settings
+def add_role(settings: Settings, identity: str, role: str) -> None:
+    """Give an identity a role."""
+    with edited_policy(settings) as document:
+        path = "identities", _position(settings, document, identity), "roles"
+        require(document, "roles", role)
+        if role not in (document.get(path) or ()):
+            document.append(path, role)
+    click.echo(f"{identity} holds the role {role}")
+
+
+@role_group.command("remove")
+@click.option("--identity", required=True)
+@click.option("--role", required=True)
+@with_settings
+def remove_role(settings: Settings, identity: str, role: str) -> None:
+    """Take a role from an identity."""
+    with edited_policy(settings) as document:
+        path = "identities", _position(settings, document, identity), "roles"
+        if role not in (held := document.get(path) or []):
+            raise ConfigError(f"'{identity}' does not hold the role '{role}'")
+        document.remove((*path, held.index(role)))
+    click.echo(f"{identity} no longer holds the role {role}")
+
+
+def _position(settings: Settings, document: JsonText, name: str) -> int:
+    if (position := position_of(document, name)) is None:
+        raise ConfigError(f"{auth_path(settings)} has no identity '{name}'")
+    return position
 
 
 def _key_line(key: str) -> str:
@@ -135,28 +164,3 @@ def _key_line(key: str) -> str:
     except ValueError as error:
         raise ConfigError(f"--key: {error}") from None
     return line.strip()
-
-
-def _load(path: Path, layout: Layout) -> tuple[dict[str, Any], Policy]:
-    text = read_text(path, "the auth file")
-    policy = read_policy(text, str(path), layout)
-    return Value.parse(text, str(path)).read(dict), policy
-
-
-def _save(path: Path, document: dict[str, Any], layout: Layout) -> None:
-    """Checked first and swapped whole, since a server may read it at any moment."""
-    text = json.dumps(document, indent=2, ensure_ascii=False) + "\n"
-    read_policy(text, str(path), layout)
-    real = path.resolve()
-    try:
-        with tempfile.TemporaryDirectory(dir=real.parent) as folder:
-            draft = Path(folder, "draft")
-            with draft.open("w", encoding="utf-8") as file:
-                file.write(text)
-                file.flush()
-                os.fsync(file.fileno())
-            if real.exists():
-                draft.chmod(real.stat().st_mode & 0o777)
-            draft.replace(real)
-    except OSError as error:
-        raise ConfigError(f"cannot write {path}: {error.strerror}") from None

@@ -1,12 +1,16 @@
 import codecs
+import json
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 
+from openlore.base.config.consistency import check_consistent
 from openlore.base.config.flags import FLAGS, ServeCommand
 from openlore.base.config.loader import load_settings
 from openlore.base.config.settings import Folder, Settings
 from openlore.base.errors import ConfigError
+from support.team import write_tree
 
 EXAMPLE = """\
 version: "1"
@@ -27,8 +31,7 @@ files:
   ignore: [.git]
 folders:
   - {name: wiki, path: ../wiki}
-skills_dir:
-auth_file: ""
+hooks:
 limits:
   command_time: 1m30s
   client_wait: 500ms
@@ -42,9 +45,9 @@ def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def load(content, warnings=None):
+def load(content):
     Path("openlore.yml").write_bytes(content.encode() if isinstance(content, str) else content)
-    return load_settings(warn=pytest.fail if warnings is None else warnings.append)
+    return load_settings(warn=pytest.fail)
 
 
 def from_flags(*words):
@@ -88,16 +91,6 @@ def test_anchors_and_merges():
     assert (settings.api.enabled, settings.api.path) == (False, "/b")
 
 
-def test_an_unknown_key_warns_with_the_nearest():
-    warnings = []
-    assert load("port: 1\nfiles:\n  alowed: [a]\nzzz: 1\nconfig_file: x", warnings).port == 1
-    assert warnings[:2] == [
-        "openlore.yml:3: unknown key 'files.alowed' is ignored; did you mean 'allowed'?",
-        "openlore.yml:4: unknown key 'zzz' is ignored",
-    ]
-    assert "unknown key 'config_file'" in warnings[2]
-
-
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -126,7 +119,31 @@ def test_an_unknown_key_warns_with_the_nearest():
         ("motd: 'open", "not valid YAML"),
         ("motd: \x01", "not valid YAML"),
         ("a: " + "[" * 2000, "nested too deeply"),
-        (b"motd: caf\xe9", "it is not UTF-8 text"),
+        ("auth_file:", ":1: auth_file: is empty"),
+        ("auth_file: ''", ":1: auth_file: expected a path"),
+        ("allow_keyless: ~", ":1: allow_keyless: is empty"),
+        ("database: ''", ":1: database: expected a value"),
+        ("files:\n  allowed: []", ":2: files.allowed: is empty"),
+        ("auth_flie: x", ":1: unknown key 'auth_flie'; did you mean 'auth_file'?"),
+        ("Auth-File: x", "did you mean 'auth_file'?"),
+        ("files:\n  alowed: [a]", ":2: unknown key 'files.alowed'; did you mean 'allowed'?"),
+        ("hooks: {pre_read: [{cmd: x, timeot: 1}]}", "did you mean 'timeout'?"),
+        ("denied: [a]", "did you mean 'denied' under files:?"),
+        ("mcp.require_auth: true", "did you mean 'require_auth' under mcp:?"),
+        ("files: {readonly: true}", "did you mean 'readonly' at the top level?"),
+        ("zzz:", ":1: unknown key 'zzz'; remove it"),
+        ("config_file: x", "unknown key 'config_file'"),
+        ("files: {builtin: false}", "unknown key 'files.builtin'"),
+        ("files: {denied: ['../hr']}", "files.denied: expected a path inside the served folder"),
+        ("files: {denied: ['.pdf']}", "expected *.pdf"),
+        ("files: {ignore: ['hr\\*']}", "expected a path with / between its names"),
+        ("files: {ignore: ['*.{md,txt}']}", "expected one pattern per item"),
+        ("files: {ignore: ['*.md, *.txt']}", "expected one pattern per item"),
+        ("files: {ignore: ['!keep']}", "files.include brings a path back"),
+        ("files: {ignore: ['']}", "expected a pattern"),
+        ("files: {allowed: ['guides/*.md']}", "expected a pattern for names"),
+        ("files: {allowed: [md]}", "expected *.md"),
+        ("tokens: {issuer: 'https://a.test/x'}", "expected a URL with no path"),
     ],
     ids=lambda value: repr(value)[:30],
 )
@@ -167,6 +184,7 @@ def test_a_wrong_flag_is_named():
 @pytest.mark.parametrize("flag", FLAGS, ids=lambda flag: flag.name)
 def test_every_flag_sets_something(flag):
     texts = {"PORT": ("7", "8"), "[true|false]": ("true", "false"), "ADDRESS": ("::1", "::")}
+    texts |= dict.fromkeys(("PATTERNS", "EXTENSIONS"), ("x", "y"))
     one, other = texts.get(flag.value, ("/x", "/y"))
     assert from_flags(f"{flag.name}={one}") != from_flags(f"{flag.name}={other}")
 
@@ -179,3 +197,106 @@ def test_a_variable_overrides_the_file(monkeypatch):
     monkeypatch.setenv("VIEWER_PUBLIC_ORIGIN", "b.example")
     with pytest.raises(ConfigError, match=r"^VIEWER_PUBLIC_ORIGIN: expected a URL"):
         load("")
+
+
+def test_a_file_in_windows_1252_reads_the_same():
+    motd = "Le café coûte très cher à côté"
+    assert load(f"motd: {motd}".encode("cp1252")).motd == motd
+
+
+def test_a_flag_adds_to_what_the_file_hides():
+    load("files: {ignore: [hr], also: [.GO]}")
+    files = from_flags("--ignore", "a,b", "--ignore=c", "--also", "py, *.ts").files
+    assert (files.ignore, files.also) == (("hr", "a", "b", "c"), ("go", "py", "ts"))
+
+
+@pytest.mark.parametrize("flag", ["--auth=", "--allowed=", "--database=", "--ignore=*.{a,b}"])
+def test_an_empty_or_dead_flag_stops(flag):
+    with pytest.raises(ConfigError, match=flag.partition("=")[0]):
+        from_flags(flag)
+
+
+def test_files_beside_the_server_are_used(tmp_path):
+    write_tree(tmp_path, {"openlore.yaml": "port: 7", "lore.json": "{}"})
+    settings = from_flags("docs")
+    assert (settings.port, settings.auth_file) == (7, tmp_path / "lore.json")
+    assert from_flags("--auth", "other.json").auth_file == tmp_path / "other.json"
+
+
+@pytest.mark.parametrize(
+    ("names", "message"),
+    [
+        (["openlore.yml", "openlore.yaml"], "choose one with --config"),
+        (["OpenLore.YML"], "rename it to openlore.yml"),
+        ([".openlore.yml"], "rename it to openlore.yml"),
+        (["openlore.yml.txt"], "rename it to openlore.yml"),
+        (["Lore.json"], "rename it to lore.json"),
+    ],
+)
+def test_a_misnamed_or_second_file_stops(tmp_path, names, message):
+    write_tree(tmp_path, dict.fromkeys(names, "{}"))
+    with pytest.raises(ConfigError, match=message):
+        load_settings()
+
+
+def test_paths_start_at_the_file(tmp_path):
+    config = "docs: .\ndata_dir: state\nfolders: [{name: w, path: ../wiki}]\nsearch: {model: ./m}"
+    write_tree(tmp_path, {"site/openlore.yml": config, "site/lore.json": "{}"})
+    settings, site = from_flags("-c", "site/openlore.yml", "--motd-file", "m"), tmp_path / "site"
+    assert (settings.docs, settings.data_dir) == (site, site / "state")
+    assert (settings.folders[0].path, settings.search.model) == (tmp_path / "wiki", f"{site}/m")
+    assert (settings.auth_file, settings.motd_file) == (site / "lore.json", tmp_path / "m")
+
+
+def test_a_path_that_exists_only_from_the_working_directory_stops(tmp_path):
+    write_tree(tmp_path, {"site/openlore.yml": "\ndata_dir: state", "state/openlore.db": ""})
+    with pytest.raises(ConfigError, match=r"yml:2: data_dir: state exists only .* \.\./state$"):
+        from_flags("-c", "site/openlore.yml")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("readonly: false\nhost: 0.0.0.0", "would let anyone write.*--anonymous-writes"),
+        ("readonly: false\npublic_url: https://a.test", "public_url would let anyone write"),
+        ("readonly: false\nproxy: {trusted: [10.0.0.1]}", "would let anyone write"),
+        ("allow_keyless: false", "would admit nobody.*--auth"),
+        ("mcp: {require_auth: true}", "would admit nobody"),
+        ("anonymous_writes: true", "needs readonly: false"),
+        ("oidc_issuers: [{issuer_url: 'https://ci.test'}]", "needs a lore.json"),
+        ("readonly: false", None),
+        ("readonly: false\nhost: 0.0.0.0\nanonymous_writes: true", None),
+        ("readonly: false\nhost: 0.0.0.0\nauth_file: p.json", None),
+        ("readonly: false\nhost: 0.0.0.0\nallow_keyless: no\nworkspaces: {enabled: yes}", None),
+    ],
+)
+def test_settings_that_would_not_hold_together_stop(text, message):
+    with pytest.raises(ConfigError, match=message) if message else nullcontext():
+        check_consistent(load(text))
+
+
+def test_go_openlore_keys(tmp_path):
+    settings = load(
+        "writable_dir: site\ntokens: {issuer: 'https://kb.test/', access_ttl: 15m}\n"
+        "inbox: {max_upload_size: 2MB, allowed_types: [{extensions: [.TXT], mime: text/plain}]}"
+    )
+    assert (settings.docs, settings.mount) == (tmp_path / "site", "/")
+    assert (settings.public_url, settings.tokens.access_ttl) == ("https://kb.test", 900)
+    assert settings.inbox.max_upload_size == 2 * 1024 * 1024
+    assert settings.inbox.allowed_types[0].extensions == (".txt",)
+    assert from_flags("other").docs == tmp_path / "other"
+
+
+@pytest.mark.parametrize(
+    ("paths", "has_roles", "mount"),
+    [
+        (["/team"], True, "/"),
+        (["/team"], False, "/docs"),
+        (["/"], True, "/docs"),
+        (["/team", "/docs/team"], True, "/docs"),
+    ],
+)
+def test_a_policy_with_roles_may_name_paths_from_the_folder(tmp_path, paths, has_roles, mount):
+    policy = {"docsets": {"a": {"paths": paths}}} | ({"roles": {}} if has_roles else {})
+    write_tree(tmp_path, {"site/team/a.md": "", "lore.json": json.dumps(policy)})
+    assert from_flags("site").mount == mount
