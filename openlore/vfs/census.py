@@ -60,9 +60,9 @@ class Census:
         return sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:_MOST_EXTENSIONS]
 
 
-def take_census(folders: Iterable[FolderMount]) -> Census:
-    """Walk `folders` breadth first, for a fraction of a second at most."""
-    census, deadline = Census(), time.monotonic() + _MOST_SECONDS
+def take_census(folders: Iterable[FolderMount], seconds: float = _MOST_SECONDS) -> Census:
+    """Walk `folders` breadth first, for at most `seconds`."""
+    census, deadline = Census(), time.monotonic() + seconds
     pending = deque(
         (FolderSource(each.root, each.rules, each.subtree, each.excluded), "") for each in folders
     )

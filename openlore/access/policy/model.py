@@ -132,12 +132,15 @@ def open_policy(layout: Layout) -> Policy:
         "public", layout.served, settings.readonly, conflict_policy=settings.write_conflict_policy
     )
     docsets = {"public": public} if layout.served else {}
+    unknown = settings.unknown_identity or ("allow" if settings.allow_keyless else "deny")
+    is_closed = not settings.allow_keyless and unknown == "deny" and not settings.signs_in
     return Policy(
         docsets,
         Role("there is no lore.json", dict.fromkeys(docsets, AccessLevel.WRITE)),
         allow_keyless=settings.allow_keyless,
-        unknown_identity=settings.unknown_identity
-        or ("allow" if settings.allow_keyless else "deny"),
+        unknown_identity=unknown,
         default_cwd=starting_directory(layout),
         strangers_write=not settings.readonly,
+        warnings=("allow_keyless is false and there are no identities: nobody is admitted",)
+        * is_closed,
     )

@@ -20,13 +20,8 @@ def check_consistent(settings: Settings) -> None:
 
 def _check_without_identities(settings: Settings) -> None:
     remedy = "name identities in a lore.json (--auth), or use --workspaces"
-    locks = {
-        "allow_keyless: false": not settings.allow_keyless and settings.unknown_identity != "allow",
-        "mcp.require_auth": settings.mcp.require_auth,
-    }
-    for setting, is_set in locks.items():
-        if is_set:
-            raise ConfigError(f"{setting} would admit nobody, as there are no identities; {remedy}")
+    if settings.mcp.require_auth:
+        raise ConfigError(f"mcp.require_auth would admit nobody; {remedy}")
     if not settings.readonly and not settings.anonymous_writes and (how := _reach(settings)):
         raise ConfigError(
             f"readonly: false with {how} would let anyone write; {remedy}, "

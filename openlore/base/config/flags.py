@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -36,10 +36,15 @@ class Flag:
         """The name under which click passes the value."""
         return self.key.replace(".", "_")
 
-    @property
-    def is_list(self) -> bool:
-        """Whether the value is a list, separated by commas."""
-        return self.key.startswith("files.")
+    def option(self) -> click.Option:
+        """The option, whose value is a tuple of all that was given for it."""
+        names = [self.parameter, *filter(None, (self.short, self.name))]
+        return click.Option(names, metavar=self.value, help=self.help, multiple=True)
+
+    def override(self, texts: Sequence[str]) -> Override:
+        """What the option's values set. A repeated list adds up; otherwise the last one counts."""
+        is_list = self.key.startswith("files.")
+        return Override(self.key, ",".join(texts) if is_list else texts[-1], self.name)
 
 
 FLAGS = (
@@ -79,15 +84,7 @@ class ServeCommand(click.Command):
     def __init__(
         self, name: str, use: Callable[[Settings], object], locate: Locate | None = None
     ) -> None:
-        options = (
-            click.Option(
-                [flag.parameter, *filter(None, (flag.short, flag.name))],
-                metavar=flag.value,
-                help=flag.help,
-                multiple=True,
-            )
-            for flag in FLAGS
-        )
+        options = (flag.option() for flag in FLAGS)
         config = click.Option(
             ["-c", "--config"], metavar="FILE", help="Config file (default ./openlore.yml)."
         )
@@ -109,6 +106,11 @@ class ServeCommand(click.Command):
         return super().parse_args(ctx, args)
 
 
+def is_url(text: str) -> bool:
+    """Whether what is given as the folder is the URL of a site or a repository."""
+    return bool(_URL.match(text)) and not os.path.lexists(text)
+
+
 def _settings(
     locate: Locate | None, directory: str | None, config: str | None, **given: Any
 ) -> Settings:
@@ -116,15 +118,10 @@ def _settings(
         given["docs"] += (directory,)
     if len(given["docs"]) > 1:
         raise ConfigError("the folder is named twice; use `folders` to serve more than one")
-    urls = [each for each in given["docs"] if _URL.match(each) and not os.path.lexists(each)]
+    urls = list(filter(is_url, given["docs"]))
     if urls and not locate:
         raise ConfigError("this command takes a folder, not a URL")
     given["docs"] = () if urls else given["docs"]
-    overrides = [
-        # A repeated list adds up. Of any other flag, the last one counts.
-        Override(flag.key, ",".join(texts) if flag.is_list else texts[-1], flag.name)
-        for flag in FLAGS
-        if (texts := given[flag.parameter])
-    ]
+    overrides = [flag.override(texts) for flag in FLAGS if (texts := given[flag.parameter])]
     settings = load_settings(None if config is None else Path(config), overrides)
     return locate(urls[0], settings) if urls and locate else settings

@@ -129,6 +129,8 @@ class TokenSettings:
     audience: str | None = None
     access_ttl: float = seconds(30 * 60)
     refresh_ttl: float = seconds(720 * 3600)
+    #: Hosts whose client ID metadata documents are fetched though their address is private.
+    private_client_hosts: tuple[str, ...] = ()
 
 
 @frozen

@@ -7,7 +7,9 @@ import unicodedata
 import pytest
 
 from openlore.access.policy.docsets import DocsetPath, StorageRoot
-from openlore.base.config.settings import FileRules, Hook, HookSettings
+from openlore.access.policy.layout import Layout
+from openlore.access.policy.model import open_policy
+from openlore.base.config.settings import FileRules, Hook, HookSettings, Settings
 from openlore.base.errors import ConfigError
 from support.team import write_tree
 
@@ -176,3 +178,8 @@ def test_grants_bind_library_sources(site):
     assert shown == {None: ["/news"], "coder": ["/wiki"]}
     with pytest.raises(ConfigError, match="granted only whole"):
         site.start({"docsets": {"x": {"paths": ["/wiki/hr"]}}}, library_mounts=("/wiki",))
+
+
+def test_with_keyless_off_and_no_policy_unknown_keys_are_refused(site):
+    found = open_policy(Layout(Settings(docs=site.docs, allow_keyless=False)))
+    assert (found.allow_keyless, found.unknown_identity) == (False, "deny")
