@@ -13,6 +13,7 @@ from openlore.access.policy.docsets import AccessLevel, Docset, Rights
 from openlore.access.policy.file import PolicyFile
 from openlore.access.policy.layout import GrantedMount, Layout
 from openlore.access.policy.model import IDENTITY_PREFIX, Identity, Policy, open_policy
+from openlore.access.policy.mounts import MountTable, MountTables
 from openlore.access.principal import Caller, Credential, CredentialKind, Principal
 from openlore.base.config.settings import Settings
 from openlore.base.errors import Unauthenticated
@@ -85,8 +86,11 @@ class Access:
         self.features: set[str] = set()
         self.directories = _Directories(self)
         self._open = open_policy(self.layout)
-        self._open_with_accounts = evolve(self._open, strangers_write=False)
+        self._open_with_accounts = evolve(
+            self._open, strangers_write=settings.anonymous_writes and not settings.readonly
+        )
         self._file = settings.auth_file and PolicyFile(settings.auth_file, self.layout)
+        self._mount_tables = MountTables(self.layout)
         self._cached_policy: Policy | None = None
         self._cached_rights = lru_cache(_CACHED_RIGHTS)(self._compute_rights)
         self.audit = Audit()
@@ -161,20 +165,20 @@ class Access:
             await wait(caller, rights)
         return rights
 
+    def mount_table(self, rights: Rights) -> MountTable:
+        """The holder's mounts. Ask for each operation, since they also depend on the disk."""
+        return self._mount_tables.get(self.policy, rights.holdings)
+
     def docsets(self, rights: Rights) -> Sequence[Docset]:
         """Every docset whose boundary and rules bind the holder of `rights`."""
-        known = self.policy.docsets
-        held = [holding.docset for holding in rights.holdings]
-        return [*known.values(), *(each for each in held if known.get(each.name) is not each)]
+        return self.mount_table(rights).docsets
 
     def shown(self, rights: Rights) -> list[GrantedMount]:
         """The mounts of the holder's view, each with the grant that puts it there."""
-        fencing = (docset for docset in self.docsets(rights) if docset.is_boundary)
-        boundaries = (place for docset in fencing for place in docset.places)
-        return self.layout.shown(rights.holdings, boundaries)
+        return self.mount_table(rights).granted
 
     def mounts(self, rights: Rights) -> list[FolderMount]:
-        return [each.folder for each in self.shown(rights)]
+        return self.mount_table(rights).folders
 
     async def _check_credential(self, principal: Principal | None) -> CredentialLimits:
         if principal is None or self.credentials is None:

@@ -127,8 +127,8 @@ def test_identities_are_added_listed_and_removed_on_a_running_server(team):
 
 def test_check_says_who_can_do_what(team):
     lines = [line.split() for line in team.cli("check", "docs").out.splitlines()]
-    assert ["ada", "backend", "rw", "/docs/api,/docs/specs", "read,", "write"] in lines
-    assert ["(anonymous)", "public", "ro", "/docs/public", "read"] in lines
+    assert ["ada", "backend", "rw", "/docs/api,/docs/specs", "read,", "write", "direct"] in lines
+    assert ["(anonymous)", "public", "ro", "/docs/public", "read", "role", "guest"] in lines
 
 
 def test_the_audit_log_gives_an_agents_trail_without_secrets(team):
