@@ -13,7 +13,7 @@ SERVER_FILES = frozenset({"openlore.yml", "openlore.yaml", "lore.json", "passkey
 SECRET_FOLDERS = frozenset({"secret", "secrets", "credentials", "creds"})
 #: Pages and pictures, which are served whatever they are called.
 PROSE_EXTENSIONS = frozenset(
-    "md markdown mdx rst adoc asciidoc html htm pdf docx pptx ipynb css "  # noqa: SIM905
+    "md markdown mdx rst adoc asciidoc html htm xhtml pdf docx pptx ipynb css "  # noqa: SIM905
     "png jpg jpeg gif svg webp".split()
 )
 

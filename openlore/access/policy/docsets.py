@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from enum import Enum
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from attrs import evolve, field, frozen
 
@@ -177,3 +177,20 @@ class Rights:
         if not self.writes:
             return frozenset(names - {"spawn"})
         return frozenset({"write", *names})
+
+
+def describe_docsets(rights: Rights) -> list[dict[str, Any]]:
+    """The caller's docsets, sorted by name, as the plain values that commands are given."""
+    return [
+        {
+            "name": holding.docset.name,
+            "grant": holding.grant.value,
+            "writes": holding.writes,
+            "paths": [place.at for place in holding.docset.places] or list(holding.docset.paths),
+            "home": holding.docset.name == rights.home_docset,
+            "inbox": holding.docset.inbox,
+            "aliases": list(holding.docset.aliases),
+            "okf": list(holding.docset.okf.patterns) if holding.docset.okf else [],
+        }
+        for holding in sorted(rights.holdings, key=lambda holding: holding.docset.name)
+    ]

@@ -8,8 +8,8 @@ from attrs import field, frozen
 NOT_A_KEY = {"key": False}
 
 DEFAULT_EXTENSIONS = (
-    *("md", "markdown", "mdx", "rst", "adoc", "asciidoc", "txt", "html", "htm", "css", "js"),
-    *("json", "jsonl", "yaml", "yml", "csv", "tsv", "xml", "toml"),
+    *("md", "markdown", "mdx", "rst", "adoc", "asciidoc", "txt", "html", "htm", "xhtml"),
+    *("css", "js", "json", "jsonl", "yaml", "yml", "csv", "tsv", "xml", "toml"),
     *("png", "jpg", "jpeg", "gif", "svg", "webp", "pdf", "docx", "pptx", "xlsx", "ipynb"),
 )
 
