@@ -21,7 +21,6 @@ _ALTERNATIVES = {
     "git": "this is not a repository; search with grep -r, and see changes with `lore history`",
     "ag ack": "use rg or grep -r",
     "fd locate": "use find, or rg --files",
-    "yq": "use grep or awk for YAML, and jq for JSON",
     "bc dc": "use $(( … )) for integers, or awk 'BEGIN { print … }'",
     "sudo su apt apt-get pip npm make": "nothing can be installed or built; type help for the list",
     "tar zip unzip gzip gunzip zcat": "archives are not supported; fetch folders with scp -r",

@@ -8,6 +8,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from hashlib import blake2b
+from operator import is_
 from typing import Any, TypeVar
 
 from attrs import frozen
@@ -15,7 +16,7 @@ from attrs import frozen
 from openlore.access.policy.docsets import Rights
 from openlore.base.messages import pack, to_plain
 
-_Origin = TypeVar("_Origin")
+_Value = TypeVar("_Value")
 
 _RIGHTS_KEPT = 512
 _VALUES_PER_WORKER = 128
@@ -23,30 +24,33 @@ _VALUES_PER_WORKER = 128
 
 @frozen
 class Packed:
+    """A value in the form in which it is sent."""
+
     digest: str
     data: bytes
 
+    @classmethod
+    def of(cls, value: object) -> "Packed":
+        data = pack(to_plain(value))
+        return cls(blake2b(data, digest_size=16).hexdigest(), data)
 
-class PackedValues:
-    """Remembers the packed form of each named value that is derived from a caller's rights."""
+
+class DerivedValues:
+    """Remembers named values that are derived from a caller's rights."""
 
     def __init__(self) -> None:
-        self._slots: Callable[[Rights], dict[str, tuple[object, Packed]]]
+        self._slots: Callable[[Rights], dict[object, tuple[tuple[object, ...], Any]]]
         self._slots = lru_cache(_RIGHTS_KEPT)(lambda rights: {})
 
     def get(
-        self,
-        rights: Rights,
-        name: str,
-        origin: _Origin,
-        derive: Callable[[_Origin], Any] = lambda origin: origin,
-    ) -> Packed:
-        """`derive(origin)`, packed anew unless `origin` is the very object of the last call."""
+        self, rights: Rights, name: object, derive: Callable[..., _Value], *origins: Any
+    ) -> _Value:
+        """`derive(*origins)`, computed anew unless they are the very objects of the last call."""
         slots = self._slots(rights)
-        if name not in slots or slots[name][0] is not origin:
-            data = pack(to_plain(derive(origin)))
-            slots[name] = origin, Packed(blake2b(data, digest_size=16).hexdigest(), data)
-        return slots[name][1]
+        if name not in slots or not all(map(is_, slots[name][0], origins)):
+            slots[name] = origins, derive(*origins)
+        value: _Value = slots[name][1]
+        return value
 
 
 class WorkerCache:

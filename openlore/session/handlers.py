@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 Handler = Callable[["Session", Any], Awaitable[object]]
 
+_NO_HANDLER = "not available: this server keeps no state"
+
 
 class Handlers:
     """Only a class that was added here is ever built from a worker's data."""
@@ -31,10 +33,12 @@ class Handlers:
     def parse(self, name: str, fields: object) -> Request[Any]:
         """Raises `Refusal` if no feature handles it, or if a field has the wrong type."""
         if name not in self._kinds:
-            raise Refusal("not available: this server keeps no state")
+            raise Refusal(_NO_HANDLER)
         return from_plain(fields, self._kinds[name])
 
     def answer(self, session: "Session", request: Request[Any]) -> Awaitable[object]:
+        if type(request) not in self._handlers:
+            raise Refusal(_NO_HANDLER)
         return self._handlers[type(request)](session, request)
 
 

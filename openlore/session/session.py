@@ -1,19 +1,22 @@
 """A caller's view and shell state. Every protocol runs its commands in a session."""
 
+import errno
 from collections import ChainMap
 from collections.abc import Callable, Hashable, Mapping
-from typing import TYPE_CHECKING, Any, Self
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self, cast
 
-from attrs import evolve, frozen
+from attrs import frozen
 from twisted.internet.defer import CancelledError, Deferred
+from twisted.internet.threads import blockingCallFromThread
 from twisted.logger import Logger
 
 from openlore.access.audit import audit_fields
 from openlore.access.policy.docsets import Rights
 from openlore.access.principal import Caller
 from openlore.access.traffic.addresses import network_of
-from openlore.base.errors import Busy, Unauthenticated
-from openlore.base.messages import pack, request_name, to_plain, unpack
+from openlore.base.errors import Busy, Refusal, Unauthenticated
+from openlore.base.messages import Reply, Request, pack, request_name, to_plain, unpack
 from openlore.base.text import decode, encode
 from openlore.session.environments import Packed, WorkerCache
 from openlore.session.pool.waitlist import WorkerRequest
@@ -21,8 +24,12 @@ from openlore.session.run import DENIED, TRY_AGAIN, Outcome, Result, Run, Sink
 from openlore.session.worker.errors import from_failure
 from openlore.session.worker.frames import Frame, FrameType
 from openlore.session.worker.messages import Environment, JobResult, Script, WorkerJob
+from openlore.vfs.errors import failure
+from openlore.vfs.filters import forget_folders
 from openlore.vfs.source import Source
-from openlore.vfs.tree import Mount
+from openlore.vfs.spec import FolderMount
+from openlore.vfs.text_forms import TextForms, read_text_form
+from openlore.vfs.tree import Mount, MountSet
 from openlore.vfs.view import View
 
 if TYPE_CHECKING:
@@ -119,13 +126,23 @@ class Session:
         return await self._sessions.access.rights(self.caller)
 
     async def view(self) -> View:
-        """A view for a protocol that reads files itself. Get a new one for each operation."""
-        rights = await self.rights()
-        folders = self._sessions.access.mounts(rights)
-        mounts = [evolve(folder, writable=False).open() for folder in folders]
-        for sources in self._sessions.sources_for(self.caller, rights):
-            mounts += [Mount(at, source) for at, source in sources.items()]
-        return View(mounts, created=self._sessions.started)
+        """A view for a protocol that reads files itself. Get a new one for each operation.
+
+        It makes no changes. Use it in a thread: reading a text form waits for a worker.
+        """
+        sessions, rights = self._sessions, await self.rights()
+        derive = partial(sessions.derived.get, rights)
+        mounts = derive("mounts", _open_folders, sessions.access.mounts(rights))
+        for number, provided in enumerate(sessions.sources_for(self.caller, rights)):
+            mounts = derive(("mounts", number), _add_sources, mounts, *provided)
+        forget_folders()
+        view = View(mounts.mounts.values(), created=sessions.started)
+        view.text_forms = TextForms(in_worker=self._convert_in_worker)
+        return view
+
+    async def request(self, request: Request[Reply]) -> Reply:
+        """Make a request in the daemon, as a worker would. Raises `Refusal` or `OSError`."""
+        return cast("Reply", await self._sessions.handlers.answer(self, request))
 
     async def before_read(self, kind: str, path: str) -> None:
         """Run the operator's hooks. A protocol that reads through `view` awaits this first."""
@@ -150,30 +167,42 @@ class Session:
         budget: int = 0,
         output_limit: str = "output_size",
         counted: bool = True,
+        internal: bool = False,
     ) -> Run:
         """Start a command line. The sink hears nothing before this returns.
 
         `budget` is the protocol's default, which `limits.output_budget` and the command's
         `OPENLORE_BUDGET` override; 0 is none. Unless `counted`, it is exempt from the command rate.
+        An `internal` command is one that the daemon runs for a page: it is neither counted nor
+        audited, and has no budget.
         """
         text = encode(script) if isinstance(script, str) else script
-        if self.limits.output_budget is not None:
+        if self.limits.output_budget is not None and not internal:
             budget = self.limits.output_budget
         how = Script(stdin, terminal, dict(variables or {}), budget, self.interactive)
         run = self._new_run(sink)
         self._sessions.reactor.callLater(
             0,
-            lambda: Deferred.fromCoroutine(self._run_script(run, how, text, output_limit, counted)),
+            lambda: Deferred.fromCoroutine(
+                self._run_script(
+                    run, how, text, output_limit, counted and not internal, not internal
+                )
+            ),
         )
         return run
 
     async def capture(
-        self, script: str, *, stdin: bytes | None = None, budget: int = 0
+        self, script: str, *, stdin: bytes | None = None, budget: int = 0, internal: bool = False
     ) -> Captured:
         """Run to the end and return the output. Cancelling the wait stops the command."""
         collector = _Collector()
         run = self.run(
-            script, collector, stdin=stdin is not None, budget=budget, output_limit="held_output"
+            script,
+            collector,
+            stdin=stdin is not None,
+            budget=budget,
+            output_limit="held_output",
+            internal=internal,
         )
         run.feed(stdin or b"")
         run.end_input()
@@ -224,13 +253,26 @@ class Session:
         )
         return found
 
+    def _convert_in_worker(self, path: str) -> str:
+        """The text form of a file. Blocks: call it in a thread."""
+        try:
+            if not self._sessions.running:
+                raise Busy("the server is shutting down")
+            text: str = blockingCallFromThread(
+                self._sessions.reactor,
+                lambda: Deferred.fromCoroutine(self.call(read_text_form, path)),
+            )
+        except (Refusal, CallFailed, CancelledError) as error:
+            raise failure(errno.EIO, str(error)) from None
+        return text
+
     def _new_run(self, sink: Sink) -> Run:
         run = Run(self._sessions, self, sink)
         self.runs.add(run)
         return run
 
     async def _run_script(
-        self, run: Run, how: Script, text: bytes, output_limit: str, counted: bool
+        self, run: Run, how: Script, text: bytes, output_limit: str, counted: bool, audited: bool
     ) -> None:
         sessions = self._sessions
         started = sessions.reactor.seconds()
@@ -241,7 +283,7 @@ class Session:
                 self._state, self._scratch = body[:size], body[size:] or self._scratch
             sessions.scratch_space.resize(self, len(self._scratch), force=True)
         # Refusals are only counted: a flood of them would push all else out of the audit log.
-        if not result.incomplete and not run.busy:
+        if audited and not result.incomplete and not run.busy:
             elapsed = sessions.reactor.seconds() - started
             sessions.counters.line_ran(self.caller.door, elapsed, result.usage)
             self.audit.record(
@@ -311,18 +353,11 @@ class Session:
         sessions, caller = self._sessions, self.caller
         rights = await self.rights()
         provided = sessions.sources_for(caller, rights)
-        self.sources = ChainMap(*reversed(provided))  # type: ignore[arg-type]
-        server = sessions.packed.get(rights, "server", sessions.facts)
-        folders = sessions.packed.get(
-            rights,
-            "folders",
-            sessions.access.mounts(rights),
-            lambda mounts: [mount.to_json() for mount in mounts],
-        )
-        sources = [
-            sessions.packed.get(rights, f"sources {number}", mapping, list)
-            for number, mapping in enumerate(provided)
-        ]
+        self.sources = ChainMap(*(each for each, _ in reversed(provided)))  # type: ignore[arg-type]
+        derive = partial(sessions.derived.get, rights)
+        server = derive("server", Packed.of, sessions.facts)
+        folders = derive("folders", _pack_folders, sessions.access.mounts(rights))
+        sources = [derive(("sources", n), _pack_sources, *each) for n, each in enumerate(provided)]
         context = await sessions.context_for(self, rights)
         environment = Environment(
             server=server.digest,
@@ -338,6 +373,22 @@ class Session:
             announces_reads=sessions.read_guard is not None,
         )
         return environment, [server, folders, *sources, *context.values()]
+
+
+def _open_folders(folders: list[FolderMount]) -> MountSet:
+    return MountSet(folder.open() for folder in folders)
+
+
+def _add_sources(base: MountSet, sources: Mapping[str, Source], listed: bool) -> MountSet:
+    return MountSet((Mount(at, source, listed=listed) for at, source in sources.items()), base)
+
+
+def _pack_folders(folders: list[FolderMount]) -> Packed:
+    return Packed.of([folder.to_json() for folder in folders])
+
+
+def _pack_sources(sources: Mapping[str, Source], listed: bool) -> Packed:
+    return Packed.of((list(sources), listed))
 
 
 def _audit_report(result: JobResult) -> dict[str, Any]:

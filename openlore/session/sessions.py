@@ -21,9 +21,10 @@ from openlore.base.errors import Unauthenticated
 from openlore.base.messages import Request
 from openlore.base.metrics import Metrics
 from openlore.base.periodic import Periodic
+from openlore.documents import cache as text_form_cache
 from openlore.session.allowance import Allowance
 from openlore.session.command_metrics import SessionMetrics
-from openlore.session.environments import Packed, PackedValues
+from openlore.session.environments import DerivedValues, Packed
 from openlore.session.handlers import Handlers, SourceHandlers
 from openlore.session.pool.workers import Pool
 from openlore.session.pool.zygote import Zygote
@@ -70,7 +71,7 @@ class Sessions(Service):
         self.read_guard: Callable[[Caller, str, str], Awaitable[None]] | None = None
         self.predict: Prediction = lambda script: ()
         self.scratch_space = Allowance(limits.tmp_total)
-        self.packed = PackedValues()
+        self.derived = DerivedValues()
         self.handlers = Handlers()
         self.handlers.add(ReserveScratch, self._reserve_scratch)
         self.handlers.add(BeforeRead, self._before_read)
@@ -80,7 +81,7 @@ class Sessions(Service):
         layout = self.access.layout
         self._readable = [*(place.store.root for place in layout.served), layout.managed.root]
         self._context: dict[str, Callable[[Session, Rights], Any]] = {}
-        self._providers: list[SourceProvider] = []
+        self._providers: list[tuple[SourceProvider, bool]] = []
         self._observers: list[Callable[[Caller], None]] = []
         self._setup: dict[str, Any] = {"limits": asdict(limits), "modules": [], "commands": []}
         self._open: set[Session] = set()
@@ -108,9 +109,12 @@ class Sessions(Service):
         """Send the (request, reply) pairs of `predict(script)` with each job, saving a trip."""
         self.predict = predict
 
-    def add_sources(self, provider: SourceProvider) -> None:
-        """Mount sources that live in the daemon. Of two at one path, the later provider's wins."""
-        self._providers.append(provider)
+    def add_sources(self, provider: SourceProvider, listed: bool = True) -> None:
+        """Mount sources that live in the daemon. Of two at one path, the later provider's wins.
+
+        Unless `listed`, they can be opened by name but are left out of their directory's listing.
+        """
+        self._providers.append((provider, listed))
 
     def add_commands(self, reference: str, *arguments: Any) -> None:
         """Workers call `module:function` with these JSON values for a list of further commands."""
@@ -124,6 +128,10 @@ class Sessions(Service):
         """Let workers read a further folder of the host, such as an index."""
         if (path := os.path.abspath(folder)) not in self._readable:
             self._readable.append(path)
+
+    def use_text_form_cache(self, folder: str) -> None:
+        """Look for converted documents in this folder, here and in the workers."""
+        text_form_cache.shared.directory = self._setup["text_forms"] = folder
 
     def on_open(self, observer: Callable[[Caller], None]) -> None:
         """Call `observer` whenever a session opens."""
@@ -154,17 +162,20 @@ class Sessions(Service):
             self.scratch_space.resize(session, 0)
             self.counters.session_closed(session.caller.door)
 
-    def sources_for(self, caller: Caller, rights: Rights) -> list[Mapping[str, Source]]:
-        """The sources of each provider, in order."""
-        return [provider(caller, rights) for provider in self._providers]
+    def sources_for(
+        self, caller: Caller, rights: Rights
+    ) -> list[tuple[Mapping[str, Source], bool]]:
+        """The sources of each provider that has any, in order, and whether they are listed."""
+        provided = ((provider(caller, rights), listed) for provider, listed in self._providers)
+        return [each for each in provided if each[0]]
 
     async def context_for(self, session: Session, rights: Rights) -> dict[str, Packed]:
         """The values of `ServerInfo.extra` that depend on the caller."""
-        context = {"docsets": self.packed.get(rights, "docsets", rights, _describe_docsets)}
+        context = {"docsets": self.derived.get(rights, "docsets", _describe_docsets, rights)}
         for name, provide in self._context.items():
             value = provide(session, rights)
             value = await value if isawaitable(value) else value
-            context[name] = self.packed.get(rights, f"context {name}", value)
+            context[name] = self.derived.get(rights, ("context", name), Packed.of, value)
         return context
 
     def startService(self) -> None:
@@ -237,8 +248,8 @@ def _revoke(session: Session, reason: str) -> None:
         session.close()
 
 
-def _describe_docsets(rights: Rights) -> list[dict[str, Any]]:
-    return [
+def _describe_docsets(rights: Rights) -> Packed:
+    docsets = [
         {
             "name": holding.docset.name,
             "grant": holding.grant.value,
@@ -249,3 +260,4 @@ def _describe_docsets(rights: Rights) -> list[dict[str, Any]]:
         }
         for holding in sorted(rights.holdings, key=lambda holding: holding.docset.name)
     ]
+    return Packed.of(docsets)

@@ -7,8 +7,9 @@ from openlore.base.messages import Send, unpack
 from openlore.session.worker.messages import Environment, WorkerJob
 from openlore.session.worker.remote import RemoteSource
 from openlore.shell.call import ServerInfo
+from openlore.vfs.filters import forget_folders
 from openlore.vfs.spec import FolderMount
-from openlore.vfs.tree import Mount
+from openlore.vfs.tree import Mount, MountSet
 
 _UNPACKED_VALUES = 32
 _MOUNT_SETS = 8
@@ -28,7 +29,9 @@ class EnvironmentCache:
         for digest in job.dropped:
             del self._packed[digest]
 
-    def mounts(self, environment: Environment) -> list[Mount]:
+    def mounts(self, environment: Environment) -> MountSet:
+        # The mounts outlive a job, but what their filters have read of the disk must not.
+        forget_folders()
         return self._mounts(environment.folders, *environment.sources)
 
     def server_info(self, environment: Environment) -> ServerInfo:
@@ -46,7 +49,8 @@ class EnvironmentCache:
     def _unpack(self, digest: str) -> Any:
         return unpack(self._packed[digest])
 
-    def _open_mounts(self, folders: str, *sources: str) -> list[Mount]:
+    def _open_mounts(self, folders: str, *sources: str) -> MountSet:
         mounts = [FolderMount.from_json(values).open() for values in self._unpack(folders)]
-        points = (at for digest in sources for at in self._unpack(digest))
-        return mounts + [Mount(at, RemoteSource(self._send, at)) for at in points]
+        for points, listed in map(self._unpack, sources):
+            mounts += [Mount(at, RemoteSource(self._send, at), listed=listed) for at in points]
+        return MountSet(mounts)

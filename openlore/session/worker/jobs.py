@@ -155,7 +155,7 @@ class JobRunner:
         environment, send = self._job.environment, self._host.request
         self._scratch = open_scratch(self._saved_scratch, self._limits, send)
         view = View(
-            self._environments.mounts(environment),
+            self._environments.mounts(environment).mounts.values(),
             scratch=self._scratch,
             keeper=RemoteKeeper(self._host.ask)
             if "write" in environment.enabled_commands

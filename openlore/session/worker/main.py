@@ -18,6 +18,7 @@ from openlore.base.children import scrubbed_environment
 from openlore.base.config.limits import Limits
 from openlore.commands.declare import Command
 from openlore.commands.registry import added_commands, standard_commands
+from openlore.documents import cache as text_form_cache
 from openlore.session.worker.channel import Channel, DaemonGone
 from openlore.session.worker.confine import limit_memory, restrict_files
 from openlore.session.worker.environments import EnvironmentCache
@@ -106,6 +107,7 @@ def main() -> None:
     setup = json.loads(line)
     for name in scrubbed_environment().keys() - _KEPT_VARIABLES:
         os.environ.pop(name, None)
+    text_form_cache.shared.directory = setup.get("text_forms")
     limits = Limits(**setup["limits"])
     sys.setrecursionlimit(max(sys.getrecursionlimit(), limits.nesting * FRAMES_PER_LEVEL))
     commands = load_commands(setup)

@@ -82,6 +82,10 @@ class Output:
 
 
 class ClientWriter(Writer):
+    """The client's stdout or stderr."""
+
+    outside = True
+
     def __init__(self, output: Output, kind: FrameType, is_terminal: bool) -> None:
         self._output = output
         self._kind = kind
