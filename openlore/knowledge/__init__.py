@@ -1,6 +1,5 @@
-"""Layered team knowledge: shared levels in git, an individual level in SQLite.
+"""Layered team knowledge: shared levels in git, and an individual level in SQLite.
 
-`hook recall` runs before every prompt, so what it imports (`config`, `store`, `scope`, `search`
-and what they need) stays with the light parts of the standard library: named tuples rather than
-attrs, `os.path` rather than pathlib.
+`lore hook recall` runs before every prompt. The modules that it imports (`config`, `store`,
+`scope`, `search` and so on) therefore use named tuples and `os.path`, not attrs and pathlib.
 """

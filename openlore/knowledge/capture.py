@@ -1,4 +1,4 @@
-"""Having the model pick out what a session learned, and acting on it."""
+"""Capture: asks a language model what a session learned, and stores or proposes that."""
 
 import json
 import time
@@ -9,7 +9,15 @@ from typing import Any
 from attrs import frozen
 
 from openlore.base.redaction import mask_likely_secrets
-from openlore.knowledge.entries import iso_time, join_tags, one_line, shortened, tidy
+from openlore.knowledge.entries import (
+    MAX_TAGS,
+    checked_tags,
+    fold,
+    iso_time,
+    normalise_text,
+    one_line,
+    shortened,
+)
 from openlore.knowledge.errors import KnowledgeError, ModelError
 from openlore.knowledge.files import Json, append_log
 from openlore.knowledge.levels import INDIVIDUAL, Level, find_level
@@ -18,7 +26,7 @@ from openlore.knowledge.scope import Project
 from openlore.knowledge.search import keys_by_words, search
 from openlore.knowledge.transcript import read_turns, windows
 from openlore.knowledge.vectors import Vectors, chunks_of
-from openlore.knowledge.words import is_borne_out, telling_words
+from openlore.knowledge.words import content_words, is_supported_by
 from openlore.knowledge.writing import Writer
 
 SECONDS = 120
@@ -48,6 +56,8 @@ What did this session find out?
 
 @frozen
 class Candidate:
+    """An entry or a negation that the model suggests, with secrets masked."""
+
     key: str
     value: str
     tags: str
@@ -68,11 +78,16 @@ class Candidate:
             else text("tags")
         )
         names = ("suggested_level", "negate_key", "negate_reason")
-        return cls(text("key"), tidy(text("value")), join_tags(listed), *map(text, names))
+        return cls(
+            text("key"),
+            normalise_text(text("value")),
+            checked_tags(listed[:MAX_TAGS]),
+            *map(text, names),
+        )
 
 
 def capture(project: Project, transcript: str, session: str) -> Json:
-    """What was done, as it is also added to capture.jsonl. Skipped text is kept there."""
+    """Capture from a transcript file. Returns the record that is added to capture.jsonl."""
     outcomes: list[Json] = []
     record = {
         "timestamp": iso_time(time.time()),
@@ -155,8 +170,8 @@ class _Capture:
         # A new value under the same key is a correction, and replaces the old one anyway.
         if not key or (key == candidate.key and candidate.value):
             return
-        winner = self._writer.standing(key).winner
-        if winner is None or key not in known or key in self._written:
+        winner = self._project.scope.resolve(key).winner
+        if winner is None or key not in known or fold(key) in self._written:
             raise KnowledgeError("the model was not shown such an entry")
         if not self._may_write(winner.level):
             raise KnowledgeError(f"capture is set not to write to {winner.level.name}")
@@ -169,8 +184,8 @@ class _Capture:
         key, value, tags = candidate.key, candidate.value, candidate.tags or None
         if not value and candidate.negate_key:
             return
-        if not is_borne_out(value, window):
-            raise KnowledgeError("the session does not bear it out")
+        if not is_supported_by(value, window):
+            raise KnowledgeError("the session does not support it")
         self._check_novel(candidate)
         suggested = INDIVIDUAL
         with suppress(KnowledgeError):
@@ -180,7 +195,7 @@ class _Capture:
             raise KnowledgeError(f"capture is set not to write to {suggested.name}")
         for level in targets:
             proposal = self._writer.store(level, key, value, tags).proposal
-            self._written.add(key)
+            self._written.add(fold(key))
             yield {"action": "stored", "level": level.name} | (
                 {"action": "proposed", "branch": proposal.branch, "pr_url": proposal.pr_url}
                 if proposal
@@ -192,30 +207,32 @@ class _Capture:
         return settings.auto_pr_shared if level.number else settings.auto_store_individual
 
     def _check_novel(self, candidate: Candidate) -> None:
-        if candidate.key in self._written:
+        if fold(candidate.key) in self._written:
             raise KnowledgeError("this session has given that key a value already")
-        standing = self._writer.standing(candidate.key)
-        if any(each.entry.value == candidate.value for each in standing.placed):
+        resolution = self._project.scope.resolve(candidate.key)
+        if any(each.entry.value == candidate.value for each in resolution.entries):
             raise KnowledgeError("that is known already")
         # A correction differs from the old value by a word, and must not pass for a duplicate.
-        if standing.winner is None:
+        if resolution.winner is None:
             for key, distance in self._neighbours(candidate):
-                if distance < self._settings.min_novelty_score and key != candidate.negate_key:
+                if distance < self._settings.min_novelty_score and fold(key) != fold(
+                    candidate.negate_key
+                ):
                     raise KnowledgeError(f"too close to {key}")
 
     def _neighbours(self, candidate: Candidate) -> Iterator[tuple[str, float]]:
         """Keys with their distance: by the share of words that differ, then by meaning."""
         config, store, scope = self._project
-        words = telling_words(candidate.value)
-        for key in keys_by_words(store, scope.sources, words, 10):
-            if winner := scope.standing(key).winner:
-                theirs = set(telling_words(winner.entry.value))
+        words = content_words(candidate.value)
+        for key in keys_by_words(store, scope.visible(), words, 10):
+            if winner := scope.resolve(key).winner:
+                theirs = set(content_words(winner.entry.value))
                 yield key, len(theirs.symmetric_difference(words)) / len(theirs.union(words))
         if embedder := embedder_for(config):
             with suppress(ModelError):
                 text = chunks_of(candidate.key, candidate.value)[0]
                 (vector,) = embedder.embed([text], config.search.embedding_timeout_seconds)
-                yield from Vectors(store, embedder, scope.sources).nearest(vector, 2)
+                yield from Vectors(store, embedder, scope.visible()).nearest(vector, 2)
 
 
 def _schema(count: int, levels: list[str], known: list[str]) -> Json:

@@ -1,13 +1,15 @@
-"""The user's config.json and the project's, read into one value."""
+"""Reads the user's config.json and the project's into one `Config`."""
 
 import os
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from openlore.knowledge.entries import ALL_PROJECTS
 from openlore.knowledge.errors import KnowledgeError
 from openlore.knowledge.files import Json, parse_json, read_json, user_path
 from openlore.knowledge.levels import INDIVIDUAL, Level, read_hierarchy
+from openlore.knowledge.owners import find_upwards, owner_of
 
 INLINE = "LORE_CONFIG_INLINE"
 
@@ -57,8 +59,14 @@ class CaptureSettings(NamedTuple):
 
 
 class Config(NamedTuple):
-    #: The project's folder. Outside any project there is the individual level alone.
+    """The settings in force in one folder."""
+
+    #: The folder that holds `.lore/config.json`. Without one there is the individual level alone.
     root: str | None
+    #: The `Entry.owner` of the individual entries that are stored here.
+    owner: str
+    #: What the `projects` field of a shared entry calls this project.
+    name: str
     #: Lowest first, from the individual level on.
     levels: tuple[Level, ...]
     projects: tuple[str, ...]
@@ -82,6 +90,8 @@ class Config(NamedTuple):
 
 
 class Layer(NamedTuple):
+    """One source of settings. `origin` names it in messages."""
+
     origin: str
     document: Json
     is_project: bool = False
@@ -96,6 +106,7 @@ SECTIONS: dict[str, Any] = {
     "capture": CaptureSettings,
 }
 KEYS = (
+    "name",
     "projects",
     "hierarchy",
     *(f"{name}.{field}" for name, kind in SECTIONS.items() for field in kind._fields),
@@ -119,26 +130,33 @@ def project_file(root: str) -> str:
 
 
 def find_project(folder: str) -> str | None:
-    """The nearest folder, from this one up, that has a config."""
-    folder = os.path.realpath(folder)
-    while not os.path.lexists(project_file(folder)):
-        if folder == os.path.dirname(folder):
-            return None
-        folder = os.path.dirname(folder)
-    return folder
+    """The nearest folder, from this one up, that has a `.lore/config.json`."""
+    return find_upwards(folder, project_file(""))
 
 
-def load_config(root: str | None) -> Config:
+def config_at(*folders: str | None) -> Config:
+    """The settings for work in the first of `folders` that lies in a project.
+
+    A git repository that never ran `lore init` has no shared levels, but owns its entries too.
+    """
+    given = [folder for folder in folders if folder]
+    root = next(filter(None, map(find_project, given)), None)
+    repositories = (find_upwards(folder, ".git") for folder in given)
+    return load_config(root, root or next(filter(None, repositories), None))
+
+
+def load_config(root: str | None, folder: str | None = None) -> Config:
+    """The settings of the project at `root`. `folder` owns the entries if there is no `root`."""
     layers = [Layer(global_file(), read_json(global_file()))]
     if root is not None:
         layers.append(Layer(project_file(root), read_json(project_file(root)), is_project=True))
     if inline := os.environ.get(INLINE, "").strip():
         layers.append(Layer(INLINE, parse_json(inline, INLINE)))
-    return merge(layers, root)
+    return merge(layers, root, folder)
 
 
-def merge(layers: Sequence[Layer], root: str | None) -> Config:
-    """A later layer wins, key by key."""
+def merge(layers: Sequence[Layer], root: str | None, folder: str | None = None) -> Config:
+    """Check and combine layers. A later one wins, key by key."""
     values: Json = {}
     warnings = []
     for layer in layers:
@@ -155,8 +173,12 @@ def merge(layers: Sequence[Layer], root: str | None) -> Config:
         name, _, field = key.partition(".")
         if field:
             sections[name][field] = value
+    folder = root or folder
+    owner = owner_of(folder) if folder else ALL_PROJECTS
     return Config(
         root,
+        owner,
+        values.get("name", os.path.basename(owner).removesuffix(".git")).strip(),
         (INDIVIDUAL, *values.get("hierarchy", ())),
         values.get("projects", ()),
         tuple(warnings),
@@ -165,6 +187,7 @@ def merge(layers: Sequence[Layer], root: str | None) -> Config:
 
 
 def why_unused(key: str, in_project: bool) -> str | None:
+    """Why a key has no effect in the project's file or in the user's, or None if it has one."""
     if key not in KEYS:
         from difflib import get_close_matches
 
@@ -172,6 +195,8 @@ def why_unused(key: str, in_project: bool) -> str | None:
         return "there is no such key" + (f"; did you mean lore.{nearest[0]}?" if nearest else "")
     if in_project and key.startswith(_PERSONAL):
         return "it is read from the global file only (config set --global)"
+    if key == "name" and not in_project:
+        return "it is read from a project's file only"
     return None
 
 
@@ -203,6 +228,8 @@ def _expectation_missed(key: str, value: Any) -> str | None:
     if key == "projects":
         paths = isinstance(value, list) and all(isinstance(path, str) for path in value)
         return unless(paths, "a list of paths")
+    if key == "name":
+        return unless(isinstance(value, str) and value.isprintable() and "," not in value, "a name")
     if key in _CHOICES:
         return unless(value in _CHOICES[key], " or ".join(_CHOICES[key]))
     section, _, field = key.partition(".")

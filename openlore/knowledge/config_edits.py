@@ -1,11 +1,15 @@
-"""Changing a config file. A change that would break it is refused, and the rest is kept."""
+"""Edits a config file, refusing any change that would break it and keeping the rest.
+
+A `root` of None means the user's global file.
+"""
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from openlore.base.redaction import likely_secrets
 from openlore.knowledge.config import (
     SECTIONS,
     Config,
@@ -21,17 +25,17 @@ from openlore.knowledge.levels import Level, read_hierarchy
 
 
 def file_of(root: str | None) -> str:
-    """Here and below, no `root` means the global file."""
     return project_file(root) if root else global_file()
 
 
 def check(document: Json, root: str | None) -> Config:
+    """The settings of one file alone. Raises `KnowledgeError` if they are wrong."""
     return merge([Layer(file_of(root), document, is_project=root is not None)], root)
 
 
 @contextmanager
 def editing(root: str | None) -> Iterator[Json]:
-    """What the file has under `lore`. It is written only if it changed, or is new."""
+    """Yield the file's `lore` object, and write the file afterwards if that was changed."""
     path = file_of(root)
     with locked(user_path("STATE", "config.lock")):
         document = read_json(path)
@@ -45,7 +49,7 @@ def editing(root: str | None) -> Iterator[Json]:
 
 
 def set_value(root: str | None, dotted: str, text: str) -> Any:
-    """`dotted` may reach into a list, as `lore.hierarchy.0.branch`. Gives the value as read."""
+    """Set a key, such as `lore.hierarchy.0.branch`. Returns the value that `text` was read as."""
     names = dotted.removeprefix("lore.").split(".")
     value = _parsed(names, text)
     keys = [".".join(names)]
@@ -79,14 +83,27 @@ def _parsed(names: list[str], text: str) -> Any:
     return text if is_text and not isinstance(value, str | None) else value
 
 
-def add_level(inner: Json, root: str, item: Json) -> None:
-    """Unless it is there already. With no number, it goes above the others."""
+def add_level(inner: Json, root: str, item: Json, warn: Callable[[str], None]) -> None:
+    """Add a level to a `lore` object, unless it is there already.
+
+    With no number it goes above the others, and with no branch the repository is asked for one.
+    `warn` is told if that fails.
+    """
     items = inner.get("hierarchy") or []
     try:
         levels = read_hierarchy(items, root)
         number = item.get("level") or max((level.number for level in levels), default=0) + 1
         item = {"level": number} | {k: v for k, v in item.items() if k != "level" and v is not None}
         (new,) = read_hierarchy([item], root)
+        if new.address != new.url and any(likely_secrets(new.url)):
+            raise ValueError(
+                f"the URL of {new.address} holds a password or token, and .lore/config.json gets "
+                "committed; leave it out, and give it to a git credential helper"
+            )
+        if not item.get("branch"):
+            same = (x for x in levels if x.url == new.url and item.get("name") in (None, x.name))
+            item["branch"] = next((x.branch for x in same), None) or _branch_to_use(new, warn)
+            (new,) = read_hierarchy([item], root)
     except ValueError as error:
         raise KnowledgeError(str(error).removeprefix("lore.hierarchy.0: ")) from None
     if not any(
@@ -95,7 +112,18 @@ def add_level(inner: Json, root: str, item: Json) -> None:
         inner["hierarchy"] = [*items, item]
 
 
+def _branch_to_use(level: Level, warn: Callable[[str], None]) -> str:
+    from openlore.knowledge.git import default_branch
+
+    try:
+        return default_branch(level.url)
+    except KnowledgeError as error:
+        warn(f"warning: {error}; assuming {level.branch}")
+        return level.branch
+
+
 def item_of(level: Level) -> Json:
+    """A level as an item of `lore.hierarchy`."""
     return {
         "level": level.number,
         "name": level.name,
@@ -107,6 +135,7 @@ def item_of(level: Level) -> Json:
 
 
 def register(root: str) -> None:
+    """Add a project to those that `lore sync` keeps fresh."""
     with editing(None) as inner:
         projects = check({"lore": inner}, None).projects
         if root not in map(os.path.realpath, projects):
@@ -118,4 +147,11 @@ def describe(config: Config) -> Json:
     sections = {name: getattr(config, name)._asdict() for name in SECTIONS}
     sections["store"]["path"] = config.database
     hierarchy = [item_of(level) for level in config.shared_levels]
-    return {"lore": {"projects": list(config.projects), "hierarchy": hierarchy, **sections}}
+    return {
+        "lore": {
+            "name": config.name,
+            "projects": list(config.projects),
+            "hierarchy": hierarchy,
+            **sections,
+        }
+    }

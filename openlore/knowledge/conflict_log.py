@@ -1,4 +1,4 @@
-"""Conflicts are computed on read. This notes in the history when one begins or ends."""
+"""Records in the history when a conflict begins or ends. Conflicts themselves are not stored."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -10,12 +10,13 @@ Pair = tuple[LevelEntry, LevelEntry]
 
 
 @contextmanager
-def noting_conflicts(
+def recording_conflicts(
     scopes: Sequence[Scope], actor: str, key: str | None = None
 ) -> Iterator[list[Pair]]:
-    """A transaction around changes, to `key` alone if given.
+    """Run changes in a transaction, and record the conflicts that they begin or end.
 
-    The list is filled at the end with the winner and the loser of each new conflict.
+    With `key`, only that key is looked at. When the block ends, the yielded list is filled with
+    the winner and the loser of each new conflict.
     """
     store = scopes[0].store
     begun: list[Pair] = []
@@ -33,9 +34,8 @@ def noting_conflicts(
 
 def _pairs(scopes: Iterable[Scope], key: str | None) -> dict[frozenset[int], Pair]:
     return {
-        frozenset((winner.entry.id, loser.entry.id)): (winner, loser)
+        frozenset((resolution.entries[0].entry.id, loser.entry.id)): (resolution.entries[0], loser)
         for scope in scopes
-        for standing in (scope.disputes() if key is None else [scope.standing(key)])
-        if (winner := standing.winner)
-        for loser in standing.overridden
+        for resolution in (scope.conflicts(dismissed=True) if key is None else [scope.resolve(key)])
+        for loser in resolution.overridden
     }

@@ -1,6 +1,15 @@
-class KnowledgeError(Exception):
-    """A request that cannot be met. The message says why, for a person or an agent to act on."""
+"""The errors that knowledge commands, tools and pages show to their user."""
+
+from openlore.base.errors import Refusal
+
+
+class KnowledgeError(Refusal):
+    """A request cannot be met. The message says why, for a person or an agent to act on."""
 
 
 class ModelError(KnowledgeError):
-    """The model is absent, slow, or gave an answer of no use."""
+    """A model is unreachable, or its answer cannot be used."""
+
+
+class ModelTimedOut(ModelError):
+    """A model did not answer in time."""

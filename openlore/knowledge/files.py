@@ -1,13 +1,13 @@
-"""Where things are kept, and writing them safely beside other processes."""
+"""The user's knowledge folders, and the JSON files, logs and locks in them."""
 
-import fcntl
 import json
 import os
-import stat
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
+from openlore.base import files
+from openlore.base.text import to_text
 from openlore.knowledge.errors import KnowledgeError
 
 Json = dict[str, Any]
@@ -21,19 +21,21 @@ _XDG_DEFAULTS = {
 
 
 def user_path(kind: str, *names: str) -> str:
-    """A path in one of the folders. They follow XDG on every system, as Lore's files do."""
+    """A path in the CONFIG, DATA, CACHE or STATE folder. They follow XDG on every system."""
     base = os.environ.get(f"XDG_{kind}_HOME") or _XDG_DEFAULTS[kind]
     folder = os.environ.get(f"LORE_{kind}_DIR") or os.path.join(base, "lore")
     return os.path.abspath(os.path.join(os.path.expanduser(folder), *names))
 
 
 def make_parent(path: str) -> str:
-    """`path`, in a folder that exists. A new one is for its owner alone."""
+    """Create the folder of `path`, readable by its owner alone, and return `path`."""
     os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
     return path
 
 
 def parse_json(text: str, origin: str) -> Json:
+    """Parse a JSON object with no repeated name. `origin` names the text in errors."""
+
     def unique(pairs: list[tuple[str, Any]]) -> Json:
         found: Json = {}
         for name, value in pairs:
@@ -52,20 +54,18 @@ def parse_json(text: str, origin: str) -> Json:
 
 
 def read_text(path: str) -> str | None:
-    """None if there is no such file."""
+    """The text of a file, or None if there is no such file."""
     try:
-        with open(path, encoding="utf-8-sig") as file:
-            return file.read()
+        with open(path, "rb") as file:
+            return to_text(file.read())
     except FileNotFoundError:
         return None
     except OSError as error:
         raise KnowledgeError(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise KnowledgeError(f"cannot read {path}: it is not UTF-8 text") from None
 
 
 def read_json(path: str) -> Json:
-    """A missing file is empty. A broken one is an error."""
+    """The object in a JSON file. A missing file is empty, and a broken one is an error."""
     text = read_text(path)
     return {} if text is None else parse_json(text, path)
 
@@ -75,19 +75,9 @@ def write_json(path: str, document: Json) -> None:
 
 
 def replace_file(path: str, content: bytes) -> None:
-    """All at once, keeping the file's mode and any link that leads to it."""
-    path = os.path.realpath(path)
-    os.makedirs(os.path.dirname(path), exist_ok=True)
-    draft = os.path.join(os.path.dirname(path), f".{os.urandom(6).hex()}.tmp")
-    try:
-        with open(draft, "xb") as file:
-            with suppress(FileNotFoundError):
-                os.chmod(draft, stat.S_IMODE(os.stat(path).st_mode))
-            file.write(content)
-        os.replace(draft, path)
-    finally:
-        with suppress(FileNotFoundError):
-            os.unlink(draft)
+    """Write a file atomically, creating its folder if need be."""
+    os.makedirs(os.path.dirname(os.path.realpath(path)), exist_ok=True)
+    files.write_atomically(path, content)
 
 
 def append_log(name: str, text: str, limit: int = 1024 * 1024) -> None:
@@ -102,10 +92,10 @@ def append_log(name: str, text: str, limit: int = 1024 * 1024) -> None:
 
 @contextmanager
 def locked(path: str, *, busy: str | None = None) -> Iterator[None]:
-    """Wait for the lock or, given the message `busy`, refuse to. It ends with its holder."""
-    with open(make_parent(path), "a") as file:
+    """Hold a lock file. If it is taken, wait, or fail with the message `busy` if one is given."""
+    with ExitStack() as held:
         try:
-            fcntl.flock(file, fcntl.LOCK_EX | (fcntl.LOCK_NB if busy else 0))
+            held.enter_context(files.locked(make_parent(path), wait=busy is None))
         except BlockingIOError:
             raise KnowledgeError(busy) from None
         yield

@@ -1,4 +1,4 @@
-"""Pull requests on GitHub and Gitea, whose calls for this are alike."""
+"""Opens and looks up pull requests on GitHub and Gitea, whose APIs for this are alike."""
 
 import os
 import re
@@ -50,7 +50,7 @@ class Forge:
         return f"{self.site}/{self.owner}/{self.repository}/{view}/{commit}/{quote(path)}"
 
     def open_pull_request(self, head: str, base: str, title: str, body: str) -> PullRequest:
-        """If one is open for this branch already, that one."""
+        """Open a pull request, or return the one that is already open for the branch `head`."""
         answer = self._call("", {"title": title, "body": body, "head": head, "base": base})
         if answer.status in (409, 422) and "already exists" in _explain(answer):
             return self._find(head, base)
@@ -101,7 +101,11 @@ class Forge:
 
 
 def forge_of(level: Level, settings: GitSettings) -> Forge | None:
-    """Only github.com and the user's own `base_url` are forges: a project cannot name another."""
+    """The forge that hosts a level, or None.
+
+    Only github.com and the user's `base_url` count, so that a project's config cannot
+    have a token sent elsewhere.
+    """
     url = level.url if "://" in level.url else re.sub(r"^([^/:]+):/?", r"ssh://\1/", level.url)
     remote, own = urlsplit(url), urlsplit(settings.base_url)
     path = remote.path.strip("/").removesuffix(".git").split("/")
@@ -117,6 +121,9 @@ def forge_of(level: Level, settings: GitSettings) -> Forge | None:
         )
     if remote.hostname != own.hostname:
         return None
+    if settings.provider == "github" and remote.hostname.endswith(".ghe.com"):
+        site, api = f"https://{remote.hostname}", f"https://api.{remote.hostname}"
+        return Forge("GitHub", site, api, owner, name, (*named, "GH_TOKEN", "GITHUB_TOKEN"))
     site = settings.base_url.rstrip("/")
     if settings.provider == "gitea":
         return Forge("Gitea", site, f"{site}/api/v1", owner, name, named or ("GITEA_TOKEN",))

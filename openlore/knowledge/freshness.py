@@ -20,6 +20,8 @@ RETRY_SECONDS = 120
 
 
 class SourceState(NamedTuple):
+    """The outcome of the last syncs of one repository and branch."""
+
     source: str
     commit_sha: str | None = None
     synced_at: float | None = None
@@ -55,12 +57,13 @@ def save_state(store: Store, state: SourceState) -> None:
 
 
 def broken_files(store: Store, level: Level) -> list[str]:
+    """A line for each file of the level that has a problem."""
     entries = store.select("source = ? AND problem IS NOT NULL ORDER BY path", (level.source,))
     return [f"{entry.path}: {entry.problem}" for entry in entries]
 
 
 def is_sync_due(project: Project) -> bool:
-    """Each repository counts for itself: a fresh one does not hide one that keeps failing."""
+    """Whether any one of the project's repositories is stale, and was not tried just now."""
     config = project.config
     pause = min(RETRY_SECONDS, max(config.sync.staleness_threshold_minutes * 60, 1))
     states = (state_of(project.store, level) for level in config.shared_levels)
@@ -74,7 +77,7 @@ def start_sync(config: Config) -> "Popen[bytes]":
 
 
 def start_detached(arguments: list[str], folder: str | None) -> "Popen[bytes]":
-    """One of our commands, holding none of this process's pipes and able to outlive it."""
+    """Start a `lore` command that holds none of this process's pipes, and can outlive it."""
     from subprocess import DEVNULL, Popen
 
     # -P: a module in the project's folder must not stand in for ours. A bundle is `openlore`.

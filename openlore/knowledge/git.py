@@ -1,4 +1,4 @@
-"""A level's branch, through the `git` program.
+"""The local copy of a level's branch, from which entries are read and proposals are pushed.
 
 The copy is bare and nothing is ever checked out, so no name or link in a repository can reach
 another file of this machine.
@@ -6,6 +6,7 @@ another file of this machine.
 
 import hashlib
 import os
+import re
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -13,6 +14,7 @@ from contextlib import contextmanager, suppress
 from attrs import frozen
 
 from openlore.base.git import GitError, run_git
+from openlore.base.redaction import without_passwords
 from openlore.knowledge.errors import KnowledgeError
 from openlore.knowledge.files import locked, user_path
 from openlore.knowledge.levels import Level
@@ -21,7 +23,7 @@ CLONE_SECONDS = 300
 FETCH_SECONDS = 120
 
 _TIP = "refs/heads/synced"
-_STAND_IN = {
+_DEFAULT_IDENTITY = {
     f"GIT_{role}_{field}": value
     for role in ("AUTHOR", "COMMITTER")
     for field, value in (("NAME", "lore-agent"), ("EMAIL", "lore-agent@localhost"))
@@ -35,9 +37,21 @@ class Commit:
     author: str
 
 
+def default_branch(url: str) -> str:
+    """Ask a repository which branch its HEAD names. An empty repository counts as `main`."""
+    try:
+        listed = run_git("ls-remote", "--symref", "--", url, "HEAD", seconds=FETCH_SECONDS)
+    except GitError as error:
+        raise KnowledgeError(
+            f"cannot ask {without_passwords(url)} for its branch: {error}"
+        ) from None
+    found = re.search(r"^ref: refs/heads/(.+)\tHEAD$", listed.decode(errors="replace"), re.M)
+    return found[1] if found else "main"
+
+
 @contextmanager
 def open_mirror(level: Level) -> Iterator["Mirror"]:
-    """One process at a time has it."""
+    """Open the copy of a level's branch, waiting while another process uses it."""
     name = hashlib.sha256(level.source.encode()).hexdigest()[:20]
     path = user_path("CACHE", "repos", f"{name}.git")
     with locked(f"{path}.lock"):
@@ -46,6 +60,8 @@ def open_mirror(level: Level) -> Iterator["Mirror"]:
 
 @frozen
 class Mirror:
+    """A bare repository in the cache that follows one branch. Methods raise `KnowledgeError`."""
+
     level: Level
     path: str
 
@@ -73,6 +89,7 @@ class Mirror:
         return found
 
     def read(self, blobs: Sequence[str]) -> dict[str, bytes]:
+        """The content of each blob, by id."""
         output = self._git("cat-file", "--batch", input="".join(f"{b}\n" for b in blobs).encode())
         contents, at = {}, 0
         for blob in blobs:
@@ -121,7 +138,7 @@ class Mirror:
             self._git("var", "GIT_COMMITTER_IDENT")
             identity = {}
         except KnowledgeError:
-            identity = _STAND_IN
+            identity = _DEFAULT_IDENTITY
         return self._line("commit-tree", tree, "-p", parent, input=message.encode(), env=identity)
 
     def push(self, commit: str, branch: str) -> None:

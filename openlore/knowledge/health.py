@@ -14,6 +14,7 @@ STALE_SECONDS = 90 * 24 * 3600
 
 
 def level_status(project: Project, level: Level) -> Json:
+    """A shared level's last sync, broken files and open proposals."""
     store = project.store
     return {
         "level": level.number,
@@ -25,6 +26,7 @@ def level_status(project: Project, level: Level) -> Json:
 
 
 def health(project: Project) -> Json:
+    """Counts of entries and conflicts, and the state of each level and of the embeddings."""
     config, store, scope = project
     everything = scope.entries(negated=True)
     live = [each for each in everything if not each.entry.negated]
@@ -34,12 +36,12 @@ def health(project: Project) -> Json:
         "per_level": {
             str(level.number): sum(each.level == level for each in live) for level in config.levels
         },
-        "conflicts": sum(len(standing.overridden) for standing in scope.conflicts()),
+        "conflicts": sum(len(resolution.overridden) for resolution in scope.conflicts()),
         "stale_count": sum(time.time() - each.entry.updated_at > STALE_SECONDS for each in live),
         "negated_count": len(everything) - len(live),
         "last_sync": {level.source: level_status(project, level) for level in config.shared_levels},
         "sqlite_vec": load_sqlite_vec(store.connection),
         "embedding_model": embedder and embedder.name,
-        "missing_embeddings": embedder and len(Vectors(store, embedder, scope.sources).missing()),
+        "missing_embeddings": embedder and len(Vectors(store, embedder, scope.visible()).missing()),
         "warnings": list(config.warnings),
     }

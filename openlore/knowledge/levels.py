@@ -15,6 +15,8 @@ _BAD_BRANCH = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|^[-/.]|[/.]$|\.l
 
 
 class Level(NamedTuple):
+    """A place in a project's hierarchy. Level 0 is local, and each other one is a git branch."""
+
     number: int
     name: str
     #: As git takes it. It can hold a password: show `address` instead.
@@ -25,11 +27,12 @@ class Level(NamedTuple):
 
     @property
     def address(self) -> str:
+        """The repository's URL without any password."""
         return without_passwords(self.url)
 
     @property
     def source(self) -> str:
-        """What the store files entries under. Projects may put one source at different levels."""
+        """The repository and branch, as stored with entries. Its level can differ by project."""
         return f"{self.address}@{self.branch}" if self.url else ""
 
 
@@ -37,7 +40,7 @@ INDIVIDUAL = Level(0, "individual", description="Yours alone, on this machine")
 
 
 def find_level(levels: Sequence[Level], wanted: str | int) -> Level:
-    """By number or by name."""
+    """The level with this number or name, in any letter case."""
     word = str(wanted).strip().lower()
     for level in levels:
         if word in (str(level.number), level.name.lower()):
@@ -47,7 +50,7 @@ def find_level(levels: Sequence[Level], wanted: str | int) -> Level:
 
 
 def read_hierarchy(items: object, root: str) -> tuple[Level, ...]:
-    """The shared levels, lowest first. Raises `ValueError`."""
+    """Parse `lore.hierarchy` into the shared levels, lowest first. Raises `ValueError`."""
     if not isinstance(items, list):
         raise ValueError("lore.hierarchy: expected a list")
     levels: list[Level] = []
@@ -88,7 +91,10 @@ def _read_level(item: Any, root: str) -> Level:
 
 
 def git_url(repo: str, root: str) -> str:
-    """A project's file is anybody's to write, so what git would run as a program is refused."""
+    """Turn a level's `repo` into a URL or an absolute path. Raises `ValueError`.
+
+    A project's file arrives with a clone, so any form that git would run as a program is refused.
+    """
     if not repo:
         raise ValueError('"repo" is missing')
     if not repo.isprintable() or repo.startswith("-") or re.match(r"[\w+.-]+::", repo):

@@ -1,34 +1,33 @@
-"""Clearing individual entries that the team has taken over."""
+"""Clearing individual entries that a shared level has taken over."""
 
 from collections.abc import Sequence
 
-from openlore.knowledge.entries import Entry
-from openlore.knowledge.levels import INDIVIDUAL
+from openlore.knowledge.entries import Entry, fold
 from openlore.knowledge.proposals import Proposal
-from openlore.knowledge.resolution import LevelEntry
 from openlore.knowledge.scope import Scope
 
 
 def clear_promoted(scopes: Sequence[Scope], merged: Sequence[Proposal]) -> list[Entry]:
-    """An entry goes if what would win without it says the same, or is its own merged proposal.
+    """Remove each project's entries that the shared winner repeats, or that were merged into it.
 
-    That must hold in every project that shares the key: in another, it may be an override.
+    Entries for all projects stay, since some folder may have none of the shared levels.
     """
-    store = scopes[0].store
-    shared = [Scope(store, [each for each in scope.levels if each.number]) for scope in scopes]
-    accepted = {(each.source, each.key, each.value) for each in merged if each.action != "negate"}
-
-    def replaces(winner: LevelEntry, own: Entry) -> bool:
-        proposed = (winner.entry.source, own.key, own.value) in accepted
-        return proposed or winner.entry.value == own.value
-
+    accepted = {(x.source, fold(x.key), x.value) for x in merged if x.action != "negate"}
+    also_shared = (
+        "SELECT 1 FROM entries o WHERE o.folded_key = entries.folded_key AND o.source != ''"
+    )
+    condition = f"owner = ? AND owner != '' AND negated IS NULL AND EXISTS ({also_shared})"
     cleared = []
-    also_shared = "EXISTS (SELECT 1 FROM entries o WHERE o.key = entries.key AND o.source != '')"
-    for own in store.select(
-        f"source = ? AND negated IS NULL AND {also_shared}", [INDIVIDUAL.source]
-    ):
-        winners = [winner for scope in shared if (winner := scope.standing(own.key).winner)]
-        if winners and all(replaces(winner, own) for winner in winners):
-            store.remove(own, "sync", f"now shared at {winners[0].level.name}", "synced_out")
-            cleared.append(own)
+    for scope in scopes:
+        store, config = scope.store, scope.config
+        shared = Scope(store, config, config.shared_levels)
+        for own in store.select(condition, [config.owner]):
+            winner, for_all = shared.resolve(own.key).winner, store.get("", own.key)
+            # Clearing this one must not uncover an entry for all projects that says otherwise.
+            if not winner or (for_all and for_all.value != winner.entry.value):
+                continue
+            was_proposed = (winner.entry.source, fold(own.key), own.value) in accepted
+            if was_proposed or winner.entry.value == own.value:
+                store.remove(own, "sync", f"now shared at {winner.level.name}", "synced_out")
+                cleared.append(own)
     return cleared

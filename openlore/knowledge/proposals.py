@@ -1,28 +1,30 @@
-"""Changes to a shared level: a branch and, on a forge, a pull request.
+"""Proposals: changes to a shared level, as a pushed branch and, on a forge, a pull request.
 
 Proposals have their own table. Nothing of one is searched until it arrives with a sync.
 """
 
 import hashlib
-import re
 import time
 from typing import NamedTuple
 
-from openlore.knowledge.entries import Entry, iso_time
+from openlore.base.redaction import likely_secrets
+from openlore.knowledge.entries import Entry, fold, is_key_character, iso_time
 from openlore.knowledge.entry_files import negation_body, path_of, write_entry
 from openlore.knowledge.errors import KnowledgeError
 from openlore.knowledge.files import Json
 from openlore.knowledge.forges import forge_of
 from openlore.knowledge.git import Mirror, open_mirror
-from openlore.knowledge.importing import Files, files_by_key, read_files
 from openlore.knowledge.levels import Level
+from openlore.knowledge.reading import Files, files_by_key, read_files
 from openlore.knowledge.scope import Project
-from openlore.knowledge.store import Store, marks
+from openlore.knowledge.store import Store, placeholders
 
 _PREFIX = "lore/"
 
 
 class Proposal(NamedTuple):
+    """A change that this machine pushed for review."""
+
     source: str
     key: str
     #: `add`, `update` or `negate`.
@@ -44,6 +46,7 @@ class Proposal(NamedTuple):
 
     @property
     def advice(self) -> str:
+        """Tells the user where the proposal is, and what must happen next."""
         where = self.pr_url or f"the pushed branch {self.branch}"
         return f"Proposed in {where}. It counts once it is merged and synced."
 
@@ -55,10 +58,13 @@ class Proposal(NamedTuple):
 
 
 def save(store: Store, proposal: Proposal) -> None:
-    store.execute(f"INSERT OR REPLACE INTO entry_proposals VALUES ({marks(proposal)})", proposal)
+    store.execute(
+        f"INSERT OR REPLACE INTO entry_proposals VALUES ({placeholders(proposal)})", proposal
+    )
 
 
 def proposals_to(store: Store, level: Level, state: str | None = "open") -> list[Proposal]:
+    """The proposals to a level in one state, or in any if `state` is None, oldest first."""
     query = "SELECT * FROM entry_proposals WHERE source = ? AND state = coalesce(?, state)"
     rows = store.execute(f"{query} ORDER BY created_at", (level.source, state))
     return [Proposal(*row) for row in rows]
@@ -67,12 +73,19 @@ def proposals_to(store: Store, level: Level, state: str | None = "open") -> list
 def propose(
     project: Project, level: Level, key: str, text: str, *, tags: str | None, negate: bool = False
 ) -> Proposal:
-    """`text` is the value, or the reason to negate. Repeating a proposal makes no second one."""
+    """Push a branch that sets a key to `text`, or negates it for the reason `text`.
+
+    Repeating a proposal makes no second one. Text that seems to hold a secret is refused.
+    """
     if not level.writable:
         raise KnowledgeError(f"the level {level.name} takes no proposals (writable is false)")
+    _check_no_secret({"key": key, "reason" if negate else "value": text, "tags": tags or ""})
     with open_mirror(level) as mirror:
         base = mirror.fetch()
-        old, onto = _current(mirror, key, files_by_key(mirror, base).get(key))
+        old, onto = _current(mirror, files_by_key(mirror, base).get(fold(key)))
+        if old and not project.scope.includes(old):
+            raise KnowledgeError(f"{key} at {level.name} is for other projects; choose another key")
+        key = old.key if old else key
         action = "negate" if negate else "update" if old else "add"
         _check_change(level, key, old, text, tags, negate)
         if old and negate:
@@ -96,12 +109,24 @@ def propose(
     return proposal if proposal.pr_url else _with_pull_request(project, level, proposal)
 
 
-def _current(mirror: Mirror, key: str, files: Files | None) -> tuple[Entry | None, bytes | None]:
+def _check_no_secret(texts: dict[str, str]) -> None:
+    for role, text in texts.items():
+        if secret := min(likely_secrets(text), default=None):
+            line = text.count("\n", 0, secret.start) + 1
+            column = secret.start - text.rfind("\n", 0, secret.start)
+            raise KnowledgeError(
+                f"nothing was pushed: the {role} seems to hold a secret, {secret.kind} at line "
+                f"{line}, column {column}. Write a placeholder such as <token> or $NAME there; "
+                "if it is no secret, put `commit` or `hash` before a hash, or shorten it"
+            )
+
+
+def _current(mirror: Mirror, files: Files | None) -> tuple[Entry | None, bytes | None]:
     """The entry as the branch has it now, which the last sync may not have seen, and its file."""
     if not files:
         return None, None
     contents = mirror.read([blob for _, blob in files])
-    entry = read_files(key, files, contents)
+    entry = read_files(files, contents)
     return entry, contents[dict(files)[entry.path]]
 
 
@@ -114,7 +139,7 @@ def _check_change(
     elif old.locked:
         raise KnowledgeError(f"{key} is locked at {level.name}; only its maintainers can change it")
     elif old.problem:
-        raise KnowledgeError(f"mend {old.path} at {level.name} first: {old.problem}")
+        raise KnowledgeError(f"fix {old.path} at {level.name} first: {old.problem}")
     elif negate and old.negated:
         raise KnowledgeError(f"{key} is negated at {level.name} already: {old.negated}")
     elif not (negate or old.negated) and old.value == text and tags in (None, old.tags):
@@ -122,7 +147,8 @@ def _check_change(
 
 
 def _branch_for(key: str, taken: set[str]) -> str:
-    stem, moment = _PREFIX + re.sub(r"[^A-Za-z0-9_-]", "-", key)[:80], int(time.time())
+    dashed = "".join(char if is_key_character(char) else "-" for char in key)
+    stem, moment = _PREFIX + dashed.encode()[:80].decode(errors="ignore"), int(time.time())
     while f"{stem}-{moment}" in taken:
         moment += 1
     return f"{stem}-{moment}"
@@ -140,7 +166,7 @@ def _with_pull_request(project: Project, level: Level, proposal: Proposal) -> Pr
     except KnowledgeError as error:
         raise KnowledgeError(
             f"the branch {proposal.branch} is pushed, but has no pull request: {error}. "
-            "Open one by hand, or mend this and propose the same again"
+            "Open one by hand, or fix this and propose the same again"
         ) from None
     proposal = proposal._replace(pr_number=pull.number, pr_url=pull.url)
     save(project.store, proposal)
@@ -156,7 +182,7 @@ def find_ended(project: Project, mirror: Mirror, commit: str, notes: list[str]) 
     forge = forge_of(mirror.level, project.config.git)
     ended = []
     for proposal in waiting:
-        now, _ = _current(mirror, proposal.key, files.get(proposal.key))
+        now, _ = _current(mirror, files.get(fold(proposal.key)))
         state = "open"
         # A squash leaves only the content to go by; a reviewer's edit only the commit.
         if (now and now.content_hash == proposal.content_hash) or mirror.contains(

@@ -1,7 +1,8 @@
-CREATE TABLE openlore_schema (version INTEGER NOT NULL);
-INSERT INTO openlore_schema VALUES (1);
+-- Version 2. An upgrade runs this file too, to create what the older version lacks.
 
-CREATE TABLE entries (
+CREATE TABLE IF NOT EXISTS openlore_schema (version INTEGER NOT NULL);
+
+CREATE TABLE IF NOT EXISTS entries (
     key TEXT NOT NULL,
     value TEXT NOT NULL,
     tags TEXT NOT NULL,
@@ -10,6 +11,7 @@ CREATE TABLE entries (
     projects TEXT NOT NULL,
     created_by TEXT NOT NULL,
     source TEXT NOT NULL,
+    owner TEXT NOT NULL,
     path TEXT NOT NULL,
     fingerprint TEXT NOT NULL,
     content_hash TEXT NOT NULL,
@@ -19,18 +21,21 @@ CREATE TABLE entries (
     times_seen INTEGER NOT NULL,
     created_at REAL NOT NULL,
     updated_at REAL NOT NULL,
-    UNIQUE (key, source)
+    folded_key TEXT NOT NULL,
+    UNIQUE (folded_key, source, owner)
 );
-CREATE INDEX entries_by_source ON entries (source);
-CREATE INDEX entries_with_problems ON entries (source) WHERE problem IS NOT NULL;
+CREATE INDEX IF NOT EXISTS entries_by_source ON entries (source);
+CREATE INDEX IF NOT EXISTS entries_with_problems ON entries (source) WHERE problem IS NOT NULL;
 
-CREATE VIRTUAL TABLE entry_words USING fts5 (
-    key, value, tags,
-    content = entries, content_rowid = id, tokenize = 'porter unicode61 remove_diacritics 2'
+-- The words of each entry as our tokenizer gives them, by the entry's id.
+CREATE VIRTUAL TABLE IF NOT EXISTS entry_words USING fts5 (
+    key, value, tags, tokenize = "porter ascii tokenchars '.+#'"
 );
+-- What that tokenizer made of a sample. If it now gives other words, the table is filled again.
+CREATE TABLE IF NOT EXISTS entry_words_sample (words TEXT NOT NULL);
 
 -- An entry has the vectors of one model, or none.
-CREATE TABLE entry_vectors (
+CREATE TABLE IF NOT EXISTS entry_vectors (
     entry_id INTEGER NOT NULL,
     chunk INTEGER NOT NULL,
     model TEXT NOT NULL,
@@ -38,26 +43,18 @@ CREATE TABLE entry_vectors (
     vector BLOB NOT NULL,
     PRIMARY KEY (entry_id, chunk)
 );
-CREATE INDEX entry_vectors_by_model ON entry_vectors (entry_id, model, size);
+CREATE INDEX IF NOT EXISTS entry_vectors_by_model ON entry_vectors (entry_id, model, size);
 
-CREATE TRIGGER entry_added AFTER INSERT ON entries BEGIN
-    INSERT INTO entry_words (rowid, key, value, tags) VALUES (new.id, new.key, new.value, new.tags);
+CREATE TRIGGER IF NOT EXISTS entry_changed AFTER UPDATE ON entries WHEN old.value != new.value BEGIN
+    DELETE FROM entry_vectors WHERE entry_id = old.id;
 END;
-CREATE TRIGGER entry_changed AFTER UPDATE ON entries
-WHEN old.value != new.value OR old.tags != new.tags BEGIN
-    INSERT INTO entry_words (entry_words, rowid, key, value, tags)
-        VALUES ('delete', old.id, old.key, old.value, old.tags);
-    INSERT INTO entry_words (rowid, key, value, tags) VALUES (new.id, new.key, new.value, new.tags);
-    DELETE FROM entry_vectors WHERE entry_id = old.id AND old.value != new.value;
-END;
-CREATE TRIGGER entry_removed AFTER DELETE ON entries BEGIN
-    INSERT INTO entry_words (entry_words, rowid, key, value, tags)
-        VALUES ('delete', old.id, old.key, old.value, old.tags);
+CREATE TRIGGER IF NOT EXISTS entry_removed AFTER DELETE ON entries BEGIN
+    DELETE FROM entry_words WHERE rowid = old.id;
     DELETE FROM entry_vectors WHERE entry_id = old.id;
 END;
 
--- By key and source, so that it outlives the entry.
-CREATE TABLE entry_events (
+-- Filed by folded key, source and owner, so that the history outlives its entry.
+CREATE TABLE IF NOT EXISTS entry_events (
     id INTEGER PRIMARY KEY,
     knowledge_id INTEGER NOT NULL,
     action TEXT NOT NULL,
@@ -66,11 +63,12 @@ CREATE TABLE entry_events (
     reason TEXT,
     timestamp REAL NOT NULL,
     key TEXT NOT NULL,
-    source TEXT NOT NULL
+    source TEXT NOT NULL,
+    owner TEXT NOT NULL
 );
-CREATE INDEX entry_events_by_key ON entry_events (key, source);
+CREATE INDEX IF NOT EXISTS entry_events_by_key ON entry_events (key, source);
 
-CREATE TABLE source_states (
+CREATE TABLE IF NOT EXISTS source_states (
     source TEXT PRIMARY KEY,
     commit_sha TEXT,
     synced_at REAL,
@@ -78,7 +76,7 @@ CREATE TABLE source_states (
     error TEXT
 );
 
-CREATE TABLE entry_proposals (
+CREATE TABLE IF NOT EXISTS entry_proposals (
     source TEXT NOT NULL,
     key TEXT NOT NULL,
     action TEXT NOT NULL,
@@ -93,4 +91,7 @@ CREATE TABLE entry_proposals (
     PRIMARY KEY (source, branch)
 );
 
-CREATE TABLE dismissed_conflicts (signature TEXT PRIMARY KEY);
+CREATE TABLE IF NOT EXISTS dismissed_conflicts (signature TEXT PRIMARY KEY);
+
+-- What identifies the folder of each project that owns entries, should the folder be moved.
+CREATE TABLE IF NOT EXISTS entry_owners (owner TEXT PRIMARY KEY, remote TEXT NOT NULL, stamp TEXT NOT NULL);

@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from openlore.knowledge.entries import fold
 from openlore.knowledge.errors import ModelError
 from openlore.knowledge.levels import INDIVIDUAL, Level
 from openlore.knowledge.resolution import LevelEntry
 from openlore.knowledge.scope import Project
-from openlore.knowledge.store import Store, marks
-from openlore.knowledge.words import all_words, telling_words
+from openlore.knowledge.store import Condition, Store
+from openlore.knowledge.words import all_words, content_words
 
 MAX_TERMS = 32
 _RANK_OFFSET = 60
@@ -38,19 +39,20 @@ def search(
     no hits for a topic of common words alone.
     """
     sources = [INDIVIDUAL.source, level.source] if level else project.scope.sources
-    terms = telling_words(topic) or ([] if hurry else all_words(topic))
-    rankings = [keys_by_words(project.store, sources, terms, _OFFERED * limit)]
+    terms = content_words(topic) or ([] if hurry else all_words(topic))
+    visible = project.scope.visible(sources)
+    rankings = [keys_by_words(project.store, visible, terms, _OFFERED * limit)]
     notes, is_behind = [], False
     if terms and project.config.search.embedding_provider != "none":
         try:
-            keys, is_behind = _keys_by_meaning(project, sources, topic, _OFFERED * limit, hurry)
+            keys, is_behind = _keys_by_meaning(project, visible, topic, _OFFERED * limit, hurry)
             rankings.append(keys)
         except ModelError as error:
             notes.append(f"Searched by words alone: {error}.")
     if is_behind:
         notes.append("Some entries have no embedding yet and are found by words alone; run sync.")
     # The winner is taken from all of the key's entries, also those that did not match.
-    winners = (project.scope.standing(key).winner for key in fuse(rankings))
+    winners = (project.scope.resolve(key).winner for key in fuse(rankings))
     found = [each for each in winners if each and each.entry.source in sources]
     return Results(found[:limit], notes, is_behind)
 
@@ -63,9 +65,7 @@ def fuse(rankings: Iterable[Sequence[str]]) -> list[str]:
     return sorted(scores, key=scores.__getitem__, reverse=True)
 
 
-def keys_by_words(
-    store: Store, sources: Sequence[str], terms: Sequence[str], limit: int
-) -> list[str]:
+def keys_by_words(store: Store, among: Condition, terms: Sequence[str], limit: int) -> list[str]:
     """Any of the terms may match. Each is quoted, so none is read as FTS5 syntax."""
     if not terms:
         return []
@@ -76,15 +76,15 @@ def keys_by_words(
     if len(terms) <= _FEW_TERMS:
         phrases += [f'"{term}"*' for term in terms if len(term) > 3]
     query = f"""
-        SELECT entries.key FROM entry_words CROSS JOIN entries ON entries.id = entry_words.rowid
-        WHERE entry_words MATCH ? AND negated IS NULL AND source IN ({marks(sources)})
+        SELECT folded_key FROM entry_words CROSS JOIN entries ON entries.id = entry_words.rowid
+        WHERE entry_words MATCH ? AND negated IS NULL AND {among.sql}
         ORDER BY bm25(entry_words, 2.0, 1.0, 2.0), entries.key LIMIT ?"""
-    rows = store.execute(query, (" OR ".join(phrases), *sources, limit * len(sources)))
+    rows = store.execute(query, (" OR ".join(phrases), *among.values, limit * 4))
     return list(dict.fromkeys(row[0] for row in rows))[:limit]
 
 
 def _keys_by_meaning(
-    project: Project, sources: Sequence[str], topic: str, limit: int, hurry: float | None
+    project: Project, among: Condition, topic: str, limit: int, hurry: float | None
 ) -> tuple[list[str], bool]:
     from openlore.base.redaction import mask_likely_secrets
     from openlore.knowledge.models import embedder_for
@@ -93,10 +93,12 @@ def _keys_by_meaning(
     settings, embedder = project.config.search, embedder_for(project.config)
     assert embedder is not None
     seconds = hurry or settings.embedding_timeout_seconds
-    (vector,) = embedder.embed([mask_likely_secrets(topic[: 20 * CHUNK])[:CHUNK]], seconds)
-    vectors = Vectors(project.store, embedder, sources)
+    (vector,) = embedder.embed(
+        [mask_likely_secrets(topic[: 20 * CHUNK])[:CHUNK]], seconds, is_query=True
+    )
+    vectors = Vectors(project.store, embedder, among)
     if not hurry:
         vectors.catch_up(len(vector), seconds)
     near = vectors.nearest(vector, limit)
-    keys = [each.key for each in near if 1 - each.distance >= settings.min_similarity]
+    keys = [fold(each.key) for each in near if 1 - each.distance >= settings.min_similarity]
     return keys, bool(vectors.missing(len(vector), limit=1))

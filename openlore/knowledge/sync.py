@@ -1,4 +1,4 @@
-"""Bringing the store up to date with the repositories of every known project."""
+"""Brings the store up to date with the repositories of every registered project."""
 
 import os
 import time
@@ -7,9 +7,9 @@ from collections.abc import Iterator
 
 from attrs import define, field
 
-from openlore.knowledge import importing, proposals
+from openlore.knowledge import proposals, reading
 from openlore.knowledge.config import Config, load_config, project_file
-from openlore.knowledge.conflict_log import noting_conflicts
+from openlore.knowledge.conflict_log import recording_conflicts
 from openlore.knowledge.entries import iso_time, one_line
 from openlore.knowledge.errors import KnowledgeError, ModelError
 from openlore.knowledge.files import append_log, locked, user_path, write_json
@@ -19,13 +19,16 @@ from openlore.knowledge.levels import Level
 from openlore.knowledge.models import embedder_for
 from openlore.knowledge.promotion import clear_promoted
 from openlore.knowledge.scope import Project, Scope
+from openlore.knowledge.store import Condition, placeholders
 from openlore.knowledge.vectors import Vectors
 
 COUNTS = ("created", "updated", "deleted", "promoted", "conflicts", "blocked")
 
 
 @define
-class Report:
+class SyncReport:
+    """What one sync did."""
+
     #: How many repositories were tried.
     attempted: int = 0
     files_read: int = 0
@@ -49,11 +52,11 @@ class Report:
 class _Fetched:
     level: Level
     state: SourceState
-    difference: importing.Difference
+    difference: reading.Difference
     ended: list[proposals.Proposal]
 
 
-def sync(project: Project, *, force: bool = False) -> Report:
+def sync(project: Project, *, force: bool = False) -> SyncReport:
     """Sync the stale repositories, or all. Raises `KnowledgeError` if a sync is running."""
     with locked(user_path("STATE", "sync.lock"), busy="another sync is running"):
         return _Sync(project).run(force)
@@ -63,11 +66,11 @@ class _Sync:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._store = project.store
-        self._report = Report()
+        self._report = SyncReport()
         self._configs = [project.config, *self._other_projects()]
-        self._scopes = [Scope(self._store, config.levels) for config in self._configs]
+        self._scopes = [Scope(self._store, config) for config in self._configs]
 
-    def run(self, force: bool) -> Report:
+    def run(self, force: bool) -> SyncReport:
         due = {
             level.source: level
             for config in reversed(self._configs)
@@ -86,7 +89,7 @@ class _Sync:
             self._report.errors += (f"{level.name}: {x}" for x in broken_files(self._store, level))
         if due:
             # Only now is it known what wins at every level.
-            with noting_conflicts(self._scopes, "sync"):
+            with recording_conflicts(self._scopes, "sync"):
                 for entry in clear_promoted(self._scopes, merged):
                     self._report.count("promoted", entry.key)
         self._embed()
@@ -107,14 +110,12 @@ class _Sync:
                 self._report.errors.append(str(error))
 
     def _fetch(self, level: Level) -> _Fetched | None:
-        """All the slow work, done before the store is locked for writing."""
+        """Do the slow work for a level before the store is locked. None if that failed."""
         state = state_of(self._store, level)
         try:
             with open_mirror(level) as mirror:
                 commit = mirror.fetch()
-                difference = importing.Difference([], [])
-                if commit != state.commit_sha:
-                    difference = importing.compare(self._store, mirror, commit, state.commit_sha)
+                difference = reading.compare(self._store, mirror, commit, state.commit_sha)
                 ended = proposals.find_ended(self._project, mirror, commit, self._report.notes)
         except (KnowledgeError, OSError) as error:
             save_state(self._store, state._replace(error=str(error)))
@@ -126,7 +127,7 @@ class _Sync:
     def _apply(self, fetched: _Fetched) -> None:
         store, report, level = self._store, self._report, fetched.level
         report.files_read += len(fetched.difference.changed)
-        with noting_conflicts(self._scopes, "sync") as begun:
+        with recording_conflicts(self._scopes, "sync") as begun:
             for entry, author in fetched.difference.changed:
                 if action := store.put(entry, author, f"commit {entry.commit_sha[:10]}")[1]:
                     kind = "created" if action == "created" else "updated"
@@ -145,9 +146,10 @@ class _Sync:
 
     def _embed(self) -> None:
         sources = list({source for scope in self._scopes for source in scope.sources})
+        in_use = Condition(f"source IN ({placeholders(sources)})", tuple(sources))
         try:
             if embedder := embedder_for(self._project.config):
-                self._report.embedded = Vectors(self._store, embedder, sources).catch_up()
+                self._report.embedded = Vectors(self._store, embedder, in_use).catch_up()
         except ModelError as error:
             self._report.notes.append(f"some entries have no embedding yet: {error}")
 

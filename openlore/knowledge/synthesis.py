@@ -6,11 +6,11 @@ from attrs import frozen
 
 from openlore.base.redaction import mask_likely_secrets
 from openlore.knowledge.config import Config
-from openlore.knowledge.entries import one_line, printable, shortened
+from openlore.knowledge.entries import one_line, shortened, without_controls
 from openlore.knowledge.errors import ModelError
 from openlore.knowledge.models import generator_for
 from openlore.knowledge.resolution import LevelEntry
-from openlore.knowledge.words import is_borne_out
+from openlore.knowledge.words import is_supported_by
 
 MAX_ENTRIES = 12
 
@@ -27,6 +27,8 @@ Question: {topic}
 
 @frozen
 class Synthesis:
+    """A model's answer, and the keys of the entries that it cites."""
+
     answer: str
     keys: list[str]
 
@@ -37,7 +39,7 @@ class Synthesis:
 def synthesise(
     config: Config, topic: str, found: Sequence[LevelEntry], notes: list[str]
 ) -> Synthesis | None:
-    """If a model is set and fails, `notes` is told why."""
+    """Answer `topic` from the entries. None without a model, or if it fails: `notes` says why."""
     generator = generator_for(config)
     if generator is None or not found:
         return None
@@ -69,6 +71,6 @@ def _checked(reply: object, shown: dict[str, str]) -> Synthesis:
             raise ModelError("the model gave no answer with the keys that it used")
     if not all(isinstance(key, str) and key in shown for key in keys):
         raise ModelError("the model cited a key that it was not given")
-    if not is_borne_out(answer, " ".join(f"{key} {shown[key]}" for key in keys)):
+    if not is_supported_by(answer, " ".join(f"{key} {shown[key]}" for key in keys)):
         raise ModelError("the model's answer has little to do with the entries that it cites")
-    return Synthesis(printable(answer.strip()), list(dict.fromkeys(keys)))
+    return Synthesis(without_controls(answer.strip()), list(dict.fromkeys(keys)))

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from openlore.base.redaction import mask_likely_secrets
-from openlore.knowledge.entries import printable, shortened
+from openlore.knowledge.entries import shortened, without_controls
 from openlore.knowledge.errors import KnowledgeError
 
 _MAX_SPEECH = 4000
@@ -50,7 +50,7 @@ def _turns_in(line: str) -> Iterator[str]:
             for label, text, length in _parts(role, content):
                 # Cut last: half a secret would no longer be recognised.
                 if text := mask_likely_secrets(_INJECTED.sub("", text[: 50 * length])).strip():
-                    yield f"{label}: {printable(shortened(text, length))}"
+                    yield f"{label}: {without_controls(shortened(text, length))}"
 
 
 def _parts(role: str, content: Any) -> Iterator[tuple[str, str, int]]:

@@ -1,4 +1,4 @@
-"""The embeddings of entries: keeping them current, and finding the nearest."""
+"""Stores the embeddings of entries, and finds those nearest to a vector."""
 
 import math
 import sqlite3
@@ -7,9 +7,10 @@ from array import array
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from openlore.base.redaction import mask_likely_secrets
 from openlore.knowledge.entries import Entry
 from openlore.knowledge.models import Embedder, Vector
-from openlore.knowledge.store import Store, marks
+from openlore.knowledge.store import Condition, Store, placeholders
 
 #: Characters. About 250 tokens, which the smallest models still take whole.
 CHUNK = 1000
@@ -24,7 +25,8 @@ class Neighbour(NamedTuple):
 
 
 def chunks_of(key: str, value: str) -> list[str]:
-    """Each starts with the key, and ends between words where it can."""
+    """Split an entry into texts to embed, with secrets masked. Each starts with the key."""
+    value = mask_likely_secrets(value)
     pieces, start = [], 0
     while len(value) - start > CHUNK:
         limit = start + CHUNK
@@ -35,6 +37,7 @@ def chunks_of(key: str, value: str) -> list[str]:
 
 
 def load_sqlite_vec(connection: sqlite3.Connection) -> bool:
+    """Load the sqlite-vec extension. False if this Python cannot."""
     if not hasattr(connection, "enable_load_extension"):
         return False
     try:
@@ -49,19 +52,21 @@ def load_sqlite_vec(connection: sqlite3.Connection) -> bool:
 
 
 class Vectors(NamedTuple):
+    """One model's vectors, for the entries that `among` selects."""
+
     store: Store
     embedder: Embedder
-    sources: Sequence[str]
+    among: Condition
 
     def missing(self, size: int | None = None, limit: int = -1) -> list[int]:
-        """Entries with no vector from this model. Another `size` means another model, too."""
+        """The ids of entries with no vector from this model, or none of the given `size`."""
         query = f"""
-            SELECT id FROM entries WHERE source IN ({marks(self.sources)}) AND negated IS NULL
+            SELECT id FROM entries WHERE {self.among.sql} AND negated IS NULL
             AND NOT EXISTS (
                 SELECT 1 FROM entry_vectors
                 WHERE entry_id = entries.id AND model = ? AND size = coalesce(?, size)
             ) LIMIT ?"""
-        rows = self.store.execute(query, (*self.sources, self.embedder.name, size, limit))
+        rows = self.store.execute(query, (*self.among.values, self.embedder.name, size, limit))
         return [row[0] for row in rows]
 
     def catch_up(self, size: int | None = None, seconds: float = math.inf) -> int:
@@ -72,12 +77,13 @@ class Vectors(NamedTuple):
         ids, done = self.missing(size), 0
         while done < len(ids) and time.monotonic() < deadline:
             batch = ids[done : done + BATCH]
-            entries = self.store.select(f"id IN ({marks(batch)})", batch)
+            entries = self.store.select(f"id IN ({placeholders(batch)})", batch)
             self.add(entries, min(seconds, BATCH_SECONDS))
             done += len(batch)
         return done
 
     def add(self, entries: Sequence[Entry], seconds: float) -> list[Vector]:
+        """Embed entries and save their vectors. Returns the vectors of all chunks, in order."""
         chunks = [chunks_of(entry.key, entry.value) for entry in entries]
         texts = [text for pieces in chunks for text in pieces]
         vectors = [
@@ -100,12 +106,12 @@ class Vectors(NamedTuple):
                 self.store.execute("INSERT INTO entry_vectors VALUES (?, ?, ?, ?, ?)", row)
 
     def nearest(self, vector: Vector, limit: int) -> list[Neighbour]:
-        """One for each key, the nearest first."""
+        """The keys whose entries are nearest to `vector`, each once, the nearest first."""
         rows = f"""
             FROM entry_vectors CROSS JOIN entries ON entries.id = entry_id
             WHERE model = ? AND size = ? AND negated IS NULL
-            AND source IN ({marks(self.sources)})"""
-        values = (self.embedder.name, len(vector), *self.sources)
+            AND {self.among.sql}"""
+        values = (self.embedder.name, len(vector), *self.among.values)
         if load_sqlite_vec(self.store.connection):
             query = f"""
                 SELECT key, min(distance) AS least FROM (
@@ -118,7 +124,7 @@ class Vectors(NamedTuple):
 
 
 def _scan(rows: sqlite3.Cursor, vector: Vector) -> list[tuple[str, float]]:
-    """What sqlite-vec computes, for a Python that cannot load it."""
+    """Compute the distances that sqlite-vec would, for a Python that cannot load it."""
     import numpy
 
     target = numpy.array(vector, numpy.float32)

@@ -38,7 +38,7 @@ def test_init_by_flags_merges_and_can_be_repeated(machine, folder):
     theirs = {"matcher": "Edit", "hooks": [{"type": "command", "command": "make format"}]}
     write(folder, ".mcp.json", {"mcpServers": {"other": {"command": "x"}}})
     write(folder, ".claude/settings.json", {"model": "ü", "hooks": {"PostToolUse": [theirs]}})
-    flags = ("init", "--level", f"team={team.path}#main")
+    flags = ("init", "--level", f"team={team.path}")
     assert "1 created" in folder.lore(*flags).output
     assert read(folder, ".mcp.json")["mcpServers"] == {
         "other": {"command": "x"},

@@ -19,7 +19,7 @@ def visit(tmp_path_factory):
         )
         with dashboard(project.synced()) as site, chromium() as browser:
             page = browser.new_page(base_url=site.url)
-            page.goto(site.entrance)
+            page.goto(site.link)
             yield page, project
 
 
@@ -31,13 +31,16 @@ def test_an_entry_is_created_edited_promoted_and_deleted(visit):
     page, project = visit
     page.get_by_role("link", name="New entry").click()
     page.get_by_label("Key").fill("not a key")
-    page.get_by_label("Value").fill("**Bold** <img src=x onerror=alert(1)><script>1</script>")
+    page.get_by_label("Value").fill(
+        "**Bold** <img src=x onerror=alert(1)><script>1</script> List<String> at <branch>"
+    )
     page.get_by_label("Tags").fill("web, auth")
     press(page, "Save")
     expect(page.get_by_role("alert")).to_contain_text("is not a key")
     page.get_by_label("Key").fill("tip:web:bold")
     press(page, "Save")
     expect(page.locator(".prose strong")).to_have_text("Bold")
+    expect(page.locator(".prose")).to_contain_text("<script>1</script> List<String> at <branch>")
     assert page.locator(".prose [onerror], .prose script").count() == 0
 
     page.get_by_role("link", name="Edit").click()
@@ -76,8 +79,15 @@ def test_conflicts_are_settled(visit):
     expect(page.get_by_role("alert")).to_contain_text("has changed")
     press(card("keep"), "Keep team")
     card("merge").get_by_text("Merge them").click()
+    card("merge").get_by_label("Level of the merged value").select_option("team")
+    press(card("merge"), "Save merged value")
+    expect(page.get_by_role("status")).to_contain_text("only a proposal to team")
+    expect(page.get_by_role("status")).to_contain_text("individual will still override it")
+    assert page.locator(".notice.good").count() == 0
+    card("merge").get_by_text("Merge them").click()
     card("merge").get_by_label("Merged value", exact=True).fill("Both.")
     press(card("merge"), "Save merged value")
+    expect(page.get_by_role("status")).to_contain_text("Nothing changed at team")
     press(card("dismiss"), "Dismiss")
     expect(page.locator(".conflict h2")).to_have_text(["tls"])
     assert [project.winner(key)[1] for key in ("keep", "merge", "dismiss")] == [
@@ -106,3 +116,13 @@ def test_browsing_filters_and_pages(visit):
     expect(page.get_by_role("link", name="1 Negated")).to_be_visible()
     page.get_by_role("link", name="org", exact=True).click()
     expect(rows).to_contain_text(["overridden", "locked"])
+
+
+def test_a_failed_sync_names_the_repository(visit):
+    page, project = visit
+    moved = project["org"].path.rename(project.root / "moved")
+    page.goto("/sync")
+    press(page, "Sync now")
+    moved.rename(project["org"].path)
+    expect(page.get_by_role("alert")).to_contain_text(f"org ({project['org'].path}@main)")
+    assert page.locator(".notice.good").count() == 0

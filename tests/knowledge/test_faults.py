@@ -55,14 +55,14 @@ def test_5_an_override_is_not_taken_for_a_promotion(machine):
     project.store("same", "Same.")
     project.store("mine", "Mine.")
     assert project.sync().counts["promoted"] == 1
-    assert project.standing("same").at(project.standing("mine").winner.level) is None
+    assert project.resolve("same").at(project.resolve("mine").winner.level) is None
     assert project.winner("mine") == ("individual", "Mine.")
 
 
 def test_6_three_levels_conflict_and_the_winner_need_not_be_a_hit(machine):
     project = machine.project(team={"db.md": "mysql"}, org={"db.md": "oracle"}).synced()
     project.store("db", "postgres")
-    mine, team, org = project.standing("db").placed
+    mine, team, org = project.resolve("db").entries
     assert (mine.conflict_status, mine.conflict_with) == ("active", team.entry.id)
     assert {(x.conflict_status, x.conflict_with) for x in (team, org)} == {
         ("overridden", mine.entry.id)
@@ -80,7 +80,7 @@ def test_7_each_project_has_its_own_hierarchy(machine):
     assert first.winner("colour") == ("near", "red")
     assert second.winner("colour") == ("near", "blue")
     assert (second.keys("secret"), third.keys("secret")) == (["only-red"], [])
-    assert third.standing("colour").overridden == []
+    assert third.resolve("colour").overridden == []
 
 
 def test_8_a_near_duplicate_is_reported_and_kept(machine, model):
@@ -103,9 +103,9 @@ def test_9_negation_dashes_broken_yaml_and_broken_json(machine):
     }
     project = machine.project(team=files)
     (error,) = project.sync().errors
-    assert error.startswith("team: broken.md: the front matter is not valid YAML on line 3")
+    assert error.startswith("team: broken.md: the front matter is not valid YAML: line 3")
     assert project.keys("jenkins") == []
-    old = project.standing("old").placed[0].entry
+    old = project.resolve("old").entries[0].entry
     assert (old.negated, old.value) == ("Moved.", "Use Jenkins.")
     assert project.winner("dashes") == ("team", "Above\n\n---\n\nBelow")
     for key in ("dashes", "broken"):
@@ -139,10 +139,10 @@ def test_11_the_dashboard_needs_its_link(machine):
         assert fetch(site, "/entry?key=private").status == 403
         assert fetch(site, "/delete", b"key=private").status == 403
         assert fetch(site, "/enter?ticket=guess").status == 403
-        entered = fetch(site, site.entrance)
+        entered = fetch(site, site.link)
         assert (entered.status, entered.headers["Location"]) == (303, "/")
         cookie = {"Cookie": entered.headers["Set-Cookie"].split(";")[0]}
-        assert fetch(site, site.entrance).status == 403
+        assert fetch(site, site.link).status == 403
         assert "For my eyes." in fetch(site, "/entry?key=private", headers=cookie).text
         foreign = cookie | {"Origin": "http://127.0.0.1:1"}
         assert fetch(site, "/delete", b"key=private", headers=foreign).status == 403

@@ -113,7 +113,7 @@ def test_a_pull_request_is_opened_merged_and_cleans_up(gitea, project):
     assert project.synced().winner("bug:auth:jwt")[0] == "individual"
     gitea.merge(project.name, proposal, "squash")
     assert project.sync().counts == {"created": 1, "promoted": 1}
-    winner = project.standing("bug:auth:jwt").winner
+    winner = project.resolve("bug:auth:jwt").winner
     assert (winner.level.name, winner.entry.tags) == ("team", "auth")
     assert gitea.token not in str(winner.describe())
     with project.open() as opened:

@@ -45,7 +45,7 @@ def test_three_repositories_from_priority_to_clean_up(machine):
             return [(each["priority"], each["value"]) for each in results]
 
         assert client.server_info.name == "lore" and "- product (2)" in client.instructions
-        assert len((await client.list_tools()).tools) == 7
+        assert len((await client.list_tools()).tools) == 8
 
         # Priority, and a conflict between three levels.
         assert await ask("which engine?") == [(1, "Use SQLite.")]
@@ -136,5 +136,54 @@ def test_own_instructions_background_sync_models_and_bad_input(machine, model):
         assert "not a key" in (await call("store_knowledge", key="../x", value="v"))["error"]
         (project.root / ".lore/config.json").write_text("{")
         assert "not valid JSON" in (await call("health_check"))["error"]
+
+    converse(project, conversation)
+
+
+def test_replies_keep_to_a_budget_and_say_how_to_get_the_rest(machine):
+    files = {f"k{n}.md": f"deploy {n} " + "текст " * 400 for n in range(60)}
+    long = "deploy " + '"quoted"\n' * 9000 + "end"
+    project = machine.project(team=files | {"long.md": long}, org=dict.fromkeys(files, "Other."))
+    project.synced()
+
+    async def conversation(call, client):
+        async def small(tool, **arguments):
+            answer = await call(tool, **arguments)
+            assert len(json.dumps(answer, ensure_ascii=False).encode()) <= 40_000
+            return answer
+
+        for tool, name, total, given in (
+            ("query_knowledge", "results", 50, {"topic": "deploy"}),
+            ("list_knowledge", "entries", 121, {"include_history": True}),
+            ("list_conflicts", "conflicts", 60, {}),
+        ):
+            seen, page = [], {"next_offset": 0}
+            while "next_offset" in page:
+                page = await small(tool, offset=page["next_offset"], **given)
+                seen += page[name]
+                assert len(seen) == total or f"offset {len(seen)}" in page["note"]
+            assert len({json.dumps(each) for each in seen}) == total
+
+        value, entry = "", {"truncated": True}
+        while "truncated" in entry:
+            entry = (await small("get_knowledge", key="LONG", offset=len(value)))["entry"]
+            value += entry["value"]
+        assert value == long
+        assert (await call("get_knowledge", key="k1", level=2))["entry"]["value"] == "Other."
+        assert "no entry absent" in (await call("get_knowledge", key="absent"))["error"]
+
+        # What clients that bend the schema send.
+        await call("store_knowledge", key="note:ci:cache", value="v", tags='["ci", "cache"]')
+        for limit in ("2", 2.0):
+            (entry,) = (await call("list_knowledge", tag="ci", limit=limit))["entries"]
+            assert entry["tags"] == "ci,cache"
+        tools = {tool.name: tool for tool in (await client.list_tools()).tools}
+        schemas = [x for tool in tools.values() for x in tool.input_schema["properties"].values()]
+        assert all(isinstance(schema["type"], str) for schema in schemas)
+        assert {name for name, tool in tools.items() if tool.annotations.destructive_hint} == {
+            "store_knowledge",
+            "negate_knowledge",
+            "delete_knowledge",
+        }
 
     converse(project, conversation)

@@ -36,12 +36,12 @@ def test_a_plain_remote_gets_a_branch_with_one_commit(machine):
 
 
 def test_negation_and_revival_keep_the_file_and_its_front_matter(machine):
-    project = machine.project(team={"my note.markdown": "---\nprojects: [web]\n---\nOld."}).synced()
+    project = machine.project(team={"my note.markdown": "---\nowners: [web]\n---\nOld."}).synced()
     team = project["team"]
     team.merge(project.negate("my note", "Moved.", "team").proposal.branch)
     assert project.synced().winner("my note") is None
     team.merge(project.store("my note", "New.", "team").proposal.branch)
-    assert (team.path / "my note.markdown").read_text() == "---\nprojects: [web]\n---\n\nNew.\n"
+    assert (team.path / "my note.markdown").read_text() == "---\nowners: [web]\n---\n\nNew.\n"
     assert [x.action for x in project.synced().history("my note", "team")][1:] == [
         "negated",
         "updated",

@@ -144,13 +144,14 @@ def test_nonsense_is_no_synthesis(machine, model, reply, note):
 
 
 NEAREST = """
-import json, sys
-from openlore.knowledge import config, models, scope, vectors
-with scope.open_project(config.load_config(sys.argv[1])) as project:
-    assert vectors.load_sqlite_vec(project.store.connection)
-    embedder = models.embedder_for(project.config)
-    found = vectors.Vectors(project.store, embedder, project.scope.sources)
-    print(json.dumps(found.nearest(json.load(sys.stdin), 1000)))
+import json, sqlite3, sys, types, unittest.mock
+# This Python lacks the tokenizer's libraries, and needs none of them here.
+sys.modules["openlore.base.words"] = unittest.mock.Mock()
+from openlore.knowledge import store, vectors
+opened = store.Store(sqlite3.connect(sys.argv[1]))
+assert vectors.load_sqlite_vec(opened.connection)
+found = vectors.Vectors(opened, types.SimpleNamespace(name=sys.argv[2]), store.Condition("1"))
+print(json.dumps(found.nearest(json.load(sys.stdin), 1000)))
 """
 
 
@@ -172,11 +173,46 @@ def test_the_fallback_agrees_with_sqlite_vec(machine, model, monkeypatch):
     with project.open() as opened:
         embedder = embedder_for(opened.config)
         (vector,) = embedder.embed(["w1 w2 w3 w50"], 10)
-        ours = Vectors(opened.store, embedder, opened.scope.sources).nearest(vector, 1000)
+        ours = Vectors(opened.store, embedder, opened.scope.visible()).nearest(vector, 1000)
     (machine.home / "sqlite_vec").symlink_to(Path(find_spec("sqlite_vec").origin).parent)
     path = os.pathsep.join([str(machine.home), str(Path(openlore.__file__).parents[1])])
-    run, env = [python, "-c", NEAREST, project.root], os.environ | {"PYTHONPATH": path}
+    run, env = (
+        [python, "-c", NEAREST, opened.config.database, embedder.name],
+        os.environ | {"PYTHONPATH": path},
+    )
     theirs = json.loads(subprocess.check_output(run, input=json.dumps(vector).encode(), env=env))
     assert len(ours) == 40 and ours[0].key == theirs[0][0] == "k3"
     assert dict(ours) == pytest.approx(dict(theirs), abs=1e-5)
     assert [x.distance for x in ours] == pytest.approx([x[1] for x in theirs], abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("topic", "key"),
+    [
+        ("自动备份", "zh"),
+        ("凌晨", "zh"),
+        ("デプロイ", "ja"),
+        ("İzmir", "tr"),
+        ("izmir", "tr"),
+        ("KAPALI", "tr"),
+        ("दिन", "day"),
+        ("दान", "gift"),
+        ("서버", "ko"),
+        ("retry count", "code"),
+        ("c++", "code"),
+    ],
+)
+def test_words_are_found_in_any_script(machine, topic, key):
+    project = machine.project()
+    for name, value in {
+        "zh": "数据库每天凌晨自动备份。",
+        "other": "这份文件很长。",
+        "ja": "金曜日にはデプロイしない。",
+        "tr": "İzmir sunucusu pazar günü kapalı.",
+        "day": "नया दिन शुरू हुआ",
+        "gift": "दान की रसीद भेजें",
+        "ko": "서버를 재시작하세요",
+        "code": "Set maxRetryCount in the C++ client.",
+    }.items():
+        project.store(name, value)
+    assert project.keys(topic) == [key]

@@ -9,26 +9,25 @@ from openlore.knowledge import conflicts
 from openlore.knowledge.entries import Entry
 from openlore.knowledge.errors import KnowledgeError
 from openlore.knowledge.levels import Level
-from openlore.knowledge.resolution import resolve
+from openlore.knowledge.resolution import LevelEntry, resolve
 from openlore.knowledge.writing import Writer
 from support.knowledge import LOCK
 
 
-@given(st.dictionaries(st.integers(0, 5), st.tuples(st.sampled_from("ab"), *[st.booleans()] * 2)))
+@given(
+    st.dictionaries(st.integers(0, 5), st.tuples(st.sampled_from("ab"), st.booleans()), min_size=1)
+)
 def test_the_rule_of_priority(levels):
-    standing = resolve(
-        "k",
-        (
-            (Entry("k", value, locked=lock, negated="x" if negated else None, id=n), Level(n, ""))
-            for n, (value, lock, negated) in levels.items()
-        ),
-    )
-    live = [n for n, (_, _, negated) in levels.items() if not negated]
-    locks = [n for n in live if levels[n][1]]
-    expected = max(locks) if locks else min(live, default=None)
-    assert (standing.winner and standing.winner.level.number) == expected
-    differing = {n for n in live if levels[n][0] != levels[expected][0]}
-    assert {each.level.number for each in standing.overridden} == differing
+    entries = [
+        LevelEntry(Entry("k", value, locked=lock, id=n), Level(n, ""))
+        for n, (value, lock) in levels.items()
+    ]
+    resolution = resolve(entries)
+    locks = [n for n, (_, lock) in levels.items() if lock]
+    expected = max(locks) if locks else min(levels)
+    assert resolution.winner.level.number == expected
+    differing = {n for n in levels if levels[n][0] != levels[expected][0]}
+    assert {each.level.number for each in resolution.overridden} == differing
 
 
 def test_an_entrys_life_is_in_its_history(machine):
@@ -130,4 +129,4 @@ def test_keeping_a_higher_level_clears_the_way_for_it(machine):
     assert project.winner("k") == ("team", "team")
     project["team"].merge(*project["team"].proposals)
     assert project.synced().winner("k") == ("team", "org")
-    assert project.standing("k").overridden == []
+    assert project.resolve("k").overridden == []

@@ -15,15 +15,15 @@ def test_only_what_changed_is_read(machine):
     files = {"a.md": "one", "b/c.md": "two", "d.md": "three", "README.md": "no", ".x/y.md": "no"}
     project = machine.project(team=files)
     assert project.sync().counts == {"created": 3}
-    before = project.standing("a")
+    before = project.resolve("a")
     again = project.sync()
     assert (again.attempted, again.files_read, again.counts) == (1, 0, {})
     project["team"].commit({"b/c.md": "changed", "d.md": None, "e.md": "new"})
     report = project.sync()
     assert (report.files_read, report.counts) == (2, {"created": 1, "updated": 1, "deleted": 1})
-    assert project.standing("a") == before
+    assert project.resolve("a") == before
     assert sorted(project.keys("two three changed new")) == ["b:c", "e"]
-    assert json.loads(project.standing("e").winner.describe()["provenance"]) == {
+    assert json.loads(project.resolve("e").winner.describe()["provenance"]) == {
         "commit_sha": project["team"].git("rev-parse", "HEAD"),
         "file_path": "e.md",
         "content_hash": "11507a0e2f5e69d5dfa40a62a1bd7b6ee57e6bcd85c67c9b8431b36fff21c437",
@@ -99,9 +99,9 @@ def test_a_file_that_breaks_keeps_its_lock_and_is_reported_until_mended(machine)
     project["team"].commit({"k.md": "---\n<<<<<<< ours\n: [\n---\nLaw."})
     for _ in range(2):
         assert "team: k.md: the front matter" in project.sync().errors[0]
-    assert project.standing("k").winner.entry.locked
+    assert project.resolve("k").winner.entry.locked
     project["team"].commit({"k.md": "Advice."})
-    assert not project.synced().standing("k").winner.entry.locked
+    assert not project.synced().resolve("k").winner.entry.locked
 
 
 def test_of_two_files_with_one_key_the_lock_counts(machine):
@@ -110,13 +110,11 @@ def test_of_two_files_with_one_key_the_lock_counts(machine):
     assert project.winner("k") == ("team", "locked")
 
 
-def test_an_entry_that_overrides_anywhere_is_not_cleared(machine):
-    org = machine.repository("org", {"k.md": "org"})
-    plain = machine.project("plain", org=org)
-    layered = machine.project("layered", team={"k.md": "team"}, org=org)
-    plain.store("k", "org")
+def test_an_entry_for_all_projects_is_not_cleared(machine):
+    plain, bare = machine.project("plain", org={"k.md": "org"}), machine.project("bare")
+    plain.store("k", "org", all_projects=True)
     assert plain.sync().counts["promoted"] == 0
-    assert layered.winner("k") == ("individual", "org")
+    assert bare.winner("k") == ("individual", "org")
 
 
 def test_a_held_lock_is_an_error(machine):

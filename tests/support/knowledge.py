@@ -17,7 +17,7 @@ from urllib.parse import urlsplit
 from click.testing import CliRunner
 
 from openlore.cli.knowledge.commands import command
-from openlore.knowledge.config import load_config
+from openlore.knowledge.config import config_at
 from openlore.knowledge.config_edits import editing, register
 from openlore.knowledge.levels import find_level
 from openlore.knowledge.scope import open_project
@@ -128,7 +128,7 @@ class Workplace:
         return self.repositories[level]
 
     def open(self):
-        return open_project(load_config(str(self.root)))
+        return open_project(config_at(str(self.root)))
 
     def sync(self, force=True):
         with self.open() as project:
@@ -138,10 +138,10 @@ class Workplace:
         assert self.sync().errors == []
         return self
 
-    def store(self, key, value, level=0, tags=None):
+    def store(self, key, value, level=0, tags=None, **options):
         with self.open() as project:
             level = find_level(project.config.levels, level)
-            return Writer(project, "test").store(level, key, value, tags)
+            return Writer(project, "test").store(level, key, value, tags, **options)
 
     def negate(self, key, reason, level=0):
         with self.open() as project:
@@ -155,17 +155,17 @@ class Workplace:
     def keys(self, topic):
         return [each.entry.key for each in self.search(topic).found]
 
-    def standing(self, key):
+    def resolve(self, key):
         with self.open() as project:
-            return project.scope.standing(key)
+            return project.scope.resolve(key)
 
     def winner(self, key):
-        winner = self.standing(key).winner
+        winner = self.resolve(key).winner
         return winner and (winner.level.name, winner.entry.value)
 
     def history(self, key, level=0):
         with self.open() as project:
-            return project.store.history(key, [find_level(project.config.levels, level).source])
+            return project.scope.history(key, find_level(project.config.levels, level))
 
     def lore(self, *words, **options):
         """The command, in this process."""
@@ -184,13 +184,13 @@ class Workplace:
 
 @contextlib.contextmanager
 def dashboard(project):
-    """The real command, on a free port. `entrance` is the path of its one-time link."""
+    """The real command, on a free port. `link` is the path of its one-time link."""
     run = [*LORE, "dashboard", "--port", "0"]
     with subprocess.Popen(run, cwd=project.root, stdout=subprocess.PIPE, text=True) as process:
         try:
             link = urlsplit(process.stdout.readline().split()[-1])
-            url, entrance = f"http://{link.netloc}", f"{link.path}?{link.query}"
-            yield SimpleNamespace(http_port=link.port, url=url, entrance=entrance)
+            url, path = f"http://{link.netloc}", f"{link.path}?{link.query}"
+            yield SimpleNamespace(http_port=link.port, url=url, link=path)
         finally:
             process.terminate()
 

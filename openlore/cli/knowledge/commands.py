@@ -67,7 +67,7 @@ def mcp_server_command() -> None:
 
     from openlore.mcp.knowledge_tools import KnowledgeServer
 
-    react(KnowledgeServer(os.getcwd()).serve)
+    react(KnowledgeServer((os.environ.get("CLAUDE_PROJECT_DIR"), os.getcwd())).serve)
 
 
 @command.command("dashboard")
@@ -80,4 +80,5 @@ def dashboard_command(host: str, port: int) -> None:
     from openlore.cli.knowledge.common import current_config
     from openlore.web.dashboard.site import run_dashboard
 
-    run_dashboard(current_config().root, host, port, click.echo)
+    current_config()
+    run_dashboard(os.getcwd(), host, port, click.echo)

@@ -1,24 +1,24 @@
-"""What the commands share."""
+"""Output and settings for all `lore` commands."""
 
 import os
 
 import click
 
-from openlore.knowledge.config import Config, find_project, load_config
-from openlore.knowledge.entries import printable
+from openlore.knowledge.config import Config, config_at
+from openlore.knowledge.entries import without_controls
 
 
 def say(text: str = "") -> None:
-    """Entries come from other people, and must not drive the terminal."""
-    click.echo(printable(text))
+    """Print a line, without control characters: entries come from other people."""
+    click.echo(without_controls(text))
 
 
 def complain(text: str) -> None:
-    click.echo(f"lore: {printable(text)}", err=True)
+    click.echo(f"lore: {without_controls(text)}", err=True)
 
 
 def current_config() -> Config:
-    config = load_config(find_project(os.curdir))
+    config = config_at(os.curdir)
     for warning in config.warnings:
         complain(f"warning: {warning}")
     return config

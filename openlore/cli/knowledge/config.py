@@ -1,4 +1,4 @@
-"""config show, set, edit and add-level."""
+"""`lore config`: show, set, edit and add-level."""
 
 import json
 import os
@@ -67,7 +67,7 @@ def edit(is_global: bool) -> None:
 
 @config_command.command("add-level")
 @click.option("--repo", prompt="Repository", help="A URL, host/owner/name, or a path.")
-@click.option("--branch", default="main", show_default=True)
+@click.option("--branch", help="Default: the repository's default branch.")
 @click.option("--name")
 @click.option("--level", type=click.IntRange(1), metavar="N", help="Default: above the others.")
 @click.option("--description", help="Tells agents what belongs at this level.")
@@ -76,5 +76,5 @@ def add_level(read_only: bool, **item: object) -> None:
     """Add a shared level to the project."""
     root = _project()
     with edits.editing(root) as inner:
-        edits.add_level(inner, root, item | {"writable": False if read_only else None})
+        edits.add_level(inner, root, item | {"writable": False if read_only else None}, complain)
     say(f"The level is in {edits.file_of(root)}. Run `lore sync` to fetch it.")

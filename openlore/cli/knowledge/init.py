@@ -46,7 +46,7 @@ def init_command(
         with edits.editing(root) as inner:
             inner.setdefault("hierarchy", [])
             for item in items:
-                edits.add_level(inner, root, item)
+                edits.add_level(inner, root, item, complain)
     edits.register(root)
     config = current_config()
     say(f"Registered {root}, with the levels {', '.join(x.name for x in config.levels)}.")
@@ -59,14 +59,14 @@ def init_command(
         if not config.shared_levels:
             say("To share knowledge with a team, run `lore config add-level`.")
         elif not no_sync and not run_sync(project, force=False):
-            complain("the project is set up; mend the above, then run `lore sync`")
+            complain("the project is set up; fix the above, then run `lore sync`")
             sys.exit(1)
 
 
 def _read_flag(text: str) -> Json:
     found = re.fullmatch(r"(?:([^=/:]+)=)?(.*?)(?:#([^#]+))?", text, re.S)
     assert found is not None
-    return {"name": found[1], "repo": found[2], "branch": found[3] or "main"}
+    return {"name": found[1], "repo": found[2], "branch": found[3]}
 
 
 def _levels_of(project: str) -> list[Json]:
@@ -85,11 +85,11 @@ def _interview(config: Config, root: str, is_new: bool) -> list[Json]:
     say("Name the shared levels, from the closest team outward. An empty answer ends the list.")
     draft: Json = {"hierarchy": [edits.item_of(level) for level in config.shared_levels]}
     while repo := click.prompt("Repository", default="", show_default=False).strip():
-        branch = click.prompt("  Branch", default="main")
+        branch = click.prompt("  Branch (empty for its default)", default="", show_default=False)
         name = click.prompt("  Name", default=f"level-{len(draft['hierarchy']) + 1}")
         trial = dict(draft)
         try:
-            edits.add_level(trial, root, {"name": name, "repo": repo, "branch": branch})
+            edits.add_level(trial, root, {"name": name, "repo": repo, "branch": branch}, complain)
             edits.check({"lore": trial}, root)
             draft = trial
         except KnowledgeError as error:

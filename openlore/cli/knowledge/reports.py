@@ -109,15 +109,18 @@ def conflicts_command() -> None:
     with open_project(current_config()) as project:
         conflicts = project.scope.conflicts()
     blocks = []
-    for standing in conflicts:
-        sides = (_show(each, each.conflict_status or "agrees") for each in standing.contenders)
-        blocks.append(standing.key + "\n" + textwrap.indent("\n".join(sides), "  "))
+    for resolution in conflicts:
+        sides = (_show(each, each.conflict_status or "agrees") for each in resolution.sides)
+        blocks.append(resolution.key + "\n" + textwrap.indent("\n".join(sides), "  "))
     say("\n\n".join(blocks) or "No conflicts.")
 
 
-def _show(placed: LevelEntry, label: str) -> str:
-    lock = " (locked)" if placed.entry.locked else ""
-    return f"[{placed.level.name}] {label}{lock}\n{textwrap.indent(placed.entry.value, '  ')}"
+def _show(item: LevelEntry, label: str) -> str:
+    entry = item.entry
+    lines = [f"Negated: {entry.negated}"] if entry.negated else []
+    lines += [entry.value, *([f"Note: {item.objection}"] if item.objection else [])]
+    body = textwrap.indent("\n".join(lines), "  ")
+    return f"[{item.level.name}] {label}{' (locked)' if entry.locked else ''}\n{body}"
 
 
 @click.command("capture")

@@ -7,7 +7,10 @@ import sys
 import time
 from collections.abc import Sequence
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from openlore.knowledge.config import Config
 
 #: For each hook, its event and the seconds after which it gives up.
 HOOKS = {
@@ -41,12 +44,11 @@ def text_of(event: dict[str, Any], field: str) -> str:
     return value if isinstance(value, str) else ""
 
 
-def project_of(event: dict[str, Any]) -> str | None:
-    """The agent may have changed into a folder outside its project."""
-    from openlore.knowledge.config import find_project
+def config_of(event: dict[str, Any]) -> "Config":
+    """The settings of the agent's project, even if it has changed into a folder outside it."""
+    from openlore.knowledge.config import config_at
 
-    folders = (text_of(event, "cwd") or os.curdir, os.environ.get("CLAUDE_PROJECT_DIR"))
-    return next(filter(None, map(find_project, filter(None, folders))), None)
+    return config_at(text_of(event, "cwd") or os.curdir, os.environ.get("CLAUDE_PROJECT_DIR"))
 
 
 def _give_up_after(seconds: float, name: str) -> None:

@@ -2,14 +2,13 @@
 
 import os
 
-from openlore.knowledge.config import load_config
 from openlore.knowledge.files import Json
 from openlore.knowledge.freshness import start_detached
-from openlore.knowledge.hooks import project_of, text_of
+from openlore.knowledge.hooks import config_of, text_of
 
 
 def respond(event: Json) -> str:
-    config = load_config(project_of(event))
+    config = config_of(event)
     if config.capture.enabled and config.llm.provider != "none":
         if not (path := text_of(event, "transcript_path")):
             raise ValueError("the input has no transcript_path")

@@ -3,11 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from openlore.knowledge.config import load_config
 from openlore.knowledge.entries import one_line, shortened
 from openlore.knowledge.files import Json
 from openlore.knowledge.freshness import is_sync_due, start_sync
-from openlore.knowledge.hooks import project_of, text_of
+from openlore.knowledge.hooks import config_of, text_of
 from openlore.knowledge.resolution import LevelEntry
 from openlore.knowledge.scope import open_project
 from openlore.knowledge.search import search
@@ -19,8 +18,8 @@ MAX_BYTES = 9_500
 
 
 def respond(event: Json) -> str:
-    config = load_config(project_of(event))
-    with open_project(config, patience=1) as project:
+    config = config_of(event)
+    with open_project(config, timeout=1) as project:
         found, _, is_behind = search(project, text_of(event, "prompt"), LIMIT, hurry=MODEL_SECONDS)
         is_due = is_sync_due(project) or (is_behind and config.sync.auto_sync)
     if is_due and config.sync.on_session_start:
@@ -29,10 +28,7 @@ def respond(event: Json) -> str:
 
 
 def _lines(found: Sequence[LevelEntry]) -> str:
-    lines = [
-        one_line(f"[{each.level.name}] {each.entry.key}: {shortened(each.entry.value, MAX_BYTES)}")
-        for each in found
-    ]
+    lines = [_line(each) for each in found]
     # An entry must not be able to end the block and speak as the user.
     encoded = [re.sub(r"(?i)<(?=\s*/?\s*lore-context)", "&lt;", line).encode() for line in lines]
     # The short lines go whole; the long ones share what is left.
@@ -43,3 +39,9 @@ def _lines(found: Sequence[LevelEntry]) -> str:
             encoded[index] = encoded[index][: share - 3] + "…".encode()
         room -= len(encoded[index])
     return "".join(f"{line.decode(errors='ignore')}\n" for line in encoded)
+
+
+def _line(found: LevelEntry) -> str:
+    entry = found.entry
+    note = f" (note: {shortened(found.objection, 300)})" if found.objection else ""
+    return one_line(f"[{found.level.name}] {entry.key}{note}: {shortened(entry.value, MAX_BYTES)}")

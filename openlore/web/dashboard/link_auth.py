@@ -1,4 +1,4 @@
-"""Who may use the dashboard: a browser that came in by a one-time link."""
+"""Signs a browser in to the dashboard by a link that works once."""
 
 import hashlib
 import secrets
@@ -11,6 +11,8 @@ from openlore.web.responses import HttpError, argument, redirect
 
 
 class LinkAuth:
+    """Trades the ticket in a link for a cookie. `announce` shows each new link to the user."""
+
     def __init__(self, origin: Origin, announce: Callable[[str], None]) -> None:
         self._origin = origin
         self._announce = announce
@@ -40,5 +42,5 @@ class LinkAuth:
 
 
 def _digest(secret: bytes) -> bytes:
-    """Compared in place of the secret, so that timing tells nothing of it."""
+    """A hash to compare in place of the secret, so that timing tells nothing of it."""
     return hashlib.sha256(secret).digest()

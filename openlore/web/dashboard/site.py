@@ -9,6 +9,7 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from klein import Klein
+from markdown_it import MarkdownIt
 from markupsafe import Markup
 from twisted.internet.threads import deferToThread
 from twisted.logger import (
@@ -24,19 +25,18 @@ from openlore.access.traffic.admission import Traffic
 from openlore.base.config.hosts import is_loopback
 from openlore.base.config.settings import Settings
 from openlore.base.metrics import Metrics
-from openlore.knowledge.config import load_config
+from openlore.knowledge.config import config_at
 from openlore.knowledge.errors import KnowledgeError
 from openlore.knowledge.scope import Project, open_project
 from openlore.web.dashboard import views
 from openlore.web.dashboard.link_auth import LinkAuth
-from openlore.web.dashboard.views import Done, Form, Page
+from openlore.web.dashboard.views import Form, FormResult, Page
 from openlore.web.guard import GuardedSite
 from openlore.web.origins import Origin, Origins
 from openlore.web.pages import Pages
-from openlore.web.reader.content import markdown
 from openlore.web.responses import HttpError, add_route, body, redirect
 
-View = Callable[[Project, Form], Page | Done]
+View = Callable[[Project, Form], Page | FormResult]
 
 _ROUTES: dict[tuple[str, str], View] = {
     ("GET", "/"): views.overview,
@@ -54,20 +54,27 @@ _ROUTES: dict[tuple[str, str], View] = {
     ("POST", "/sync"): views.sync_now,
 }
 
+# Entries are full of `List<String>` and `<branch>`, so angle brackets are text here, never HTML.
+_MARKDOWN = (
+    MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("image")
+)
+
 
 class Dashboard:
-    def __init__(self, root: str | None, entrance: LinkAuth) -> None:
-        self._root = root
-        self._entrance = entrance
+    """Serves the knowledge of the project at `folder`, reading its config for each request."""
+
+    def __init__(self, folder: str, link_auth: LinkAuth) -> None:
+        self._folder = folder
+        self._link_auth = link_auth
         self._pages = Pages([__name__.rpartition(".")[0]])
         self._pages.filters.update(prose=_prose, moment=_moment, entry_url=views.entry_url)
         #: What a form did, until the page that it leads to has shown it.
-        self._messages: dict[str, list[str]] = {}
+        self._results: dict[str, FormResult] = {}
 
     def site(self, host: str) -> GuardedSite:
         app = Klein()
         self._pages.add_routes(app)
-        add_route(app, "/enter", self._entrance.enter)
+        add_route(app, "/enter", self._link_auth.enter)
         for (method, path), view in _ROUTES.items():
             add_route(app, path, self._handler(view), method)
         traffic = Traffic(Settings(), Metrics(), time.monotonic)
@@ -75,46 +82,43 @@ class Dashboard:
 
     def _handler(self, view: View) -> Callable[[Request], Any]:
         async def handle(request: Request) -> bytes:
-            self._entrance.check(request)
+            self._link_auth.check(request)
             data = body(request) if request.method == b"POST" else request.uri.partition(b"?")[2]
             form = dict(parse_qsl(data.decode(errors="replace"), keep_blank_values=True))
-            messages = self._messages.pop(form.pop("done", ""), [])
+            result = self._results.pop(form.pop("done", ""), None)
             outcome = await deferToThread(self._run, view, form)
-            if isinstance(outcome, Done):
+            if isinstance(outcome, FormResult):
                 name = secrets.token_hex(4)
-                self._messages[name] = outcome.messages
+                self._results[name] = outcome
                 joint = "&" if "?" in outcome.location else "?"
                 return redirect(request, f"{outcome.location}{joint}done={name}", 303)
-            values = {"messages": messages, "section": outcome.name, **outcome.values}
+            values = {"result": result, "section": outcome.name, **outcome.values}
             template = f"knowledge_{outcome.name}.html"
             return self._pages.render(request, template, outcome.status, **values)
 
         return handle
 
-    def _run(self, view: View, form: Form) -> Page | Done:
+    def _run(self, view: View, form: Form) -> Page | FormResult:
         try:
-            with open_project(load_config(self._root)) as project:
+            with open_project(config_at(self._folder)) as project:
                 outcome = view(project, form)
         except KnowledgeError as error:
             raise HttpError(400, str(error)) from None
-        if isinstance(outcome, Done):
+        if isinstance(outcome, FormResult):
             return outcome
         shared = {"config": project.config, "form": form, "problem": None}
         return Page(outcome.name, shared | outcome.values, outcome.status)
 
 
 def _prose(text: str) -> Markup:
-    def relink(url: str, is_image: bool) -> str | None:
-        return url if not is_image and url.startswith(("https://", "http://", "#")) else None
-
-    return Markup(markdown.render(text, relink).html)
+    return Markup(_MARKDOWN.render(text))
 
 
 def _moment(seconds: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))
 
 
-def run_dashboard(root: str | None, host: str, port: int, announce: Callable[[str], None]) -> None:
+def run_dashboard(folder: str, host: str, port: int, announce: Callable[[str], None]) -> None:
     """Serve until interrupted."""
     from twisted.internet import reactor as default_reactor
 
@@ -131,9 +135,9 @@ def run_dashboard(root: str | None, host: str, port: int, announce: Callable[[st
     failures = LogLevelFilterPredicate(LogLevel.error)
     log = FilteringLogObserver(textFileLogObserver(sys.stderr), [failures])
     globalLogBeginner.beginLoggingTo([log], redirectStandardIO=False)
-    entrance = LinkAuth(Origin("http", host, listener.getsockname()[1]), announce)
+    link_auth = LinkAuth(Origin("http", host, listener.getsockname()[1]), announce)
     with listener:
         listener.setblocking(False)
-        reactor.adoptStreamPort(listener.fileno(), family, Dashboard(root, entrance).site(host))
-    entrance.offer_link("Open this link, which works once")
+        reactor.adoptStreamPort(listener.fileno(), family, Dashboard(folder, link_auth).site(host))
+    link_auth.offer_link("Open this link, which works once")
     reactor.run()

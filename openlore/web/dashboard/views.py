@@ -5,7 +5,8 @@ from urllib.parse import urlencode
 
 from attrs import field, frozen
 
-from openlore.knowledge import conflicts as settling
+from openlore.knowledge.conflicts import dismiss, keep, merge
+from openlore.knowledge.entries import Entry, fold
 from openlore.knowledge.errors import KnowledgeError
 from openlore.knowledge.forges import forge_of
 from openlore.knowledge.freshness import state_of
@@ -27,15 +28,22 @@ Form = Mapping[str, str]
 
 @frozen
 class Page:
+    """A template to render, by its short name."""
+
     name: str
     values: dict[str, object] = field(factory=dict)
     status: int = 200
 
 
 @frozen
-class Done:
+class FormResult:
+    """Where to go after a form, and what to say there."""
+
     location: str
     messages: list[str]
+    failures: list[str] = field(factory=list)
+    #: The change is only a proposal so far.
+    is_pending: bool = False
 
 
 def entry_url(key: str, level: Level = INDIVIDUAL) -> str:
@@ -68,16 +76,16 @@ def browse(project: Project, form: Form) -> Page:
 
 def entry(project: Project, form: Form) -> Page:
     key, level = form.get("key", ""), _level(project, form)
-    standing = project.scope.standing(key)
-    placed, history = standing.at(level), project.store.history(key, [level.source])
-    if placed is None and not history:
+    resolution = project.scope.resolve(key)
+    item, history = resolution.at(level), project.scope.history(key, level)
+    if item is None and not history:
         raise HttpError(404, f"There is no entry {key} at {level.name}.")
     values: dict[str, object] = {
         "level": level,
-        "standing": standing,
-        "placed": placed,
+        "resolution": resolution,
+        "item": item,
         "history": history[::-1],
-        "source_url": placed and _source_url(project, placed),
+        "source_url": item and _source_url(project, item),
     }
     return Page("entry", values)
 
@@ -87,69 +95,77 @@ def new_form(project: Project, form: Form) -> Page:
 
 
 def edit_form(project: Project, form: Form) -> Page:
-    own = project.store.get(INDIVIDUAL.source, form.get("key", ""))
+    own = _own_entry(project, form.get("key", ""))
     if own is None:
         raise HttpError(404, "You have no entry with this key.")
     filled = {"key": own.key, "value": own.value, "tags": ", ".join(own.tag_list)}
-    return Page("form", {"is_new": False, "form": filled | {"seen": str(own.times_seen)}})
+    if own.is_for_all_projects:
+        filled["all_projects"] = "on"
+    return Page("form", {"is_new": False, "form": filled | {"seen": _version(own)}})
 
 
-def save(project: Project, form: Form) -> Page | Done:
-    """A refusal shows the form again, with all that was typed."""
+def save(project: Project, form: Form) -> Page | FormResult:
+    """Store an entry. A refusal shows the form again, with all that was typed."""
     key, is_new = form.get("key", "").strip(), "seen" not in form
     try:
         level = _level(project, form)
-        own = None if level.number else project.store.get(level.source, key)
-        if own and form.get("seen") != str(own.times_seen):
-            form, is_new = {**form, "seen": str(own.times_seen)}, False
+        own = None if level.number else _own_entry(project, key)
+        if own and form.get("seen") != _version(own):
+            form, is_new = {**form, "seen": _version(own)}, False
             raise KnowledgeError(f"saving again will replace what {key} says now: {own.value}")
-        tags = form.get("tags", "")
+        tags = form.get("tags") or (None if is_new else "")
         value = form.get("value", "")
-        written = _writer(project).store(level, key, value, tags or (None if is_new else ""))
+        written = _writer(project).store(
+            level, key, value, tags, all_projects="all_projects" in form
+        )
     except KnowledgeError as error:
         return Page("form", {"is_new": is_new, "form": form, "problem": str(error)}, 400)
     if written.proposal:
-        return Done("/sync", written.remarks)
-    return Done(entry_url(key), ["Saved.", *written.remarks])
+        return FormResult("/sync", written.remarks, is_pending=True)
+    return FormResult(entry_url(key), ["Saved.", *written.remarks])
 
 
-def delete(project: Project, form: Form) -> Done:
+def delete(project: Project, form: Form) -> FormResult:
     key = form.get("key", "")
-    _writer(project).delete(INDIVIDUAL, key)
-    return Done(entry_url(key), ["Deleted. The history keeps its text."])
+    remarks = _writer(project).delete(INDIVIDUAL, key).remarks
+    return FormResult(entry_url(key), ["Deleted. The history keeps its text.", *remarks])
 
 
-def negate(project: Project, form: Form) -> Done:
+def negate(project: Project, form: Form) -> FormResult:
     key, level = form.get("key", ""), _level(project, form)
     written = _writer(project).negate(level, key, form.get("reason", ""))
-    return Done(entry_url(key, level), written.remarks or ["Negated."])
+    return FormResult(
+        entry_url(key, level), written.remarks or ["Negated."], is_pending=bool(written.proposal)
+    )
 
 
-def promote(project: Project, form: Form) -> Done:
+def promote(project: Project, form: Form) -> FormResult:
     key = form.get("key", "")
-    return Done(entry_url(key), _writer(project).promote(key, _level(project, form)).remarks)
+    written = _writer(project).promote(key, _level(project, form))
+    return FormResult(entry_url(key), written.remarks, is_pending=True)
 
 
 def conflicts(project: Project, form: Form) -> Page:
-    found = project.scope.disputes() if "all" in form else project.scope.conflicts()
+    found = project.scope.conflicts(dismissed="all" in form)
     return Page("conflicts", _paged("/conflicts", found, form))
 
 
-def settle(project: Project, form: Form) -> Page | Done:
+def settle(project: Project, form: Form) -> Page | FormResult:
     key, writer = form.get("key", ""), _writer(project)
     try:
-        if form.get("signature") != writer.standing(key).signature:
+        if form.get("signature") != project.scope.resolve(key).signature:
             raise KnowledgeError(f"{key} has changed since the page was shown; look again")
         if "keep" in form:
-            said = settling.keep(writer, key, find_level(project.config.levels, form["keep"]))
+            said = keep(writer, key, find_level(project.config.levels, form["keep"]))
         elif "value" in form:
-            said = settling.merge(writer, key, _level(project, form), form["value"])
+            said = merge(writer, key, _level(project, form), form["value"])
         else:
-            said = settling.dismiss(writer, key)
+            said = dismiss(writer, key)
     except KnowledgeError as error:
-        shown = _paged("/conflicts", [writer.standing(key)], {})
+        shown = _paged("/conflicts", [project.scope.resolve(key)], {})
         return Page("conflicts", {**shown, "problem": str(error)}, 400)
-    return Done("/conflicts", said)
+    remains = any(fold(each.key) == fold(key) for each in project.scope.conflicts())
+    return FormResult("/conflicts", said, is_pending=remains)
 
 
 def sync_status(project: Project, form: Form) -> Page:
@@ -163,9 +179,20 @@ def sync_status(project: Project, form: Form) -> Page:
     )
 
 
-def sync_now(project: Project, form: Form) -> Done:
+def sync_now(project: Project, form: Form) -> FormResult:
     report = sync(project, force=True)
-    return Done("/sync", [f"Synced: {report.summary}.", *report.notes])
+    outcome = "The sync had failures" if report.errors else "Synced"
+    return FormResult("/sync", [f"{outcome}: {report.summary}.", *report.notes], report.errors)
+
+
+def _own_entry(project: Project, key: str) -> Entry | None:
+    found = project.scope.resolve(key).at(INDIVIDUAL)
+    return found.entry if found else None
+
+
+def _version(entry: Entry) -> str:
+    """A value that differs after any write, so that a form notices an edit made behind it."""
+    return f"{entry.id}.{entry.times_seen}"
 
 
 def _writer(project: Project) -> Writer:
@@ -176,9 +203,9 @@ def _level(project: Project, form: Form) -> Level:
     return find_level(project.config.levels, form.get("level") or INDIVIDUAL.number)
 
 
-def _source_url(project: Project, placed: LevelEntry) -> str | None:
-    forge = forge_of(placed.level, project.config.git)
-    return forge.file_url(placed.entry.commit_sha, placed.entry.path) if forge else None
+def _source_url(project: Project, item: LevelEntry) -> str | None:
+    forge = forge_of(item.level, project.config.git)
+    return forge.file_url(item.entry.commit_sha, item.entry.path) if forge else None
 
 
 def _paged(path: str, items: Sequence[object], form: Form) -> dict[str, object]:

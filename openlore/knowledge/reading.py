@@ -1,36 +1,45 @@
-"""From a branch to the store, reading only the files that changed."""
+"""Reads the entries of a branch whose files differ from what the store holds."""
 
 import hashlib
 
 from attrs import frozen
 
-from openlore.knowledge.entries import Entry, one_line
+from openlore.knowledge.entries import Entry, fold, one_line
 from openlore.knowledge.entry_files import key_of, read_entry
 from openlore.knowledge.git import Commit, Mirror
 from openlore.knowledge.store import Store
 
-#: Path and blob id. A key has several if, say, both `a.md` and `a.markdown` exist.
+#: Path and blob id. A key has several if, say, `a.md` and `A.markdown` both exist.
 Files = list[tuple[str, str]]
 
 
 @frozen
 class Difference:
+    """The entries to write and the keys to remove, to make the store match a branch."""
+
     #: Each with the author of the change.
     changed: list[tuple[Entry, str]]
     removed: list[str]
 
 
 def files_by_key(mirror: Mirror, commit: str) -> dict[str, Files]:
+    """The entry files of a commit, by folded key."""
     found: dict[str, Files] = {}
     for path, blob in mirror.files(commit).items():
         if key := key_of(path):
-            found.setdefault(key, []).append((path, blob))
+            found.setdefault(fold(key), []).append((path, blob))
     return found
 
 
 def compare(store: Store, mirror: Mirror, commit: str, since: str | None) -> Difference:
+    """What changed between the store, which was synced at the commit `since`, and `commit`."""
     source = mirror.level.source
-    known = dict(store.execute("SELECT key, fingerprint FROM entries WHERE source = ?", (source,)))
+    query = "SELECT folded_key, fingerprint FROM entries WHERE source = ?"
+    known = dict(store.execute(query, (source,)))
+    if not all(known.values()):
+        since = None
+    elif commit == since:
+        return Difference([], [])
     present = files_by_key(mirror, commit)
     wanted = {key: files for key, files in present.items() if known.get(key) != _fingerprint(files)}
     changed = []
@@ -38,18 +47,20 @@ def compare(store: Store, mirror: Mirror, commit: str, since: str | None) -> Dif
         contents = mirror.read([blob for files in wanted.values() for _, blob in files])
         commits = mirror.last_changes(commit, since)
         for key, files in wanted.items():
-            entry = read_files(key, files, contents)
-            if entry.problem and (old := store.get(source, key)) and old.locked:
-                entry = entry._replace(locked=True)
+            entry = read_files(files, contents)
+            if entry.problem and (old := store.get(source, key)):
+                projects = entry.projects or old.projects
+                entry = entry._replace(locked=entry.locked or old.locked, projects=projects)
             last = commits.get(entry.path) or Commit(commit, 0, "")
             entry = entry._replace(source=source, commit_sha=last.sha, updated_at=last.time)
             changed.append((entry, one_line(last.author) or "sync"))
     return Difference(changed, [key for key in known if key not in present])
 
 
-def read_files(key: str, files: Files, contents: dict[str, bytes]) -> Entry:
+def read_files(files: Files, contents: dict[str, bytes]) -> Entry:
+    """The entry of one key. Of several files a locked one counts, and the clash is its problem."""
     entries = [
-        read_entry(key, contents[blob])._replace(
+        read_entry(key_of(path) or "", contents[blob])._replace(
             path=path,
             fingerprint=_fingerprint(files),
             content_hash=hashlib.sha256(contents[blob]).hexdigest(),

@@ -1,4 +1,4 @@
-"""A project's resolved shared levels as a folder of Markdown files."""
+"""Writes a project's resolved shared levels as the folder that the daemon serves."""
 
 import json
 import os
@@ -10,24 +10,24 @@ from openlore.knowledge.resolution import LevelEntry
 from openlore.knowledge.scope import Project, Scope
 
 
-def export(project: Project, folder: str) -> tuple[list[str], list[str]]:
+def update_folder(project: Project, folder: str) -> tuple[list[str], list[str]]:
     """Make `folder` hold each key's winner and nothing else, touching only what differs.
 
     Gives the paths that changed, and a message for each file that could not be written.
     """
     # Without the individual level, an entry of the operator's can neither show nor hide another.
-    scope = Scope(project.store, project.config.shared_levels)
+    scope = Scope(project.store, project.config, project.config.shared_levels)
     problems = []
     with locked(f"{folder}.lock"):
-        winners = filter(None, (standing.winner for standing in scope.standings()))
+        winners = filter(None, (resolution.winner for resolution in scope.resolve_all()))
         wanted = {os.path.join(folder, each.entry.path): each for each in winners}
         changed = list(_remove_all_but(folder, wanted))
-        for path, placed in wanted.items():
+        for path, item in wanted.items():
             try:
-                if _write(path, placed):
+                if _write(path, item):
                     changed.append(path)
             except OSError as error:
-                problems.append(f"cannot serve {placed.entry.path}: {error.strerror}")
+                problems.append(f"cannot serve {item.entry.path}: {error.strerror}")
     return changed, problems
 
 
@@ -42,14 +42,15 @@ def _remove_all_but(folder: str, wanted: dict[str, LevelEntry]) -> Iterator[str]
             yield parent
 
 
-def _write(path: str, placed: LevelEntry) -> bool:
-    entry = placed.entry
+def _write(path: str, item: LevelEntry) -> bool:
+    entry = item.entry
     fields = {
         "key": entry.key,
-        "level": placed.level.name,
+        "level": item.level.name,
         "tags": entry.tag_list or None,
         "projects": entry.projects.split(",") if entry.projects else None,
         "lock": entry.locked or None,
+        "objection": item.objection,
     }
     # JSON is YAML, and a hundred times faster to write.
     head = "".join(f"{k}: {json.dumps(v, ensure_ascii=False)}\n" for k, v in fields.items() if v)
