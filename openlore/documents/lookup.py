@@ -56,15 +56,17 @@ def _at_anchor(document: Document, anchor: str) -> Section:
 
 
 def _at_line(document: Document, line: int, name: str) -> Section:
-    """The section that starts at `line`, or else the text from there to the next section."""
+    """The section that starts at `line`, or else the text up to the next section or term."""
     following = next((each for each in document.sections if each.start_line >= line), None)
     if following and following.start_line == line:
         return following
     around = document.section_at(line)
     end = around.end_line if around else len(document.lines)
-    return Section(
-        0, name, name, line, line, min(end, following.start_line - 1 if following else end)
-    )
+    end = min(end, following.start_line - 1 if following else end)
+    if line in (terms := set(document.names.values())):
+        # Terms on lines in a row share one description.
+        end = min([end, *(at - 1 for at in terms if at > line and at - 1 not in terms)])
+    return Section(0, name, name, line, line, end)
 
 
 _Test = Callable[[Section], bool]
@@ -76,6 +78,7 @@ def _exact_tests(wanted: str) -> list[_Test]:
         lambda section: section.title == wanted,
         lambda section: ("#" * section.level, section.title) == (marks, unmarked),
         lambda section: wanted in section.names,
+        lambda section: "." in wanted and any(x.endswith(f".{wanted}") for x in section.names),
         lambda section: section.title.casefold() == wanted.casefold(),
     ]
 

@@ -35,20 +35,20 @@ _OPENAPI = re.compile(
 )
 # Starting a process would cost more than converting a small page does.
 _LARGEST_IN_PROCESS = 256 * 1024
-_SNIFFED = 64 * 1024
+# How much of a file is looked at for signs: the second length only if the first leaves doubt.
+_SNIFFED = (3 * 1024, 64 * 1024)
 # What marks each format in a file whose name does not tell. The first wins a tie.
 _SIGNS = {
-    "rst": re.compile(
-        r"^(?:([=\-~^\"*#+])\1{2,} *$|\.\. (?:[\w:-]+::|_\S)(?:.|$))|:[a-z]:?[a-z]+:`|`_\b", re.M
-    ),
+    "rst": re.compile(r"^ *\.\. (?:[\w:-]+::|_\S)|:[a-z]:?[a-z]+:`|`_\b|\w``\W|::\n\n  ", re.M),
     "markdown": re.compile(r"^(?:# \S.*\n(?:\n|\Z)|#{2,6} \w|```\w*$)|\]\((?:http|\S+\.md)", re.M),
     "asciidoc": re.compile(
         r"^(?:={1,5} \w[^=\n]*$|\[(?:source|verse|NOTE|TIP|\[)|(?:include|ifn?def|image)::\S|"
-        r"\|===|\+$|:[\w-]+:$)|\b(?:link\w*|xref):\S+\[",
+        r"\|===|\+$|[^\s.].*::\n\t)|\b(?:link\w*|xref):\S+\[",
         re.M,
     ),
 }
-_WEIGHTS = {"rst": 1, "markdown": 2, "asciidoc": 3}
+# All three can underline a title, so this is only a little evidence for reStructuredText.
+_UNDERLINE = re.compile(r"\S *\n([=\-~^\"*#+])\1{2,} *$", re.M)
 
 
 def format_of(name: str) -> str:
@@ -137,7 +137,7 @@ def parse_text(name: str, text: str, is_converted: bool = False) -> Document:
     """The document in `text`, which is as `text_of` gives it. Nothing is converted."""
     found = format_of(name)
     if found == "text" and (name.lower().endswith(".txt") or "." not in name.rpartition("/")[2]):
-        found = _sniff(text[:_SNIFFED])
+        found = _sniff(text)
     if found not in _CLASSES:
         return Document(name, text)
     kind: type[Document] = getattr(import_module(f"{__name__}.{found}"), _CLASSES[found])
@@ -145,8 +145,12 @@ def parse_text(name: str, text: str, is_converted: bool = False) -> Document:
 
 
 def _sniff(text: str) -> str:
-    if text.startswith("#!"):
+    if text.startswith(("#!", "{", "<?xml")):
         return "text"
-    scores = {name: _WEIGHTS[name] * len(sign.findall(text)) for name, sign in _SIGNS.items()}
-    best = max(scores, key=scores.__getitem__)
+    for length in _SNIFFED:
+        scores = {name: len(sign.findall(text, 0, length)) for name, sign in _SIGNS.items()}
+        scores["rst"] += bool(_UNDERLINE.search(text, 0, length))
+        best = max(scores, key=scores.__getitem__)
+        if len(text) <= length or scores[best] == sum(scores.values()) >= 3:
+            break
     return best if scores[best] else "text"

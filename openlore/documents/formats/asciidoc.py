@@ -39,7 +39,7 @@ _INLINE = re.compile(
     r":(?P<target>[^\s\[]{0,500})\[(?P<text>[^\]]{0,1000})\]"
     r"|(?<![\w*])\*(?P<bold>[^\s*](?:[^*]*[^\s*])?)\*(?![\w*])"
     r"|(?:\[[.\w-]+\])?(?<![\w#])#(?P<marked>[^\s#](?:[^#]*[^\s#])?)#(?![\w#])"
-    r"|(?P<special><(?=[A-Za-z/!?])|\$)"
+    r"|(?P<special><(?=[A-Za-z/!?])|\$(?=\S.*\$))"
 )
 _UNDERLINES = "=-~^+"
 _BUILT_IN = {"nbsp": "\xa0", "sp": " ", "empty": "", "plus": "+", "vbar": "|", "amp": "&"}
@@ -126,8 +126,7 @@ class _Translator:
         """Handles comments, conditions and attribute entries."""
         if "::" in line and (match := _CONDITION.fullmatch(line)):
             kind, names, text = match.groups()
-            defined = [name in self._values for name in re.split("[,+]", names)]
-            holds = kind == "ifeval" or (all if "+" in names else any)(defined) == (kind == "ifdef")
+            holds = kind == "ifeval" or self._holds(kind == "ifdef", names)
             if kind == "endif":
                 self._conditions = self._conditions[:-1]
             elif not text or kind == "ifeval":
@@ -137,6 +136,13 @@ class _Translator:
             return True
         is_comment = line.startswith("//") and not line.startswith("///")
         return not all(self._conditions) or is_comment or self._sets_attribute(line)
+
+    def _holds(self, wants_defined: bool, names: str) -> bool:
+        """A build may define any attribute, so text for one that the page does not set is shown."""
+        listed = re.split("[,+]", names)
+        is_defined = (all if "+" in names else any)(name in self._values for name in listed)
+        is_for_output = all(name.startswith(("env", "backend", "basebackend")) for name in listed)
+        return is_defined == wants_defined or (wants_defined and not is_for_output)
 
     def _sets_attribute(self, line: str) -> bool:
         if not line.startswith(":") or not (match := _ATTRIBUTE.fullmatch(line)):

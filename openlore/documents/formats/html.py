@@ -32,11 +32,13 @@ _CONTAINERS = word_set(
     """address article aside body center dd details div fieldset figcaption figure footer form
     header hgroup legend li main p section summary caption tbody td tfoot th thead tr"""
 )
+_ADMONITIONS = word_set(
+    "admonition admonitionblock theme-admonition markdown-alert note tip important warning caution"
+)
 _CODE = frozenset(("code", "kbd", "samp", "tt"))
 _EMPHASIS = {"b": "**", "strong": "**", "em": "*", "i": "*", "del": "~~", "s": "~~"}
-_GENERATED_ID = re.compile(
-    r"(?:id[mp]?-?|index-|ftn\.id-|cb|__\w+|_Toc|_Hlk)[\d.-]*|:.*|.*[\s{}\"<>].*"
-)
+_GENERATED_ID = re.compile(r"(?:id[mp]?-?|index-|ftn\.id-|cb|__\w+|_Toc|_Hlk)[\d.-]*")
+_UNUSABLE_ID = re.compile(r"^:|[\s{}\"'<>]")
 _LANGUAGE = re.compile(r"\b(?:language|lang|highlight-source|highlight|sourceCode)[- ]([\w+#]+)")
 _SPACE = re.compile(r"[ \t\n\r\f\xa0]+")
 _BREAK = "\x00"
@@ -125,9 +127,12 @@ class _Writer:
         self._inline: list[str] = []
         #: Ids that wait for the next block.
         self._ids: list[str] = []
+        #: An id that a generator made up. It is kept only for a heading that has no other.
+        self._generated_id = ""
         self._level = 0
         self._depth = 0
         self._in_cell = False
+        self._in_admonition = False
         self._handlers: dict[str, Callable[[LexborNode], None]] = {
             **dict.fromkeys(("h1", "h2", "h3", "h4", "h5", "h6"), self._heading),
             **dict.fromkeys(("ul", "ol", "menu"), self._list),
@@ -135,6 +140,7 @@ class _Writer:
             "dl": self._descriptions,
             "table": self._table,
             "blockquote": self._quotation,
+            "div": self._division,
             "hr": lambda node: None,
         }
 
@@ -159,6 +165,7 @@ class _Writer:
         if self._ids and not self._in_cell:
             self._blocks.append(self._take_ids())
         self._blocks.append(block)
+        self._generated_id = self._generated_id if self._in_cell else ""
 
     def _take_ids(self) -> str:
         marks = "".join(f'<a id="{id_}"></a>' for id_ in dict.fromkeys(self._ids))
@@ -177,8 +184,10 @@ class _Writer:
             self._add(text if self._in_cell else writing.escape_blocks(text))
 
     def _note_id(self, id_: str | None) -> None:
-        if id_ and not _GENERATED_ID.fullmatch(id_):
+        if id_ and not (_GENERATED_ID.fullmatch(id_) or _UNUSABLE_ID.search(id_)):
             self._ids.append(id_)
+        elif id_ and not self._in_cell and not _UNUSABLE_ID.search(id_):
+            self._generated_id = id_
 
     def _children(self, parent: LexborNode) -> None:
         if self._depth > _MAX_DEPTH:
@@ -224,7 +233,7 @@ class _Writer:
             url = self._url(node.attributes.get("src"))
             self._inline.append(f"![{alt}]({url})" if url else writing.escape_tags(alt))
         elif tag == "math" and (source := node.css_first("annotation")):
-            self._inline.append(f"${source.text().strip()}$")
+            self._inline.append(f"$`{source.text().strip()}`$")
         elif tag == "sup":
             self._wrap(node, lambda text: text if text[0] == "[" else f"^{text}")
         else:
@@ -265,15 +274,21 @@ class _Writer:
         return re.sub(r"[\s()<>]", lambda match: f"%{ord(match[0]) & 0xFF:02X}", url)
 
     def _heading(self, node: LexborNode) -> None:
-        self._level = int((node.tag or "h1")[1])
-        self._add_heading(self._level, self._line(node))
+        level = int((node.tag or "h1")[1])
+        self._level = self._level if self._in_admonition else level
+        self._add_heading(level, self._line(node))
 
     def _add_heading(self, level: int, title: str, *classes: str) -> None:
-        title = re.sub(r"^\[(.*)\]\(#[^()]*\)$", r"\1", title)
+        title = re.sub(r"\[([^\[\]]*)\]\(#[^()]*\)", r"\1", title)
         if self._in_cell:
             self._add(title)
+        elif title and self._in_admonition:
+            self._add(f"**{title}**")
         elif title:
-            ids, self._ids = list(dict.fromkeys(self._ids)), []
+            ids, self._ids = (
+                list(dict.fromkeys(self._ids or filter(None, [self._generated_id]))),
+                [],
+            )
             ids = [] if ids == [slug(title)] else ids
             self._add(writing.heading(level, title, [*(f"#{id_}" for id_ in ids), *classes]))
 
@@ -295,9 +310,24 @@ class _Writer:
         )
         self._add(writing.fenced(code, language))
 
+    def _division(self, node: LexborNode) -> None:
+        """A note or a warning becomes a quotation, whose title starts no section."""
+        if self._in_admonition or _ADMONITIONS.isdisjoint((node.attrs.get("class") or "").split()):
+            self._children(node)
+            return
+        if self._ids and not self._in_cell:
+            self._blocks.append(self._take_ids())
+        self._in_admonition = True
+        self._quotation(node)
+        self._in_admonition = False
+
     def _quotation(self, node: LexborNode) -> None:
         if text := "\n\n".join(self.blocks(node)):
-            self._add(text if self._in_cell else "> " + text.replace("\n", "\n> "))
+            self._add(
+                text
+                if self._in_cell
+                else "> " + re.sub(r"\n(?=.)", "\n ", text).replace("\n", "\n>")
+            )
 
     def _list(self, node: LexborNode) -> None:
         start = node.attributes.get("start") or ""

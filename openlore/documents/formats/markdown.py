@@ -8,8 +8,9 @@ from urllib.parse import unquote
 
 import attrs
 
-from openlore.documents.formats import commonmark
+from openlore.documents.formats import commonmark, format_of
 from openlore.documents.formats.markdown_dialects import CommonMark, to_commonmark
+from openlore.documents.formats.writing import ELEMENTS
 from openlore.documents.model import (
     AnchorSet,
     Document,
@@ -21,7 +22,6 @@ from openlore.documents.model import (
     slug,
     with_ends,
 )
-from openlore.documents.text import word_set
 
 _AT = r'data-sourcepos="(\d{1,9}):\d+-(\d{1,9}):\d+"'
 _HEADING = re.compile(rf"<h([1-6]) {_AT}([^<>]*)>((?:[^<]++|<(?!/?[hH][1-6]))*+)</[hH]\1>")
@@ -36,14 +36,6 @@ _ONLY_CODE = re.compile(r"<code [^>]*>[^<]*</code>")
 _TAG = re.compile(r"<(/?)([A-Za-z][\w.:-]*+)([^<>]*)>|<!--.*?-->")
 _ICON = r":(?:material|octicons|fontawesome|simple)-[\w-]+:(?:\{[^{}<]*\})? ?"
 _CODE_TITLE = re.compile(r"""(?:title|filename)=["']([^"']*)["']|\[([^\]]*)\]""")
-_ELEMENTS = word_set(
-    """a abbr acronym address area article aside audio b base bdi bdo big blockquote body br button
-    canvas caption center cite code col colgroup dd del details dfn div dl dt em embed
-    figcaption figure font footer form h1 h2 h3 h4 h5 h6 head header hr html i iframe img
-    input ins kbd li link main map mark meta nav noscript ol p picture pre q rp rt ruby s
-    samp script section small source span strike strong style sub summary sup svg table
-    tbody td textarea tfoot th thead tr track tt u ul var video wbr"""
-)
 # The parts of comrak's HTML that are rewritten for display. Code comes first, so that it is kept.
 _REWRITTEN = re.compile(
     r'(?P<block><pre data-sourcepos="(?P<line>\d{1,9})[^"]*">'
@@ -129,7 +121,9 @@ class MarkdownDocument(Document):
 
     @cached_property
     def _html(self) -> str:
-        return commonmark.render("\n".join(self._source.lines) + "\n")
+        original = self.name.lower().removesuffix(".md")
+        is_written = format_of(original) in ("text", "markdown", "notebook")
+        return commonmark.render("\n".join(self._source.lines) + "\n", is_written)
 
     @cached_property
     def _raw_ids(self) -> dict[str, int]:
@@ -137,7 +131,7 @@ class MarkdownDocument(Document):
 
     @cached_property
     def _closed_tags(self) -> set[str]:
-        return set(re.findall(r"</([\w.:-]+)", self.text))
+        return set(re.findall(r"(?<!\\)</([\w.:-]+)", self.text))
 
     @cached_property
     def _headings(self) -> list[_Heading]:
@@ -177,7 +171,7 @@ class MarkdownDocument(Document):
     def _is_placeholder(self, tag: re.Match[str]) -> bool:
         """Whether what looks like a tag is text, as in `<branch>` or `List<String>`."""
         name = tag[2]
-        is_element = not name or name.lower() in _ELEMENTS or name in self._closed_tags
+        is_element = not name or name.lower() in ELEMENTS or name in self._closed_tags
         return not is_element and not tag[3].endswith("/")
 
     def _plain(self, html: str) -> str:

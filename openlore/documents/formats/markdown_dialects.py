@@ -12,6 +12,7 @@ import attrs
 
 from openlore.documents.admonitions import ADMONITIONS, admonition_tags, tab_tags
 from openlore.documents.formats.commonmark import render_inline
+from openlore.documents.formats.writing import code_span
 
 _FENCE = re.compile(r"((?:[-*+] +|\d+[.)] +)?)(`{3,}(?!.*`)|~{3,})\s*(.*)")
 _LIST_ITEM = re.compile(r"(?:[-*+:]|\d{1,9}[.)])\s")
@@ -39,6 +40,19 @@ _GROUPS = ("tabs", "code-group", "codegroup", "tab-set")
 _TABS = ("tab", "tabitem", "tab-item")
 _COLLAPSED = ("details", "accordion", "dropdown", "expandable")
 _CODE_DIRECTIVES = ("code", "code-block", "code-cell", "sourcecode", "math", "mermaid")
+# The properties of a component that hold content, and not styling.
+_TITLE_PROPERTIES = (
+    "label",
+    "title",
+    "summary",
+    "caption",
+    "text",
+    "name",
+    "path",
+    "body",
+    "query",
+)
+_FACT_PROPERTIES = ("type", "default", "version", "since")
 _MAX_TAG_LINES = 60
 _MAX_DEPTH = 40
 
@@ -365,22 +379,18 @@ class _Rewriter:
         given = {m[1]: unescape(m[2] or m[3] or "") for m in reversed([*_PROPERTY.finditer(tag)])}
         if name in ("admonition", "callout", "aside"):
             name = given.get("type", "") if given.get("type") in ADMONITIONS else "note"
-        keys = (
-            "label",
-            "title",
-            "summary",
-            "text",
-            "name",
-            "path",
-            *(("value",) * (name in _TABS)),
-        )
+        keys = (*_TITLE_PROPERTIES, *["value"] * (name in _TABS))
         title = next((given[key] for key in keys if given.get(key)), None)
         if title and (url := given.get("href") or given.get("to")):
             title = f"[{title}](<{url}>)"
         depth = len(self._blocks)
         self._open(_Block(name, "", margin, closer, dedent=None), title)
-        if description := given.get("description"):
-            self._emit(" " * margin + description)
+        facts = [f"{key}: {code_span(given[key])}" for key in _FACT_PROPERTIES if given.get(key)]
+        facts += ["required"] * bool(re.search(r"\srequired(?:\s|/?>|=\{true)", tag))
+        for paragraph in (given.get("description"), not is_known and ", ".join(facts)):
+            if paragraph:
+                self._emit(" " * margin + paragraph)
+                self._emit("")
         if source := given.get("src"):
             self._emit(f"{' ' * margin}![{given.get('alt', '')}](<{source}>)")
         if tag.endswith("/>"):

@@ -101,6 +101,11 @@ class RstDocument(Document):
         return self._scan.labels
 
     @cached_property
+    def title_definitions(self) -> set[int]:
+        """The lines of the definitions that are part of a title's section, and not their own."""
+        return self._scan.title_definitions
+
+    @cached_property
     def links(self) -> list[Link]:
         found = list(self._scan.links)
         lines = list(self.lines)
@@ -194,6 +199,8 @@ class _Mark:
     names: tuple[str, ...] = ()
     #: The full name of each signature.
     defines: tuple[str, ...] = ()
+    #: The index of the first label or definition that was given to it, or else its own.
+    lead: int = attrs.Factory(lambda mark: mark.start, takes_self=True)
 
 
 class _Scanner:
@@ -213,6 +220,7 @@ class _Scanner:
         self.anchors: dict[str, int] = {}
         self.labels: list[Label] = []
         self.links: list[Link] = []
+        self.title_definitions: set[int] = set()
         #: The ranges of indexes that are code or comments.
         self.verbatim: list[tuple[int, int]] = []
 
@@ -370,6 +378,7 @@ class _Scanner:
                     below.names = mark.names + below.names
             owners.append(owner)
         owners.reverse()
+        self._join_titles(marks, owners)
         anchors = AnchorSet()
         taken: dict[int, str] = {}
         for mark, owner in zip(marks, owners, strict=True):
@@ -381,11 +390,29 @@ class _Scanner:
         kept = [m for m, o in zip(marks, owners, strict=True) if m is o]
         self._make_sections([m for m in kept if m.kind not in ("ref", "term", "module")], taken)
 
+    def _join_titles(self, marks: list[_Mark], owners: list[_Mark]) -> None:
+        """Gives a title the definitions just below it, if they have no content and it names one.
+
+        Also notes where the lines that belong to each title or definition begin.
+        """
+        for index, (mark, owner) in enumerate(zip(marks, owners, strict=True)):
+            above = owners[index - 1] if index else mark
+            is_bare = mark is owner and mark.defines and not mark.body_end
+            if is_bare and above.kind == "title" and above.start < mark.start:
+                is_named = not {*mark.names}.isdisjoint((*names_in(above.text), *above.names))
+                is_stacked = marks[index - 1].defines and marks[index - 1].kind == mark.kind
+                if (is_named or is_stacked) and self._is_blank(marks[index - 1].end, mark.start):
+                    owners[index] = above
+                    above.names += mark.names
+            owners[index].lead = min(owners[index].lead, mark.start)
+
     def _label(self, mark: _Mark, owner: _Mark, anchor: str) -> None:
         if mark.kind == "title":
             return
         for alias in _anchors_of(mark):
             self.anchors.setdefault(alias, owner.start + 1)
+        if mark.defines and mark is not owner:
+            self.title_definitions.add(mark.start + 1)
         title = "" if owner.kind == "ref" else owner.text
         names = (mark.text.lower(),) if mark.kind in ("ref", "term") else mark.defines
         self.labels += [Label(name, mark.kind, anchor, title) for name in names]
@@ -404,7 +431,7 @@ class _Scanner:
                     # Signatures in a row share the description that follows them.
                     ends[index] = ends[index + 1]
                 else:
-                    limit = below.start if below else len(self._lines)
+                    limit = below.lead if below else len(self._lines)
                     outer = self._block_end(mark.start, mark.indent - 1) if mark.indent else limit
                     ends[index] = min(limit, outer)
         level = 0
@@ -420,7 +447,14 @@ class _Scanner:
                 Section(depth, mark.text, anchors[mark.start], *place, is_definition, names)
             )
             around.append(mark.body_end)
-        self.sections = with_ends(self.sections, len(self._lines))
+        # The labels above a title are not the end of the section before it.
+        leads = {mark.start: mark.lead for mark in marks}
+        self.sections = [
+            attrs.evolve(
+                each, end_line=max(leads.get(each.end_line, each.end_line), each.start_line)
+            )
+            for each in with_ends(self.sections, len(self._lines))
+        ]
 
 
 def verbatim_ranges(lines: Sequence[str]) -> list[tuple[int, int]]:

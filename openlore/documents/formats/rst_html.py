@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from html import escape
+from textwrap import dedent
 from typing import Any
 
 from docutils import nodes, utils
@@ -13,7 +14,7 @@ from docutils.writers import html5_polyglot
 
 from openlore.documents.admonitions import ADMONITIONS, admonition_tags, tab_tags
 from openlore.documents.formats import rst
-from openlore.documents.model import Document, Link, Resolve, Section
+from openlore.documents.model import Link, Resolve, Section
 from openlore.documents.safe_html import anchor_link, anchor_marks, code_block, formula
 from openlore.documents.text import word_set
 
@@ -55,7 +56,7 @@ _PROSE_ROLES = ("ref", "doc", "term", "abbr", "dfn", "guilabel", "menuselection"
 _BLOCKS = (nodes.paragraph, nodes.literal_block, nodes.term, nodes.table, nodes.doctest_block)
 
 
-def render(document: Document, title_of: Resolve) -> str:
+def render(document: rst.RstDocument, title_of: Resolve) -> str:
     """The document's HTML, not yet sanitised, with the anchors of its model."""
     lines = [""] * document.body_start + document.lines[document.body_start :]
     # docutils also ends lines at these characters, which would shift its line numbers.
@@ -75,7 +76,7 @@ def render(document: Document, title_of: Resolve) -> str:
 class _Page:
     """What the directives, the roles and the translator share while one document is rendered."""
 
-    def __init__(self, document: Document, title_of: Resolve) -> None:
+    def __init__(self, document: rst.RstDocument, title_of: Resolve) -> None:
         self.document = document
         self.title_of = title_of
         self.language = "python"
@@ -121,6 +122,10 @@ class _AnyDirective(Directive):
         section = self._page.sections.get(self.lineno)
         if section and section.is_definition:
             return self._definition(name, section)
+        if self.lineno in self._page.document.title_definitions and name != "module":
+            # The title shows the name already, but not what follows it.
+            signature = f'<dl class="definition"><dt><code>{escape(argument)}</code></dt></dl>'
+            return [_html(signature, self.lineno)] if re.search(r"[( ]", argument) else []
         options, body = self._split(bool(argument))
         if name == "highlight":
             self._page.language = argument
@@ -141,15 +146,10 @@ class _AnyDirective(Directive):
             is_prose = name in ADMONITIONS and name not in (*_TITLED, *_VERSIONS) and argument
             content = self._parsed(self.content if is_prose else body)
             return [_html(tags[0], self.lineno), *content, _html(tags[1])]
-        is_label = self._page.document.anchors and not body and self._names_a_title(argument)
-        if not argument or is_label or name in ("only", "ifconfig", "grid", "hlist"):
+        if not argument or name in ("only", "ifconfig", "grid", "hlist"):
             return self._parsed(body)
         caption = f"<p><em>{escape(self.name)}:</em> {escape(rst.plain_text(argument))}</p>"
         return [_html(caption, self.lineno), *self._parsed(body)]
-
-    def _names_a_title(self, argument: str) -> bool:
-        below = (self._page.sections.get(self.lineno + step) for step in range(1, 12))
-        return any(section and argument.split(" ")[0] in section.names for section in below)
 
     def _split(self, has_argument: bool) -> tuple[dict[str, str], StringList]:
         """The options, and the content without them and the argument."""
@@ -176,8 +176,6 @@ class _AnyDirective(Directive):
         return list(holder.children)
 
     def _code(self, code: str, language: str, caption: str = "") -> nodes.raw:
-        from textwrap import dedent
-
         line = self._page.document.file_line(self.lineno)
         return _html(code_block(dedent(code), language, line, rst.plain_text(caption)), self.lineno)
 

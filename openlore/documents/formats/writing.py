@@ -4,11 +4,22 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 
+from openlore.documents.text import word_set
+
 # Only what would change the structure is escaped, so that grep finds the words as they were.
 _BLOCK_START = re.compile(
     r"^( *)(?=#{1,6}(?:\s|$)|```|~~~|>|[-=_*]+ *$|[:~] |:::|///|!!!|\?\?\?|===|\$\$|import )", re.M
 )
-_TAG_START = re.compile(r"<(?=[A-Za-z/!?])")
+_TAG_START = re.compile(r"<(?=[/!?]|([A-Za-z][\w.:-]*)([^<>]{0,300}/>)?)")
+#: The names of HTML's elements. Any other tag that is never closed is shown as text.
+ELEMENTS = word_set(
+    """a abbr acronym address area article aside audio b base bdi bdo big blockquote body br button
+    canvas caption center cite code col colgroup dd del details dfn div dl dt em embed
+    figcaption figure font footer form h1 h2 h3 h4 h5 h6 head header hr html i iframe img
+    input ins kbd li link main map mark meta nav noscript ol p picture pre q rp rt ruby s
+    samp script section small source span strike strong style sub summary sup svg table
+    tbody td textarea tfoot th thead tr track tt u ul var video wbr"""
+)
 
 
 def escape_blocks(text: str) -> str:
@@ -22,7 +33,14 @@ def escape_text(text: str) -> str:
 
 
 def escape_tags(text: str) -> str:
-    return _TAG_START.sub(r"\\<", text) if "<" in text else text
+    """`text`, with nothing in it that would be taken for HTML. `List<String>` stays as it is."""
+
+    def escaped(match: re.Match[str]) -> str:
+        name, starts_line = match[1], text[match.start() - 1 : match.start()] in ("", "\n")
+        is_text = name and name.lower() not in ELEMENTS and not match[2] and not starts_line
+        return "<" if is_text else "\\<"
+
+    return _TAG_START.sub(escaped, text) if "<" in text else text
 
 
 def heading(level: int, title: str, attributes: Iterable[str] = ()) -> str:
