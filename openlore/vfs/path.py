@@ -45,6 +45,8 @@ class VirtualPath(AbstractFilePath[str]):
     inner: str
     #: For a text form, the file that it is made from.
     original: VirtualPath | None = None
+    #: Whether it was named by an alias, which `readlink` then takes for a link to it.
+    by_alias: bool = False
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, VirtualPath) and (self.tree, self.path) == (other.tree, other.path)
@@ -93,7 +95,7 @@ class VirtualPath(AbstractFilePath[str]):
 
     def link_text(self) -> str:
         """What `readlink` prints: the link as written, if that holds inside the view too."""
-        if self.kind is not Kind.LINK:
+        if self.kind is not Kind.LINK and not self.by_alias:
             raise failure(errno.EINVAL)
         target = self.follow().path
         with suppress(OSError):

@@ -87,6 +87,8 @@ class Mount:
     writable: bool = False
     #: Whether the parent directory's listing shows it.
     listed: bool = True
+    #: For an alias, the real path. A listing shows it as a link, so no walk meets a file twice.
+    alias_of: str | None = None
 
 
 def join(parent: str, name: str) -> str:

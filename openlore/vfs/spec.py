@@ -5,6 +5,7 @@ from typing import Any
 from attrs import frozen
 
 from openlore.base.config.settings import FileRules
+from openlore.vfs.aliases import AliasSource
 from openlore.vfs.folder import FolderSource
 from openlore.vfs.tree import Mount
 
@@ -19,16 +20,28 @@ class FolderMount:
     subtree: str = ""
     excluded: tuple[str, ...] = ()
     writable: bool = False
+    #: If set, this is only another path to that one.
+    alias_of: str | None = None
 
     def open(self) -> Mount:
+        if self.alias_of:
+            return Mount(self.at, AliasSource(), alias_of=self.alias_of)
         source = FolderSource(self.root, self.rules, self.subtree, self.excluded)
         return Mount(self.at, source, self.writable)
 
     def to_json(self) -> list[Any]:
         rules = self.rules.to_json()
-        return [self.at, self.root, rules, self.subtree, self.excluded, self.writable]
+        return [
+            self.at,
+            self.root,
+            rules,
+            self.subtree,
+            self.excluded,
+            self.writable,
+            self.alias_of,
+        ]
 
     @classmethod
     def from_json(cls, values: list[Any]) -> "FolderMount":
-        at, root, rules, subtree, excluded, writable = values
-        return cls(at, root, FileRules.from_json(rules), subtree, tuple(excluded), writable)
+        at, root, rules, subtree, excluded, *rest = values
+        return cls(at, root, FileRules.from_json(rules), subtree, tuple(excluded), *rest)

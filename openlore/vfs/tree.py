@@ -6,6 +6,8 @@ import posixpath
 from collections.abc import Callable, Iterable
 from hashlib import sha256
 
+from attrs import evolve
+
 from openlore.base.text import encode
 from openlore.documents.formats import TEXT_FORM_SUFFIX, is_binary_format, may_have_text_form
 from openlore.vfs.errors import failure, not_found
@@ -80,6 +82,9 @@ class Tree:
                 found = self.lookup(posixpath.dirname(found.path))
             elif name and name != ".":
                 found = self.child(found, name)
+        if not follow and found.mount and found.mount.alias_of:
+            # Named outright, an alias is the folder itself, so `find ALIAS` goes into it.
+            return evolve(found.follow(), by_alias=True)
         return found.follow() if follow else found
 
     def stat(self, path: str) -> Stat:
@@ -192,6 +197,8 @@ class Tree:
 
     def link_target(self, link: VirtualPath) -> VirtualPath:
         """The path in this tree of the host file that a link leads to."""
+        if link.mount and link.mount.alias_of:
+            return self.lookup(link.mount.alias_of)
         try:
             real = os.path.realpath(link.host_path or "", strict=True)
         except OSError:
