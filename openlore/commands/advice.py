@@ -1,4 +1,4 @@
-"""What to tell someone who typed a command that is not here."""
+"""The hint that follows `command not found`."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -9,21 +9,21 @@ _ALTERNATIVES = {
     "write publish approve reject": "it needs a grant on a writable server; see `lore docsets`",
     "spawn": "it needs the spawn capability, on a writable server",
     "bootstrap passkey": "it needs a server with workspaces or passkeys",
-    "rsync scp sftp": "run scp or sftp on your own machine to fetch files from this server",
+    "rsync scp sftp": "run scp or sftp on your own machine to copy files from or to this server",
     "chmod chown chgrp": "files have no modes or owners to change; see `lore docsets` for rights",
     "ln": "links cannot be made; copy instead: cat SOURCE > TARGET",
     "curl wget nc ssh ping": "there is no network here; fetch on your own machine and pipe it in",
-    "bash zsh dash": "use sh -c 'SCRIPT' or sh FILE, which speak the language of bash",
+    "zsh dash": "use bash -c 'SCRIPT' or bash FILE",
     "python python3 node perl ruby php": "no programs run here; use awk, sed or jq",
-    "less more bat view": "use cat, head or sed -n 'FROM,TOp'",
+    "bat view": "use cat, head or sed -n 'FROM,TOp'",
     "vi vim nano emacs ed": "edit with sed -i, patch or a redirection",
-    "man info": "use COMMAND --help, or help for the list",
+    "info tldr": "use man COMMAND, or help for the list",
     "git": "this is not a repository; search with grep -r, and see changes with `lore history`",
     "ag ack": "use rg or grep -r",
     "fd locate": "use find, or rg --files",
     "bc dc": "use $(( … )) for integers, or awk 'BEGIN { print … }'",
     "sudo su apt apt-get pip npm make": "nothing can be installed or built; type help for the list",
-    "tar zip unzip gzip gunzip zcat": "archives are not supported; fetch folders with scp -r",
+    "zip unzip gzip gunzip zcat": "pack with tar -cz, and unpack on your own machine",
     "iconv dos2unix": "text here is UTF-8; use tr -d '\\r' for line endings, sed for the rest",
     "csplit": "use awk: awk '/PATTERN/ { n++ } { print > \"/tmp/part\" n }' FILE",
     "dd": "use head -c and tail -c",

@@ -71,7 +71,11 @@ def apply_options(context: Context, state: State, words: list[str], extra: str =
         if unknown := [letter for letter in word[1:] if letter not in (*LETTERS, "o", *extra)]:
             raise UnsupportedOption(word if unknown[0] == "-" else f"-{unknown[0]}")
         for letter in word[1:]:
-            if letter in extra:
+            if letter == "O":
+                if (name := words.pop(0) if words else "") not in SHOPT_OPTIONS:
+                    raise Misuse(f"{name}: invalid shell option name")
+                _switch(state, name, word[0] == "-")
+            elif letter in extra:
                 given += letter
             elif letter != "o":
                 _switch(state, LETTERS[letter], word[0] == "-")

@@ -1,3 +1,5 @@
+"""`sh` and `bash`."""
+
 from openlore.base.text import decode
 from openlore.commands.builtins._builtin import shell_of
 from openlore.commands.builtins.settings import apply_options
@@ -7,6 +9,14 @@ from openlore.commands.options import Option
 from openlore.shell.errors import ShellError
 from openlore.shell.interpret.startup import initial_state
 from openlore.vfs.errors import describe
+
+#: Each with the options of `set` that it stands for.
+_LONG_OPTIONS = {
+    "--posix": ("-o", "posix"),
+    "--verbose": ("-v",),
+    **dict.fromkeys(("--login", "--noprofile", "--norc", "--noediting"), ()),
+}
+_NOT_FOUND, _NOT_READABLE = 127, 126
 
 
 @command(
@@ -21,15 +31,22 @@ from openlore.vfs.errors import describe
         Option("-x", "print each command before it runs"),
         Option("-n", "only check the syntax"),
         Option("-o NAME", "any option of `set`"),
+        Option("-O NAME", "any option of `shopt`; +O turns it off"),
+        Option("--posix", "the same as -o posix"),
+        Option("--verbose", "print each line as it is read"),
+        Option("-l, -i, --login, --noprofile, --norc", "no effect: there are no start-up files"),
     ],
     details="The language is this shell's own, that of bash.",
+    aliases=["bash"],
     raw=True,
     error_status=2,
 )
 def sh(context: Context) -> int:
     state, words = initial_state(context.cwd, context.environment), context.operands
     try:
-        modes = apply_options(context, state, words, extra="cs")
+        while words and words[0] in _LONG_OPTIONS:
+            apply_options(context, state, list(_LONG_OPTIONS[words.pop(0)]))
+        modes = apply_options(context, state, words, extra="csliO")
     except ShellError as error:
         raise Failure(str(error)) from None
     if words[:1] in (["-"], ["--"]):
@@ -53,4 +70,7 @@ def _read(context: Context, word: str) -> str:
     try:
         return decode(context.read(word).replace(b"\0", b""))
     except OSError as error:
+        if context.name == "bash":
+            status = _NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_READABLE
+            raise Failure(f"{word}: {describe(error)}", status) from None
         raise Failure(f"cannot open {word}: {describe(error)}") from None

@@ -227,7 +227,9 @@ def _not_found(shell: Interpreter, argv: Sequence[str]) -> int:
         except OSError as error:
             shell.complain(f"{name}: {describe(error)}")
             return 127
-        advice = "Permission denied (files cannot be run; use `sh' or `source' for a shell script)"
+        advice = (
+            "Permission denied (files cannot be run; use `bash' or `source' for a shell script)"
+        )
         shell.complain(f"{name}: {'Is a directory' if is_directory else advice}")
         return 126
     if "command_not_found_handle" in shell.state.functions:
