@@ -1,6 +1,6 @@
 import pytest
 
-from openlore.documents.document import Document
+from openlore.documents.formats import parse_text
 from openlore.documents.front_matter import BadFrontMatter, FrontMatter
 from openlore.documents.text import text_of
 
@@ -8,7 +8,7 @@ PAGE = "---\ntitle: Café\ntags: [a, b]\n---\n# One\n\ntext\n\n## Two\n"
 
 
 def headings(name, text):
-    return [(h.level, h.text, h.start_line, h.end_line) for h in Document.of(name, text).headings]
+    return [(s.level, s.title, s.start_line, s.end_line) for s in parse_text(name, text).sections]
 
 
 @pytest.mark.parametrize(
@@ -83,3 +83,32 @@ def test_aliases_cannot_blow_front_matter_up():
     levels = "".join(f"a{n + 1}: &a{n + 1} [{', '.join([f'*a{n}'] * 9)}]\n" for n in range(12))
     with pytest.raises(BadFrontMatter):
         FrontMatter.of(f"---\na0: &a0 x\n{levels}---\n").as_json()
+
+
+@pytest.mark.parametrize(
+    "value", ['"\\UFFFFFFFF"', '"\\ud800"', "[" * 60_000, "*none", "\x01"], ids=len
+)
+def test_odd_yaml_is_a_problem_of_that_file_and_no_exception(value):
+    document = parse_text("a.md", f"---\ntitle: {value}\n---\n# Real\n")
+    assert document.front_matter.problem
+    assert document.title == "Real"
+
+
+def test_toml_front_matter():
+    text = '+++\n# shown in the menu\ntitle = "Install"\nweight = 3\nday = 2024-01-05\n+++\n\n# Go'
+    assert headings("a.md", text) == [(1, "Go", 8, 8)]
+    assert FrontMatter.of(text).as_json() == {"title": "Install", "weight": 3, "day": "2024-01-05"}
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        ("Title\n=====\n\n.. note:: Mind.\n", "rst"),
+        ("Title\n=====\n\n## Part\n\n```sh\nls\n```\n", "markdown"),
+        ("git-x(1)\n========\n\n[verse]\nx\n\nSee linkgit:git[1].\n", "asciidoc"),
+        ("= Title\n\n== Part\n", "asciidoc"),
+        ("# pinned\nattrs==1\n", "text"),
+    ],
+)
+def test_a_txt_file_has_the_format_of_its_content(text, found):
+    assert parse_text("a.txt", text).format == found

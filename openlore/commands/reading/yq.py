@@ -65,7 +65,7 @@ def yq(context: Context) -> int:
         if isinstance(value, str) and (not is_json or options.has("raw-output")):
             context.print(value)
         elif is_json:
-            indent = 0 if options.has("compact-output") else min(options.integer("indent", 2), 8)
+            indent = 0 if options.has("compact-output") else _indent(options)
             separators = None if indent else (",", ":")
             context.print(
                 json.dumps(value, ensure_ascii=False, indent=indent or None, separators=separators)
@@ -84,10 +84,17 @@ def _operands(context: Context) -> tuple[str, list[str]]:
 
 
 def _format(options: Options, key: str, known: tuple[str, ...]) -> str:
-    name = options.value(key, "auto")
+    name = options.value(key, "auto").removeprefix("=")
     if (name := _FORMATS.get(name, name)) not in ("auto", *known):
         raise UsageError(f"--{key} takes {' or '.join(known)}, not '{name}'")
     return name
+
+
+def _indent(options: Options) -> int:
+    text = options.value("indent", "2").removeprefix("=")
+    if text not in list("012345678"):
+        raise UsageError(f"--indent takes a number from 0 to 8, not '{text}'")
+    return int(text)
 
 
 def _read(context: Context, word: str) -> list[Any]:

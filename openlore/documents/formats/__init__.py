@@ -30,9 +30,14 @@ _BINARY = ("pdf", "docx", "pptx", "xlsx")
 _CONVERTED = ("html", "notebook", *_BINARY)
 _DATA_EXTENSIONS = (".json", ".yaml", ".yml")
 _CLASSES = {"markdown": "MarkdownDocument", "rst": "RstDocument", "asciidoc": "AsciiDocDocument"}
-_OPENAPI = re.compile(
-    r"""(?:^["']?|[{,]\s*["'])(?:openapi|swagger)["']?\s*:\s*["']?[23]\.\d""", re.M
-)
+# The keys that make a file OpenAPI: at the margin in YAML, and anywhere in JSON.
+_OPENAPI = [
+    re.compile(rf"""(?:^["']?|[{{,]\s*["'])(?:{keys})["']?\s*:{value}""", re.M)
+    for keys, value in (
+        ("openapi|swagger", r"""\s*["']?[23]\.\d"""),
+        ("paths|components|webhooks", ""),
+    )
+]
 # Starting a process would cost more than converting a small page does.
 _LARGEST_IN_PROCESS = 256 * 1024
 # How much of a file is looked at for signs: the second length only if the first leaves doubt.
@@ -75,7 +80,7 @@ def has_text_form(name: str, data: bytes) -> bool:
     if not name.lower().endswith(_DATA_EXTENSIONS):
         return format_of(name) in _CONVERTED
     text = text_of(data) or ""
-    return ("openapi" in text or "swagger" in text) and bool(_OPENAPI.search(text))
+    return ("openapi" in text or "swagger" in text) and all(key.search(text) for key in _OPENAPI)
 
 
 def text_form(name: str, data: bytes) -> str:

@@ -81,7 +81,7 @@ def _main_content(page: LexborHTMLParser) -> LexborNode | None:
     if (main := page.body) is None:
         return None
     _remove(main, _NEVER_SHOWN)
-    for selector in _MAIN:
+    for selector in _MAIN if main.css_first(",".join(_MAIN)) else ():
         found = main.css(selector)
         # A lone article that is a small part of its page is a teaser.
         share = 0.5 if selector.endswith("article") else 0.0
@@ -175,7 +175,7 @@ class _Writer:
     def _end_paragraph(self) -> None:
         if not self._inline:
             return
-        text = _SPACE.sub(" ", "".join(self._inline)).strip(" " + _BREAK)
+        text = " ".join("".join(self._inline).split()).strip(" " + _BREAK)
         self._inline = []
         if _BREAK in text:
             lines = filter(None, (line.strip() for line in text.split(_BREAK)))
@@ -198,7 +198,9 @@ class _Writer:
         while node is not None:
             tag = node.tag or ""
             if tag == "-text":
-                self._inline.append(writing.escape_tags(node.text_content or ""))
+                text = node.text_content or ""
+                if self._inline or not text.isspace():
+                    self._inline.append(writing.escape_tags(text) if "<" in text else text)
             elif tag in _CONTAINERS or tag in self._handlers:
                 self._end_paragraph()
                 self._note_id(node.id)
@@ -212,7 +214,7 @@ class _Writer:
     def _phrase(self, tag: str, node: LexborNode) -> None:
         self._note_id(node.id)
         if tag in _CODE:
-            text = _SPACE.sub(" ", node.text())
+            text = node.text()
             if (
                 self._inline
                 and self._inline[-1][-1:] == "`" == self._inline[-1][:1]
@@ -431,7 +433,7 @@ def _span(cell: LexborNode, attribute: str) -> int:
 def _around(text: str, decorate: Callable[[str], str]) -> str:
     """Decorates `text`, leaving the spaces at its ends outside."""
     core = text.strip(" \t\n\r\xa0" + _BREAK)
-    if not core:
-        return text
+    if not core or core == text:
+        return decorate(core) if core else text
     start = text.find(core)
     return text[:start] + decorate(core) + text[start + len(core) :]

@@ -25,6 +25,7 @@ from openlore.documents.model import (
 
 _AT = r'data-sourcepos="(\d{1,9}):\d+-(\d{1,9}):\d+"'
 _HEADING = re.compile(rf"<h([1-6]) {_AT}([^<>]*)>((?:[^<]++|<(?!/?[hH][1-6]))*+)</[hH]\1>")
+_CELL = re.compile(r'\n<td data-sourcepos="[^"]*"')
 _TERM = re.compile(rf"<dt {_AT}>((?:[^<]++|<(?!/?d[tdl]))*+)</dt>")
 _LINK = re.compile(rf'<(a|img) {_AT} (?:href|src)="([^"]*)"( data-wikilink)?')
 _FOOTNOTE = re.compile(rf'<(?:li|sup) {_AT}(?: class="footnote-ref"><a href="[^"]*")? id="([^"]*)"')
@@ -38,6 +39,7 @@ _ICON = r":(?:material|octicons|fontawesome|simple)-[\w-]+:(?:\{[^{}<]*\})? ?"
 _CODE_TITLE = re.compile(r"""(?:title|filename)=["']([^"']*)["']|\[([^\]]*)\]""")
 # The parts of comrak's HTML that are rewritten for display. Code comes first, so that it is kept.
 _REWRITTEN = re.compile(
+    r"(?=[<:{])(?:"
     r'(?P<block><pre data-sourcepos="(?P<line>\d{1,9})[^"]*">'
     r"<code(?P<info>[^<>]*)>(?P<code>[^<]*)</code></pre>)"
     r'|(?P<math><(?:span|code) [^<>]*?data-math-style="(?P<style>\w+)"[^<>]*>'
@@ -45,7 +47,7 @@ _REWRITTEN = re.compile(
     r"|(?P<kept><code[^<>]*>[^<]*</code>)"
     r'|(?P<wiki><a [^<>]*?href="(?P<page>[^"]*)" data-wikilink="true">)'
     rf"|(?P<dropped>{_ICON}|(?:(?<=</a>)|(?<=/>))\{{:? ?[.#\w][^{{}}<]*\}})"
-    r"|(?P<tag></?(?!(?:t[dhr]|p|li|a|em|strong)[ >])[A-Za-z][^<>]*>)"
+    r"|(?P<tag></?(?!(?:t[dhr]|p|li|a|em|strong)[ >])[A-Za-z][^<>]*>))"
 )
 _BLOCK_POSITION = re.compile(
     r'(<(?:p|ul|ol|li|dl|table|tr|blockquote|div|hr)\b[^<>]*?) data-sourcepos="(\d{1,9})[^"]*"'
@@ -123,7 +125,9 @@ class MarkdownDocument(Document):
     def _html(self) -> str:
         original = self.name.lower().removesuffix(".md")
         is_written = format_of(original) in ("text", "markdown", "notebook")
-        return commonmark.render("\n".join(self._source.lines) + "\n", is_written)
+        html = commonmark.render("\n".join(self._source.lines) + "\n", is_written)
+        # In a large table, the cells' positions and line breaks would be most of the memory.
+        return _CELL.sub("<td", html) if "<table" in html else html
 
     @cached_property
     def _raw_ids(self) -> dict[str, int]:

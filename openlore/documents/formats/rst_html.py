@@ -10,6 +10,7 @@ from docutils import nodes, utils
 from docutils.core import publish_parts
 from docutils.parsers.rst import Directive, directives, roles
 from docutils.statemachine import StringList
+from docutils.transforms import Transform
 from docutils.writers import html5_polyglot
 
 from openlore.documents.admonitions import ADMONITIONS, admonition_tags, tab_tags
@@ -67,10 +68,27 @@ def render(document: rst.RstDocument, title_of: Resolve) -> str:
     for name in set(re.findall(rst.ROLE, text)):
         if name.lower() not in _STANDARD_ROLES:
             roles.register_local_role(name, _any_role)
-    writer = html5_polyglot.Writer()
+    writer = _Writer()
     writer.translator_class = _Translator
     settings = {**_SETTINGS, "page": _Page(document, title_of)}
     return str(publish_parts(text, writer=writer, settings_overrides=settings)["body"])
+
+
+class _KeepRejectedText(Transform):
+    """docutils puts what it cannot parse, such as a crooked table, in a hidden error."""
+
+    default_priority = 100
+
+    def apply(self) -> None:
+        for message in list(self.document.findall(nodes.system_message)):
+            # A warning's text, such as a title with a short underline, is shown in its place too.
+            if message["level"] >= utils.Reporter.ERROR_LEVEL:
+                message.parent.replace(message, list(message.findall(nodes.literal_block)))
+
+
+class _Writer(html5_polyglot.Writer):
+    def get_transforms(self) -> list[type[Transform]]:
+        return [*super().get_transforms(), _KeepRejectedText]
 
 
 class _Page:

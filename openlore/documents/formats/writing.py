@@ -24,6 +24,8 @@ ELEMENTS = word_set(
 
 def escape_blocks(text: str) -> str:
     """`text`, with no line of it able to start a heading, a code block or the like."""
+    if "\n" not in text and not _BLOCK_START.match(text):
+        return text
     return _BLOCK_START.sub(_escape_start, text)
 
 
