@@ -1,7 +1,6 @@
 """Markdown, reStructuredText and AsciiDoc: their sections, links and HTML."""
 
 import re
-from html import unescape
 
 import pytest
 
@@ -12,10 +11,6 @@ from openlore.documents.lookup import find_sections
 def html_of(name, text):
     html = parse_text(name, text).html(lambda link: f"/{link.kind}/{link.target}")
     return re.sub(r' data-line="\d+"| rel="[^"]*"|(?<=>)\n\s*(?=<)', "", html)
-
-
-def text_of(html):
-    return " ".join(unescape(re.sub("<[^>]*>", " ", html)).split())
 
 
 def sections(name, text):
@@ -139,7 +134,7 @@ def test_tabs(name, text):
         ("a.rst", ":math:`x^2`", "<msup>"),
         ("a.rst", "== ==\na  b\n== ==", "<td><p>a</p></td>"),
         ("a.rst", "Long part\n=========\n\n`Long part`_", 'href="/url/#long-part">Long part'),
-        ("a.rst", "== ==\ntoo wide for it\n== ==", "too wide for it"),
+        ("a.rst", "== ==\ntoo wide text\n== ==", "too wide text"),
         ("a.adoc", "[source,python]\n----\nimport a\n----", '<span class="hl-keyword">import'),
         ("a.adoc", ":v: 2\n\nGet {v} at link:b.html[here].", 'Get 2 at <a href="/url/b.html">'),
         ("a.adoc", "* a\n** b\n+\nmore\n* c", "<p>b</p><p>more</p></li></ul></li><li>"),
