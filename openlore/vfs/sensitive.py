@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import lru_cache
 
 from openlore.base.text import to_text
 
@@ -64,6 +65,16 @@ def reads_as_prose(host_path: str) -> bool:
 
     It is if sentences make up over a third of its start.
     """
+    try:
+        found = os.lstat(host_path)
+    except OSError:
+        return False
+    return _starts_with_prose(host_path, (found.st_ino, found.st_size, found.st_ctime_ns))
+
+
+@lru_cache(maxsize=1024)
+def _starts_with_prose(host_path: str, stamp: object) -> bool:
+    """`stamp` is only part of the cache's key."""
     try:
         with open(os.open(host_path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
             lines = to_text(file.read(_SAMPLE_BYTES) or b"").splitlines()

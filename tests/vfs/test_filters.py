@@ -35,7 +35,8 @@ def mount(root, **rules):
 
 def served(root, **rules):
     nodes = View([mount(root, **rules).open()]).lookup("/docs").walk()
-    return {node.path.removeprefix("/docs/") for node in nodes if node.kind.value == "f"}
+    files = (node for node in nodes if node.kind.value == "f" and not node.original)
+    return {file.path.removeprefix("/docs/") for file in files}
 
 
 def touch(root, *names):
