@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Sequence
 
-from attrs import define, frozen
+from attrs import define, evolve, frozen
 
 from openlore.access.policy.docsets import AccessLevel, Docset, DocsetGrant
 from openlore.access.policy.layout import GrantedMount, Layout
@@ -33,6 +33,7 @@ class MountTable:
     #: Unique to this table, so that what is derived from it can be cached.
     key: int
     granted: list[GrantedMount]
+    #: The mounts of `granted`, then their aliases.
     folders: list[FolderMount]
     #: Every docset whose boundary and rules bind the caller.
     docsets: Sequence[Docset]
@@ -85,7 +86,14 @@ class MountTables:
         levels = {holding.docset.name: holding.grant for holding in holdings}
         for name, host_path in policy.displacement.lost:
             granted = [each for each in granted if not _exposes(each, host_path, levels.get(name))]
-        return MountTable(next(_keys), granted, [each.folder for each in granted], docsets)
+        aliases = [
+            evolve(each.folder, at=alias, writable=False, alias_of=each.place.at)
+            for each in granted
+            for alias in each.holding.docset.aliases
+            if each.place.at == each.holding.docset.path
+        ]
+        folders = [*(each.folder for each in granted), *aliases]
+        return MountTable(next(_keys), granted, folders, docsets)
 
 
 def _exposes(mount: GrantedMount, lost: str, level: AccessLevel | None) -> bool:
