@@ -173,6 +173,27 @@ class SearchSettings:
 
 
 @frozen
+class SkillsSettings:
+    """Skills collections, and importing skills from git repositories."""
+
+    enabled: bool = False
+    #: How long `skills import` reuses a download, as when it picks among listed candidates.
+    remote_check_ttl: float = seconds(60)
+    remote_timeout: float = seconds(25)
+    #: The size of one imported skill.
+    remote_max_bytes: int = field(default=10 * MIB, metadata={"unit": "binary bytes"})
+    #: Hosts that may be imported from though their address is private, also by plain HTTP.
+    private_hosts: tuple[str, ...] = ()
+
+
+@frozen
+class PluginSettings:
+    """go-openlore's section for optional features."""
+
+    skills: SkillsSettings = SkillsSettings()
+
+
+@frozen
 class AuditSettings:
     """Rotation of the audit log."""
 
@@ -270,6 +291,7 @@ class Settings:
     tokens: TokenSettings = TokenSettings()
     oidc_issuers: tuple[WorkloadIssuer, ...] = ()
     inbox: InboxSettings = InboxSettings()
+    plugins: PluginSettings = PluginSettings()
 
     mcp: McpSettings = McpSettings()
     api: ApiSettings = ApiSettings()
