@@ -21,8 +21,9 @@ from openlore.base.config.settings import Settings
 from openlore.base.errors import ConfigError
 from openlore.daemon.banner import banner
 from openlore.daemon.server import Server
-from openlore.sources.catalogue import Catalogue
+from openlore.sources.quick_look import serving_url
 from openlore.ssh import make_factory
+from openlore.ssh.certificates import load_authorities
 from openlore.ssh.hostkey import HostKey, load_host_key
 from openlore.web.context import Web
 from openlore.web.metrics_site import MetricsSite
@@ -50,6 +51,14 @@ def build_server(settings: Settings, reactor: Any) -> tuple[Server, HostKey]:
         with suppress(OSError):
             remember_start(settings)
     return server, host_key
+
+
+def check_keys(settings: Settings) -> None:
+    """Raise `ConfigError` if start-up could not load the host key or the CA keys."""
+    if settings.host_key_path.exists():
+        load_host_key(settings.host_key_path, settings.host_cert_file)
+    if settings.ca_keys_file:
+        load_authorities(settings.ca_keys_file)
 
 
 def _host_key(server: Server) -> HostKey:
@@ -85,7 +94,9 @@ class Options(usage.Options):
     """Hands twistd's arguments to the one definition of the flags."""
 
     def parseOptions(self, options: Sequence[str] | None = None) -> None:
-        command = ServeCommand("openlore", lambda settings: self.update(settings=settings))
+        command = ServeCommand(
+            "openlore", lambda settings: self.update(settings=settings), serving_url
+        )
         try:
             with command.make_context("twistd [options] openlore", list(options or ())) as context:
                 command.invoke(context)
@@ -103,7 +114,6 @@ def makeService(options: Options | dict[str, Settings]) -> Server:
 
     settings = options["settings"]
     try:
-        _check_complete(settings)
         server, host_key = build_server(settings, reactor)
     except ConfigError as error:
         sys.exit(f"openlore: {error}")
@@ -112,14 +122,6 @@ def makeService(options: Options | dict[str, Settings]) -> Server:
         print_warning(warning)
     click.echo("\n".join(banner(server, host_key.fingerprint)))
     return server
-
-
-def _check_complete(settings: Settings) -> None:
-    named = settings.docs or settings.folders or settings.auth_file or settings.workspaces.enabled
-    if not (named or settings.knowledge.project or Catalogue(settings).stamp()):
-        raise ConfigError("nothing to serve: name a folder, as in `openlore ./docs`")
-    if not settings.port and not settings.http_port:
-        raise ConfigError("both the SSH port and the HTTP port are turned off")
 
 
 def _raise_open_file_limit() -> None:

@@ -2,8 +2,8 @@
 
 from openlore.access.policy.docsets import AccessLevel, Docset, DocsetGrant
 from openlore.base.config.hosts import is_loopback
-from openlore.daemon.file_count import count_files
 from openlore.daemon.server import Server
+from openlore.vfs.census import take_census
 
 
 def banner(server: Server, host_key_fingerprint: str) -> list[str]:
@@ -30,16 +30,17 @@ def banner(server: Server, host_key_fingerprint: str) -> list[str]:
 def _what_is_served(server: Server) -> list[str]:
     settings, layout = server.settings, server.sessions.access.layout
     everything = DocsetGrant(Docset("", layout.served), AccessLevel.READ)
-    count = count_files(layout.mounts([everything], ()))
+    count = take_census(layout.mounts([everything], ()))
     at_least = "" if count.complete else "at least "
     files = "file" if count.served == 1 else "files"
     lines = [
-        f"Serving {at_least}{count.served} {files} "
-        f"({at_least}{count.left_out} left out by the filters), "
+        f"Serving {at_least}{count.served} {files}, "
         + ("read-only" if settings.readonly else "writable"),
         *(f"  {place.at}  from {place.store.root}" for place in layout.served),
     ]
     if settings.workspaces.enabled:
         lines = lines if layout.served else []
         lines.append(f"Workspaces are on, in {settings.data_dir}")
-    return lines + [f"  {each.path}  from {each.origin}" for each in server.core.sources.served]
+    for source in server.core.sources.listed:
+        lines.append(f"  {source.path}  from {source.origin}" + " (fetching)" * source.is_pending)
+    return [*lines, *filter(None, [count.summary()])]

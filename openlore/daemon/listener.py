@@ -3,7 +3,7 @@
 import os
 import socket
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from twisted.application.service import Service
 from twisted.internet.defer import Deferred, maybeDeferred
@@ -13,11 +13,14 @@ from twisted.internet.protocol import Factory
 from openlore.base.config.files import read_text
 from openlore.base.errors import ConfigError
 
+if TYPE_CHECKING:
+    from twisted.internet.ssl import CertificateOptions
+
 _BACKLOG = 1024
 
 
 class Listener(Service):
-    """`setting` names the flag or key that chooses another port."""
+    """A TCP port that is open while the service runs. `setting` names the flag for the port."""
 
     def __init__(
         self, reactor: Any, factory: Factory[Any], host: str, port: int, setting: str
@@ -68,11 +71,17 @@ class Listener(Service):
 
 
 def with_tls(factory: Factory[Any], certificate_path: Path, key_path: Path) -> Factory[Any]:
-    """The certificate file may hold a chain, the server's own certificate first."""
+    """`factory`, behind TLS. Raises `ConfigError`."""
+    from twisted.protocols.tls import TLSMemoryBIOFactory
+
+    return TLSMemoryBIOFactory(tls_options(certificate_path, key_path), False, factory)
+
+
+def tls_options(certificate_path: Path, key_path: Path) -> "CertificateOptions":
+    """Load a key and its certificate, or a chain that starts with it. Raises `ConfigError`."""
     from cryptography import x509
     from OpenSSL import SSL, crypto
     from twisted.internet import ssl
-    from twisted.protocols.tls import TLSMemoryBIOFactory
 
     try:
         parsed = x509.load_pem_x509_certificates(
@@ -94,4 +103,4 @@ def with_tls(factory: Factory[Any], certificate_path: Path, key_path: Path) -> F
         options.getContext()
     except SSL.Error:
         raise ConfigError(f"TLS key {key_path}: it does not match {certificate_path}") from None
-    return TLSMemoryBIOFactory(options, False, factory)
+    return options

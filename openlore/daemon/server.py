@@ -13,6 +13,7 @@ from openlore.access.traffic.proxied import ProxiedFactory
 from openlore.base.config.settings import Settings
 from openlore.base.errors import ConfigError
 from openlore.daemon.listener import Listener, with_tls
+from openlore.daemon.preflight import check_policy, check_settings
 from openlore.daemon.services import Services
 
 _DEFAULT_METRICS_PORT = 3000
@@ -27,7 +28,7 @@ class Server(MultiService):
 
     def __init__(self, settings: Settings, reactor: Any) -> None:
         super().__init__()
-        _check_ports(settings)
+        check_settings(settings)
         self.settings = settings
         self._reactor = reactor
         self.core = Services(settings, reactor)
@@ -38,7 +39,7 @@ class Server(MultiService):
         #: None while metrics are off.
         self.metrics_url: str | None = None
         self._publish_addresses()
-        self._check_writing()
+        self.warnings += check_policy(settings, self.sessions.access.policy)
 
     def listen_ssh(self, factory: Factory[Any]) -> None:
         self._listen("ssh", factory, self.settings.port, "--port")
@@ -92,24 +93,6 @@ class Server(MultiService):
             web_url=web_url,
             extra={"viewer_url": viewer_url, **facts.extra, "mcp_url": mcp_url},
         )
-
-    def _check_writing(self) -> None:
-        policy = self.sessions.access.policy
-        if self.settings.readonly:
-            return
-        if all(docset.readonly for docset in policy.docsets.values()):
-            raise ConfigError("readonly is false, but no docset can be written")
-        if policy.strangers_write:
-            self.warnings.append(
-                "readonly is false and there is no lore.json (--auth): every caller can write"
-            )
-
-
-def _check_ports(settings: Settings) -> None:
-    if bool(settings.tls_cert) != bool(settings.tls_key):
-        raise ConfigError("TLS needs both --tls-cert and --tls-key")
-    if settings.port and settings.port == settings.http_port:
-        raise ConfigError(f"SSH and HTTP cannot share port {settings.port}; change --http-port")
 
 
 def _reachable(interface: str) -> str:

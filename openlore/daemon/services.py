@@ -1,4 +1,4 @@
-"""Sessions with every feature plugged in. The server and `openlore mcp` both start here."""
+"""The services behind the protocols. The server and `openlore mcp` both start them."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +12,7 @@ from openlore.changes.programs import Programs
 from openlore.commands.skills.custom import load_skills
 from openlore.indexing.service import Indexes
 from openlore.session.sessions import Sessions
+from openlore.sources.catalogue import Catalogue
 from openlore.sources.service import Sources
 
 if TYPE_CHECKING:
@@ -26,9 +27,12 @@ _READINESS_SECONDS = 1.5
 
 
 class Services(MultiService):
-    """The sessions, with the indexes, database, changes and sources that the settings ask for."""
+    """The sessions, with the indexes, database, changes and sources that the settings ask for.
 
-    def __init__(self, settings: Settings, reactor: Any) -> None:
+    Without `with_database` none is opened, so there are no tokens, accounts, writes or history.
+    """
+
+    def __init__(self, settings: Settings, reactor: Any, with_database: bool = True) -> None:
         super().__init__()
         self._node = _join(settings) if settings.database else None
         #: What the operator should hear at start-up.
@@ -51,16 +55,11 @@ class Services(MultiService):
         #: Both are None on a read-only server with no accounts.
         self.database: ThreadedDatabase | None = None
         self.changes: Changes | None = None
-        if settings.keeps_state:
+        if settings.keeps_state and with_database:
             self._add_state(settings, reactor, programs)
-        # After the accounts, whose verdict on a caller it reads.
-        self.sources = Sources(self.sessions, self.indexes.follow)
+        # After the accounts, since a caller's tenant decides which sources it reads.
+        self.sources = Sources(self.sessions, self._catalogue(settings), self.indexes.follow)
         self.sources.setServiceParent(self)
-        if self.database and self.database.database.is_shared:
-            from openlore.sources.shared import SharedCatalogue, SourceFollower
-
-            shared = SharedCatalogue(settings, self.database.database)
-            SourceFollower(shared, reactor).setServiceParent(self)
         if knowledge:
             # Last, so that no other directory can make it writable again.
             self.sessions.access.directories.append(knowledge.directory)
@@ -97,7 +96,7 @@ class Services(MultiService):
 
         database = self.database.database
         with database.transaction(write=True) as connection:
-            value = values.settle(connection, name, proposed)
+            value = values.get_or_set(connection, name, proposed)
         # No connection may cross the fork that twistd makes.
         database.close()
         return value
@@ -110,8 +109,7 @@ class Services(MultiService):
 
     def _add_state(self, settings: Settings, reactor: Any, programs: Programs) -> None:
         # Imported here: SQLAlchemy alone would add a third to a plain server's start-up.
-        from openlore.access.accounts.grants import NoAccounts
-        from openlore.access.credentials.bearer import TokenDirectory
+        from openlore.access.credentials.stored import StoredCredentials
         from openlore.changes.commit import Committer
         from openlore.changes.service import Changes
         from openlore.daemon.workspaces import Workspaces
@@ -121,11 +119,9 @@ class Services(MultiService):
         database = self._node.replica.database if self._node else Database.open(settings)
         self.database = ThreadedDatabase(database, reactor)
         self.database.setServiceParent(self)
-        self.sessions.access.directories.append(TokenDirectory(self.database))
+        StoredCredentials(self.sessions.access, self.database, reactor).setServiceParent(self)
         if settings.workspaces.enabled:
             Workspaces(self.sessions, self.database).setServiceParent(self)
-        else:
-            self.sessions.access.directories.append(NoAccounts(self.database))
         path = self._follow(self._node) if self._node else Committer(database, settings.limits)
         self.changes = Changes(self.sessions, self.database, path, self.hooks, programs)
         self.changes.setServiceParent(self)
@@ -140,6 +136,13 @@ class Services(MultiService):
         self.follower.setServiceParent(self)
         self.sessions.access.directories.append(self.follower)
         return SharedCommitter(node.replica, node.settings.limits)
+
+    def _catalogue(self, settings: Settings) -> Catalogue:
+        if not (self.database and self.database.database.is_shared):
+            return Catalogue(settings)
+        from openlore.sources.shared import SharedCatalogue
+
+        return SharedCatalogue(settings, self.database.database)
 
     def _add_skills(self, settings: Settings) -> None:
         skills = load_skills(settings.skills_dir)

@@ -13,6 +13,7 @@ from openlore.base.config.loader import load_settings
 from openlore.base.config.settings import Settings
 from openlore.base.errors import ConfigError
 from openlore.commands.declare import Command
+from openlore.daemon.preflight import has_something_to_serve
 from openlore.vfs.source import Source
 
 PathLike = str | os.PathLike[str]
@@ -25,13 +26,15 @@ class Options(TypedDict, total=False):
     mount: str
     allowed: Sequence[str]
     ignore: Sequence[str]
+    include: Sequence[str]
+    also: Sequence[str]
     commands: Iterable[Command]
-    #: Further read-only trees, by the absolute path at which every caller sees them.
+    #: Further read-only trees, by the absolute path at which callers see them.
     sources: Mapping[str, Source]
 
 
 def settings_from(folder: PathLike | None, options: Options, **values: Any) -> Settings:
-    """`values` are fields of `Settings`; None leaves one as it is. Raises `ConfigError`."""
+    """Build the settings. `values` are further fields, unless None. Raises `ConfigError`."""
     if unknown := set(options) - set(Options.__annotations__):
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     if "config" in options:
@@ -44,17 +47,23 @@ def settings_from(folder: PathLike | None, options: Options, **values: Any) -> S
         settings = evolve(plain, host_key_path=key, data_dir=data)
     values |= {"docs": absolute(folder), "mount": options.get("mount")}
     given = {key: _checked(key, key, value) for key, value in values.items() if value is not None}
-    rules = evolve(
-        settings.files,
-        allowed=_patterns(options.get("allowed", settings.files.allowed)),
-        ignore=_patterns(options.get("ignore", settings.files.ignore)),
-    )
-    settings = evolve(settings, files=rules, **given)
-    if not (
-        settings.docs or settings.folders or settings.knowledge.project or options.get("sources")
-    ):
+    lists = {
+        key: _patterns(options.get(key, getattr(settings.files, key)))  # type: ignore[arg-type]
+        for key in ("allowed", "ignore", "include", "also")
+    }
+    rules = evolve(settings.files, **lists)  # type: ignore[arg-type]
+    settings = evolve(settings, files=rules, library_mounts=tuple(sources_from(options)), **given)
+    if not (has_something_to_serve(settings) or settings.auth_file or settings.workspaces.enabled):
         raise ConfigError("there is nothing to serve: name a folder of documents")
     return settings
+
+
+def with_policy_beside(settings: Settings) -> Settings:
+    """`settings`, with any lore.json of the working directory, which a server never passes over."""
+    beside = Path("lore.json").absolute()
+    if settings.auth_file or settings.config_file or payload_folder() or not beside.is_file():
+        return settings
+    return evolve(settings, auth_file=beside)
 
 
 def sources_from(options: Options) -> dict[str, Source]:

@@ -8,6 +8,8 @@ from openlore.access.policy.docsets import AccessLevel, DocsetGrant
 from openlore.access.policy.layout import Layout
 from openlore.access.policy.model import open_policy
 from openlore.base.config.limits import LimitExceeded, Limits
+from openlore.base.config.settings import Settings
+from openlore.base.errors import ConfigError
 from openlore.base.text import decode, encode
 from openlore.commands.registry import Registry, standard_commands
 from openlore.library.options import Options, PathLike, settings_from, sources_from
@@ -21,7 +23,7 @@ from openlore.vfs.view import View
 
 @frozen
 class Result:
-    """Bytes that are not UTF-8 are kept, as with `errors="surrogateescape"`."""
+    """The outcome of a script. Bytes that are not UTF-8 are kept, as by "surrogateescape"."""
 
     stdout: str
     stderr: str
@@ -29,13 +31,14 @@ class Result:
 
 
 class Shell:
-    """Read-only. The directory, variables, functions and /tmp last from one `run` to the next.
+    """A read-only shell. Its directory, variables, functions and /tmp last between runs.
 
     There is no worker, and so no limit on time or memory: give hostile input to a server.
     """
 
     def __init__(self, folder: PathLike | None = None, **options: Unpack[Options]) -> None:
         settings = settings_from(folder, options, readonly=True)
+        _refuse_what_needs_a_server(settings)
         layout = Layout(settings)
         policy = open_policy(layout)
         holdings = [DocsetGrant(docset, AccessLevel.READ) for docset in policy.docsets.values()]
@@ -71,6 +74,18 @@ class Shell:
     def _reserve(self, total: int) -> None:
         if total > self._limits.tmp_size:
             raise self._limits.exceeded("tmp_size")
+
+
+def _refuse_what_needs_a_server(settings: Settings) -> None:
+    """Raise `ConfigError` for a setting that limits reading, and that only a server can honour."""
+    needs = {
+        "auth_file (lore.json)": settings.auth_file,
+        "a pre_read hook": settings.hooks.pre_read or settings.shellexec.pre_read,
+        "database": settings.database,
+        "sources": settings.sources,
+    }
+    for name in (name for name, is_set in needs.items() if is_set):
+        raise ConfigError(f"Shell cannot honour {name}; use Server or McpServer, or another config")
 
 
 class _Output(BufferWriter):

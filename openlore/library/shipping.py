@@ -11,7 +11,7 @@ from openlore.commands.declare import Command
 
 
 def pack(commands: Iterable[Command]) -> list[str]:
-    """By value, so that a command may be a closure or live in `__main__`."""
+    """Pickle commands by value, so that one may be a closure or live in `__main__`."""
     packed = []
     for command in commands:
         if not isinstance(command, Command):

@@ -1,4 +1,4 @@
-"""Ingested folders and git repositories, served read-only under /sources.
+"""Ingested folders, repositories, sites and packages, served read-only under /sources.
 
-One node needs no database for them; `shared` keeps several nodes alike.
+`fetching` makes a copy of any kind, `catalogue` lists the copies, and `service` serves them.
 """

@@ -1,6 +1,9 @@
-"""`sources/` under `data_dir`: the list of sources, and a folder `ID/COMMIT/` for each copy.
+"""`sources/` under `data_dir`: the list of sources, and their copies.
 
-A copy appears whole and never changes, so no reader sees half of an update.
+catalogue.json       the list
+ID/REVISION/         a copy, which appears whole and never changes
+ID/REVISION.json     the original URLs of its files
+.crawls/HASH/        what was fetched of a site, for resuming and for conditional requests
 """
 
 import json
@@ -10,30 +13,33 @@ import tempfile
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
+import msgspec
 from attrs import asdict, evolve
 
 from openlore.base.config.files import read_text
 from openlore.base.config.settings import Settings
-from openlore.base.errors import ConfigError
-from openlore.sources.model import GIT, LOCAL, IngestedSource
+from openlore.base.errors import ConfigError, Refusal
+from openlore.base.files import locked, write_atomically
+from openlore.sources.model import LOCAL, WEB, IngestedSource
 
-if TYPE_CHECKING:
-    from openlore.sources.git import Git
-
-_DRAFT = ".fetching-"
+_SCRATCH_PREFIX = ".fetching-"
 _ABANDONED_AFTER = 24 * 3600
 
 
 class Catalogue:
+    """The sources of one server. Its methods block."""
+
     def __init__(self, settings: Settings) -> None:
+        self.limits = settings.limits
         self.folder = Path(os.path.realpath(settings.data_dir), "sources")
         self._file = self.folder / "catalogue.json"
 
     def stamp(self) -> tuple[int, ...]:
-        """Differs after each change. Empty if nothing was ever ingested."""
+        """A value that differs after each change of the list. Empty if there is no list."""
         try:
             found = os.stat(self._file)
         except OSError:
@@ -47,7 +53,11 @@ class Catalogue:
         return from_json(read_text(self._file, "the list of sources"), str(self._file))
 
     def wanted(self) -> list[IngestedSource]:
-        """What the operator has asked for. Only where nodes share it can it differ."""
+        """What the operator has asked for. It differs from `read` only in a cluster."""
+        return self.read()
+
+    def catch_up(self) -> list[IngestedSource]:
+        """Serve what is wanted, as far as this node has the copies, and return what is wanted."""
         return self.read()
 
     def of_tenant(self, tenant: str) -> dict[str, IngestedSource]:
@@ -55,7 +65,7 @@ class Catalogue:
 
     @contextmanager
     def editing(self, tenant: str) -> Iterator[dict[str, IngestedSource]]:
-        """Change the mapping, by name. Editors take turns; copies left unused are deleted."""
+        """Give a tenant's sources by name, to change under a lock. Unused copies are deleted."""
         with self._locked():
             with self._changing() as sources:
                 before = {source.name: source for source in sources if source.tenant == tenant}
@@ -65,25 +75,42 @@ class Catalogue:
                 sources[:] = sorted([*others, *after.values()], key=lambda each: each.created)
             self._serve(sources)
 
+    def update(self, source: IngestedSource, **changes: Any) -> IngestedSource:
+        """Change fields of a listed source. Raises `Refusal` if it has gone meanwhile."""
+        with self.editing(source.tenant) as sources:
+            if source.name not in sources or sources[source.name].id != source.id:
+                raise Refusal("it was removed or replaced meanwhile")
+            sources[source.name] = evolve(sources[source.name], **changes)
+        return sources[source.name]
+
     def root(self, source: IngestedSource) -> Path:
+        """The folder that is served for a source. It does not exist before the first fetch."""
         if source.type == LOCAL:
             return Path(source.location)
-        return self.folder / source.id / source.revision
+        return self.folder / source.id / (source.revision or "pending")
 
-    def fetch(self, source: IngestedSource, git: "Git") -> str:
-        """Make sure of a copy of the commit that `source.ref` names, and return the commit."""
-        own = self.folder / source.id
-        self._make_folder()
-        for draft in self.folder.glob(f"{_DRAFT}*"):
+    def urls_file(self, source: IngestedSource) -> Path:
+        return self.root(source).with_suffix(".json")
+
+    def crawl_cache(self, source: IngestedSource) -> Path:
+        """A folder named after the site, so that a first fetch resumes before it is listed."""
+        key = json.dumps([source.tenant, source.name, source.location])
+        return self.folder / ".crawls" / sha256(key.encode()).hexdigest()[:16]
+
+    def lacks_copy(self, source: IngestedSource) -> bool:
+        """Whether the source has been fetched, but this node does not have that copy."""
+        return bool(source.revision) and not self.root(source).is_dir()
+
+    @contextmanager
+    def scratch_folder(self) -> Iterator[Path]:
+        """A temporary folder from which a copy can be renamed into place."""
+        self.make_folder()
+        for abandoned in self.folder.glob(f"{_SCRATCH_PREFIX}*"):
             with suppress(OSError):
-                if time.time() - draft.stat().st_mtime > _ABANDONED_AFTER:
-                    shutil.rmtree(draft)
-        with tempfile.TemporaryDirectory(prefix=_DRAFT, dir=self.folder) as scratch:
-            revision = git.copy_out(source, Path(scratch), lambda tip: (own / tip).is_dir())
-            if not (own / revision).is_dir():
-                own.mkdir(exist_ok=True)
-                Path(scratch, "files").rename(own / revision)
-        return revision
+                if time.time() - abandoned.stat().st_mtime > _ABANDONED_AFTER:
+                    shutil.rmtree(abandoned)
+        with tempfile.TemporaryDirectory(prefix=_SCRATCH_PREFIX, dir=self.folder) as scratch:
+            yield Path(scratch)
 
     @contextmanager
     def _changing(self) -> Iterator[list[IngestedSource]]:
@@ -91,47 +118,52 @@ class Catalogue:
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
-        import fcntl
-
-        self._make_folder()
-        with (self.folder / "lock").open("wb") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        self.make_folder()
+        with locked(self.folder / "lock"):
             yield
 
-    def _make_folder(self) -> None:
+    def make_folder(self) -> None:
         self.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         # A URL in the list may hold a token.
         self.folder.mkdir(mode=0o700, exist_ok=True)
 
     def _serve(self, wanted: list[IngestedSource]) -> None:
-        """A source whose new commit is not here yet keeps the one that it has."""
+        """Write this node's list. A source whose new copy is not here yet keeps its old one."""
         before, after = {source.id: source for source in self.read()}, {}
         for source in wanted:
-            behind = source.id in before and not self.root(source).is_dir()
+            behind = source.id in before and self.lacks_copy(source)
             after[source.id] = (
                 evolve(source, revision=before[source.id].revision) if behind else source
             )
         if after == before:
             return
-        draft = self._file.with_suffix(".draft")
-        with draft.open("w", encoding="utf-8") as file:
-            file.write(as_json(after.values()))
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(self._file)
+        write_atomically(self._file, as_json(after.values()).encode())
         for old in before.values():
             self._tidy(old, after.get(old.id))
 
     def _tidy(self, old: IngestedSource, new: IngestedSource | None) -> None:
-        if old.type != GIT:
+        """Delete the copies that a changed or removed source no longer needs."""
+        if old.type == LOCAL:
             return
         if new is None:
+            if old.type == WEB:
+                shutil.rmtree(self.crawl_cache(old), ignore_errors=True)
             shutil.rmtree(self.folder / old.id, ignore_errors=True)
         elif new.revision != old.revision:
             # The copy that was just replaced stays, for the commands that are still reading it.
-            for copy in (self.folder / old.id).iterdir():
-                if copy.name not in (new.revision, old.revision):
-                    shutil.rmtree(copy, ignore_errors=True)
+            for path in (self.folder / old.id).iterdir():
+                if path.stem not in (new.revision, old.revision):
+                    shutil.rmtree(path, ignore_errors=True) if path.is_dir() else path.unlink()
+
+
+def open_catalogue(settings: Settings) -> Catalogue:
+    """The catalogue for a program other than the server, in the database if nodes share one."""
+    if not settings.database:
+        return Catalogue(settings)
+    from openlore.db.database import Database
+    from openlore.sources.shared import SharedCatalogue
+
+    return SharedCatalogue(settings, Database.open(settings))
 
 
 def as_json(sources: Iterable[IngestedSource]) -> str:
@@ -139,17 +171,14 @@ def as_json(sources: Iterable[IngestedSource]) -> str:
 
 
 def from_json(text: str, where: str) -> list[IngestedSource]:
-    # Imported here, since most servers have no list and should start without it.
-    import cattrs
-
     try:
-        return cattrs.structure(json.loads(text), list[IngestedSource])
-    except (ValueError, TypeError, cattrs.BaseValidationError) as error:
+        return msgspec.json.decode(text, type=list[IngestedSource])
+    except (msgspec.DecodeError, Refusal) as error:
         raise ConfigError(f"the list of sources {where} is damaged: {error}") from None
 
 
 def _settle_default(before: dict[str, IngestedSource], after: dict[str, IngestedSource]) -> None:
-    """Exactly one: that just chosen, else that which was, else the oldest."""
+    """Leave one default: the source just chosen, else the one that was, else the oldest."""
     was = next((name for name, source in before.items() if source.is_default), None)
     chosen = [name for name, source in after.items() if source.is_default and name != was]
     default = next((name for name in (*chosen, was, *after) if name in after), None)

@@ -1,24 +1,17 @@
-"""Copies one commit of a repository out, with the git program."""
+"""Copies one commit of a repository out, with the git program. It blocks, and raises `Refusal`."""
 
 import os
 import re
-import subprocess
-import tempfile
-from collections.abc import Callable, Iterator
-from pathlib import Path
-from typing import IO
+from collections.abc import Sequence
+from urllib.parse import quote
 
 from openlore.base.errors import Refusal
-from openlore.base.text import printable
-from openlore.sources.model import SCHEMES, IngestedSource, checked_ref, checked_subdir, checked_url
+from openlore.base.git import GitError, run_git
+from openlore.base.text import encode
+from openlore.sources.job import Fetched, FetchJob
+from openlore.sources.model import checked_ref, checked_subdir, checked_url
 
-#: Told a stage's name, and how many of how many things it has done.
-Progress = Callable[[str, int, int], None]
-
-_PROGRESS = re.compile(r"(?:remote: )?([A-Za-z ]+): +\d+% \((\d+)/(\d+)\)")
 _SETTINGS = (
-    "protocol.allow=never",
-    *(f"protocol.{scheme}.allow=always" for scheme in SCHEMES),
     f"core.hooksPath={os.devnull}",
     "core.fsmonitor=false",
     "core.autocrlf=false",
@@ -29,102 +22,95 @@ _SETTINGS = (
 )
 # Outranks the repository's .gitattributes, which could else name a filter program to run.
 _ATTRIBUTES = "* -filter -text -ident -working-tree-encoding\n"
-# Set when we are run from a git hook, and meant for that repository.
-_NOT_OURS = re.compile(r"GIT_(\w*DIR\w*|WORK_TREE|INDEX_FILE|NAMESPACE|SHALLOW_FILE|QUARANTINE\w*)")
+#: By host: what stands between a repository's URL and `COMMIT/PATH` in the address of a file.
+FORGES = {
+    "github.com": "blob",
+    "gitlab.com": "-/blob",
+    "bitbucket.org": "src",
+    "codeberg.org": "src/commit",
+}
+_ADDRESS = re.compile(r"(?:[\w+]+://)?(?:[^/]*@)?([^/:]+)(?::\d+/|[:/])(.+?)(?:\.git)?/*")
 
 
-class Git:
-    """Blocks. Raises `Refusal` with git's own reason."""
+class Remote:
+    """A repository to fetch from, into the folder of `job`. `settings` are further ones of git."""
 
-    def __init__(self, progress: Progress | None = None, may_prompt: bool = False) -> None:
-        self._progress = progress
-        self._may_prompt = may_prompt
-
-    def copy_out(self, source: IngestedSource, scratch: Path, has: Callable[[str], bool]) -> str:
-        """The commit that `source.ref` names. Unless `has` it, its files are in `scratch/files`."""
+    def __init__(self, url: str, job: FetchJob, settings: Sequence[str] = ()) -> None:
+        self._settings = (*_SETTINGS, *settings)
+        self._job = job
+        self._git_dir = job.scratch / "git"
+        job.files.mkdir(exist_ok=True)
         # Checked here too, since a record need not have come from our command line.
-        url, subdir = checked_url(source.location), checked_subdir(source.subdir)
-        ref = checked_ref(source.ref) or "HEAD"
-        self._run(scratch, "init", "--quiet", "--template=")
-        (scratch / "git/info").mkdir(exist_ok=True)
-        (scratch / "git/info/attributes").write_text(_ATTRIBUTES)
-        self._run(scratch, "remote", "add", "--", "origin", url)
-        if (tip := self._tip(scratch, ref)) and has(tip):
-            return tip
-        # For one folder, the trees come first, and then only the blobs that it needs.
-        sparse = ["--filter=blob:none"] if subdir else []
-        options = ["--progress", "--depth=1", "--no-tags", "--no-recurse-submodules", *sparse]
-        self._run(scratch, "fetch", *options, "--", "origin", ref)
-        revision = self._run(scratch, "rev-parse", "--verify", "FETCH_HEAD^{commit}").strip()
+        url = checked_url(url)
+        self._run("init", "--quiet", "--template=")
+        (self._git_dir / "info").mkdir(exist_ok=True)
+        (self._git_dir / "info/attributes").write_text(_ATTRIBUTES)
+        self._run("remote", "add", "--", "origin", url)
+
+    def tags(self) -> list[str]:
+        listed = self._run("ls-remote", "--tags", "--refs", "--", "origin")
+        return [row.partition("\trefs/tags/")[2] for row in listed.splitlines()]
+
+    def copy_out(
+        self, ref: str, subdir: str = "", also: Sequence[str] = (), only: Sequence[str] = ()
+    ) -> Fetched:
+        """Put the files of `subdir`, at the commit that `ref` names, in the job's folder.
+
+        `also` names further folders of the repository, which keep their paths. `only` holds
+        gitignore-style patterns for the files that are wanted. No other file is downloaded.
+        """
+        ref, subdir = checked_ref(ref) or "HEAD", checked_subdir(subdir)
+        tip, is_branch = self._resolve(ref)
+        if tip and self._job.has_copy(tip):
+            return Fetched(tip, not is_branch)
+        partial = ["--filter=blob:none"] if subdir or only else []
+        options = ["--progress", "--depth=1", "--no-tags", "--no-recurse-submodules", *partial]
+        self._run("fetch", *options, "--", "origin", ref)
+        commit = self._run("rev-parse", "--verify", "FETCH_HEAD^{commit}").strip()
+        if (tree := self._tree(commit, subdir)) is None:
+            raise Refusal(f"the repository has no folder {subdir!r} at {ref}")
+        if only:
+            (self._git_dir / "info/sparse-checkout").write_text("\n".join(only))
+            self._run("config", "core.sparseCheckout", "true")
+        update = ["read-tree", "-u", "-v", "--no-recurse-submodules"]
+        self._run(*update, "--reset", tree)
+        for folder in map(checked_subdir, also):
+            if tree := self._tree(commit, folder):
+                self._run(*update, f"--prefix={folder}/", tree)
+        return Fetched(commit, not is_branch)
+
+    def _tree(self, commit: str, folder: str) -> str | None:
         try:
-            tree = self._run(scratch, "rev-parse", "--verify", f"{revision}:{subdir}").strip()
-            self._run(scratch, "rev-parse", "--verify", f"{tree}^{{tree}}")
-        except Refusal:
-            raise Refusal(f"the repository has no folder {subdir!r} at {ref}") from None
-        self._run(scratch, "read-tree", "--reset", "-u", "-v", "--no-recurse-submodules", tree)
-        return revision
+            tree = self._run("rev-parse", "--verify", f"{commit}:{folder}").strip()
+            return self._run("rev-parse", "--verify", f"{tree}^{{tree}}").strip()
+        except GitError:
+            return None
 
-    def _tip(self, scratch: Path, ref: str) -> str | None:
-        """What a fetch would bring, found without one."""
-        listed = self._run(scratch, "ls-remote", "--", "origin", ref, f"{ref}^{{}}")
+    def _resolve(self, ref: str) -> tuple[str | None, bool]:
+        """The commit that a fetch of `ref` would bring, and whether `ref` is a branch."""
+        listed = self._run("ls-remote", "--", "origin", ref, f"{ref}^{{}}")
         tips = {name: tip for tip, _, name in (row.partition("\t") for row in listed.splitlines())}
-        names = (ref, f"refs/{ref}", f"refs/tags/{ref}", f"refs/heads/{ref}")
-        return next((tips.get(f"{name}^{{}}", tips[name]) for name in names if name in tips), None)
+        for name in (ref, f"refs/{ref}", f"refs/tags/{ref}", f"refs/heads/{ref}"):
+            if name in tips:
+                return tips.get(f"{name}^{{}}", tips[name]), not name.startswith("refs/tags/")
+        return None, False
 
-    def _run(self, scratch: Path, *arguments: str) -> str:
-        (scratch / "files").mkdir(exist_ok=True)
-        command = ["git", *(word for each in _SETTINGS for word in ("-c", each)), *arguments]
-        with tempfile.TemporaryFile(dir=scratch) as output:
-            try:
-                process = subprocess.Popen(
-                    command,
-                    cwd=scratch / "files",
-                    env=self._environment(scratch),
-                    stdin=subprocess.DEVNULL,
-                    stdout=output,
-                    stderr=subprocess.PIPE,
-                )
-            except FileNotFoundError:
-                raise Refusal("git is not installed, and a git-repo source needs it") from None
-            with process:
-                try:
-                    assert process.stderr is not None
-                    complaints = self._follow(process.stderr)
-                except BaseException:
-                    process.terminate()
-                    raise
-            if process.returncode:
-                raise Refusal(_reason(complaints) or f"git ended with status {process.returncode}")
-            output.seek(0)
-            return output.read().decode(errors="replace")
-
-    def _follow(self, stderr: IO[bytes]) -> list[str]:
-        complaints = []
-        for line in _lines(stderr):
-            if not (step := _PROGRESS.match(line)):
-                complaints.append(line)
-            elif self._progress:
-                self._progress(step[1], int(step[2]), int(step[3]))
-        return complaints
-
-    def _environment(self, scratch: Path) -> dict[str, str]:
-        kept = {name: value for name, value in os.environ.items() if not _NOT_OURS.fullmatch(name)}
-        quiet = {} if self._may_prompt else {"GIT_TERMINAL_PROMPT": "0"}
-        places = {"GIT_DIR": str(scratch / "git"), "GIT_WORK_TREE": str(scratch / "files")}
-        return {**kept, **quiet, **places, "LC_ALL": "C"}
+    def _run(self, *arguments: str) -> str:
+        job = self._job
+        return run_git(
+            *arguments,
+            seconds=job.seconds_left(),
+            cwd=job.files,
+            env={"GIT_DIR": str(self._git_dir), "GIT_WORK_TREE": str(job.files)},
+            settings=self._settings,
+            progress=job.feedback.progress,
+            may_prompt=job.feedback.may_prompt,
+        ).decode(errors="replace")
 
 
-def _lines(stream: IO[bytes]) -> Iterator[str]:
-    """A progress line ends in a carriage return."""
-    rest = b""
-    while chunk := os.read(stream.fileno(), 4096):
-        *whole, rest = re.split(rb"[\r\n]", rest + chunk)
-        yield from (line.decode(errors="replace").strip() for line in whole if line.strip())
-
-
-def _reason(complaints: list[str]) -> str:
-    """Up to the first fatal line: what follows it is general advice."""
-    fatal = next((at for at, line in enumerate(complaints) if line.startswith("fatal:")), None)
-    said = complaints[: None if fatal is None else fatal + 1]
-    lines = [line.removeprefix("fatal: ") for line in said if not line.startswith("warning:")]
-    return printable("; ".join(lines[-3:]))
+def file_url(repository: str, commit: str, path: str) -> str | None:
+    """The web page of a file at a commit, if the repository is on a well-known forge."""
+    found = _ADDRESS.fullmatch(repository)
+    if not found or found[1] not in FORGES:
+        return None
+    return f"https://{found[1]}/{found[2]}/{FORGES[found[1]]}/{commit}/{quote(encode(path))}"

@@ -2,25 +2,33 @@
 
 import os
 import re
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 from attrs import frozen
 
+from openlore.base.config.sources import DAILY
 from openlore.base.errors import Refusal
+from openlore.base.git import SCHEMES
 
-LOCAL, GIT = "local-folder", "git-repo"
+LOCAL, GIT, WEB, PACKAGE = "local-folder", "git-repo", "web", "package"
 MOUNT = "/sources"
 DEFAULT_TENANT = "default"
-SCHEMES = ("https", "http", "ssh", "git", "file")
 
-#: By name: the repository, and the folder of it that holds the documents.
-PRESETS = {
-    "cloudflare": ("https://github.com/cloudflare/cloudflare-docs.git", ""),
-    "github": ("https://github.com/github/docs.git", "content"),
-    "neon": ("https://github.com/neondatabase/website.git", "content"),
-    "supabase": ("https://github.com/supabase/supabase.git", "apps/docs/content"),
+#: By name: the repository, the folder of it that holds the documents, and further folders that
+#: they take text from, which are served below that one.
+PRESETS: dict[str, tuple[str, str, tuple[str, ...]]] = {
+    "cloudflare": ("https://github.com/cloudflare/cloudflare-docs.git", "", ()),
+    "github": (
+        "https://github.com/github/docs.git",
+        "content",
+        ("data/reusables", "data/variables"),
+    ),
+    "neon": ("https://github.com/neondatabase/website.git", "content", ()),
+    "supabase": ("https://github.com/supabase/supabase.git", "apps/docs/content", ()),
 }
 
+_RETRY_PENDING_AFTER = 300
+_RETRY_FAILED_AFTER = 3600
 _NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,62}")
 _COMMIT = re.compile(r"[0-9a-f]*")
 _URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://([^/]*)(.*)")
@@ -33,21 +41,39 @@ _REF = re.compile(r"\w[\w./+@#=,-]{0,254}")
 
 @frozen
 class IngestedSource:
+    """A record of the catalogue: what the operator asked for, and the state of its copy."""
+
     id: str
-    #: Its slug.
+    #: The tenant's slug.
     tenant: str
     name: str
     type: str
-    #: The folder's real path, or the repository's URL.
+    #: A folder's real path, the URL of a repository or a site, or `REGISTRY:PACKAGE`.
     location: str
     created: float
+    #: When the copy was last found to be current.
     updated: float
-    #: Empty for the repository's default branch.
+    #: A repository's ref, empty for its default branch; or a package's version.
     ref: str = ""
     subdir: str = ""
+    #: Names the copy: a commit, or a hash of the content. Empty before the first fetch.
     revision: str = ""
     is_default: bool = False
     is_public: bool = False
+    #: Patterns for the pages of a site; for a repository, further folders beside `subdir`.
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    #: `HEADER=VARIABLE` pairs. The values stay in the environment.
+    header_env: tuple[str, ...] = ()
+    #: Seconds between scheduled refreshes, or zero for none.
+    refresh: float = DAILY
+    #: Whether it is a tag, a commit or a release, which no schedule refreshes.
+    is_pinned: bool = False
+    #: When a fetch last began, and why it failed, if it did.
+    attempted: float = 0
+    error: str = ""
+    #: Whether it comes from `sources:` in openlore.yml.
+    is_declared: bool = False
 
     def __attrs_post_init__(self) -> None:
         # These become paths that are served, and deleted.
@@ -69,9 +95,34 @@ class IngestedSource:
         """The location as it may be shown: a URL can hold a password or a token."""
         return re.sub(r"(?i)^(https?://)[^/]*@", r"\1***@", self.location)
 
+    @property
+    def version(self) -> str | None:
+        """The commit of a repository, or the version of a package."""
+        return {GIT: self.revision, PACKAGE: self.ref}.get(self.type) or None
 
-def suggested_name(location: str) -> str:
-    last = re.split("[/:]", location.rstrip("/").removesuffix(".git").rstrip("/"))[-1]
+    @property
+    def is_pending(self) -> bool:
+        """Whether its first copy is still to be fetched."""
+        return self.type != LOCAL and not self.revision
+
+    def is_due(self, now: float) -> bool:
+        """Whether the schedule asks for a fetch. A failed one is tried again within the hour."""
+        if self.is_pending:
+            return now - self.attempted >= _RETRY_PENDING_AFTER
+        if self.type == LOCAL or self.is_pinned or not self.refresh:
+            return False
+        interval = min(self.refresh, _RETRY_FAILED_AFTER) if self.error else self.refresh
+        return now - max(self.updated, self.attempted) >= interval
+
+
+def suggested_name(kind: str, location: str) -> str:
+    """The name of a source that was given none: a site's host, a package, or a last segment."""
+    if kind == WEB:
+        last = (urlsplit(location).hostname or "").removeprefix("www.")
+    elif kind == PACKAGE:
+        last = location.partition(":")[2]
+    else:
+        last = re.split("[/:]", location.rstrip("/").removesuffix(".git").rstrip("/"))[-1]
     name = re.sub("[^a-z0-9._]+", "-", last.lower())[:63].strip("._-")
     if not name:
         raise Refusal("no name follows from this location; give --name")
@@ -79,7 +130,7 @@ def suggested_name(location: str) -> str:
 
 
 def checked_url(url: str) -> str:
-    """What git can only take for a repository's address. A path comes back absolute."""
+    """Refuse a `url` that git could take for an option or a command. A path is made absolute."""
     if not url or url.startswith("-") or not url.isprintable():
         raise Refusal(f"{url[:200]!r} is not the URL or the path of a repository")
     if re.match(r"[A-Za-z0-9+.-]*::", url):
@@ -111,7 +162,7 @@ def checked_subdir(subdir: str) -> str:
 
 
 def _check_remote(authority: str, path: str, takes_password: bool) -> None:
-    """Git hands these three to ssh as words, and the user's SSH config may hand them to a shell."""
+    """Refuse an odd user, host or path: git passes them to ssh, which may pass them to a shell."""
     user, _, host = authority.rpartition("@")
     plain_user = takes_password or _SSH_USER.fullmatch(user)
     if not (plain_user and _HOST.fullmatch(host)) or unquote(path).startswith("-"):

@@ -1,89 +1,162 @@
-"""The sources' place in a running server."""
+"""The service that serves the catalogue's sources, and tells where their files came from."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from attrs import evolve
-from twisted.application.service import Service
-from twisted.internet.task import LoopingCall
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+from twisted.application.service import MultiService
+from twisted.internet.threads import deferToThreadPool
 from twisted.logger import Logger
 
-from openlore.access.accounts.readmes import DEFAULT_SOURCE
-from openlore.access.control import Directory
-from openlore.access.policy.docsets import (
-    AccessLevel,
-    Docset,
-    DocsetGrant,
-    DocsetPath,
-    Rights,
-    StorageRoot,
-)
+from openlore.access.control import GrantProvider
+from openlore.access.credentials.scopes import CredentialLimits
+from openlore.access.policy.docsets import AccessLevel, Docset, DocsetGrant, DocsetPath, Rights
 from openlore.access.principal import Caller
 from openlore.base.config.settings import FileRules
 from openlore.base.errors import ConfigError
+from openlore.base.periodic import Periodic
+from openlore.base.provenance import GetProvenance, ListSources, Provenance, SourceStatus
+from openlore.session.session import Session
 from openlore.session.sessions import Sessions
 from openlore.sources.catalogue import Catalogue
-from openlore.sources.model import DEFAULT_TENANT, GIT, IngestedSource
+from openlore.sources.declared import apply_declared
+from openlore.sources.model import DEFAULT_TENANT, LOCAL, IngestedSource
+from openlore.sources.places import places_to_serve
+from openlore.sources.provenance import provenance_of, status_of
+from openlore.sources.quick_look import cached_source
+from openlore.sources.schedule import Schedule
 from openlore.vfs.source import below
 
 log = Logger()
 
 _LOOK_EVERY = 2
 
+_Served = tuple[tuple[IngestedSource, DocsetPath], ...]
 
-class Sources(Service, Directory):
-    """Looks at the list at each use, and between uses so that indexing starts early."""
 
-    def __init__(self, sessions: Sessions, follow: Callable[[dict[str, FileRules]], None]) -> None:
+class Sources(MultiService, GrantProvider, Collector):
+    """Reads the list at each use, and between uses so that indexing starts early.
+
+    `index` is told the folders to keep indexed, each time that they change.
+    """
+
+    def __init__(
+        self,
+        sessions: Sessions,
+        catalogue: Catalogue,
+        index: Callable[[dict[str, FileRules]], None],
+    ) -> None:
+        super().__init__()
         self._sessions = sessions
         self._settings = sessions.settings
-        self._follow_folders = follow
-        self._catalogue = Catalogue(self._settings)
-        self._stamp = self._catalogue.stamp()
-        #: The folder of each.
-        self.served: dict[IngestedSource, str] = {}
-        self._serve(self._catalogue.read())
-        self._looking = LoopingCall(self._follow)
-        self._looking.clock = sessions.reactor
-        sessions.access.directories.append(self)
+        self._catalogue = catalogue
+        self._index = index
+        apply_declared(self._settings, catalogue)
+        self._stamp = catalogue.stamp()
+        #: Also those that have no copy yet.
+        self.listed: list[IngestedSource] = []
+        self._served: _Served = ()
+        self._serve(catalogue.read())
+        self._quick_look = cached_source(self._settings)
+        if self._quick_look:
+            sessions.facts = evolve(sessions.facts, extra={**sessions.facts.extra, "quick_look": 1})
+        Periodic(sessions.reactor, _LOOK_EVERY, self._follow).setServiceParent(self)
+        Schedule(self._settings, catalogue, sessions.reactor).setServiceParent(self)
+        sessions.access.providers.append(self)
+        sessions.add_handler(ListSources, self._list)
+        sessions.add_handler(GetProvenance, self._provenance)
+        sessions.metrics.registry.register(self)
 
-    def startService(self) -> None:
-        super().startService()
-        self._looking.start(_LOOK_EVERY, now=False)
-
-    def stopService(self) -> None:
-        super().stopService()
-        if self._looking.running:
-            self._looking.stop()
-
-    async def amend(self, caller: Caller, rights: Rights) -> Rights:
+    async def look_up(self, caller: Caller, limits: CredentialLimits) -> _Served:
         self._follow()
-        if not self.served:
-            return rights
+        return tuple(each for each in self._served if os.path.isdir(each[1].store.root))
+
+    def grant(self, rights: Rights, state: _Served) -> Rights:
+        """Add the public sources and the tenant's own. lore.json grants the others by itself."""
         tenant = self._tenant_of(rights)
-        present = [source for source, root in self.served.items() if os.path.isdir(root)]
-        own = [source for source in present if source.tenant == tenant]
-        # A tenant's own source hides a public one of the same name.
-        seen = {each.name: each for each in (*(each for each in present if each.is_public), *own)}
-        default = next((source.path for source in own if source.is_default), None)
-        return evolve(
-            rights,
-            holdings=(*rights.holdings, *map(self._holding, seen.values())),
-            details={**rights.details, DEFAULT_SOURCE: default},
+        public = [each for each in state if each[0].is_public]
+        own = [each for each in state if each[0].tenant == tenant]
+        # A tenant's own source hides any other of the same name.
+        added = {place.at: place for _, place in (*public, *own)}
+        kept = rights.holdings
+        if tenant != DEFAULT_TENANT:
+            kept = tuple(_without(holding, {place.at for _, place in own}) for holding in kept)
+        grants = (
+            DocsetGrant(Docset(at[1:], (place,), is_boundary=False), AccessLevel.READ)
+            for at, place in added.items()
         )
+        rights = evolve(rights, holdings=(*kept, *grants))
+        readable = self._readable(rights)
+        defaults = [source for source in readable if source.is_default]
+        default = max(defaults, key=lambda source: source.tenant == tenant, default=None)
+        return evolve(rights, default_source=default and default.path)
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        """The metrics of the fetched sources."""
+        labels = ["tenant", "source"]
+        failing = GaugeMetricFamily(
+            "openlore_source_failing", "Whether the last fetch of a source failed", labels=labels
+        )
+        fetched = GaugeMetricFamily(
+            "openlore_source_fetched_timestamp_seconds",
+            "When a source's copy was last found to be current",
+            labels=labels,
+        )
+        for source in (source for source in self.listed if source.type != LOCAL):
+            failing.add_metric([source.tenant, source.name], bool(source.error))
+            fetched.add_metric([source.tenant, source.name], source.updated * bool(source.revision))
+        yield from (failing, fetched)
 
     def _tenant_of(self, rights: Rights) -> str | None:
-        """Whose private sources the holder of `rights` reads."""
+        """The tenant whose sources the holder of `rights` reads without a grant in lore.json."""
         if not self._settings.workspaces.enabled:
-            return DEFAULT_TENANT if rights.recognised or not self._settings.auth_file else None
-        from openlore.access.accounts.grants import standing_in
+            return None if self._settings.auth_file else DEFAULT_TENANT
+        workspace = rights.workspace
+        if workspace is None or not rights.recognised or workspace.tenant is None:
+            return None
+        if workspace.delegated and not workspace.allows("sources:read"):
+            return None
+        return workspace.tenant.slug
 
-        standing = standing_in(rights)
-        if standing is None or not rights.recognised:
+    def _readable(self, rights: Rights) -> list[IngestedSource]:
+        """The sources of which `rights` show all or a part."""
+        stores = {place.store.name for each in rights.holdings for place in each.docset.places}
+        return [source for source, place in self._served if place.store.name in stores]
+
+    async def _list(self, session: Session, request: ListSources) -> list[SourceStatus]:
+        rights = await session.rights()
+        readable, tenant = self._readable(rights), self._tenant_of(rights)
+        pending = [x for x in self.listed if x.is_pending and (x.is_public or x.tenant == tenant)]
+        statuses = [status_of(source, source.path) for source in (*readable, *pending)]
+        if self._quick_look and self._sees_served_folder(rights):
+            statuses.insert(0, status_of(self._quick_look[1], self._settings.mount))
+        return statuses
+
+    async def _provenance(
+        self, session: Session, request: GetProvenance
+    ) -> list[Provenance | None]:
+        rights = await session.rights()
+        readable = sorted(self._readable(rights), key=lambda source: not source.is_public)
+        mounted = {source.path: (self._catalogue, source) for source in readable}
+        if self._quick_look and self._sees_served_folder(rights):
+            mounted[self._settings.mount] = self._quick_look
+
+        def look_up(path: str) -> Provenance | None:
+            for at, (catalogue, source) in mounted.items():
+                if (inner := below(path, at)) is not None:
+                    return provenance_of(catalogue, source, inner)
             return None
-        if standing.delegated and not standing.allows("sources:read"):
-            return None
-        return standing.tenant.slug if standing.tenant else DEFAULT_TENANT
+
+        reactor = self._sessions.reactor
+        return await deferToThreadPool(
+            reactor, reactor.getThreadPool(), lambda: list(map(look_up, request.paths))
+        )
+
+    def _sees_served_folder(self, rights: Rights) -> bool:
+        places = (place for each in rights.holdings for place in each.docset.places)
+        return any(place.store.name == "docs" for place in places)
 
     def _follow(self) -> None:
         stamp = self._catalogue.stamp()
@@ -96,33 +169,22 @@ class Sources(Service, Directory):
             log.error("{cause}; keeping the last good list", cause=str(error))
 
     def _serve(self, sources: list[IngestedSource]) -> None:
-        self.served = {}
-        for source in sources:
-            root = os.path.realpath(self._catalogue.root(source))
-            if source.type == GIT:
-                # All copies at once, so that an update needs no new workers.
-                self._sessions.allow_reading(self._catalogue.folder)
-            elif top := self._overlapped(root):
-                text = "the source {name} is not served, since it overlaps {top}"
-                log.warn(text, name=source.name, top=top)
-                continue
-            else:
-                self._sessions.allow_reading(root)
-            self.served[source] = root
-        self._follow_folders(dict.fromkeys(self.served.values(), self._settings.files))
+        places, warnings = places_to_serve(sources, self._catalogue, self._sessions.access.layout)
+        for warning in warnings:
+            log.warn("{warning}", warning=warning)
+        for source, place in places.items():
+            # All copies at once, so that an update needs no new workers.
+            is_copy = source.type != LOCAL
+            self._sessions.allow_reading(self._catalogue.folder if is_copy else place.store.root)
+        self.listed = [source for source in sources if source in places or source.is_pending]
+        self._served = tuple(places.items())
+        self._index({place.store.root: place.rules for place in places.values()})
 
-    def _overlapped(self, root: str) -> str | None:
-        """Rules bind the real file, so a source must be no second way to files that have some."""
-        places = self._sessions.access.layout.served if self._settings.auth_file else ()
-        ruled = [place.real().host_path for place in places]
-        around = (
-            top
-            for top in (str(self._catalogue.folder.parent), *ruled)
-            if below(root, top) is not None
-        )
-        return next(around, None) or next((top for top in ruled if below(top, root)), None)
 
-    def _holding(self, source: IngestedSource) -> DocsetGrant:
-        store = StorageRoot(f"source:{source.id}", self.served[source])
-        place = DocsetPath(source.path, store, "", self._settings.files)
-        return DocsetGrant(Docset(source.path[1:], (place,), is_boundary=False), AccessLevel.READ)
+def _without(holding: DocsetGrant, paths: set[str]) -> DocsetGrant:
+    """`holding`, less its places at or below `paths`."""
+    places = holding.docset.places
+    kept = tuple(x for x in places if all(below(x.at, path) is None for path in paths))
+    return (
+        holding if kept == places else evolve(holding, docset=evolve(holding.docset, places=kept))
+    )

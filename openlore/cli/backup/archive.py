@@ -3,6 +3,7 @@
 manifest.json       a `Manifest`
 tables/NAME.jsonl   one row a line, with bytes in Base64
 contents/SHA256     each version of each file
+flags.json          the settings that came from flags or variables, by dotted key
 files/NAME          the host key, lore.json, openlore.yml, and folders of `data_dir`
 """
 
@@ -15,13 +16,14 @@ from typing import Any
 from attrs import frozen
 from sqlalchemy import Connection, LargeBinary, MetaData, Table
 
-from openlore.base.config.loader import DEFAULT_FILE
+from openlore.base.config.discovery import CONFIG_NAMES
 from openlore.base.config.settings import Settings
 
 FORMAT = 1
 MANIFEST, TABLES, CONTENTS, FILES = "manifest.json", "tables/", "contents/", "files/"
+FLAGS = "flags.json"
 HOST_KEY_FILE = "host_key"
-#: Of `data_dir`. Indexes and a node's copies can be made again; these cannot.
+#: The folders of `data_dir` that cannot be made again, unlike indexes and a node's copies.
 STATE_FOLDERS = ("audit", "sources")
 
 
@@ -39,17 +41,18 @@ class Manifest:
 
 
 def tables_of(connection: Connection) -> list[Table]:
-    """As the database has them, whatever its format; each after those that it refers to."""
+    """The database's tables, whatever its format, each after those that it refers to."""
     found = MetaData()
     found.reflect(connection)
     return [table for table in found.sorted_tables if table.name != "alembic_version"]
 
 
 def config_files(settings: Settings) -> dict[str, Path]:
+    """The host's path for each file that the archive holds under a fixed name."""
     return {
         HOST_KEY_FILE: settings.host_key_path,
         "lore.json": settings.auth_file or Path("lore.json"),
-        "openlore.yml": settings.config_file or DEFAULT_FILE,
+        "openlore.yml": settings.config_file or Path(CONFIG_NAMES[0]),
     }
 
 

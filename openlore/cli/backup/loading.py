@@ -17,11 +17,12 @@ from sqlalchemy.exc import IntegrityError
 from openlore.access.policy.layout import managed_store
 from openlore.base.config.settings import Settings
 from openlore.base.errors import ConfigError
+from openlore.base.files import write_atomically
 from openlore.base.text import printable
 from openlore.changes.cluster.folders import served_roots
 from openlore.changes.cluster.joining import IMPORTED
 from openlore.changes.disk_state import digest_of
-from openlore.cli.backup import archive
+from openlore.cli.backup import archive, flags
 from openlore.cli.backup.archive import Manifest
 from openlore.db import journal, schema, values
 from openlore.db.database import Database, known_revisions, revision_of, upgrade
@@ -35,7 +36,7 @@ _ROWS_AT_ONCE = 1000
 
 @contextmanager
 def open_archive(path: Path) -> Iterator[tuple[ZipFile, Manifest]]:
-    """Any sign of damage, also later in the block, becomes a `ConfigError`."""
+    """Open an archive. Any sign of damage, also later in the block, becomes a `ConfigError`."""
     try:
         with ZipFile(path) as source:
             fields = json.loads(source.read(archive.MANIFEST))
@@ -50,7 +51,7 @@ def open_archive(path: Path) -> Iterator[tuple[ZipFile, Manifest]]:
 def load(
     source: ZipFile, manifest: Manifest, settings: Settings, database: Database, warn: Warn
 ) -> None:
-    """One transaction: after any failure the database is as empty as it was."""
+    """Fill the database in one transaction, so that a failure leaves it empty; then the files."""
     if damaged := source.testzip():
         raise ValueError(f"{damaged} is damaged")
     roots = {} if database.is_shared else _roots(settings, manifest)
@@ -133,12 +134,36 @@ def _lay_out(connection: Connection, entry: Entry, path: Path, warn: Warn) -> No
 
 def _load_files(source: ZipFile, settings: Settings, warn: Warn) -> None:
     named = archive.config_files(settings)
+    _load_config(source, named, warn)
     for member in (name for name in source.namelist() if name.startswith(archive.FILES)):
         name = _check_name(member.removeprefix(archive.FILES))
         if name in named or name.partition("/")[0] in archive.STATE_FOLDERS:
             path, data = named.get(name, settings.data_dir / name), source.read(member)
             if not _create(path, data, 0o600) and path.read_bytes() != data:
                 warn(printable(f"{path} differs and is kept; the backup has its own as {member}"))
+
+
+def _load_config(source: ZipFile, named: dict[str, Path], warn: Warn) -> None:
+    """Write openlore.yml, with the settings that the old server took from flags, or name them."""
+    members, path = source.namelist(), named.pop("openlore.yml")
+    member = f"{archive.FILES}openlore.yml"
+    config = source.read(member) if member in members else b""
+    given = json.loads(source.read(archive.FLAGS)) if archive.FLAGS in members else {}
+    portable, others = flags.split_flags(given)
+    policy = os.path.relpath(named["lore.json"], path.parent)
+    # Whatever the old server called its policy, it now lies here.
+    is_named = policy != "lore.json" or (b"auth_file" in config and b"lore.json" not in config)
+    if f"{archive.FILES}lore.json" in members and (is_named or "auth_file" in given):
+        portable["auth_file"] = policy
+    config = flags.with_settings(config, portable)
+    if config and not _create(path, config, 0o600) and path.read_bytes() != config:
+        own = f"; the backup has its own as {member}" if member in members else ""
+        warn(printable(f"{path} differs and is kept{own}"))
+        others |= portable
+    elif portable:
+        warn(printable(f"{path} now has the old server's flags: {flags.describe(portable)}"))
+    if others:
+        warn(printable(f"give these settings of the old server again: {flags.describe(others)}"))
 
 
 def _check_name(path: str) -> str:
@@ -151,11 +176,5 @@ def _create(path: Path, data: bytes, mode: int) -> bool:
     if os.path.lexists(path):
         return False
     path.parent.mkdir(parents=True, exist_ok=True)
-    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
-        try:
-            file.write(data)
-            file.flush()
-        except OSError:
-            path.unlink()
-            raise
+    write_atomically(path, data, mode=mode, overwrite=False)
     return True

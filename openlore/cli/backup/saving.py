@@ -1,8 +1,7 @@
 """Writing an archive while the server runs."""
 
 import json
-import os
-import tempfile
+import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -15,8 +14,12 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from attrs import asdict, evolve
 from sqlalchemy import Connection, Table, select
 
-from openlore.access.policy.layout import managed_store
+from openlore.access.policy.docsets import AccessLevel, Docset, DocsetGrant
+from openlore.access.policy.layout import Layout, managed_store
+from openlore.base.config.last_start import as_last_started
 from openlore.base.config.settings import Settings
+from openlore.base.files import atomic_file
+from openlore.base.text import printable
 from openlore.base.version import VERSION
 from openlore.changes import staging
 from openlore.changes.cluster.folder_scan import FolderScan
@@ -28,22 +31,25 @@ from openlore.db import journal, schema, values
 from openlore.db.database import Database, revision_of
 from openlore.db.journal import Entry
 from openlore.ssh.shared_host_key import HOST_KEY
+from openlore.vfs.census import take_census
+from openlore.vfs.filters import Reason
+
+_MOST_NAMED = 50
 
 
 def save(
     settings: Settings, database: Database, path: Path, warn: Callable[[str], None]
 ) -> Manifest:
-    """The archive appears whole or not at all, readable by its owner alone."""
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=f".{path.name}.") as folder:
-        draft = Path(folder) / "draft"
-        draft.touch(0o600)
-        with draft.open("r+b") as file:
-            with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as out:
-                manifest = _Saving(settings, database, out, warn).run()
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    return manifest
+    """Write the archive, whole or not at all, readable by its owner alone."""
+    settings, flags = as_last_started(settings)
+    if flags is None:
+        warn("the flags of the last start are not known; restart the server to keep them too")
+    with (
+        atomic_file(path, mode=0o600) as file,
+        ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as out,
+    ):
+        out.writestr(archive.FLAGS, json.dumps(flags or {}, indent=2))
+        return _Saving(settings, database, out, warn).run()
 
 
 class _Saving:
@@ -57,7 +63,7 @@ class _Saving:
         self._kept: set[str] = set()
 
     def run(self) -> Manifest:
-        with self._moment() as (connection, stores, unjournalled):
+        with self._snapshot() as (connection, stores, unjournalled):
             rows = {}
             for table in archive.tables_of(connection):
                 if table.name != schema.contents.name:
@@ -76,8 +82,8 @@ class _Saving:
         return manifest
 
     @contextmanager
-    def _moment(self) -> Iterator[tuple[Connection, list[str], list[Entry]]]:
-        """A snapshot, the stores that it describes whole, and the entries it needs for that."""
+    def _snapshot(self) -> Iterator[tuple[Connection, list[str], list[Entry]]]:
+        """Give a read transaction, the stores that it describes whole, and entries it lacks."""
         if self._database.is_shared:
             with self._database.transaction() as connection:
                 names = connection.scalars(select(schema.shared_values.c.name))
@@ -88,22 +94,40 @@ class _Saving:
             return
         # With SQLite the disk wins, and holds files that no change has ever touched.
         folders = [Folder(managed_store(self._settings)), *writable_folders(self._settings)]
-        censuses = [FolderScan(folder, self._keep) for folder in folders]
-        for census in censuses:
-            census.take()
+        scans = [FolderScan(folder, self._keep) for folder in folders]
+        for scan in scans:
+            scan.take()
         with ExitStack() as stack:
             # Writers wait only for this second look, which reads just what has changed.
             with self._database.transaction(write=True):
                 connection = stack.enter_context(self._database.transaction())
                 head = journal.head(connection)
                 unswapped = {batch for each in folders for batch in _staged_batches(each)}
-                for census in censuses:
-                    census.take()
-            entries = _unjournalled(censuses, journal.after(connection, 0), unswapped)
+                for scan in scans:
+                    scan.take()
+            entries = _unjournalled(scans, journal.after(connection, 0), unswapped)
             numbered = [evolve(entry, id=at) for at, entry in enumerate(entries, head + 1)]
-            for omission in (omission for census in censuses for omission in census.omissions):
+            for omission in (omission for scan in scans for omission in scan.omissions):
                 self._warn(f"left out: {omission}")
+            self._name_filtered({folder.store.name for folder in folders})
             yield connection, [folder.store.name for folder in folders], numbered
+
+    def _name_filtered(self, stores: set[str]) -> None:
+        """Warn of each file or folder in the served `stores` that the filters keep out."""
+        layout = Layout(self._settings)
+        for place in layout.served:
+            if place.store.name not in stores:
+                self._warn(f"left out, as no docset writes it: {place.store.root}")
+                continue
+            mounts = layout.mounts([DocsetGrant(Docset("", (place,)), AccessLevel.READ)], ())
+            by_reason = take_census(mounts, seconds=math.inf).paths
+            # The archive holds the server's own files in another form.
+            by_reason.pop(Reason.STATE, None)
+            paths = sorted(path for paths in by_reason.values() for path in paths)
+            for path in paths[:_MOST_NAMED]:
+                self._warn(printable(f"left out by the filters: {place.store.root}/{path}"))
+            if len(paths) > _MOST_NAMED:
+                self._warn(f"left out by the filters: {len(paths) - _MOST_NAMED} more")
 
     def _keep(self, data: bytes) -> str:
         digest = sha256(data).hexdigest()
@@ -131,7 +155,7 @@ class _Saving:
         for name in archive.STATE_FOLDERS:
             for path in sorted((settings.data_dir / name).rglob("*")):
                 inner = path.relative_to(settings.data_dir).as_posix()
-                if not path.is_symlink() and not inner.startswith(f"{name}/.fetching-"):
+                if not path.is_symlink() and not inner.startswith(f"{name}/."):
                     files[inner] = path
         for name, path in files.items():
             # The audit log may rotate meanwhile.
@@ -154,14 +178,12 @@ def _staged_batches(folder: Folder) -> Iterator[str]:
     return (staging.batch_of(path) for path in staged if staging.is_unfinished(path))
 
 
-def _unjournalled(
-    censuses: list[FolderScan], newest: list[Entry], unswapped: set[str]
-) -> list[Entry]:
-    """A change that is journalled and not yet swapped in counts as done."""
+def _unjournalled(scans: list[FolderScan], newest: list[Entry], unswapped: set[str]) -> list[Entry]:
+    """Entries for what differs on disk from the journal. An unfinished change counts as done."""
     entries = []
-    for census in censuses:
-        current = {each.path: each for each in newest if each.store == census.folder.store.name}
+    for scan in scans:
+        current = {each.path: each for each in newest if each.store == scan.folder.store.name}
         ahead = tuple(f"{path}/" for path, each in current.items() if each.batch in unswapped)
-        found = chain(census.removals(current), census.additions(current))
+        found = chain(scan.removals(current), scan.additions(current))
         entries += [entry for entry in found if not f"{entry.path}/".startswith(ahead)]
     return entries

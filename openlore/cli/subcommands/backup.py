@@ -21,7 +21,6 @@ def command(settings: Settings, file: Path | None, output: Path | None) -> None:
 
     The archive holds the host key and other secrets: keep it private.
     """
-    from openlore.base.config.last_start import as_last_started
     from openlore.base.text import timestamp
     from openlore.cli.backup.saving import save
     from openlore.db.database import FILE_NAME, Database
@@ -32,7 +31,7 @@ def command(settings: Settings, file: Path | None, output: Path | None) -> None:
     path = file or output or Path(f"openlore-{timestamp(time.time()).replace(':', '')}.zip")
     try:
         with closing(Database.open(settings)) as database:
-            manifest = save(as_last_started(settings), database, path, print_warning)
+            manifest = save(settings, database, path, print_warning)
     except OSError as error:
         raise ConfigError(f"cannot back up to {path}: {cause_of(error)}") from None
     click.echo(f"Wrote {path}: {manifest.rows['journal']} versions, {path.stat().st_size} bytes")

@@ -1,39 +1,50 @@
 """`openlore ingest`."""
 
-import os
-import secrets
-import time
+import json
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import click
 from attrs import evolve
-from platformdirs import user_cache_path
 
 from openlore.base.config.settings import Settings
-from openlore.base.errors import ConfigError, StateConflict
+from openlore.base.config.sources import DAILY, DeclaredSource
+from openlore.base.errors import Refusal, StateConflict
+from openlore.base.text import printable
 from openlore.cli.subcommands._client import report
-from openlore.cli.subcommands._sources import Body, catalogue_of, describe, fetch, on_sources
-from openlore.sources import model
-from openlore.sources.catalogue import Catalogue
-from openlore.sources.model import GIT, LOCAL, PRESETS, IngestedSource
-from openlore.vfs.source import below
+from openlore.cli.subcommands._sources import Body, describe, on_sources, refresh_option
+from openlore.sources.catalogue import Catalogue, open_catalogue
+from openlore.sources.declared import checked_folder, new_source
+from openlore.sources.fetching import fetch
+from openlore.sources.model import GIT, LOCAL, PACKAGE, PRESETS, WEB, IngestedSource
+from openlore.sources.terminal import terminal_feedback
+
+_public_option = click.option("--public", is_flag=True, help="Show it to anonymous callers too.")
 
 
-def _source_options(function: Body) -> Body:
-    for option in (
-        click.option("--replace", is_flag=True, help="Replace another source of this name."),
-        click.option("--public", is_flag=True, help="Show it to anonymous callers too."),
-        click.option("--default", is_flag=True, help="Have agents look here first."),
-        click.option("--name", help="It is served at /sources/NAME."),
-    ):
-        option(function)
-    return on_sources(function)
+def _options(*own: Callable[[Body], Body]) -> Callable[[Body], Body]:
+    """Add the options that every kind of source has, and a kind's `own`."""
+
+    def add(function: Body) -> Body:
+        for option in (
+            click.option("--replace", is_flag=True, help="Replace another source of this name."),
+            _public_option,
+            click.option("--default", is_flag=True, help="Have agents look here first."),
+            click.option("--name", help="It is served at /sources/NAME."),
+            *reversed(own),
+        ):
+            option(function)
+        return on_sources(function)
+
+    return add
 
 
-def _git_options(function: Body) -> Body:
-    click.option("--subdir", metavar="FOLDER", help="Serve only this folder of it.")(function)
-    click.option("--ref", default="", help="A branch, a tag or a whole commit hash.")(function)
-    return _source_options(function)
+_git_options = _options(
+    click.option("--ref", default="", help="A branch, a tag or a whole commit hash."),
+    click.option("--subdir", metavar="FOLDER", help="Serve only this folder of it."),
+    refresh_option,
+)
 
 
 @click.group()
@@ -43,91 +54,148 @@ def command() -> None:
 
 @command.command(LOCAL)
 @click.argument("path")
-@_source_options
+@_options()
 def local_folder(settings: Settings, path: str, **given: Any) -> None:
     """Serve a folder of this machine where it lies, so that edits to it show."""
-    _ingest(settings, LOCAL, path, **given)
+    _ingest(settings, folder=Path(checked_folder(settings, path)), **given)
 
 
 @command.command(GIT)
 @click.argument("url")
 @_git_options
-def git_repo(settings: Settings, url: str, **given: Any) -> None:
+def git_repo(settings: Settings, url: str, subdir: str | None, **given: Any) -> None:
     """Serve a copy of one commit of a git repository."""
-    _ingest(settings, GIT, url, **given)
+    _ingest(settings, git=url, subdir=subdir or "", **given)
 
 
-def _add_preset(preset: str, url: str, usual_subdir: str) -> None:
+def _add_preset(preset: str, url: str, usual_subdir: str, beside: tuple[str, ...]) -> None:
     @command.command(preset, help=f"Serve {url.removeprefix('https://').removesuffix('.git')}.")
     @_git_options
     def run(settings: Settings, name: str | None, subdir: str | None, **given: Any) -> None:
+        folders = beside if subdir is None else ()
         subdir = usual_subdir if subdir is None else subdir
-        _ingest(settings, GIT, url, name=name or preset, subdir=subdir, **given)
+        _ingest(settings, folders, git=url, name=name or preset, subdir=subdir, **given)
 
 
-for _name, (_url, _subdir) in PRESETS.items():
-    _add_preset(_name, _url, _subdir)
+for _name, _preset in PRESETS.items():
+    _add_preset(_name, *_preset)
+
+
+@command.command(WEB)
+@click.argument("url")
+@_options(
+    click.option("--include", multiple=True, metavar="GLOB", help="Keep only these pages."),
+    click.option("--exclude", multiple=True, metavar="GLOB", help="Never fetch these pages."),
+    click.option(
+        "--header-env",
+        multiple=True,
+        metavar="HEADER=VARIABLE",
+        help="Send this header, with the value that the variable holds.",
+    ),
+    refresh_option,
+)
+def web(settings: Settings, url: str, **given: Any) -> None:
+    """Serve the pages of a docs site at and below URL, as Markdown. If cut short, it resumes."""
+    _ingest(settings, web=url, **given)
+
+
+@command.command(PACKAGE)
+@click.argument("release", metavar="pypi:NAME==VERSION|npm:NAME@VERSION")
+@_options()
+def package(settings: Settings, release: str, **given: Any) -> None:
+    """Serve the docs, README and changelog of one release of a package."""
+    _ingest(settings, package=release, **given)
+
+
+@command.command()
+@click.argument("project", default=".", type=click.Path(exists=True, path_type=Path))
+@_public_option
+@on_sources
+def deps(settings: Settings, project: Path, public: bool, tenant: str, as_json: bool) -> None:
+    """Serve the docs of the direct dependencies that a project's lock file pins.
+
+    PROJECT is a lock file of uv, Poetry, pip, npm or pnpm, or the folder that has one.
+    """
+    from openlore.sources.packages.dependencies import ingest_dependencies
+
+    with terminal_feedback() as feedback:
+        outcome = ingest_dependencies(settings, project, tenant, public, feedback)
+    if as_json:
+        sources = [describe(settings, source) for source in outcome.sources]
+        lists = {"noDocs": outcome.no_docs, "skipped": outcome.skipped, "failed": outcome.failed}
+        click.echo(json.dumps({"sources": sources, **lists}, indent=2))
+    else:
+        lines = [_summary(settings, source).partition("\n")[0] for source in outcome.sources]
+        lines += [f"No docs: {name}" for name in outcome.no_docs]
+        lines += [f"Skipped {name}: {why}" for name, why in outcome.skipped.items()]
+        lines += [f"Failed {name}: {why}" for name, why in outcome.failed.items()]
+        click.echo("\n".join(map(printable, lines)) or "There are no direct dependencies.")
+    if outcome.failed:
+        raise SystemExit(1)
 
 
 def _ingest(
     settings: Settings,
-    kind: str,
-    location: str,
+    git_folders: tuple[str, ...] = (),
     *,
-    name: str | None,
-    default: bool,
-    public: bool,
     replace: bool,
     tenant: str,
     as_json: bool,
-    ref: str = "",
-    subdir: str | None = None,
+    refresh: float | None = None,
+    **given: Any,
 ) -> None:
-    location = model.checked_url(location) if kind == GIT else _folder(settings, location)
-    name = model.suggested_name(location) if name is None else name
-    ref, subdir, now = model.checked_ref(ref), model.checked_subdir(subdir or ""), time.time()
-    source = IngestedSource(
-        secrets.token_hex(8), tenant, name, kind, location, now, now, ref, subdir
-    )
-    catalogue = catalogue_of(settings)
-    old = catalogue.of_tenant(tenant).get(name)
-    if old and (old.type, old.location, old.subdir) == (kind, location, subdir):
-        source = evolve(old, ref=ref, updated=now)
+    declared = DeclaredSource(refresh=DAILY if refresh is None else refresh, **given)
+    source = new_source(settings, declared, tenant)
+    source = evolve(source, include=git_folders or source.include)
+    catalogue = open_catalogue(settings)
+    old = catalogue.of_tenant(tenant).get(source.name)
+    if old and old.is_declared:
+        raise StateConflict(f"the source '{old.name}' is declared in openlore.yml; change it there")
+    is_same = old and (old.location, old.subdir) == (source.location, source.subdir)
+    if old and is_same:
+        source = evolve(
+            source,
+            id=old.id,
+            created=old.created,
+            revision=old.revision,
+            is_public=source.is_public or old.is_public,
+            refresh=old.refresh if refresh is None else refresh,
+        )
     elif old and not replace:
         raise StateConflict(
-            f"the source '{name}' is {old.origin}; give another --name, or --replace"
+            f"the source '{old.name}' is {old.origin}; give another --name, or --replace"
         )
-    source = evolve(source, is_default=default, is_public=public or source.is_public)
-    if kind == GIT:
-        source = evolve(source, revision=fetch(settings, source))
+    if source.type != LOCAL:
+        selection = source.ref, source.include, source.exclude
+        is_repeat = old and not replace and selection == (old.ref, old.include, old.exclude)
+        source = _fetch(catalogue, source, may_shrink=not is_repeat)
     with catalogue.editing(tenant) as sources:
-        sources[name] = source
-    report(as_json, describe(settings, sources[name]), _summary(settings, source))
+        sources[source.name] = source
+    report(as_json, describe(settings, sources[source.name]), _summary(settings, source))
 
 
-def _folder(settings: Settings, path: str) -> str:
-    real = os.path.realpath(path)
-    if not path or not os.path.isdir(real):
-        reason = "it is not a folder" if os.path.exists(path) else "no such folder"
-        raise ConfigError(f"cannot ingest {path!r}: {reason}")
-    if not os.access(real, os.R_OK | os.X_OK) or not real.isprintable():
-        reason = "permission denied" if real.isprintable() else "its path is not printable text"
-        raise ConfigError(f"cannot ingest {path!r}: {reason}")
-    for private in (settings.data_dir, user_cache_path("openlore")):
-        if below(real, os.path.realpath(private)) is not None:
-            raise ConfigError(f"cannot ingest {path!r}: {private} is private to the server")
-    served = (settings.docs, *(folder.path for folder in settings.folders))
-    for top in filter(None, served if settings.auth_file else ()):
-        if below(real, os.path.realpath(top)) is not None or below(os.path.realpath(top), real):
-            raise ConfigError(f"cannot ingest {path!r}: {settings.auth_file} rules {top} already")
-    return real
+def _fetch(catalogue: Catalogue, source: IngestedSource, may_shrink: bool) -> IngestedSource:
+    click.echo(f"Fetching {source.origin}" + f" at {source.ref}" * bool(source.ref), err=True)
+    try:
+        with terminal_feedback() as feedback:
+            return fetch(catalogue, source, feedback, may_shrink=may_shrink)
+    except Refusal as refusal:
+        raise Refusal(printable(f"cannot fetch {source.origin}: {refusal}")) from None
 
 
 def _summary(settings: Settings, source: IngestedSource) -> str:
-    from openlore.daemon.file_count import count_files
+    """A line on what is now served, and further ones on what is left out and who reads it."""
+    from openlore.access.policy.layout import Layout
+    from openlore.sources.places import place_of
+    from openlore.vfs.census import take_census
     from openlore.vfs.spec import FolderMount
 
-    census = count_files([FolderMount("/", str(Catalogue(settings).root(source)), settings.files)])
+    layout = Layout(evolve(settings, docs=None, folders=()))
+    place = place_of(source, Catalogue(settings), layout)
+    census = take_census([FolderMount("/", place.store.root, place.rules)])
     count = f"{'at least ' * (not census.complete)}{census.served} file{'s' * (census.served != 1)}"
-    commit = f", from the commit {source.revision[:12]}" if source.revision else ""
-    return f"{source.path} has {count} ({census.left_out} left out by the filters){commit}"
+    origin = {GIT: f", from the commit {source.revision[:12]}", PACKAGE: f", of {source.ref}"}
+    lines = [f"{source.path} has {count}{origin.get(source.type, '')}", census.summary()]
+    if settings.auth_file and not source.is_public:
+        lines.append(f"Identities read it through a docset of {settings.auth_file} with that path")
+    return "\n".join(filter(None, lines))

@@ -1,41 +1,45 @@
+"""`openlore mcp`."""
+
 from pathlib import Path
 
 import click
 
 from openlore.base.children import start_zygote_early
-from openlore.base.config.bundled import payload_folder
-from openlore.base.config.loader import DEFAULT_FILE
-from openlore.library.options import Options
+from openlore.base.config.flags import FLAGS, is_url
+from openlore.base.config.loader import Override, load_settings
+from openlore.base.errors import ConfigError
+
+_NAMES = ("--allowed", "--ignore", "--include", "--also", "--mount", "--auth", "--data-dir")
+_FLAGS = [flag for flag in FLAGS if flag.name in _NAMES]
 
 
-@click.command("mcp")
-@click.argument("directory", required=False)
-@click.option("-c", "--config", metavar="FILE", help="Config file (default ./openlore.yml).")
-@click.option("--allowed", metavar="PATTERNS", help="Serve only these files, as '*.md,*.txt'.")
-@click.option("--ignore", metavar="PATTERNS", help="Hide these paths, as '.git,node_modules'.")
-@click.option("--mount", metavar="PATH", help="Where the folder appears (default /docs).")
-def command(
-    directory: str | None,
-    config: str | Path | None,
-    allowed: str | None,
-    ignore: str | None,
-    mount: str | None,
+def _serve(
+    directory: str | None, config: str | None, identity: str | None, **given: tuple[str, ...]
 ) -> None:
-    """Serve a folder over MCP on stdin and stdout, read-only."""
     start_zygote_early()
-    from openlore.library.servers import McpServer
+    from openlore.daemon.preflight import has_something_to_serve
+    from openlore.library.running import run_stdio
+    from openlore.sources.quick_look import serving_url
 
-    options: Options = {}
-    if config is not None or (DEFAULT_FILE.exists() and not payload_folder()):
-        options["config"] = config or DEFAULT_FILE
-    if allowed is not None:
-        options["allowed"] = _split(allowed)
-    if ignore is not None:
-        options["ignore"] = _split(ignore)
-    if mount is not None:
-        options["mount"] = mount
-    McpServer(directory, **options).run()
+    overrides = [flag.override(given[flag.parameter]) for flag in _FLAGS if given[flag.parameter]]
+    if directory is not None and not is_url(directory):
+        overrides.append(Override("docs", directory, "DIRECTORY"))
+    settings = load_settings(None if config is None else Path(config), overrides)
+    if directory is not None and is_url(directory):
+        settings = serving_url(directory, settings)
+    if not has_something_to_serve(settings):
+        raise ConfigError("there is nothing to serve: name a folder of documents, or a URL")
+    run_stdio(settings, identity)
 
 
-def _split(patterns: str) -> list[str]:
-    return [pattern.strip() for pattern in patterns.split(",") if pattern.strip()]
+command = click.Command(
+    "mcp",
+    callback=_serve,
+    params=[
+        click.Argument(["directory"], metavar="[DIRECTORY | URL]", required=False),
+        click.Option(["-c", "--config"], metavar="FILE", help="Default ./openlore.yml."),
+        click.Option(["--identity"], metavar="NAME", help="Read as this identity of lore.json."),
+        *(flag.option() for flag in _FLAGS),
+    ],
+    help="Serve a folder, a URL or the ingested sources over MCP on stdin and stdout, read-only.",
+)

@@ -50,4 +50,10 @@ def _log(event: dict[str, Any]) -> None:
     print(json.dumps(entry), file=sys.stderr, flush=True)
 
 
-command = ServeCommand("serve", _serve)
+def _serving_url(url: str, settings: Settings) -> Settings:
+    from openlore.sources.quick_look import serving_url
+
+    return serving_url(url, settings)
+
+
+command = ServeCommand("serve", _serve, _serving_url)

@@ -1,56 +1,18 @@
-"""Ingesting. Every repository is a local one, and git is allowed no other kind."""
+"""Ingesting local folders and git repositories, all of them on this machine."""
 
 import os
 import shlex
-import subprocess
+import socket
 
 import pytest
 
 from openlore.base.errors import Refusal
+from openlore.sources.git import file_url
 from openlore.sources.model import PRESETS, checked_url
-from support.daemon import Daemon, wait_until
-from support.programs import require
+from support.daemon import wait_until
+from support.sources import Plain, Repository, files_of
 from support.team import Team, write_tree
 from support.workspace import Workplace, as_json, run_cli
-
-
-@pytest.fixture(scope="module", autouse=True)
-def local_git():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("GIT_ALLOW_PROTOCOL", "file")
-        patch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
-        yield
-
-
-class Repository:
-    def __init__(self, path):
-        self.path = path
-        path.mkdir()
-        self.git("init", "-b", "main")
-        self.git("config", "uploadpack.allowFilter", "true")
-
-    def git(self, *words):
-        command = [
-            require("git"),
-            "-c",
-            "user.name=T",
-            "-c",
-            "user.email=t@example.invalid",
-            *words,
-        ]
-        done = subprocess.run(command, cwd=self.path, check=True, capture_output=True, text=True)
-        return done.stdout.strip()
-
-    def stand_in_for(self, url, monkeypatch):
-        monkeypatch.setenv("GIT_CONFIG_COUNT", "1")
-        monkeypatch.setenv("GIT_CONFIG_KEY_0", f"url.{self.path}.insteadOf")
-        monkeypatch.setenv("GIT_CONFIG_VALUE_0", url)
-
-    def commit(self, files):
-        write_tree(self.path, files)
-        self.git("add", "-A")
-        self.git("commit", "-m", "Change")
-        return self.git("rev-parse", "HEAD")
 
 
 @pytest.fixture
@@ -60,24 +22,8 @@ def repository(tmp_path):
     return repository
 
 
-class Plain(Daemon):
-    """No accounts, and so no database."""
-
-    def cli(self, *words):
-        return run_cli(self.home, *words)
-
-    def admin(self, *words):
-        return as_json(self.cli(*words, "--json"))
-
-    def run(self, line):
-        return Team.over_api(self, None, line)
-
-    def bearer(self, who):
-        return {}
-
-
 @pytest.fixture(scope="module")
-def plain(tmp_path_factory, local_git):
+def plain(tmp_path_factory):
     home = tmp_path_factory.mktemp("sources")
     write_tree(home, {"docs/api/a.md": "served\n", "secret.md": "outside\n"})
     env = {**os.environ, "XDG_CACHE_HOME": str(home / "cache")}
@@ -167,6 +113,7 @@ def test_a_ref_is_a_branch_a_tag_or_a_commit(repository, tmp_path):
 def test_a_preset_is_listed_as_the_default(repository, tmp_path, monkeypatch):
     url = PRESETS["github"][0]
     repository.stand_in_for(url, monkeypatch)
+    repository.commit({"data/reusables/r.md": "shared\n", "data/tables/t.yml": "large\n"})
     assert run_cli(tmp_path, "ingest", "local-folder", repository.path).status == 0
     assert run_cli(tmp_path, "ingest", "github", "--default").status == 0
     listed = as_json(run_cli(tmp_path, "sources", "list", "--json"))
@@ -174,7 +121,7 @@ def test_a_preset_is_listed_as_the_default(repository, tmp_path, monkeypatch):
     local, preset = listed["sources"]
     assert (local["managed"], local["rootPath"]) == (False, str(repository.path))
     assert (preset["managed"], preset["repoUrl"], preset["subdir"]) == (True, url, "content")
-    assert sorted(os.listdir(preset["rootPath"])) == ["a.md", "run.sh"]
+    assert sorted(files_of(preset)) == ["a.md", "data/reusables/r.md", "run.sh"]
     assert "--replace" in run_cli(tmp_path, "ingest", "github", "--name", "some-docs").err
     assert run_cli(tmp_path, "sources", "remove", "github").status == 0
     assert "default" in run_cli(tmp_path, "sources", "list").out
@@ -240,17 +187,56 @@ def test_a_password_in_a_url_is_never_printed(repository, tmp_path, monkeypatch)
 
 
 def test_a_source_is_no_way_round_lore_json(tmp_path):
-    policy = {"docsets": {"open": {"paths": ["/docs/open"]}}, "identities": {"ada": {}}}
-    team = Team(tmp_path, {"open/a.md": "a\n", "shut/a.md": "a\n"}, policy)
-    write_tree(tmp_path, {"extra/a.md": "extra\n"})
+    paths = {"open": "/docs/open", "all": "/sources", "hr": "/sources/extra/hr"}
+    policy = {
+        "docsets": {name: {"paths": [path]} for name, path in paths.items()},
+        "identities": {"ada": {"docsets": {"all": "rw"}}, "bob": {}},
+    }
+    write_tree(tmp_path, {"docs/shut/a.md": "a\n", "extra/a.md": "a\n", "extra/hr/pay.md": "9\n"})
     for folder in ("docs/shut", "extra"):
         assert run_cli(tmp_path, "ingest", "local-folder", folder).status == 0
-    with team:
-        assert team.ok("ada", "ls /sources") == "extra\n"
+    with Team(tmp_path, {"open/a.md": "a\n"}, policy) as team:
+        assert team.ok("ada", "find /sources -type f") == "/sources/extra/a.md\n"
+        assert team.over_api("ada", "echo b >> /sources/extra/a.md").status != 0
         assert "the source shut is not served" in team.log
-        assert team.over_api(None, "ls /sources").status != 0
+        for who in (None, "bob"):
+            assert team.over_api(who, "ls /sources").status != 0
+            assert team.ok(who, "lore sources") == "There are no sources.\n"
+        assert str(tmp_path) not in team.ok("ada", "lore sources --json")
         assert run_cli(tmp_path, "sources", "update", "extra", "--public").status == 0
-        assert team.ok(None, "cat /sources/extra/a.md") == "extra\n"
+        assert team.ok(None, "find /sources -type f") == "/sources/extra/a.md\n"
+
+
+def test_an_update_that_loses_most_files_needs_force(repository, tmp_path):
+    root = as_json(run_cli(tmp_path, "ingest", "git-repo", repository.path, "--json"))["rootPath"]
+    repository.git("rm", "-r", "content")
+    repository.commit({})
+    said = run_cli(tmp_path, "sources", "update")
+    assert (said.status, "only 1 files, of 3 before" in said.err) == (1, True)
+    (listed,) = as_json(run_cli(tmp_path, "sources", "list", "--json"))["sources"]
+    assert (listed["rootPath"], "only 1 files" in listed["error"]) == (root, True)
+    (forced,) = as_json(run_cli(tmp_path, "sources", "update", "--force", "--json"))
+    assert (files_of(forced), forced["error"]) == ({"README.md": "top\n"}, None)
+
+
+def test_a_fetch_that_hangs_ends_at_the_limit(tmp_path):
+    (tmp_path / "openlore.yml").write_text("limits: {source_time: 0.5s}")
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"git://127.0.0.1:{silent.getsockname()[1]}/docs"
+        said = run_cli(tmp_path, "ingest", "git-repo", url)
+    assert (said.status, "did not finish" in said.err) == (1, True), said
+
+
+@pytest.mark.parametrize(
+    ("repository_url", "page"),
+    [
+        ("git@github.com:acme/api.git", "https://github.com/acme/api/blob/c0ffee/a%20b.md"),
+        ("https://u:p@gitlab.com/a/b/c", "https://gitlab.com/a/b/c/-/blob/c0ffee/a%20b.md"),
+        ("https://git.example.org/acme/api.git", None),
+    ],
+)
+def test_a_file_of_a_known_forge_has_a_web_page(repository_url, page):
+    assert file_url(repository_url, "c0ffee", "a b.md") == page
 
 
 def test_nodes_that_share_a_database_serve_the_same_commit(postgres, repository, tmp_path):
