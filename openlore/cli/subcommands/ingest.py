@@ -184,7 +184,7 @@ def _fetch(catalogue: Catalogue, source: IngestedSource, may_shrink: bool) -> In
 
 
 def _summary(settings: Settings, source: IngestedSource) -> str:
-    """A line on what is now served, and further ones on what is left out and who reads it."""
+    """A line on what is now served, and one on who reads it if lore.json decides that."""
     from openlore.access.policy.layout import Layout
     from openlore.sources.places import place_of
     from openlore.vfs.census import take_census
@@ -195,7 +195,8 @@ def _summary(settings: Settings, source: IngestedSource) -> str:
     census = take_census([FolderMount("/", place.store.root, place.rules)])
     count = f"{'at least ' * (not census.complete)}{census.served} file{'s' * (census.served != 1)}"
     origin = {GIT: f", from the commit {source.revision[:12]}", PACKAGE: f", of {source.ref}"}
-    lines = [f"{source.path} has {count}{origin.get(source.type, '')}", census.summary()]
+    left_out = f" ({census.left_out} left out by the filters)" * bool(census.left_out)
+    lines = [f"{source.path} has {count}{left_out}{origin.get(source.type, '')}"]
     if settings.auth_file and not source.is_public:
         lines.append(f"Identities read it through a docset of {settings.auth_file} with that path")
-    return "\n".join(filter(None, lines))
+    return "\n".join(lines)
