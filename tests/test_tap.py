@@ -29,11 +29,11 @@ def run(command, cwd=None):
 
 @pytest.mark.parametrize("launcher", [[*OPENLORE, "./docs"], [*FOREGROUND, "--docs", "./docs"]])
 def test_start_serve_and_drain(tmp_path, docs, launcher):
-    with Daemon(tmp_path, None, launcher=launcher, config="prot: 1") as daemon:
-        assert "Serving 1 file (1 left out by the filters)" in daemon.log
+    with Daemon(tmp_path, None, launcher=launcher) as daemon:
+        assert "Serving 1 file, read-only" in daemon.log
+        assert "Left out: other types (1 .py)" in daemon.log
         assert f"ssh -p {daemon.port} localhost" in daemon.log
         assert f"http://localhost:{daemon.http_port}/mcp" in daemon.log
-        assert "unknown key 'prot' is ignored; did you mean 'port'?" in daemon.log
         slow = daemon.ssh_command("echo up; sleep 1; cat a.md")
         with subprocess.Popen(slow, stdin=DEVNULL, stdout=PIPE) as ssh:
             assert ssh.stdout.readline() == b"up\n"

@@ -61,8 +61,7 @@ class Services(MultiService):
         self.sources = Sources(self.sessions, self._catalogue(settings), self.indexes.follow)
         self.sources.setServiceParent(self)
         if knowledge:
-            # Last, so that no other directory can make it writable again.
-            self.sessions.access.directories.append(knowledge.directory)
+            self.sessions.access.restrictions.append(knowledge.restrict)
             knowledge.observers.append(self.indexes.changed)
             knowledge.setServiceParent(self)
         if self.hooks.has("pre_read"):

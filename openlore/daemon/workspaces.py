@@ -37,6 +37,9 @@ class Workspaces(Service):
         super().startService()
 
     def _readmes(self, caller: Caller, rights: Rights) -> Mapping[str, Source]:
+        return self._sessions.derived.get(rights, "readmes", self._make_readmes, rights)
+
+    def _make_readmes(self, rights: Rights) -> Mapping[str, Source]:
         texts = dict(readmes(rights, rights.workspace)) if rights.workspace else {}
         # A folder served at / keeps its own.
         for place in (place for holding in rights.holdings for place in holding.docset.places):

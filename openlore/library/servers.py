@@ -1,11 +1,13 @@
 """The daemon and the stdio MCP server, for embedding in another program."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Unpack
 
 from twisted.application.service import MultiService
 from twisted.logger import Logger
 
+from openlore.access.policy.docsets import Rights
 from openlore.access.principal import Caller
 from openlore.library.options import (
     Options,
@@ -19,6 +21,7 @@ from openlore.library.running import default_reactor, run_service, run_stdio
 from openlore.library.shipping import pack
 from openlore.mcp.docs_server import SERVER_NAME
 from openlore.session.sessions import Sessions
+from openlore.vfs.source import Source
 
 Observer = Callable[[Caller], object]
 
@@ -105,12 +108,13 @@ def _extensions(options: Options) -> Callable[[Sessions], None]:
     def extend(sessions: Sessions) -> None:
         if commands:
             sessions.add_commands("openlore.library.shipping:unpack", commands)
+
+        def visible(rights: Rights) -> dict[str, Source]:
+            shows = partial(sessions.access.policy.shows_library_source, rights)
+            return {at: source for at, source in sources.items() if shows(at)}
+
         sessions.add_sources(
-            lambda caller, rights: {
-                at: source
-                for at, source in sources.items()
-                if sessions.access.policy.shows_library_source(rights, at)
-            }
+            lambda caller, rights: sessions.derived.get(rights, "library sources", visible, rights)
         )
 
     return extend

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from urllib.parse import quote
 
 from openlore.base.errors import Refusal
@@ -33,10 +33,17 @@ _ADDRESS = re.compile(r"(?:[\w+]+://)?(?:[^/]*@)?([^/:]+)(?::\d+/|[:/])(.+?)(?:\
 
 
 class Remote:
-    """A repository to fetch from, into the folder of `job`. `settings` are further ones of git."""
+    """A repository to fetch from, into the folder of `job`. `settings` and `env` are for git."""
 
-    def __init__(self, url: str, job: FetchJob, settings: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        url: str,
+        job: FetchJob,
+        settings: Sequence[str] = (),
+        env: Mapping[str, str] | None = None,
+    ) -> None:
         self._settings = (*_SETTINGS, *settings)
+        self._env = env or {}
         self._job = job
         self._git_dir = job.scratch / "git"
         job.files.mkdir(exist_ok=True)
@@ -101,7 +108,7 @@ class Remote:
             *arguments,
             seconds=job.seconds_left(),
             cwd=job.files,
-            env={"GIT_DIR": str(self._git_dir), "GIT_WORK_TREE": str(job.files)},
+            env={**self._env, "GIT_DIR": str(self._git_dir), "GIT_WORK_TREE": str(job.files)},
             settings=self._settings,
             progress=job.feedback.progress,
             may_prompt=job.feedback.may_prompt,

@@ -5,15 +5,14 @@ from functools import cache
 
 import pytest
 
-from docs.manual import PAGES, ROOT, text_of, tokens_of
+from docs.manual import PAGES, ROOT, text_of
 from openlore.commands.reference import reference
-from openlore.web.reader.content.markdown import render
+from openlore.documents.formats import parse
 
 
 @pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere(page):
-    inline = (child for token in tokens_of(page) for child in token.children or ())
-    for address in filter(None, (x.attrGet("href") or x.attrGet("src") for x in inline)):
+    for address in (link.target for link in parse(page, (ROOT / page).read_bytes()).links):
         if "://" not in address:
             name, _, anchor = address.partition("#")
             target = (ROOT / page).parent / name if name else ROOT / page
@@ -23,8 +22,7 @@ def test_links_lead_somewhere(page):
 
 @cache
 def anchors_of(path):
-    headings = render(path.read_text("utf-8"), lambda address, _: address).headings
-    return {heading.anchor for heading in headings}
+    return parse(path.name, path.read_bytes()).anchors
 
 
 def test_the_readme_leads_to_every_page():

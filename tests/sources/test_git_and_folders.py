@@ -49,7 +49,7 @@ def test_a_repository_is_served_indexed_updated_and_removed(plain, repository):
     assert (said.status, "not appear to be a git repository" in said.err) == (1, True)
     assert plain.run("cat /sources/some-docs/a.md").out == "pangolin\n"
     copies = os.path.dirname(plain.admin("sources", "list")["sources"][-1]["rootPath"])
-    assert len(os.listdir(copies)) == 2
+    assert len(next(os.walk(copies))[1]) == 2
     plain.admin("sources", "remove", "some-docs")
     assert (plain.run("ls /sources/some-docs").status, os.path.exists(copies)) == (2, False)
 

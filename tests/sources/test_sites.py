@@ -190,7 +190,7 @@ def test_include_and_exclude(site, ingest):
 
 
 def test_odd_addresses_give_safe_and_distinct_files(site, ingest, tmp_path):
-    paths = ["/d/%2e%2e%2fup", "/d/.hidden", "/d/a", "/d/a/", "/d/b.html", "/d/b/", "/d/x%00y"]
+    paths = ["/d/..%2Fup", "/d/.hidden", "/d/a", "/d/a/", "/d/b.html", "/d/b/", "/d/x%00y"]
     publish(site, {"d/index.html": page("Home", *paths, "/d/%2e%2e/out", "a?sort=1", "m.pdf")})
     site.answers |= {path: (200, HTML, page(path.rstrip("/")).encode()) for path in paths}
     site.answers["/d/m.pdf"] = (200, {"Content-Type": "application/pdf"}, b"%PDF")

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from hashlib import sha256
 from itertools import islice
 from pathlib import Path
+from typing import Any
 from zipfile import BadZipFile, ZipFile
 
 from sqlalchemy import Connection, Table, exists, insert, select, text
@@ -50,8 +51,11 @@ def open_archive(path: Path) -> Iterator[tuple[ZipFile, Manifest]]:
 
 def load(
     source: ZipFile, manifest: Manifest, settings: Settings, database: Database, warn: Warn
-) -> None:
-    """Fill the database in one transaction, so that a failure leaves it empty; then the files."""
+) -> dict[str, Any]:
+    """Fill the database in one transaction, so that a failure leaves it empty; then the files.
+
+    Returns the settings of the old server's flags that were added to openlore.yml.
+    """
     if damaged := source.testzip():
         raise ValueError(f"{damaged} is damaged")
     roots = {} if database.is_shared else _roots(settings, manifest)
@@ -70,7 +74,10 @@ def load(
         for entry in sorted(newest, key=lambda entry: entry.path):
             if entry.store in roots and not entry.leaves_nothing:
                 _lay_out(connection, entry, roots[entry.store] / entry.path, warn)
-        _load_files(source, settings, warn)
+        named = archive.config_files(settings)
+        added = _load_config(source, named.pop("openlore.yml"), named["lore.json"], warn)
+        _load_files(source, named, settings, warn)
+    return added
 
 
 def _roots(settings: Settings, manifest: Manifest) -> dict[str, Path]:
@@ -132,9 +139,7 @@ def _lay_out(connection: Connection, entry: Entry, path: Path, warn: Warn) -> No
         warn(printable(f"{path} differs and is kept; the backup's version is in its history"))
 
 
-def _load_files(source: ZipFile, settings: Settings, warn: Warn) -> None:
-    named = archive.config_files(settings)
-    _load_config(source, named, warn)
+def _load_files(source: ZipFile, named: dict[str, Path], settings: Settings, warn: Warn) -> None:
     for member in (name for name in source.namelist() if name.startswith(archive.FILES)):
         name = _check_name(member.removeprefix(archive.FILES))
         if name in named or name.partition("/")[0] in archive.STATE_FOLDERS:
@@ -143,14 +148,14 @@ def _load_files(source: ZipFile, settings: Settings, warn: Warn) -> None:
                 warn(printable(f"{path} differs and is kept; the backup has its own as {member}"))
 
 
-def _load_config(source: ZipFile, named: dict[str, Path], warn: Warn) -> None:
-    """Write openlore.yml, with the settings that the old server took from flags, or name them."""
-    members, path = source.namelist(), named.pop("openlore.yml")
+def _load_config(source: ZipFile, path: Path, policy_path: Path, warn: Warn) -> dict[str, Any]:
+    """Write openlore.yml, and return the settings of flags that it gained. Warns of the others."""
+    members = source.namelist()
     member = f"{archive.FILES}openlore.yml"
     config = source.read(member) if member in members else b""
     given = json.loads(source.read(archive.FLAGS)) if archive.FLAGS in members else {}
     portable, others = flags.split_flags(given)
-    policy = os.path.relpath(named["lore.json"], path.parent)
+    policy = os.path.relpath(policy_path, path.parent)
     # Whatever the old server called its policy, it now lies here.
     is_named = policy != "lore.json" or (b"auth_file" in config and b"lore.json" not in config)
     if f"{archive.FILES}lore.json" in members and (is_named or "auth_file" in given):
@@ -159,11 +164,10 @@ def _load_config(source: ZipFile, named: dict[str, Path], warn: Warn) -> None:
     if config and not _create(path, config, 0o600) and path.read_bytes() != config:
         own = f"; the backup has its own as {member}" if member in members else ""
         warn(printable(f"{path} differs and is kept{own}"))
-        others |= portable
-    elif portable:
-        warn(printable(f"{path} now has the old server's flags: {flags.describe(portable)}"))
+        portable, others = {}, others | portable
     if others:
         warn(printable(f"give these settings of the old server again: {flags.describe(others)}"))
+    return portable
 
 
 def _check_name(path: str) -> str:

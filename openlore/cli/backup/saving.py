@@ -27,7 +27,7 @@ from openlore.changes.cluster.folders import Folder, writable_folders
 from openlore.changes.cluster.joining import IMPORTED
 from openlore.cli.backup import archive
 from openlore.cli.backup.archive import Manifest
-from openlore.db import journal, schema, values
+from openlore.db import account_schema, journal, schema, values
 from openlore.db.database import Database, revision_of
 from openlore.db.journal import Entry
 from openlore.ssh.shared_host_key import HOST_KEY
@@ -86,7 +86,7 @@ class _Saving:
         """Give a read transaction, the stores that it describes whole, and entries it lacks."""
         if self._database.is_shared:
             with self._database.transaction() as connection:
-                names = connection.scalars(select(schema.shared_values.c.name))
+                names = connection.scalars(select(account_schema.shared_values.c.name))
                 imported = {
                     name.removeprefix(IMPORTED) for name in names if name.startswith(IMPORTED)
                 }
@@ -166,7 +166,7 @@ class _Saving:
 
 def _rows(connection: Connection, table: Table) -> Iterator[Mapping[Any, Any]]:
     query = select(table).order_by(*table.primary_key).execution_options(yield_per=1000)
-    if table.name == schema.shared_values.name:
+    if table.name == account_schema.shared_values.name:
         # These say how nodes share this database. The manifest and the files stand for them.
         query = query.where(table.c.name != HOST_KEY, ~table.c.name.startswith(IMPORTED))
     with connection.execute(query) as result:

@@ -9,6 +9,7 @@ from contextlib import closing
 
 import pytest
 
+from openlore.base.config.loader import load_settings
 from openlore.base.config.settings import Settings
 from openlore.base.errors import ConfigError
 from openlore.cli.backup.archive import encode_row, tables_of
@@ -22,6 +23,7 @@ from support.cluster import LISTING, POLICY
 from support.daemon import OPENLORE, Daemon
 from support.http import fetch
 from support.team import Team, write_tree
+from support.workspace import run_cli
 
 
 def restored(first, home, archive, url):
@@ -62,6 +64,38 @@ def test_from_sqlite_to_postgresql_and_back(tmp_path, postgres):
         assert third.ok("ada", everything) == expected
         assert third.ok("ada", "cat a.md held.md") == "one\nx\n"
         assert fetch(third, "/host-key").text == host_key
+
+
+def test_flags_are_carried_over_and_what_is_left_out_is_named(tmp_path):
+    old, new = tmp_path / "old", tmp_path / "new"
+    files = {"a.md": "a\n", "run.py": "1\n", "d.drawio": "<x/>", "hr/pay.md": "9\n"}
+    write_tree(old / "docs", files)
+    policy = {"docsets": {"all": {"paths": ["/docs"]}}, "default": {"all": "ro"}}
+    write_tree(
+        old,
+        {
+            "policy.json": json.dumps(policy),
+            "motd": "Hello",
+            "openlore.yml": "# Ours\nmax_jobs: 2\n",
+        },
+    )
+    flags = "--auth policy.json --readonly=false --allowed *.md,*.py --allow-keyless=false"
+    with Daemon(old, "docs", *flags.split(), "--motd-file=motd"):
+        said = run_cli(old, "backup", tmp_path / "l.zip")
+    assert (said.status, re.findall(r"left out.*/(.*)", said.err)) == (0, ["d.drawio"])
+    new.mkdir()
+    said = run_cli(new, "restore", tmp_path / "l.zip", "--docs=docs")
+    assert (said.status, "again: motd_file" in said.err) == (0, True), said
+    settings = load_settings(new / "openlore.yml")
+    assert (settings.allow_keyless, settings.readonly, settings.max_jobs) == (False, False, 2)
+    assert (settings.files.allowed, settings.auth_file) == (("*.md", "*.py"), new / "lore.json")
+    assert (new / "openlore.yml").read_text().startswith("# Ours")
+    assert (new / "docs/run.py").exists()
+
+    write_tree(tmp_path, {"third/openlore.yml": "max_jobs: 3\n"})
+    said = run_cli(tmp_path / "third", "restore", tmp_path / "l.zip", "--docs=docs")
+    assert "allow_keyless: false" in said.err
+    assert (tmp_path / "third/openlore.yml").read_text() == "max_jobs: 3\n"
 
 
 def settings_in(home, url=None):
