@@ -1,55 +1,66 @@
-"""Runs the builder process from the daemon."""
+"""The daemon's end of a background process, whose own end is `openlore.indexing.child`."""
 
 from __future__ import annotations
 
 import json
-from pathlib import Path
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
-import attrs
 from twisted.internet.defer import Deferred
-from twisted.internet.error import ProcessDone
+from twisted.internet.error import ProcessDone, ProcessExitedAlready
 from twisted.internet.protocol import ProcessProtocol
 from twisted.python.failure import Failure
 
 from openlore.base.children import child_command, scrubbed_environment
 from openlore.base.text import printable
-from openlore.search.build_jobs import IndexKind
-from openlore.vfs.spec import FolderMount
+
+Message = dict[str, Any]
 
 
-class BuildFailed(Exception):
-    pass
+class ProcessFailed(Exception):
+    """The text is for the log. `problem` names no host path, so any caller may see it."""
+
+    def __init__(self, problem: str | None, details: str = "") -> None:
+        super().__init__(problem or details)
+        self.problem = problem or "a background process failed; the server's log says why"
 
 
-def builder_command() -> list[str]:
-    return child_command("openlore.indexing.builder")
+class BackgroundProcess(ProcessProtocol):
+    """Runs `module` with an order, and tells `on_message` each line that it answers.
 
+    `finished` fires with its last message or with `ProcessFailed`. Cancelling it ends the process.
+    """
 
-def run_builder(
-    reactor: Any, kind: IndexKind, folder: FolderMount, cache: Path, held: Path | None
-) -> Deferred[Path]:
-    """Fires with the directory of a current build. Cancelling it ends the process."""
-    order = [attrs.astuple(kind), folder.to_json(), str(cache), str(held or "")]
-    process, command = _BuilderProcess(json.dumps(order).encode() + b"\n"), builder_command()
-    # numpy would start a thread for each core, and needs none of them here.
-    environment = {**scrubbed_environment(), "OPENBLAS_NUM_THREADS": "1"}
-    reactor.spawnProcess(process, command[0], command, env=environment, path="/")
-    return process.finished
-
-
-class _BuilderProcess(ProcessProtocol):
-    def __init__(self, order: bytes) -> None:
-        self._order = order
+    def __init__(
+        self,
+        reactor: Any,
+        module: str,
+        order: Message,
+        on_message: Callable[[Message], None] = lambda message: None,
+        environment: Mapping[str, str] = {},
+    ) -> None:
+        self._on_message = on_message
+        self._last: Message = {}
         self._output = self._errors = b""
-        self.finished: Deferred[Path] = Deferred(self._cancel)
+        self.finished: Deferred[Message] = Deferred(self._cancel)
+        command = child_command(module)
+        # numpy would start a thread for each core, and needs none of them here.
+        variables = {**scrubbed_environment(), **environment, "OPENBLAS_NUM_THREADS": "1"}
+        reactor.spawnProcess(self, command[0], command, env=variables, path="/")
+        self.send(order)
 
-    def connectionMade(self) -> None:
+    def send(self, value: object) -> None:
         assert self.transport is not None
-        self.transport.write(self._order)
+        self.transport.write(json.dumps(value).encode() + b"\n")
 
     def outReceived(self, data: bytes) -> None:
-        self._output += data
+        *lines, self._output = (self._output + data).split(b"\n")
+        # A library may print something of its own.
+        for line in (line for line in lines if line.startswith(b'{"')):
+            self._last = json.loads(line)
+            if "problem" not in self._last and not self.finished.called:
+                self._on_message(self._last)
 
     def errReceived(self, data: bytes) -> None:
         self._errors = (self._errors + data)[-4000:]
@@ -58,11 +69,16 @@ class _BuilderProcess(ProcessProtocol):
         if self.finished.called:
             return
         if reason.check(ProcessDone):
-            self.finished.callback(Path(json.loads(self._output.splitlines()[-1])))
+            self.finished.callback(self._last)
         else:
-            text = self._errors.decode(errors="replace").strip() or reason.getErrorMessage()
-            self.finished.errback(BuildFailed(printable(text, "\n")))
+            details = self._errors.decode(errors="replace").strip() or reason.getErrorMessage()
+            problem = self._last.get("problem")
+            self.finished.errback(
+                ProcessFailed(problem and printable(problem), printable(details, "\n"))
+            )
 
-    def _cancel(self, finished: Deferred[Path]) -> None:
+    def _cancel(self, finished: Deferred[Message]) -> None:
         assert self.transport is not None
         self.transport.closeStdin()
+        with suppress(ProcessExitedAlready):
+            self.transport.signalProcess("TERM")

@@ -1,1 +1,1 @@
-"""Finding text: line by line for grep and rg, and through the indexes."""
+"""The two index formats, `exact` for grep and `ranked` for search, and what they share."""

@@ -14,6 +14,8 @@ from openlore.vfs.tree import VirtualPath
 
 @attrs.define
 class Unread:
+    """A file that must be read through the view."""
+
     name: str
     node: VirtualPath
 
@@ -82,7 +84,7 @@ class Misses:
 
 @attrs.define
 class WalkError:
-    """With no error, a link that leads back to `ancestor`."""
+    """A directory that cannot be listed; with no `error`, a link back to `ancestor`."""
 
     name: str
     error: OSError | None
@@ -100,8 +102,8 @@ class SearchNeeds:
     #: How many lines of context the pieces must hold around each line that can match.
     margin: int = 0
     misses: bool = False
-    #: Files come in sheaves, not one by one. It excludes a margin.
-    sheaves: bool = False
+    #: Files come in a `FileBatch`, not one by one. It excludes a margin.
+    batches: bool = False
 
 
 #: For a listing: nothing can match, so every file that the index covers comes as a miss.

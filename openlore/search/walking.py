@@ -1,14 +1,15 @@
-"""Walks a directory for a search, taking from the index whatever it can speak for."""
+"""Walks a directory for a search, taking from the index whatever that covers."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from openlore.search.exact.coverage import Snapshots
-from openlore.search.exact.pack import Pack
+from openlore.base.messages import Send
+from openlore.documents.formats import is_binary_format
+from openlore.search.catalogue import Span
+from openlore.search.exact.pack import Pack, pack_coverage
 from openlore.search.exact.subtree import SubtreeReader
 from openlore.search.found import Found, SearchNeeds, Unread, WalkError
-from openlore.search.reports import Ask
 from openlore.vfs.source import Kind, join
 from openlore.vfs.tree import VirtualPath
 
@@ -33,22 +34,30 @@ class Scope:
 
 
 class Walk:
-    def __init__(self, scope: Scope, wanted: SearchNeeds, ask: Ask, follow_links: bool) -> None:
+    """Gives the files below a directory, in order. Without `send`, the index is not used."""
+
+    def __init__(
+        self, scope: Scope, wanted: SearchNeeds, send: Send | None, follow_links: bool
+    ) -> None:
         self._scope = scope
         self._wanted = wanted
         self._follow_links = follow_links
-        self._snapshots = Snapshots(ask, follow_links, scope.notable)
+        self._send = send
         self._marks: dict[Pack, str] = {}
         self._entered = {"": True}
+        #: The names of the PDF and Office files whose text forms the view does not list.
+        self.passed_over: list[str] = []
 
     def below(self, top: VirtualPath) -> Iterator[Found]:
+        coverage = pack_coverage(top.tree, self._send, self._follow_links, self._scope.notable)
         pending: list[tuple[str, VirtualPath, dict[str, str]]] = [("", top, {})]
         while pending:
             name, node, above = pending.pop()
             if node.path in above:
                 yield WalkError(name, None, above[node.path])
-            elif packed := self._snapshots.find(node):
-                yield from self._from_pack(name, node, *packed)
+            elif spans := coverage.spans(node):
+                for span in spans:
+                    yield from self._from_pack(name, node, span)
             elif not node.is_directory:
                 yield Unread(name, node)
             else:
@@ -70,6 +79,8 @@ class Walk:
                     found.append((child_name, node))
             elif node.kind is Kind.FILE and self._scope.takes(child_name):
                 found.append((child_name, node))
+                if node.mount and node.mount.writable and is_binary_format(child.name):
+                    self.passed_over.append(child_name)
         return found
 
     def _enters(self, name: str) -> bool:
@@ -86,9 +97,10 @@ class Walk:
     def _in_scope(self, name: str) -> bool:
         return self._enters(name.rpartition("/")[0]) and self._scope.takes(name)
 
-    def _from_pack(self, name: str, node: VirtualPath, pack: Pack, top: int) -> Iterator[Found]:
+    def _from_pack(self, name: str, node: VirtualPath, span: Span[Pack]) -> Iterator[Found]:
+        pack = span[0]
         if pack not in self._marks:
             self._marks[pack] = pack.marks(self._wanted.query)
         in_scope = self._in_scope if node.is_directory and self._scope.selective else None
-        stretch = SubtreeReader(pack, self._marks[pack], top, name, node, in_scope)
-        return (stretch.sheaves if self._wanted.sheaves else stretch.files)(self._wanted)
+        reader = SubtreeReader(span, self._marks[pack], name, node, in_scope)
+        return (reader.batches if self._wanted.batches else reader.files)(self._wanted)

@@ -13,7 +13,7 @@ import re
 import struct
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from twisted.internet.interfaces import IReadDescriptor
@@ -68,15 +68,27 @@ class Watcher:
         self._resting: Any = None
         reactor.addReader(self)
 
-    def cover(self) -> None:
-        """Watch every directory that there is now. Blocks; raises `CannotWatch`."""
+    def cover(self, tops: Iterable[str] | None = None) -> None:
+        """Watch every directory that there is now, or only those at and below `tops`.
+
+        Blocks; raises `CannotWatch`.
+        """
         if kind := _shared_filesystem(self._source.root.path):
             raise CannotWatch(f"inotify misses changes on {kind}")
         with self._covering:
-            self._cover()
+            if tops is None:
+                self._unwatch_all_but(self._watch_below([""]))
+            else:
+                self._watch_below([path for path in tops if self._is_directory(path)])
 
-    def _cover(self) -> None:
-        found, pending = set(), [""]
+    def _is_directory(self, path: str) -> bool:
+        try:
+            return self._source.stat(path).kind is Kind.DIRECTORY
+        except OSError:
+            return False
+
+    def _watch_below(self, pending: list[str]) -> set[int]:
+        found = set()
         while pending and self._descriptor >= 0:
             path = pending.pop()
             found.add(self.watch(path))
@@ -85,8 +97,11 @@ class Watcher:
             except OSError:
                 continue
             pending += [join(path, name) for name in kinds if kinds[name] is Kind.DIRECTORY]
+        return found
+
+    def _unwatch_all_but(self, wanted: set[int]) -> None:
         with self._lock:
-            for watch in self._paths.keys() - found:
+            for watch in self._paths.keys() - wanted:
                 self._libc.inotify_rm_watch(self._descriptor, watch)
                 del self._paths[watch]
 
@@ -126,8 +141,8 @@ class Watcher:
             is_directory = bool(mask & _IS_DIRECTORY) or not name
             # A link to a directory is shown whatever its name ends in.
             is_link = bool(mask & _ARRIVALS) and os.path.islink(source.host_path(path))
-            if source.admits(path, is_directory or is_link):
-                self._on_change(path)
+            if (stale := source.affected_by(path, is_directory or is_link)) is not None:
+                self._on_change(stale)
 
     def close(self) -> None:
         with self._lock:

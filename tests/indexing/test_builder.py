@@ -4,8 +4,8 @@ import shutil
 import pytest
 
 from openlore.indexing import builder, cache
-from openlore.indexing.service import KINDS
 from openlore.search import folder_scan
+from openlore.search.kinds import EXACT
 from openlore.vfs.folder import UNFILTERED, FolderSource
 
 
@@ -20,7 +20,7 @@ def obtain(tmp_path, monkeypatch):
             (tmp_path / name).mkdir()
             (tmp_path / name / "a.md").write_text("kiwi\n")
         source = FolderSource(str(tmp_path / name), UNFILTERED)
-        return builder.obtain(KINDS[0], source, tmp_path / "cache")
+        return builder.obtain(EXACT, source, tmp_path / "cache")[0]
 
     return obtain
 
@@ -33,11 +33,11 @@ def test_a_build_is_reused_until_the_folder_changes(tmp_path, obtain):
 
 
 def test_one_flipped_byte_makes_a_new_build(obtain):
-    pack = obtain() / "pack"
+    (pack,) = obtain().glob("*.segment")
     before = pack.stat()
     pack.write_bytes(pack.read_bytes().replace(b"kiwi", b"kiwa"))
     os.utime(pack, ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert b"kiwi" in (obtain() / "pack").read_bytes()
+    assert b"kiwi" in next(obtain().glob("*.segment")).read_bytes()
 
 
 def test_a_build_in_use_is_never_deleted(obtain):

@@ -11,9 +11,10 @@ from openlore.indexing.index import (
     MOST_CHANGES,
     POLL_SECONDS,
     QUIET_SECONDS,
+    BuildResult,
     Index,
 )
-from openlore.indexing.process import BuildFailed
+from openlore.indexing.process import ProcessFailed
 
 
 class Bench(Clock):
@@ -28,24 +29,25 @@ class Bench(Clock):
     def callInThread(self, function, *arguments):
         function(*arguments)
 
-    def build(self, held):
+    def build(self, order):
+        self.order = order
         self.builds.append(Deferred())
         return self.builds[-1]
 
-    def finish(self, watched=True):
+    def finish(self, watched=True, complete=True):
         directory = self.folder / str(len(self.builds))
         directory.mkdir()
         (directory / "data").write_text("x")
         build = cache.Build(directory)
         build.seal()
         build.release()
-        self.builds[-1].callback((directory, watched))
+        self.builds[-1].callback(BuildResult(directory, watched, complete))
 
 
 @pytest.fixture
 def bench(tmp_path):
     bench = Bench(tmp_path)
-    assert bench.index.report() is None
+    assert bench.index.status().directory is None
     bench.finish()
     yield bench
     bench.index.stop()
@@ -56,13 +58,13 @@ def test_a_change_during_a_build_outlives_it(bench):
     bench.index.note("before.md")
     bench.advance(QUIET_SECONDS)
     bench.index.note("during.md")
-    assert sorted(bench.index.report().changed) == ["before.md", "during.md"]
+    assert sorted(bench.index.status().changed) == ["before.md", "during.md"]
     bench.finish()
-    assert bench.index.report().changed == ["during.md"]
+    assert bench.index.status().changed == ["during.md"]
     assert not (bench.folder / "1").exists()
-    bench.advance(QUIET_SECONDS)
+    bench.advance(1)
     bench.finish()
-    assert bench.index.report().changed == []
+    assert bench.index.status().changed == []
 
 
 def test_ceaseless_changes_cannot_put_off_the_build(bench):
@@ -76,17 +78,17 @@ def test_ceaseless_changes_cannot_put_off_the_build(bench):
 def test_after_lost_events_nothing_is_trusted_until_the_next_build(bench, paths):
     for path in paths:
         bench.index.note(path)
-    assert not bench.index.report().watched
+    assert not bench.index.status().watched
     bench.advance(QUIET_SECONDS)
     bench.finish()
-    assert bench.index.report().watched
+    assert bench.index.status().watched
 
 
 def test_a_failed_build_forgets_nothing_and_is_tried_again(bench):
     bench.index.note("a.md")
     bench.advance(QUIET_SECONDS)
-    bench.builds[-1].errback(BuildFailed("No space left on device"))
-    assert bench.index.report().changed == ["a.md"]
+    bench.builds[-1].errback(ProcessFailed("No space left on device"))
+    assert bench.index.status().changed == ["a.md"]
     bench.advance(2)
     assert len(bench.builds) == 3
 
@@ -99,7 +101,7 @@ def test_polling_is_frequent_only_while_the_index_is_used(bench):
     assert len(bench.builds) == 2
     bench.advance(1)
     bench.finish(watched=False)
-    bench.index.report()
+    bench.index.status()
     bench.advance(POLL_SECONDS - 1)
     assert len(bench.builds) == 3
     bench.advance(1)

@@ -20,11 +20,11 @@ from support.team import write_tree
 LAUNCHER = """
 import runpy, sys
 from openlore.indexing import index, process, service
-gate, command = sys.argv.pop(1), process.builder_command()
+gate, command = sys.argv.pop(1), process.child_command
 wait = 'until [ -e "$0" ]; do kill -0 $PPID || exit; sleep 0.1; done; exec "$@"'
-process.builder_command = lambda: ["/bin/sh", "-c", wait, gate, *command]
+process.child_command = lambda module: ["/bin/sh", "-c", wait, gate, *command(module)]
 index.REST_FACTOR, index.QUIET_SECONDS, index.IDLE_POLL_SECONDS = 0, 0.05, 0.3
-index.POLL_SECONDS = 0.3
+index.POLL_SECONDS, index.LONGEST_REST = 0.3, 0
 del service.KINDS[1:]
 runpy.run_module("openlore", run_name="__main__")
 """
@@ -67,7 +67,8 @@ class Served:
             wait_until(lambda: time.sleep(0.5) or self.status(daemon) == "ready", seconds=90)
 
     def packs(self):
-        return [path.with_name("pack") for path in self.home.glob("cache/*/*/*/*/manifest")]
+        builds = [path.parent for path in self.home.glob("cache/*/*/*/*/manifest")]
+        return [pack for build in builds for pack in build.glob("*.segment")]
 
     @contextmanager
     def building(self):

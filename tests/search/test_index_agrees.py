@@ -11,6 +11,7 @@ from openlore.base.config.settings import FileRules
 from openlore.commands.find.find import find
 from openlore.commands.searching.grep import grep
 from openlore.commands.searching.rg import rg
+from openlore.search import updating
 from openlore.search.exact import building
 from openlore.vfs.folder import UNFILTERED, FolderSource
 from openlore.vfs.memory import MemorySource
@@ -151,6 +152,11 @@ def some_command(pick):
 @pytest.mark.parametrize("seed", range(6))
 def test_while_files_change_and_under_any_view(tmp_path, monkeypatch, seed):
     monkeypatch.setattr(building, "CHUNK_SIZE", 20)
+    if seed > 1:
+        # Many segments, whose entries lie between each other's.
+        monkeypatch.setattr(updating, "FULL_SEGMENT", 8000)
+        monkeypatch.setattr(updating, "SMALL_SEGMENT", 0)
+        monkeypatch.setattr(updating, "_LEAST_CURRENT", 0.1)
     pick, root = random.Random(seed), tmp_path / "docs"
     for _ in range(30):
         write_something(pick, root)
@@ -158,7 +164,7 @@ def test_while_files_change_and_under_any_view(tmp_path, monkeypatch, seed):
     for step in range(250):
         if step % 5 == 4:
             change_something(pick, root)
-        if step % 20 == 19:
+        if step % 15 == 12:
             host.rebuild()
         view, line = some_view(pick, root), some_command(pick)
         assert run_command(*line, view=view, host=host) == run_command(*line, view=view), line[1:]
@@ -186,7 +192,7 @@ def test_case_and_words_beyond_ascii(tmp_path, monkeypatch, command):
 def indexed(tmp_path):
     root = tmp_path / "docs"
     (root / "sub").mkdir(parents=True)
-    # Enough chunks for several segments of the bitsets.
+    # Enough chunks for many batches of the bitsets.
     for number in range(5):
         lines = (f"line {line} of part {number} {'x' * 500}\n" for line in range(3000))
         (root / "sub" / f"{number}.md").write_text("".join(lines))
@@ -208,6 +214,6 @@ def test_unchanged_files_are_neither_listed_nor_opened(indexed, monkeypatch):
 
 def test_a_pack_that_cannot_be_read_is_done_without(indexed):
     root, host = indexed
-    (host.directory / "pack").write_bytes(b"rubbish")
+    next(host.directory.glob("*.segment")).write_bytes(b"rubbish")
     found = run_command(grep, "-rl", "part 2", view=view_of(root, FileRules()), host=host)
     assert (found.stdout, found.stderr) == (b"sub/2.md\n", b"")

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from openlore.commands.reading.search import search
-from openlore.indexing.service import KINDS
+from openlore.search.kinds import RANKED
 from openlore.vfs.folder import UNFILTERED, FolderSource
 from openlore.vfs.tree import Mount
 from openlore.vfs.view import View
@@ -33,7 +33,7 @@ def root(tmp_path):
 
 def hits(view, *arguments, host=None):
     outcome = run_command(search, "--json", *arguments, view=view, host=host)
-    assert outcome.stderr == b""
+    assert outcome.stderr == b"" or b"was searched for" in outcome.stderr
     assert outcome.status == (0 if outcome.stdout else 1)
     return [json.loads(line) for line in outcome.stdout.splitlines()]
 
@@ -74,7 +74,16 @@ def test_no_match_is_status_1(root, query):
 
 def test_a_hit_points_at_its_passage(root):
     (hit,) = hits(view_of(root), "jwt expiry")
-    assert list(hit) == ["path", "start_line", "end_line", "heading", "score", "snippet"]
+    assert list(hit) == [
+        "path",
+        "start_line",
+        "end_line",
+        "heading",
+        "score",
+        "snippet",
+        "title",
+        "terms",
+    ]
     lines = PAGES["auth.md"].splitlines()[hit["start_line"] - 1 : hit["end_line"]]
     assert "A JWT has an expiry of one hour." in lines
     assert "A JWT has an expiry" in hit["snippet"]
@@ -95,10 +104,37 @@ def test_paths_and_limits_narrow_a_search(root):
     assert piped.stdout == b"author: Ada Byron\nauthor: Max Born\n"
 
 
-def test_an_unquoted_query_is_explained(root):
-    outcome = run_command(search, "jwt", "expiry", view=view_of(root))
-    assert outcome.status == 2
-    assert b"needs quotes" in outcome.stderr
+@pytest.mark.parametrize(
+    ("arguments", "found"),
+    [
+        (["when", "does", "jwt", "expire"], ["auth.md"]),
+        (["jwt", "bridge", "news/"], ["news/a.md", "news/b.md"]),
+        (["jwt", "bridge", "/docs/news/a.md", "./auth.md"], ["auth.md", "news/a.md"]),
+        (["jwt", "news"], ["auth.md", "news/a.md", "news/b.md"]),
+        (["jwt", "news/", "expiry"], ["auth.md", "news/a.md", "news/b.md"]),
+        (["jwt expiry", "irqsave"], ["auth.md", "code.md"]),
+        (["jwt", "and/or", "irqsave", "."], ["auth.md", "code.md"]),
+        (["news/a.md"], ["news/a.md", "news/b.md"]),
+        (["jwt bridge", "--exclude", "news"], ["auth.md"]),
+        (["jwt bridge", "--exclude", "/docs/news/*", "--exclude=auth.*"], []),
+        (["jwt bridge", "--exclude", "news/a.md"], ["auth.md", "news/b.md"]),
+    ],
+)
+def test_a_query_is_told_from_paths_as_it_arrives(root, arguments, found):
+    assert sorted(paths(view_of(root), *arguments)) == found
+
+
+def test_a_mistyped_path_is_named(root):
+    outcome = run_command(search, "jwt expiry", "/dosc", view=view_of(root))
+    assert (outcome.status, outcome.stderr) == (2, b"search: /dosc: No such file or directory\n")
+    outcome = run_command(search, "jwt", "/dosc", view=view_of(root))
+    assert outcome.status == 0
+    assert outcome.stderr == b"search: /dosc: no such path, so it is part of the query\n"
+
+
+def test_an_offset_goes_on_where_a_limit_stopped(root):
+    everything = paths(view_of(root), "jwt bridge")
+    assert paths(view_of(root), "-k1", "--offset=1", "jwt bridge") == everything[1:2]
 
 
 def test_the_explanation_adds_up_to_the_score(root):
@@ -115,7 +151,7 @@ def test_hidden_files_move_no_score_and_show_in_no_statistic(root, tmp_path):
     query = ["--explain", "Ada Byron on the harbour bridge, and a merger"]
     before = hits(view_of(root), *query)
     write_tree(root, {f"secret/{n}.md": PAGES["news/a.md"] + "merger\n" for n in range(50)})
-    host = IndexedHost(root, tmp_path / "cache", kind=KINDS[1])
+    host = IndexedHost(root, tmp_path / "cache", kind=RANKED)
     assert hits(view_of(root), *query, host=host) != before
     assert hits(without(root, "secret"), *query, host=host) == before
     host.close()
@@ -123,7 +159,7 @@ def test_hidden_files_move_no_score_and_show_in_no_statistic(root, tmp_path):
 
 @needs_inotify
 def test_an_indexed_search_opens_only_changed_files(root, tmp_path, monkeypatch):
-    host = IndexedHost(root, tmp_path / "cache", kind=KINDS[1])
+    host = IndexedHost(root, tmp_path / "cache", kind=RANKED)
     write_tree(root, {"news/a.md": "A tunnel instead.\n"})
     opened, real = [], FolderSource.open
     monkeypatch.setattr(FolderSource, "open", lambda self, at: opened.append(at) or real(self, at))
@@ -147,13 +183,13 @@ def test_the_index_changes_no_answer_while_files_change(tmp_path, watch):
         return f"---\ntag: {text(1)}\n---\n# {text(3)}\n\n{text(120)}\n"
 
     write_tree(root, {name: page() for name in names})
-    host = IndexedHost(root, tmp_path / "cache", watch, KINDS[1])
+    host = IndexedHost(root, tmp_path / "cache", watch, RANKED)
     for step in range(60):
         if step % 3 == 0:
             write_tree(root, {pick.choice(names): page()})
         if step % 7 == 0:
             (root / pick.choice(names)).unlink(missing_ok=True)
-        if step % 20 == 19:
+        if step % 5 == 4:
             host.rebuild()
         view, query = without(root, *pick.sample(["b", "c/3.md"], step % 3)), text(12)
         assert hits(view, "--explain", query, host=host) == hits(view, "--explain", query), query

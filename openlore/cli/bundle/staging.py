@@ -1,7 +1,6 @@
 """Lays out a payload: the documents, their indexes, and settings that are safe to hand out."""
 
 import json
-import pkgutil
 import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -15,26 +14,31 @@ from openlore.access.policy.file import load_policy
 from openlore.access.policy.layout import Layout
 from openlore.base.config import bundled
 from openlore.base.config.files import read_text
-from openlore.base.config.settings import FileRules, Settings
+from openlore.base.config.settings import Settings
+from openlore.base.embedding.models import ModelUnavailable, chosen_model, model_files, model_folder
 from openlore.base.errors import ConfigError
 from openlore.cli.bundle.contents import Contents
 from openlore.cli.bundle.selection import Warn, holds_private_key, select
 from openlore.commands.skills.custom import load_skills
-from openlore.indexing.bundled import RULES_FILE
-from openlore.indexing.service import KINDS
-from openlore.search.build_jobs import Job
-from openlore.search.folder_scan import survey
-from openlore.search.reports import rules_as_json
-from openlore.vfs.folder import FolderSource
+from openlore.indexing.bundled import MODEL, build_bundled
 
 #: Told of each step as it begins.
 Say = Callable[[str], None]
 
 
 def stage(
-    settings: Settings, payload: Path, output: Path, version: str | None, say: Say, warn: Warn
+    settings: Settings,
+    payload: Path,
+    output: Path,
+    version: str | None,
+    say: Say,
+    warn: Warn,
+    meaning: bool = False,
 ) -> Contents:
-    """Fill the new folder `payload`. Raises `ConfigError` and `OSError`."""
+    """Fill the new folder `payload`. Raises `ConfigError` and `OSError`.
+
+    With `meaning`, it also gets the embedding model and the embeddings of the documents.
+    """
     say("Choosing the files")
     layout = Layout(settings)
     selection = select(layout, _docsets(layout, warn), output, warn)
@@ -50,9 +54,16 @@ def stage(
             shutil.copyfile(source / path, root / path)
     contents.complete(roots)
     contents.write(payload)
-    for tree, root in zip(contents.trees, roots, strict=True):
-        say(f"Indexing {tree.at}")
-        _index(root, settings.files, payload / bundled.INDEXES / root.name)
+    try:
+        model = _copy_model(settings, payload / MODEL) if meaning else None
+        for tree, root in zip(contents.trees, roots, strict=True):
+            say(
+                f"Indexing {tree.at}"
+                + (", and embedding it at about 1 MB a minute" if model else "")
+            )
+            build_bundled(root, settings.files, payload / bundled.INDEXES / root.name, model)
+    except ModelUnavailable as error:
+        raise ConfigError(f"--meaning needs an embedding model: {error}") from None
     return contents
 
 
@@ -68,14 +79,15 @@ def _docsets(layout: Layout, warn: Warn) -> list[Docset]:
     return list(policy.docsets.values())
 
 
-def _index(root: Path, rules: FileRules, indexes: Path) -> None:
-    source = FolderSource(str(root), rules)
-    # A survey distrusts files that were written a moment ago, but these will never change.
-    entries = [attrs.evolve(entry, stamp=entry.stamp or 1) for entry in survey(source)]
-    for kind in KINDS:
-        (indexes / kind.name).mkdir(parents=True)
-        pkgutil.resolve_name(kind.builder)(Job(source, entries, indexes / kind.name, None))
-    (indexes / RULES_FILE).write_text(json.dumps(rules_as_json(rules)))
+def _copy_model(settings: Settings, target: Path) -> Path:
+    """Copy the embedding model, which is fetched if need be. Raises `ModelUnavailable`."""
+    folder = model_folder(chosen_model(settings.search.model), download=True)
+    if folder is None:
+        raise ModelUnavailable("search.model is off")
+    for file in model_files(folder):
+        (target / file.relative_to(folder)).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, target / file.relative_to(folder))
+    return target
 
 
 def _write_config(settings: Settings, payload: Path, warn: Warn) -> None:

@@ -2,11 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
-from openlore.base.errors import Refusal
 from openlore.commands.context import Context
 from openlore.patterns import compile_glob
 from openlore.search.exact.listing import Listings
-from openlore.search.reports import no_reports, reports_from
 
 _MAY_WRITE = {"-delete", "-exec", "-execdir", "-ok", "-okdir"}
 # With these, a file that fails the first test still matters.
@@ -16,8 +14,8 @@ _HARMLESS_BEFORE_NAME = ("-maxdepth", "-mindepth", "-type")
 
 def listings_for(context: Context, expression: Sequence[str]) -> Listings:
     if "write" in context.host.facts.abilities and not _MAY_WRITE.isdisjoint(expression):
-        return Listings(no_reports)
-    return Listings(reports_from(context.host.ask, Refusal), _required_name(expression))
+        return Listings(context.view, None)
+    return Listings(context.view, context.host.request, _required_name(expression))
 
 
 def _required_name(expression: Sequence[str]) -> Callable[[str], object] | None:

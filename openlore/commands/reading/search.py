@@ -1,115 +1,146 @@
+"""`search`: its arguments, and what it says on stderr. `_hits` prints the results."""
+
 import os
+from collections.abc import Callable
+from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from itertools import islice
+from typing import TYPE_CHECKING
 
 from openlore.base.errors import Refusal
 from openlore.base.text import printable
 from openlore.commands.context import Context
 from openlore.commands.declare import command
 from openlore.commands.options import Option, UsageError
-from openlore.commands.reading._common import print_json
-from openlore.search.reports import reports_from
+from openlore.commands.reading import _hits
+from openlore.patterns import compile_glob
+from openlore.search.requests import LONGEST_QUERY, EmbedQuery, QueryEmbedding
 from openlore.vfs.tree import VirtualPath
 from openlore.vfs.view import SCRATCH
 
 if TYPE_CHECKING:
-    from openlore.search.ranked.engine import Hit
+    from openlore.search.ranked.collecting import FileCollector
 
-DEFAULT_HITS = 10
-_NO_MATCH = 1
+DEFAULT_HITS, DEFAULT_SECTIONS = 10, 3
+_NO_MATCH, _ERROR = 1, 2
+_MOST_NAMED = 3
 
 
 def _load_engine() -> None:
     """It brings numpy, which is slow to import and would start a thread for each core."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    for module in ("engine", "gathering"):
+    for module in ("engine", "collecting"):
         import_module(f"openlore.search.ranked.{module}")
 
 
 @command(
     "search",
-    "Rank files for some words or a question, and show the best passage of each.",
-    "[OPTION]... QUERY [PATH]...",
+    "Rank files for a question or some words, and show the best passage of each.",
+    "[OPTION]... QUERY... [PATH]...",
     [
+        Option("--read", f"print the best sections whole ({DEFAULT_SECTIONS} unless -k is given)"),
         Option("-k, --limit=N", f"show the best N files (default {DEFAULT_HITS})"),
+        Option("--offset=N", "pass over the first N"),
+        Option("--exclude=GLOB", "leave out the files and directories that match"),
+        Option("--all", "show each translation, version and copy of a page by itself"),
         Option("--json", "one object a line: path, start_line, end_line, heading, score, snippet"),
         Option("--explain", "say why each file ranks where it does"),
         Option("-l, --files-with-matches", "print only the paths"),
         Option("-0, --null", "with -l, end each path with a NUL, for xargs -0"),
     ],
-    details="QUERY is any text, as one argument: it has no operators. Without a PATH, all that you "
-    "can see is searched, but for /tmp. The status is 1 if nothing matches, and 2 after an error.",
-    error_status=2,
+    details="Ask in your own words; no quotes are needed. Words in double quotes must match as a "
+    "phrase. Last arguments that exist and have a slash are PATHs, as is any that exists after a "
+    "quoted QUERY. Without a PATH, all that you can see is searched, but for /tmp. A first line "
+    "with `no close match` means that the documents may not answer. The status is 1 if nothing "
+    "matches, and 2 after an error.",
+    error_status=_ERROR,
     warm_up=_load_engine,
 )
 def search(context: Context) -> int:
-    if not context.operands or not context.operands[0].strip():
+    options = context.options
+    if not context.operands or not " ".join(context.operands).strip():
         raise UsageError("missing QUERY")
-    query, *words = context.operands
-    limit = context.options.integer("limit", DEFAULT_HITS, minimum=1)
+    limit = options.integer("limit", DEFAULT_SECTIONS if options.has("read") else DEFAULT_HITS, 1)
+    offset = options.integer("offset", 0)
+    query, tops = _query_and_paths(context)
     _load_engine()
-    from openlore.search.ranked import engine, gathering
+    from openlore.search.ranked.collecting import FileCollector
+    from openlore.search.ranked.engine import Search
 
-    ask = reports_from(context.host.ask, Refusal)
-    files = gathering.FileCollector(context.view, ask, seconds=context.limits.command_time / 2)
-    for top in _tops(context, words):
+    seconds, is_excluded = context.limits.command_time / 2, _exclusion(options.values("exclude"))
+    files = FileCollector(context.view, context.host.request, seconds, is_excluded)
+    for top in tops:
         files.add(top, skip=None if top.path == SCRATCH else SCRATCH)
-    found = [_print(context, hit) for hit in engine.search(query, files.pools(), limit)]
-    if files.left_out:
-        context.error(
-            f"{files.left_out} files were not ranked: there is too much to read without an index "
-            "(see `lore status`); name a narrower PATH"
-        )
-    return context.status or (0 if any(found) else _NO_MATCH)
+
+    def embed(text: str) -> QueryEmbedding | None:
+        try:
+            return context.host.request(EmbedQuery(text[:LONGEST_QUERY]))
+        except Refusal:
+            return None
+
+    found = Search(query, files.collection(), embed, offset + limit, fold=not options.has("all"))
+    hits = list(islice(found.hits(), min(offset, 1 << 30), None))
+    context.host.searches.append((query, found.is_weak))
+    # Before the hits: a reader such as `head` may end the command at the first of them.
+    _report_left_out(context, files)
+    for word, nearest in found.corrections.items():
+        context.warn(printable(f"no file has '{word}', so '{nearest}' was searched for"))
+    _hits.print_hits(context, hits, found.is_weak, bool(found.query.phrases))
+    return context.status or (0 if hits else _ERROR if files.is_partial else _NO_MATCH)
 
 
-def _tops(context: Context, words: list[str]) -> list[VirtualPath]:
-    tops, is_split = [], False
-    for word in words or ["/"]:
+def _query_and_paths(context: Context) -> tuple[str, list[VirtualPath]]:
+    """`ssh` strips a caller's quotes, so a query may arrive as many arguments."""
+    first, *words = context.operands
+    is_quoted = len(first.split()) > 1
+    tops: list[VirtualPath] = []
+    kept: list[str] = []
+    names_a_path = False
+    for word in reversed(words):
+        is_pathlike = "/" in word or word in (".", "..")
+        if not (is_quoted or (is_pathlike and not kept)):
+            kept.append(word)
+            continue
         try:
             tops.append(context.view.lookup(context.path(word)))
         except OSError as error:
-            context.error(word, error)
-            is_split = is_split or "/" not in word
-    if is_split:
-        context.warn("a query of several words needs quotes: ssh HOST \"search 'two words'\"")
-    return tops
+            if word.startswith(("/", "./", "../")) and is_quoted:
+                context.error(word, error)
+                names_a_path = True
+                continue
+            if word.startswith(("/", "./", "../")):
+                context.warn(printable(f"{word}: no such path, so it is part of the query"))
+            kept.append(word)
+    everything = [] if names_a_path else [context.view.lookup("/")]
+    return " ".join([first, *reversed(kept)]), tops[::-1] or everything
 
 
-def _print(context: Context, hit: "Hit") -> bool:
-    options, path = context.options, hit.node.path
-    if options.has("files-with-matches"):
-        context.write(path + ("\0" if options.has("null") else "\n"))
-        return True
-    try:
-        passage = hit.passage()
-    except OSError:
-        return False
-    lines = {"start_line": passage.start_line, "end_line": passage.end_line}
-    explanation = hit.explanation() if options.has("explain") else None
-    if options.has("json"):
-        found = {"heading": passage.heading, "score": hit.score, "snippet": passage.snippet}
-        extra = {"explain": explanation} if explanation else {}
-        print_json(context, {"path": path, **lines, **found, **extra})
-        return True
-    place = f"{path}:{passage.start_line}-{passage.end_line}"
-    shown = [f"{place}  {hit.score:.2f}  {passage.heading}".rstrip(), f"  {passage.snippet}"]
-    shown += _reasons(explanation) if explanation else []
-    context.print("\n".join(map(printable, shown)))
-    return True
+def _exclusion(globs: list[str]) -> Callable[[str], bool] | None:
+    """A glob excludes a path if it matches all or the end of it, or of a directory above it."""
+    tests = [compile_glob(glob.removeprefix("./").rstrip("/") or glob).test for glob in globs]
+
+    @cache
+    def is_excluded(path: str) -> bool:
+        tails = [path, *(path[at + 1 :] for at, char in enumerate(path) if char == "/")]
+        return bool(path) and (
+            is_excluded(path.rpartition("/")[0]) or any(test(t) for test in tests for t in tails)
+        )
+
+    return is_excluded if tests else None
 
 
-def _reasons(facts: dict[str, Any]) -> list[str]:
-    def spread(each: dict[str, Any]) -> str:
-        return f"in {each['files']} of {facts['files_searched']} files"
-
-    reasons = {
-        "score": " + ".join(
-            f"{name} {part:.2f}" for name, part in facts["signals"].items() if part
-        ),
-        "words": ", ".join(f"{w['word']} x{w['count']} ({spread(w)})" for w in facts["words"]),
-        "missing": ", ".join(facts["missing"]),
-        "clause": facts["clause"],
-        "labels": ", ".join(f"{f['field']}: {f['value']} ({spread(f)})" for f in facts["labels"]),
-    }
-    return [f"    {name + ':':<9}{text}" for name, text in reasons.items() if text]
+def _report_left_out(context: Context, files: "FileCollector") -> None:
+    for path, cause in islice(files.problems.items(), _MOST_NAMED):
+        context.warn(printable(f"{path}: not ranked: {cause}"))
+    if len(files.problems) > _MOST_NAMED:
+        context.warn(f"{len(files.problems) - _MOST_NAMED} more are not ranked; see `lore status`")
+    if files.is_partial and files.is_building:
+        context.warn(
+            "the index is still building, so only the files indexed so far were ranked; "
+            "see `lore status`"
+        )
+    elif files.is_partial:
+        context.error(
+            "some files were not ranked: there is too much to read without an index "
+            "(see `lore status`); name a narrower PATH"
+        )

@@ -1,14 +1,12 @@
-"""What grep and rg share: buffered output, pattern files and the way to the index."""
+"""What grep and rg share: buffered output, hints and pattern files."""
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterable
 
-from openlore.base.errors import Refusal
-from openlore.base.text import decode, encode
+from openlore.base.text import decode, encode, printable
 from openlore.commands.context import Context
-from openlore.search.reports import Ask, reports_from
-from openlore.shell.call import Host
 
 _FIRST_FLUSH = 4096
 _LARGEST_FLUSH = 64 * 1024
@@ -50,6 +48,18 @@ class Output:
         except OSError:
             return
 
+    def note_passed_over(self, prefix: str, names: list[str]) -> None:
+        """Say that the text of these PDF and Office files was not searched, and how to do it."""
+        if names:
+            first, name = prefix + names[0], self._context.name
+            more = f" and {len(names) - 1} more PDF or Office files" if names[1:] else ""
+            self.complain(
+                printable(
+                    f"{name}: passed over the text of {first}{more}; name FILE.md, as in "
+                    f"`{name} PATTERN {shlex.quote(first + '.md')}`, or use `search`"
+                )
+            )
+
     def suggest_quoting(self, word: str) -> None:
         """`ssh host grep "rate limit"` arrives as two words, and the second is taken for a file."""
         context = self._context
@@ -70,10 +80,6 @@ def read_patterns(context: Context, word: str) -> list[str]:
     """The lines of a pattern file. Raises `OSError`."""
     text = decode(context.read(word))
     return text.removesuffix("\n").split("\n") if text else []
-
-
-def index_of(host: Host) -> Ask:
-    return reports_from(host.ask, Refusal)
 
 
 def is_utf8(data: bytes) -> bool:

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import array
 import codecs
-import json
-import shutil
-import tempfile
-from collections.abc import Sequence
-from typing import IO
 
 import numpy
 
-from openlore.base.text import encode
-from openlore.search.build_jobs import Entry, Job, read_file
-from openlore.search.exact import grams, pack
+from openlore.documents.formats import is_binary_format
+from openlore.search.exact import grams
+from openlore.search.exact.pack import TABLES
+from openlore.search.folder_scan import FolderEntry, read_file
+from openlore.search.segment import DIRECTORY, LINK, OTHER_FILE, TEXT, UNREADABLE, SegmentWriter
+from openlore.search.updating import BuildJob, Stored
 from openlore.vfs.source import Kind
 
 CHUNK_SIZE = 1024
@@ -25,18 +23,6 @@ _BATCH_BYTES = 1 << 20
 # The grams of a longer text would set nearly every bit of one chunk.
 _LARGEST_SIEVED = 64 << 10
 _BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-
-
-def build(job: Job) -> None:
-    with (
-        (job.target / pack.FILE_NAME).open("wb") as file,
-        tempfile.TemporaryFile(dir=job.target) as spool,
-    ):
-        writer = _Writer(file, _Bitsets(spool))
-        for entry in job.entries:
-            is_file = entry.kind is Kind.FILE
-            writer.add(entry, read_file(job.source, entry, _LARGEST_FILE) if is_file else None)
-        writer.finish(job.entries, job.source.excluded)
 
 
 def _is_utf8(content: bytes) -> bool:
@@ -58,12 +44,10 @@ def _is_searched_as_stored(content: bytes) -> bool:
 
 
 class _Bitsets:
-    """Takes chunks in order, and spools whole segments, so memory does not grow with the text."""
+    """Takes chunks in order, and sets the bits of their grams."""
 
-    def __init__(self, spool: IO[bytes]) -> None:
-        self._spool = spool
-        self._segment = numpy.zeros((grams.ROWS, pack.SEGMENT // 8), numpy.uint8)
-        self._filled = 0
+    def __init__(self) -> None:
+        self._batches: list[_Bytes] = []
         self._chunks: list[bytes] = []
 
     def add(self, chunk: bytes) -> None:
@@ -71,19 +55,11 @@ class _Bitsets:
         self._chunks.append(chunk)
         if len(self._chunks) == _BATCH:
             self._add_batch()
-            if self._filled == pack.SEGMENT:
-                self._write_segment()
 
-    def copy_to(self, file: IO[bytes]) -> None:
+    def finish(self) -> bytes:
+        """All the rows, one after another."""
         self._add_batch()
-        self._write_segment()
-        self._spool.seek(0)
-        shutil.copyfileobj(self._spool, file)
-
-    def _write_segment(self) -> None:
-        self._spool.write(self._segment.tobytes())
-        self._segment[:] = 0
-        self._filled = 0
+        return numpy.hstack(self._batches).tobytes()
 
     def _add_batch(self) -> None:
         chunks, self._chunks = self._chunks, []
@@ -103,9 +79,7 @@ class _Bitsets:
                 present[:, number] = True
             elif not chunk.isascii():
                 present[grams.NOT_ASCII_ROW, number] = True
-        columns = slice(self._filled // 8, (self._filled + _BATCH) // 8)
-        self._segment[:, columns] = numpy.packbits(present, axis=1, bitorder="little")
-        self._filled += _BATCH
+        self._batches.append(numpy.packbits(present, axis=1, bitorder="little"))
 
 
 _Bytes = numpy.ndarray[tuple[int, ...], numpy.dtype[numpy.uint8]]
@@ -123,30 +97,43 @@ def _rows(gram: grams.Gram, data: _Bytes) -> _Rows:
     return codes
 
 
-class _Writer:
-    def __init__(self, file: IO[bytes], bitsets: _Bitsets) -> None:
-        self._file = file
-        self._bitsets = bitsets
-        self._tables = {name: array.array(code) for name, code in pack.TABLES.items()}
+class PackBuilder:
+    """The `SegmentBuilder` of the exact index."""
+
+    def __init__(self, writer: SegmentWriter, job: BuildJob) -> None:
+        self._writer = writer
+        self._source = job.source
+        self._bitsets = _Bitsets()
+        self._tables = {name: array.array(code) for name, code in TABLES.items()}
         self._position = 0
 
-    def add(self, entry: Entry, content: bytes | None) -> None:
-        tables = self._tables
-        tables["first_chunks"].append(len(tables["chunk_starts"]))
+    def add(self, entry: FolderEntry, stored: Stored | None) -> None:
+        self._tables["first_chunks"].append(len(self._tables["chunk_starts"]))
+        content = read_file(self._source, entry, _LARGEST_FILE) if entry.kind is Kind.FILE else None
         if entry.kind is Kind.DIRECTORY:
-            kind = pack.DIRECTORY if entry.readable else pack.CLOSED
+            kind = DIRECTORY if entry.readable else UNREADABLE
         elif entry.kind is Kind.LINK:
-            kind = pack.LINK
+            kind = LINK
         elif content is None or not _is_plain_text(content):
-            kind = pack.OTHER_FILE
+            kind = OTHER_FILE
             sieved = content if content and len(content) <= _LARGEST_SIEVED else b""
             self._add_chunk(sieved if _is_searched_as_stored(sieved) else b"", 1)
         else:
-            kind = pack.TEXT
+            kind = TEXT
             self._add_text(content + b"\n" if content[-1:] not in b"\n" else content)
-        tables["kinds"].append(kind)
-        tables["sizes"].append(entry.size if content is None else len(content))
-        tables["stamps"].append(entry.stamp)
+        size = entry.size if content is None else len(content)
+        self._writer.add_entry(entry.path, kind, size, entry.stamp)
+
+    def finish(self) -> None:
+        writer, tables = self._writer, self._tables
+        tables["first_chunks"].append(len(tables["chunk_starts"]))
+        tables["chunk_starts"].append(self._position)
+        writer.add_section("bitsets", self._bitsets.finish())
+        for name, table in tables.items():
+            writer.add_section(name, table.tobytes())
+        writer.finish(
+            documents=[n for n, path in enumerate(writer.paths) if is_binary_format(path)]
+        )
 
     def _add_text(self, text: bytes) -> None:
         start, line = 0, 1
@@ -156,39 +143,11 @@ class _Writer:
             self._add_chunk(chunk, line)
             self._position += len(chunk)
             start, line = end, line + chunk.count(b"\n")
-        self._file.write(text)
+        self._writer.file.write(text)
 
     def _add_chunk(self, chunk: bytes, line: int) -> None:
         tables = self._tables
         tables["chunk_starts"].append(self._position)
         tables["chunk_lines"].append(line)
-        tables["chunk_entries"].append(len(tables["kinds"]))
+        tables["chunk_entries"].append(len(self._writer.paths))
         self._bitsets.add(chunk)
-
-    def finish(self, entries: Sequence[Entry], excluded: Sequence[str]) -> None:
-        file, tables = self._file, self._tables
-        tables["first_chunks"].append(len(tables["chunk_starts"]))
-        tables["chunk_starts"].append(self._position)
-        tables["ends"].extend(_subtree_ends(entries))
-        self._bitsets.copy_to(file)
-        sections = {"bitsets": (self._position, file.tell())}
-        contents = {name: table.tobytes() for name, table in tables.items()}
-        contents["paths"] = encode("\0".join(entry.path for entry in entries))
-        for name, content in contents.items():
-            file.write(bytes(-file.tell() % 8))
-            sections[name] = (file.tell(), file.tell() + len(content))
-            file.write(content)
-        header = json.dumps({"sections": sections, "excluded": list(excluded)}).encode()
-        file.write(header + pack.TRAILER.pack(len(header), pack.MAGIC))
-
-
-def _subtree_ends(entries: Sequence[Entry]) -> list[int]:
-    """For each entry, the first one after it that is not below it."""
-    ends = [len(entries)] * len(entries)
-    unfinished: list[int] = []
-    for index, entry in enumerate(entries):
-        depth = entry.path.count("/") + bool(entry.path)
-        while len(unfinished) > depth:
-            ends[unfinished.pop()] = index
-        unfinished.append(index)
-    return ends

@@ -1,59 +1,63 @@
-"""Directory listings from the index, for find."""
+"""Directory listings from the exact index, for find."""
 
 from __future__ import annotations
 
 import bisect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import compress
 
-from openlore.search.exact.coverage import Snapshots
-from openlore.search.exact.pack import DIRECTORY, Pack
-from openlore.search.reports import Ask
+from openlore.base.messages import Send
+from openlore.search.coverage import path_in_folder
+from openlore.search.exact.pack import Pack, pack_coverage
+from openlore.search.segment import DIRECTORY
 from openlore.vfs.source import Kind, join
-from openlore.vfs.tree import VirtualPath
+from openlore.vfs.tree import Tree, VirtualPath
 
 
 class Listings:
-    """Given `sieve`, a child may be left out if no name at or below it passes."""
+    """Lists directories. Given `name_test`, it may omit a child if no name at or below it passes.
 
-    def __init__(self, ask: Ask, sieve: Callable[[str], object] | None = None) -> None:
-        self._snapshots = Snapshots(ask, links=True)
-        self._sieve = sieve
-        # The range of entries that was sieved last, and those that passed.
-        self._sieved: tuple[Pack | None, int, int] = (None, 0, 0)
-        self._passed: list[int] = []
+    Without `send`, every listing comes from the view.
+    """
+
+    def __init__(
+        self, tree: Tree, send: Send | None, name_test: Callable[[str], object] | None = None
+    ) -> None:
+        self._coverage = pack_coverage(tree, send, links=True)
+        self._name_test = name_test
+        # For each pack, the range of entries that was tested last, and those that passed.
+        self._tested: dict[Pack, tuple[int, int, list[int]]] = {}
 
     def children(self, directory: VirtualPath) -> list[VirtualPath]:
         """As `VirtualPath.children`."""
-        if (packed := self._snapshots.find(directory)) is None:
+        if (spans := self._coverage.spans(directory)) is None:
             return directory.children()
-        pack, top = packed
+        path = path_in_folder(directory)
+        cut = len(path) + bool(path)
+        kinds: dict[str, Kind] = {}
+        for pack, start, end in spans:
+            for entry in self._entries(pack, start + (pack.paths[start] == path), end):
+                name, slash, _ = pack.paths[entry][cut:].partition("/")
+                is_directory = slash or pack.kinds[entry] == DIRECTORY
+                kinds[name] = Kind.DIRECTORY if is_directory else Kind.FILE
         tree, mount, base = directory.tree, directory.mount, directory.path.rstrip("/")
-        nodes = []
-        for entry in self._entries(pack, top):
-            name = pack.names[entry]
-            kind = Kind.DIRECTORY if pack.kinds[entry] == DIRECTORY else Kind.FILE
-            nodes.append(
-                VirtualPath(tree, f"{base}/{name}", kind, mount, join(directory.inner, name))
-            )
-        return nodes
+        return [
+            VirtualPath(tree, f"{base}/{name}", kind, mount, join(directory.inner, name))
+            for name, kind in kinds.items()
+        ]
 
-    def _entries(self, pack: Pack, top: int) -> list[int]:
-        ends, entries = pack.ends, []
-        child, end = top + 1, ends[top]
-        if self._sieve is None:
-            while child < end:
-                entries.append(child)
-                child = ends[child]
-            return entries
-        sieved, low, high = self._sieved
-        if sieved is not pack or not low <= top < high:
-            self._sieved = (pack, top, end)
-            self._passed = list(compress(range(top, end), map(self._sieve, pack.names[top:end])))
-        passed = self._passed
-        for wanted in passed[bisect.bisect(passed, top) : bisect.bisect_left(passed, end)]:
-            while ends[child] <= wanted:
-                child = ends[child]
-            if not entries or entries[-1] != child:
-                entries.append(child)
-        return entries
+    def _entries(self, pack: Pack, start: int, end: int) -> Iterator[int]:
+        """The entries of a range that pass the test, less those below one that is given."""
+        if self._name_test is None:
+            while start < end:
+                yield start
+                start = pack.ends[start]
+            return
+        low, high, passed = self._tested.get(pack, (0, 0, []))
+        if not low <= start <= end <= high:
+            passed = list(compress(range(start, end), map(self._name_test, pack.names[start:end])))
+            self._tested[pack] = start, end, passed
+        for entry in passed[bisect.bisect_left(passed, start) : bisect.bisect_left(passed, end)]:
+            if entry >= start:
+                yield entry
+                start = pack.ends[entry]

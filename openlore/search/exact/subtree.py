@@ -5,37 +5,39 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from itertools import compress
 
-from openlore.search.exact.pack import OTHER_FILE, TEXT, Pack
+from openlore.search.catalogue import Span
+from openlore.search.coverage import file_below, path_in_folder
+from openlore.search.exact.pack import Pack
 from openlore.search.found import Excerpt, FileBatch, Found, Misses, Packed, SearchNeeds, Unread
-from openlore.vfs.source import Kind, join
+from openlore.search.segment import OTHER_FILE, TEXT
 from openlore.vfs.tree import VirtualPath
 
 _IS_FILE = bytes(kind in (TEXT, OTHER_FILE) for kind in range(256))
 
 
 class SubtreeReader:
-    """The entries of a pack that stand for `node`, which the walk calls `name`."""
+    """A span of the entries that stand for `node`, which the walk calls `name`."""
 
     def __init__(
         self,
-        pack: Pack,
+        span: Span[Pack],
         marks: str,
-        top: int,
         name: str,
         node: VirtualPath,
         in_scope: Callable[[str], bool] | None,
     ) -> None:
-        self._pack = pack
+        self._pack, self._start, self._end = span
         self._marks = marks
-        self._top = top
         self._node = node
         self._in_scope = in_scope
-        self._cut = len(pack.paths[top]) + bool(node.is_directory and pack.paths[top])
+        path = path_in_folder(node)
+        self._cut = len(path) + bool(node.is_directory and path)
         self._prefix = name + "/" if node.is_directory and name else name
 
     def files(self, wanted: SearchNeeds) -> Iterator[Found]:
+        """One at a time."""
         pack, marks, in_scope = self._pack, self._marks, self._in_scope
-        done, end = self._top, pack.ends[self._top]
+        done, end = self._start, self._end
         for entry in pack.marked_entries(marks, done, end):
             if wanted.misses and entry > done:
                 yield self._misses(done, entry)
@@ -52,10 +54,10 @@ class SubtreeReader:
         if wanted.misses:
             yield self._misses(done, end)
 
-    def sheaves(self, wanted: SearchNeeds) -> Iterator[Found]:
+    def batches(self, wanted: SearchNeeds) -> Iterator[Found]:
         """One for each range of entries between the files that must be read."""
         pack, in_scope = self._pack, self._in_scope
-        done, end = self._top, pack.ends[self._top]
+        done, end = self._start, self._end
         for entry in [*pack.marked_others(self._marks, done, end), end]:
             names = self._misses(done, entry).names if wanted.misses else []
             yield FileBatch(self._excerpts(done, entry), names)
@@ -87,7 +89,5 @@ class SubtreeReader:
         return Misses(list(filter(self._in_scope, names)) if self._in_scope else names)
 
     def _unread(self, entry: int) -> Unread:
-        above, inner = self._node, self._pack.paths[entry][self._cut :]
-        path = f"{above.path.rstrip('/')}/{inner}"
-        node = VirtualPath(above.tree, path, Kind.FILE, above.mount, join(above.inner, inner))
-        return Unread(self._prefix + inner, node)
+        path = self._pack.paths[entry]
+        return Unread(self._prefix + path[self._cut :], file_below(self._node, path))

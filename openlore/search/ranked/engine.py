@@ -1,46 +1,71 @@
-"""One search, from the files gathered to the hits."""
+"""One search, from the files collected to the hits."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from itertools import islice
 
 import attrs
+import numpy
+from numpy.typing import NDArray
 
-from openlore.documents.text import read_text
-from openlore.search.ranked.passages import Passage, passage_of
-from openlore.search.ranked.pools import Pool
-from openlore.search.ranked.profile import LARGEST_FILE, FileTerms
+from openlore.documents.formats import TEXT_FORM_SUFFIX
+from openlore.search.ranked import spelling
+from openlore.search.ranked.collection import Collection, Mask
+from openlore.search.ranked.excerpts import Excerpt, matching_words, section_around, snippet_at
+from openlore.search.ranked.file_terms import FileTerms
+from openlore.search.ranked.folding import Folding, Group
+from openlore.search.ranked.meaning import Meaning
+from openlore.search.ranked.page_kinds import PageKind, kind_of_path
 from openlore.search.ranked.query import Query
-from openlore.search.ranked.scoring import RankedFile, rank
-from openlore.search.ranked.weighing import Weights
-from openlore.vfs.tree import VirtualPath
+from openlore.search.ranked.scoring import Candidate, RankedFile, Ranking
+from openlore.search.ranked.weights import Weights
+from openlore.search.requests import QueryEmbedding
 
-#: How many files are scored in full, unless more hits than that are asked for.
-CANDIDATES = 32
+#: How many hits by words and by meaning are scored in full, unless more than that are asked for.
+BY_WORDS, BY_MEANING = 32, 16
+#: How many times as many files are looked at to find that many hits, at most.
+_MOST_FOLDING = 32
+
+Embed = Callable[[str], QueryEmbedding | None]
 
 
-@attrs.frozen
+@attrs.frozen(slots=False)
 class Hit:
-    node: VirtualPath
-    profile: FileTerms
-    pick: RankedFile
+    """A file in a ranking."""
+
+    #: In the view. For a file that has a text form, that form's.
+    path: str
+    #: The paths of the translations, versions and copies that it stands for.
+    others: list[str]
+    terms: FileTerms
+    ranked: RankedFile
     weights: Weights
 
     @property
     def score(self) -> float:
-        return round(sum(self.pick.signals.values()), 4)
+        return round(sum(self.ranked.signals.values()), 4)
 
-    def passage(self) -> Passage:
-        """Reads the file, so it raises `OSError` if that has just gone."""
-        text, _ = read_text(self.node, LARGEST_FILE)
-        return passage_of(text or "", self.profile, self.pick.rows)
+    @cached_property
+    def snippet(self) -> Excerpt:
+        return snippet_at(self.terms, self.ranked.row, self.ranked.row_scores)
+
+    def section(self, size: int) -> tuple[Excerpt, range]:
+        """As much of the snippet's section as fits `size` bytes, and all that section's lines."""
+        return section_around(self.terms, self.ranked.row, self.snippet, size)
+
+    def matching_words(self) -> list[str]:
+        """The words of the snippet that match the query."""
+        return matching_words(self.snippet.text, set(self.weights.counts))
 
     def explanation(self) -> dict[str, object]:
-        pick, weights = self.pick, self.weights
+        """The signals of the score, and the words and labels behind them."""
+        ranked, weights = self.ranked, self.weights
         words = weights.query.words
         spellings = {word.term: word.text for word in reversed(words)}
-        counts = dict(zip(weights.columns, map(int, pick.counts), strict=True))
-        fields = dict(zip(self.profile.label_keys, self.profile.notes[1], strict=True))
+        counts = dict(zip(weights.columns, map(int, ranked.counts), strict=True))
+        fields = dict(zip(self.terms.label_keys, self.terms.notes.labels, strict=True))
         return {
-            "signals": {name: round(value, 4) for name, value in pick.signals.items()},
+            "signals": {name: round(value, 4) + 0 for name, value in ranked.signals.items()},
             "files_searched": weights.files,
             "words": [
                 {"word": spellings[term], "count": counts[term], "files": files}
@@ -50,9 +75,9 @@ class Hit:
             "missing": [
                 spellings[term]
                 for term in dict.fromkeys(word.term for word in words)
-                if not self.profile.holds(term)
+                if term not in self.terms.terms
             ],
-            "clause": " ".join(words[at].text for at in pick.clause if words[at].weight == 1),
+            "clause": " ".join(words[at].text for at in ranked.clause if words[at].weight == 1),
             "labels": [
                 {"field": fields[each.key][0], "value": fields[each.key][1], "files": each.files}
                 for each in weights.labels
@@ -61,17 +86,119 @@ class Hit:
         }
 
 
-def search(text: str, pools: Sequence[Pool], limit: int) -> Iterator[Hit]:
-    query = Query(text)
-    if not (query.words and pools):
-        return
-    weights = Weights(query, pools)
-    if not weights.counts:
-        return
-    bid, room = weights.bid(), max(CANDIDATES, limit)
-    offered = [each for pool in pools for each in pool.best(bid, min(room, pool.size))]
-    chosen = sorted(offered, key=lambda each: (-each.points, each.order))[:room]
-    profiles = [each.pool.profile(each.number) for each in chosen]
-    for _, pick in zip(range(limit), rank(profiles, weights), strict=False):
-        _, _, pool, number = chosen[pick.number]
-        yield Hit(pool.node(number), profiles[pick.number], pick, weights)
+class Search:
+    """Ranks a collection for a query, deep enough for `limit` hits.
+
+    With `fold`, the translations, versions and copies of a page make one hit.
+    """
+
+    def __init__(
+        self, text: str, collection: Collection, embed: Embed, limit: int, fold: bool = True
+    ) -> None:
+        self._collection = collection
+        self._limit = limit
+        self._groups: list[Group] = []
+        self._ranking: Ranking | None = None
+        #: For each misspelt word, the word that was searched for in its place.
+        self.corrections: dict[str, str] = {}
+        self.query = Query(text)
+        if not (self.query.words and collection.size):
+            return
+        embedding = self._weigh(embed)
+        meaning = embedding and Meaning(numpy.frombuffer(embedding.vector, "f4"), collection)
+        self._groups = self._choose(meaning, fold)
+        if leaders := [group.leader for group in self._groups]:
+            cosines = meaning.cosines(leaders) if meaning else [None] * len(leaders)
+            ranking = Ranking(list(map(self._candidate, leaders, cosines)), self._weights)
+            # Some passage is always the nearest, even to nonsense.
+            if self._weights.counts or not ranking.is_weak:
+                self._ranking = ranking
+
+    @property
+    def is_weak(self) -> bool:
+        """Whether nothing is close to the query. A phrase that was found is close."""
+        return self._ranking is None or (self._ranking.is_weak and not self.query.phrases)
+
+    def hits(self) -> Iterator[Hit]:
+        """The best first."""
+        for ranked in islice(self._ranking or (), self._limit):
+            leader, others = self._groups[ranked.number]
+            path, terms = self._path(leader), self._collection.file(leader)
+            yield Hit(path, list(map(self._path, others)), terms, ranked, self._weights)
+
+    def _weigh(self, embed: Embed) -> QueryEmbedding | None:
+        """Correct the query's spelling, weigh its words, and embed it."""
+        collection = self._collection
+        self._weights, embedding = Weights(self.query, collection), embed(self.query.text)
+        known = embedding.known_words if embedding else ()
+        for word in [] if self.query.phrases else spelling.doubtful_words(self._weights, known):
+            if nearest := spelling.nearest_word(word, collection):
+                self.corrections[word] = nearest
+        if not self.corrections:
+            return embedding
+        self.query = Query(spelling.respelled(self.query.text, self.corrections))
+        self._weights = Weights(self.query, collection)
+        return embed(self.query.text)
+
+    def _choose(self, meaning: Meaning | None, fold: bool) -> list[Group]:
+        """The groups that are worth scoring in full."""
+        eligible = self._eligible()
+        by_words, held = self._weights.file_scores()
+        folding = Folding(self._collection, eligible, held, self.query.text) if fold else None
+        rankings = [(by_words, BY_WORDS)]
+        rankings += [(meaning.file_scores(), BY_MEANING)] if meaning else []
+        groups: dict[int, Group] = {}
+        for scores, usual in rankings:
+            wanted, leaders = max(usual, self._limit), set()
+            for files in self._best_first(scores * eligible, wanted):
+                found = folding.groups(files) if folding else (Group(file, []) for file in files)
+                for group in found:
+                    groups.setdefault(group.leader, group)
+                    leaders.add(group.leader)
+                    if len(leaders) == wanted:
+                        break
+                if len(leaders) == wanted:
+                    break
+        return list(groups.values())
+
+    def _best_first(self, scores: NDArray[numpy.float64], size: int) -> Iterator[list[int]]:
+        """The files that have a score, in batches that grow. Their paths break ties."""
+        scores = scores.round(6)
+        files = numpy.flatnonzero(scores > 0)
+        most = _MOST_FOLDING * size
+        while len(files) and size <= most:
+            own = scores[files]
+            least = numpy.partition(own, -size)[-size] if size < len(files) else 0
+            batch, files = files[own >= least], files[own < least]
+            pairs = zip((-scores[batch]).tolist(), batch.tolist(), strict=True)
+            ranked = sorted(pairs, key=lambda pair: (pair[0], self._collection.order(pair[1])))
+            yield [file for _, file in ranked]
+            size *= 4
+
+    def _eligible(self) -> Mask:
+        """The files that have every phrase of the query."""
+        collection = self._collection
+        eligible = collection.chosen
+        for phrase in self.query.phrases:
+            holding = (file for file in collection.holding_all(phrase).tolist() if eligible[file])
+            found = [f for f in holding if collection.file(f).find_phrase(phrase) is not None]
+            eligible = numpy.zeros_like(eligible)
+            eligible[found] = True
+        return eligible
+
+    def _candidate(self, file: int, cosines: NDArray[numpy.float32] | None) -> Candidate:
+        collection = self._collection
+        node = collection.node(file)
+        kind = kind_of_path(node.inner) or PageKind(collection.facts(file)["kind"])
+        return Candidate(collection.file(file), node.path, kind, cosines)
+
+    def _path(self, file: int) -> str:
+        node = self._collection.node(file)
+        if not (node.mount and self._collection.file(file).notes.is_converted):
+            return node.path
+        try:
+            node.mount.source.stat(node.inner + TEXT_FORM_SUFFIX)
+        except OSError:
+            return node.path + TEXT_FORM_SUFFIX
+        # A real file has the text form's name. `outline` and `section` take the original too.
+        return node.path

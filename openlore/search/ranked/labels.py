@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy
 
-from openlore.search.ranked.terms import STOP_TERMS, terms_of
+from openlore.base.words import STOP_TERMS, terms_of
 
 LONGEST_LABEL = 16
 _MULTIPLIER = 0x9E3779B1

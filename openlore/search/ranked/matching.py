@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 import numpy
-from numpy.typing import NDArray
 
-from openlore.search.ranked.profile import HEADING, SIZE, FileTerms, Numbers
-from openlore.search.ranked.weighing import Reals, Weights
+from openlore.search.ranked.file_terms import HEADING, SIZE, FileTerms, Numbers
+from openlore.search.ranked.postings import Integers
+from openlore.search.ranked.weights import Reals, Weights
 
 K1 = 0.8
 ROW_B, FILE_B = 0.5, 0.75
@@ -19,16 +19,14 @@ HEAD_WEIGHT = 3
 PAIR_REACH = 3
 _ROWS_AT_ONCE = 8192
 
-Integers = NDArray[numpy.int64]
-
 
 @attrs.frozen
 class Matches:
-    """Each has an entry for every file. A passage is a row and the next one in its section."""
+    """Scores with an entry for every file. A window is a row and the next one in its section."""
 
-    #: For each of the parts asked about, the score of the best row, and of the best passage.
+    #: For each of the parts asked about, the score of the best row, and of the best window.
     rows: Reals
-    passages: Reals
+    windows: Reals
     #: The score of the whole file, for the whole query.
     files: Reals
     #: The share of the query that is in the file's name, title or front matter.
@@ -37,59 +35,62 @@ class Matches:
     headings: Reals
     #: How often the file has each term.
     counts: Reals
-    #: The first and the last row of the passage to show, and the better of the two.
-    shown: Integers
+    #: For each row of one file after another: its score for the whole query, and its window's.
+    by_row: Reals
+    by_window: Reals
 
 
 def match(
-    profiles: Sequence[FileTerms], weights: Weights, row_parts: Reals, passage_parts: Reals
+    files: Sequence[FileTerms], weights: Weights, row_parts: Reals, window_parts: Reals
 ) -> Matches:
     """The first of either list of parts is the whole query."""
-    usual = sum(len(profile.terms) for profile in profiles) / len(profiles)
-    found = [_match(each, weights, row_parts, passage_parts, usual) for each in _batches(profiles)]
+    usual = max(sum(len(file.terms) for file in files) / len(files), 1)
+    found = [_match(each, weights, row_parts, window_parts, usual) for each in _batches(files)]
     return Matches(*map(numpy.concatenate, zip(*found, strict=True)))
 
 
-def _batches(profiles: Sequence[FileTerms]) -> Iterator[list[FileTerms]]:
+def _batches(files: Sequence[FileTerms]) -> Iterator[list[FileTerms]]:
     batch: list[FileTerms] = []
     rows = 0
-    for profile in profiles:
-        if batch and rows + len(profile.rows) > _ROWS_AT_ONCE:
+    for file in files:
+        if batch and rows + len(file.rows) > _ROWS_AT_ONCE:
             yield batch
             batch, rows = [], 0
-        batch.append(profile)
-        rows += len(profile.rows)
+        batch.append(file)
+        rows += len(file.rows)
     yield batch
 
 
 def _match(
-    profiles: list[FileTerms],
+    files: list[FileTerms],
     weights: Weights,
     row_parts: Reals,
-    passage_parts: Reals,
+    window_parts: Reals,
     usual: float,
-) -> tuple[Reals, Reals, Reals, Reals, Reals, Reals, Integers]:
-    table = numpy.concatenate([profile.rows for profile in profiles])
-    lengths = numpy.array([len(profile.rows) for profile in profiles])
+) -> tuple[Reals, ...]:
+    table = numpy.concatenate([file.rows for file in files])
+    lengths = numpy.array([len(file.rows) for file in files])
     firsts = lengths.cumsum() - lengths
     sizes = table[:, SIZE].astype(numpy.float32)
     headings = table[:, HEADING] + firsts.repeat(lengths)
-    columns, rows = _occurrences(numpy.concatenate([p.terms for p in profiles]), table, weights)
+    columns, rows = _occurrences(numpy.concatenate([p.terms for p in files]), table, weights)
     width = len(weights.terms) + len(weights.pairs)
     counts = _tally(columns, rows, width, len(table))
-    owners = numpy.arange(len(profiles)).repeat(lengths)
+    owners = numpy.arange(len(files)).repeat(lengths)
 
-    totals, heads = _tally(columns, owners[rows], width, len(profiles)), counts[:, firsts]
+    totals, heads = _tally(columns, owners[rows], width, len(files)), counts[:, firsts]
     file_norms = 1 - FILE_B + FILE_B * numpy.add.reduceat(sizes, firsts) / usual
-    whole = passage_parts[0]
+    whole = window_parts[0]
     weighted = totals + (HEAD_WEIGHT - 1) * heads
-    files = whole @ _saturate((weighted / file_norms).astype(numpy.float32))
+    by_file = whole @ _saturate((weighted / file_norms).astype(numpy.float32))
 
     counts[:, firsts] = 0
     by_heading = numpy.zeros(len(table), numpy.float32)
     if len(own := numpy.flatnonzero((headings == numpy.arange(len(table))) & (sizes > 0))):
         worth, held = whole[: len(weights.terms)], counts[: len(weights.terms), own] > 0
-        by_heading[own] = worth @ held / worth.sum() * numpy.sqrt(held.sum(axis=0) / sizes[own])
+        by_heading[own] = (
+            worth @ held / max(worth.sum(), 1e-9) * numpy.sqrt(held.sum(axis=0) / sizes[own])
+        )
     # Every row also has the terms of the file's first row, and of its heading.
     context = heads.repeat(lengths, axis=1)
     if table[:, HEADING].any():
@@ -104,25 +105,25 @@ def _match(
     both += context
     counts += context
     by_row = row_parts @ _saturate(counts, scratch=context)
-    by_passage = passage_parts @ _saturate(both, scratch=context)
+    by_window = window_parts @ _saturate(both, scratch=context)
 
-    first = _best_rows(by_passage[0].round(4), firsts, lengths)
-    last = first + joins[first]
-    better = numpy.where(by_row[0, last].round(4) > by_row[0, first].round(4), last, first)
     return (
         numpy.maximum.reduceat(by_row, firsts, axis=1).T,
-        numpy.maximum.reduceat(by_passage, firsts, axis=1).T,
-        files,
-        whole @ (heads > 0) / whole.sum(),
+        numpy.maximum.reduceat(by_window, firsts, axis=1).T,
+        by_file,
+        whole @ (heads > 0) / max(whole.sum(), 1e-9),
         numpy.maximum.reduceat(by_heading, firsts),
         totals[: len(weights.terms)].T,
-        (numpy.array([first, last, better]) - firsts).T,
+        by_row[0],
+        by_window[0],
     )
 
 
 def _occurrences(terms: Numbers, table: Numbers, weights: Weights) -> tuple[Integers, Integers]:
     """For each time that one of the columns of `weights` occurs: that column, and the row."""
     wanted = weights.terms
+    if not len(wanted):
+        return numpy.zeros(0, int), numpy.zeros(0, int)
     # Most terms are told from the query's by their low bits, which is quicker than a search.
     sieve = numpy.zeros(1 << 16, bool)
     sieve[wanted.astype(numpy.uint16)] = True
@@ -150,9 +151,3 @@ def _saturate(counts: Reals, scratch: Reals | None = None) -> Reals:
     """In place: new arrays of this size cost more than the arithmetic."""
     counts /= numpy.add(counts, numpy.float32(K1), out=scratch)
     return counts
-
-
-def _best_rows(scores: Reals, firsts: Integers, lengths: Integers) -> Integers:
-    """The earliest best row of each file."""
-    best = numpy.flatnonzero(scores == numpy.maximum.reduceat(scores, firsts).repeat(lengths))
-    return best[best.searchsorted(firsts)]

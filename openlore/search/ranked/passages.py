@@ -1,43 +1,55 @@
-"""The passage that is shown for a file."""
+"""Which rows of a file make a passage, and the text that the model is given for it."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
-import attrs
+from openlore.search.ranked.file_terms import END, HEADING, START, Notes
 
-from openlore.search.ranked.profile import END, HEADING, START, FileTerms
+#: In characters. It is about what the model reads of a text.
+LONGEST_PASSAGE = 900
 
-#: Of a longer passage, the snippet is the better half.
-LONGEST_SNIPPET = 440
+_MARKUP = re.compile(
+    # The target of a Markdown link, and a bare address.
+    r"\]\([^)\s]*\)|https?://\S+"
+    # The marks of a footnote and of a line break in a table.
+    r"|</?(?:su[pb]|br ?/?)>"
+    # A role or a directive of reStructuredText, and the target of a reference.
+    r"|:[a-z:]{1,20}:(?=`)|\.\. [a-z:-]{1,30}::|\.\. _[^\n]{0,80}:|<[\w./#-]{1,80}>(?=`)"
+    # Rules, underlines and the borders of tables.
+    r"|[-=~^+#_][-=~^+#_]{2,}"
+)
+_MARKS = str.maketrans("", "", "`*[]|~\\")
+_NUMBERING = re.compile(r"^(?:Chapter |Appendix )?(?:\d+|[A-Z])\.(?:\d+\.?)*\s")
 
-
-@attrs.frozen
-class Passage:
-    start_line: int
-    end_line: int
-    #: The heading above it, or else the file's title. It may be empty.
-    heading: str
-    snippet: str
-
-
-def passage_of(text: str, profile: FileTerms, rows: Sequence[int]) -> Passage:
-    """`rows` are its first and its last, and the better of the two."""
-    first, last, better = (profile.rows[row].tolist() for row in rows)
-    if not first[END] and len(profile.rows) > 1:
-        # Only the name matched, and there is no front matter: show how the file begins.
-        return passage_of(text, profile, (1, min(2, len(profile.rows) - 1), 1))
-    whole = text[first[START] : last[END]].rstrip()
-    start_line = text.count("\n", 0, first[START]) + 1
-    title, _, headings = profile.notes
-    snippet = _on_one_line(whole)
-    if len(snippet) > LONGEST_SNIPPET:
-        snippet = _on_one_line(text[better[START] : better[END]])
-    if len(snippet) > LONGEST_SNIPPET:
-        snippet = snippet[:LONGEST_SNIPPET] + "…"
-    heading = headings.get(str(first[HEADING]), title)[:LONGEST_SNIPPET]
-    return Passage(start_line, start_line + whole.count("\n"), heading, snippet)
+Rows = Sequence[Sequence[int]]
 
 
-def _on_one_line(text: str) -> str:
-    """Without the lines that only underline a heading or rule a table."""
-    lines = [line for line in text.split("\n") if line.strip("=-~^*+#|: \t")]
-    return " ".join(" ".join(lines).split())
+def passage_rows(rows: Rows, most: int | None) -> Iterator[tuple[int, int]]:
+    """The first row of each passage, and the row after its last. None crosses a heading."""
+    return islice(_passage_rows(rows), most)
+
+
+def _passage_rows(rows: Rows) -> Iterator[tuple[int, int]]:
+    first = 1
+    while first < len(rows):
+        # A heading is part of each passage's text anyway.
+        first += rows[first][HEADING] == first
+        if first == len(rows) or rows[first][HEADING] == first:
+            continue
+        stop, limit = first + 1, rows[first][START] + LONGEST_PASSAGE
+        while stop < len(rows) and rows[stop][HEADING] == rows[first][HEADING]:
+            if rows[stop][END] > limit:
+                break
+            stop += 1
+        yield first, stop
+        first = stop
+
+
+def passage_text(text: str, rows: Rows, notes: Notes, first: int, stop: int) -> str:
+    """The file's title, the heading above the passage, and the passage without its markup."""
+    heading = notes.headings.get(rows[first][HEADING])
+    given = filter(None, (notes.title, heading and heading.title))
+    titles = dict.fromkeys(_NUMBERING.sub("", title[:100]) for title in given)
+    body = _MARKUP.sub("", text[rows[first][START] : rows[stop - 1][END]]).translate(_MARKS)
+    return " ".join(f"{' > '.join(titles)}: {body}".removeprefix(":").split())

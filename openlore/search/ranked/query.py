@@ -1,4 +1,4 @@
-"""Any text as a query. There is no syntax, so nothing can be malformed."""
+"""Any text as a query. Double quotes mark a phrase; there is no other syntax, and no error."""
 
 import re
 from collections.abc import Iterator
@@ -6,23 +6,38 @@ from functools import lru_cache
 from itertools import accumulate, chain, pairwise
 from typing import NamedTuple
 
-from openlore.search.ranked.labels import dates_in, keys_of_runs
-from openlore.search.ranked.terms import STOP_TERMS, STOP_WORDS, term_of, words_of
+import numpy
 
-LONGEST_QUERY = 2000
+from openlore.base.words import STOP_TERMS, STOP_WORDS, term_of, terms_of, words_of
+from openlore.search.ranked.labels import dates_in, keys_of_runs
+from openlore.search.requests import LONGEST_QUERY
+
+#: With more words than this outside its quotes, a query cites its phrases but does not demand them.
+MOST_BESIDE_PHRASE = 10
+_PHRASE = re.compile(r'(?<!\w)["“]([^"“”]+)["”](?!\w)')
 _CLAUSE_END = re.compile(r"[;?\n。]|[,.!]\s(?!\d{4})")
 
 
 class Word(NamedTuple):
+    """A word of a query, or a part of one."""
+
     text: str
     term: int
     #: Less than 1 for a part of a compound, so that the compound counts about as one word.
     weight: float
+    #: The term of the compound, or else its own.
+    whole: int
 
 
 class Query:
+    """The words, phrases and possible labels of a query."""
+
     def __init__(self, text: str) -> None:
-        text = text[:LONGEST_QUERY]
+        self.text = text = text[:LONGEST_QUERY]
+        quoted = (list(terms_of(phrase)) for phrase in _PHRASE.findall(text))
+        is_demand = len(_PHRASE.sub(" ", text).split()) <= MOST_BESIDE_PHRASE
+        #: The terms of each phrase that a file must have.
+        self.phrases = [numpy.array(terms, numpy.uint32) for terms in quoted if terms and is_demand]
         dates = list(dates_in(text))
         ends = [match.end() for match in _CLAUSE_END.finditer(text)]
         cuts = sorted({0, len(text), *ends, *(at for _, match in dates for at in match.span())})
@@ -59,8 +74,9 @@ def _words(text: str) -> Iterator[Word]:
 def _words_in_piece(piece: str) -> tuple[Word, ...]:
     words = []
     for whole, *parts in words_of(piece):
-        words.append(Word(whole, term_of(whole), 1))
-        words += (Word(part, term_of(part), 1 / (len(parts) + 1)) for part in parts)
+        term = term_of(whole)
+        words.append(Word(whole, term, 1, term))
+        words += (Word(part, term_of(part), 1 / (len(parts) + 1), term) for part in parts)
     return tuple(words)
 
 

@@ -5,15 +5,19 @@ from collections.abc import Iterator, Sequence
 import attrs
 import numpy
 
+from openlore.base.words import terms_of
+from openlore.search.ranked.file_terms import FileTerms
 from openlore.search.ranked.matching import match
-from openlore.search.ranked.profile import FileTerms
-from openlore.search.ranked.weighing import Label, Reals, Weights
+from openlore.search.ranked.page_kinds import PageKind, asks_for_releases
+from openlore.search.ranked.weights import Label, Reals, Weights
 
-#: The weights for a short query and for a long one. A few words name a subject, which a title
-#: or a heading tells best; many words find something in any long file.
+#: The weights of the words' signals for a short query and for a long one. A few words name a
+#: subject, which a title or a heading tells best; many words find something in any long file.
 SIGNALS = {
     "title": (0.12, 0.00),
     "heading": (0.18, 0.00),
+    "name": (0.20, 0.00),
+    "path": (0.06, 0.02),
     "file": (0.20, 0.04),
     "passage": (0.16, 0.16),
     "clause": (0.16, 0.20),
@@ -31,71 +35,188 @@ LABEL_REACH = 3
 LABEL_DECAY = 0.4
 #: In terms: files up to the first size are equally brief, and those past the second equally long.
 BRIEF, LONG = 1000, 100_000
+#: What is left of the score of a page that does not explain, unless release notes are asked for.
+KIND_FACTORS = {PageKind.ORDINARY: 1.0, PageKind.RELEASE_NOTES: 0.6, PageKind.NAVIGATION: 0.6}
+#: The weights of a file's closest passages.
+CLOSEST = (1.0, 0.3, 0.15)
+#: A passage whose cosine is this far below the best one's earns nothing.
+COSINE_RANGE = 0.25
+
+
+@attrs.frozen
+class Candidate:
+    """A file that is scored in full."""
+
+    terms: FileTerms
+    #: In the view.
+    path: str
+    kind: PageKind
+    #: The cosine of each of its passages with the query. None if it is not embedded.
+    cosines: Reals | None
 
 
 @attrs.frozen
 class RankedFile:
-    #: Which of the profiles it is.
+    """A candidate's place in a ranking."""
+
+    #: Which of the candidates it is.
     number: int
+    #: They add up to its score.
     signals: dict[str, float]
-    #: As `Matches.shown`.
-    rows: list[int]
+    #: The row whose window answers best, and the score of each row by its words.
+    row: int
+    row_scores: Reals
     #: How often the file has each of `Weights.terms`.
     counts: Reals
     #: The part of the query that it answers best.
     clause: range
 
 
-def rank(profiles: Sequence[FileTerms], weights: Weights) -> Iterator[RankedFile]:
-    """Best first. What the earlier picks cover counts for less in the later ones."""
-    whole, clauses = [range(len(weights.query.words))], weights.clauses()
-    phrases, stretches = weights.stretches(PHRASE_WORDS), weights.stretches(STRETCH_WORDS)
-    found = match(
-        profiles, weights, weights.of(whole + phrases), weights.of(whole + clauses + stretches)
-    )
-    labels = _Labels(profiles, weights.labels)
-    blend = min(max((len(whole[0]) - SHORT_QUERY) / (LONG_QUERY - SHORT_QUERY), 0), 1)
-    worth = {name: short + blend * (long - short) for name, (short, long) in SIGNALS.items()}
-    file = _scaled(found.files)
-    named = labels.worth(labels.weights[None])[:, 0]
-    labelled = numpy.minimum(named, 1)[:, None]
-    near = 1 + labels.near(phrases + clauses + stretches)
-    by_parts = _scaled(found.passages[:, 1:] * near[:, len(phrases) :])
-    by_clause, by_stretch = by_parts[:, : len(clauses)], by_parts[:, len(clauses) :]
-    # A few words can match anywhere, so they count as far as the file is on the subject.
-    by_phrase = _scaled(found.rows[:, 1:] * (near[:, : len(phrases)] + labelled) * file[:, None])
-    sizes = numpy.clip([len(profile.terms) for profile in profiles], BRIEF, LONG)
-    signals = {
-        "passage": _scaled(found.rows[:, 0]),
-        "title": found.titles,
-        "heading": found.headings,
-        "file": file,
-        "clause": by_clause.max(axis=1),
-        "phrase": by_phrase.max(axis=1),
-        "brevity": numpy.log(LONG / sizes) / numpy.log(LONG / BRIEF),
-    }
-    fixed = numpy.sum([worth[name] * values for name, values in signals.items()], axis=0)
-    # What each file adds to those picked. A query of one stretch has nothing to share out.
-    news = by_stretch * (len(stretches) > 1)
-    wanted = labels.weights.copy()
-    signals["labels"] = named
-    for _ in profiles:
-        signals["novelty"] = news.max(axis=1)
-        scores = fixed + worth["labels"] * signals["labels"] + worth["novelty"] * signals["novelty"]
-        # Rounded, so that equal files keep their order whatever the noise in the arithmetic.
-        number = int(scores.round(5).argmax())
-        yield RankedFile(
-            number,
-            {name: weight * signals[name].item(number) for name, weight in worth.items()},
-            found.shown[number].tolist(),
-            found.counts[number],
-            clauses[by_clause[number].argmax()],
+class Ranking:
+    """The candidates of one query, scored by words and, where they are embedded, by meaning."""
+
+    def __init__(self, candidates: Sequence[Candidate], weights: Weights) -> None:
+        self._candidates = candidates
+        self._weights = weights
+        files = [candidate.terms for candidate in candidates]
+        whole, self._clauses = [range(len(weights.query.words))], weights.clauses()
+        self._phrases = weights.stretches(PHRASE_WORDS)
+        self._stretches = weights.stretches(STRETCH_WORDS)
+        window_parts = weights.of(whole + self._clauses + self._stretches)
+        self._found = match(files, weights, weights.of(whole + self._phrases), window_parts)
+        self._first_rows = numpy.cumsum([0, *(len(file.rows) for file in files)]).tolist()
+        self._labels = _Labels(files, weights.labels)
+        self._closest = numpy.array([_closest(candidate.cosines) for candidate in candidates])
+        self._is_embedded = numpy.array([each.cosines is not None for each in candidates])
+        #: The cosine of the closest passage, or None if no candidate is embedded.
+        self.best_cosine = float(self._closest.max()) if self._is_embedded.any() else None
+        #: The best window's score, as a share of the most that the query's words could earn.
+        self.word_match = float(self._found.windows[:, 0].max()) / max(
+            float(window_parts[0].sum()) + weights.missing_worth, 1e-9
         )
-        fixed[number] = -numpy.inf
-        news = numpy.maximum(news - news[number], 0)
-        if named[number]:
-            wanted[labels.held[number]] *= LABEL_DECAY
-            signals["labels"] = labels.worth(wanted[None])[:, 0]
+        #: The share of the score that words decide.
+        self.word_share = 1.0 if self.best_cosine is None else self._word_share(self.best_cosine)
+
+    @property
+    def is_weak(self) -> bool:
+        """Whether nothing is close to the query, by its words or its meaning."""
+        if self.best_cosine is None:
+            return self.word_match < 0.2
+        return self.best_cosine + self.word_match < 0.7
+
+    def __iter__(self) -> Iterator[RankedFile]:
+        """Best first. What the earlier files cover counts for less in the later ones."""
+        found, labels, share = self._found, self._labels, self.word_share
+        length = len(self._weights.query.words)
+        blend = min(max((length - SHORT_QUERY) / (LONG_QUERY - SHORT_QUERY), 0), 1)
+        worth = {name: short + blend * (long - short) for name, (short, long) in SIGNALS.items()}
+        signals, by_clause, by_stretch = self._word_signals()
+        by_words = numpy.sum([worth[name] * values for name, values in signals.items()], axis=0)
+        worth = {name: share * weight for name, weight in worth.items()}
+        if self.best_cosine is not None:
+            worth["meaning"] = 1 - share
+            signals["meaning"] = self._meaning(self.best_cosine, by_words)
+        fixed = numpy.sum([worth[name] * values for name, values in signals.items()], axis=0)
+        factors = self._kind_factors()
+        # What each file adds to those picked. A query of one stretch has nothing to share out.
+        news = by_stretch * (len(self._stretches) > 1)
+        wanted = labels.weights.copy()
+        signals["labels"] = named = labels.worth(wanted[None])[:, 0]
+        for _ in self._candidates:
+            signals["novelty"] = news.max(axis=1)
+            scores = (
+                fixed + worth["labels"] * signals["labels"] + worth["novelty"] * signals["novelty"]
+            )
+            # Rounded, so that equal files keep their order whatever the noise in the arithmetic.
+            number = int((scores * factors).round(5).argmax())
+            parts = {name: weight * signals[name].item(number) for name, weight in worth.items()}
+            parts["kind"] = sum(parts.values()) * (factors.item(number) - 1)
+            rows = slice(*self._first_rows[number : number + 2])
+            clause = self._clauses[by_clause[number].argmax()]
+            row = self._best_row(self._candidates[number], found.by_window[rows])
+            yield RankedFile(number, parts, row, found.by_row[rows], found.counts[number], clause)
+            fixed[number] = -numpy.inf
+            news = numpy.maximum(news - news[number], 0)
+            if named[number]:
+                wanted[labels.held[number]] *= LABEL_DECAY
+                signals["labels"] = labels.worth(wanted[None])[:, 0]
+
+    def _word_share(self, best_cosine: float) -> float:
+        return min(0.15 + 1.5 * max(self.word_match - 0.25, 0), 0.9)
+
+    def _word_signals(self) -> tuple[dict[str, Reals], Reals, Reals]:
+        """The signals that do not depend on other hits, and each clause's and stretch's score."""
+        found, labels, phrases, clauses = self._found, self._labels, self._phrases, self._clauses
+        file = _scaled(found.files)
+        labelled = numpy.minimum(labels.worth(labels.weights[None]), 1)
+        near = 1 + labels.near(phrases + clauses + self._stretches)
+        by_parts = _scaled(found.windows[:, 1:] * near[:, len(phrases) :])
+        by_clause, by_stretch = by_parts[:, : len(clauses)], by_parts[:, len(clauses) :]
+        # A few words can match anywhere, so they count as far as the file is on the subject.
+        by_phrase = _scaled(
+            found.rows[:, 1:] * (near[:, : len(phrases)] + labelled) * file[:, None]
+        )
+        sizes = numpy.clip([len(each.terms.terms) for each in self._candidates], BRIEF, LONG)
+        signals = {
+            "passage": _scaled(found.rows[:, 0]),
+            "title": found.titles,
+            "heading": found.headings,
+            "name": self._names(),
+            "path": self._paths(),
+            "file": file,
+            "clause": by_clause.max(axis=1),
+            "phrase": by_phrase.max(axis=1),
+            "brevity": numpy.log(LONG / sizes) / numpy.log(LONG / BRIEF),
+        }
+        return signals, by_clause, by_stretch
+
+    def _names(self) -> Reals:
+        """For each file, the largest share of the query that is a name which the file defines."""
+        shares = self._weights.word_shares
+        names = (each.terms.names[:, 0].tolist() for each in self._candidates)
+        best = (max(map(shares.__getitem__, shares.keys() & each), default=0) for each in names)
+        return numpy.fromiter(best, numpy.float32) ** 2
+
+    def _paths(self) -> Reals:
+        """For each file, the share of the query that is in the names of its directories."""
+        worth = self._weights.worth
+        directories = [each.path.rpartition("/")[0] for each in self._candidates]
+        held = {d: sum(worth.get(term, 0) for term in set(terms_of(d))) for d in set(directories)}
+        total = max(sum(worth.values()), 1e-9)
+        return numpy.array([held[directory] / total for directory in directories], numpy.float32)
+
+    def _meaning(self, best_cosine: float, by_words: Reals) -> Reals:
+        """A file that is not embedded is taken to be as close in meaning as it is in words."""
+        earned = numpy.maximum(self._closest - (best_cosine - COSINE_RANGE), 0) @ CLOSEST
+        return numpy.where(self._is_embedded, _scaled(earned), _scaled(by_words) ** 2)
+
+    def _kind_factors(self) -> Reals:
+        factors = dict(KIND_FACTORS)
+        if asks_for_releases(self._weights.query.text):
+            factors[PageKind.RELEASE_NOTES] = 1
+        return numpy.array([factors[each.kind] for each in self._candidates], numpy.float32)
+
+    def _best_row(self, candidate: Candidate, by_window: Reals) -> int:
+        file, weights = candidate.terms, self._weights
+        for phrase in weights.query.phrases:
+            if row := file.find_phrase(phrase):
+                return row
+        scores = self.word_share * _scaled(by_window)
+        for term, row in file.names.tolist():
+            if term in weights.word_shares:
+                scores[row] += self.word_share * weights.word_shares[term] ** 2
+        if candidate.cosines is not None and len(candidate.cosines):
+            close = 1 + (candidate.cosines - candidate.cosines.max()) / COSINE_RANGE
+            # A heading's row goes with the passage that follows it.
+            passage = file.passages[:, 1].searchsorted(numpy.arange(1, len(scores)), "right")
+            scores[1:] += (1 - self.word_share) * numpy.append(close.clip(0), 0)[passage]
+        return int(scores.round(4).argmax())
+
+
+def _closest(cosines: Reals | None) -> list[float]:
+    """The largest few, with zeros in place of any that are missing."""
+    largest = [] if cosines is None else numpy.sort(cosines)[: -len(CLOSEST) - 1 : -1].tolist()
+    return largest + [0.0] * (len(CLOSEST) - len(largest))
 
 
 def _scaled(scores: Reals) -> Reals:
@@ -107,10 +228,10 @@ def _scaled(scores: Reals) -> Reals:
 class _Labels:
     """Which files have which of the labels that the query names."""
 
-    def __init__(self, profiles: Sequence[FileTerms], labels: Sequence[Label]) -> None:
+    def __init__(self, files: Sequence[FileTerms], labels: Sequence[Label]) -> None:
         self._labels = labels
         self.weights: Reals = numpy.array([label.weight for label in labels], numpy.float32)
-        keys = [[label.key in profile.label_keys for label in labels] for profile in profiles]
+        keys = [[label.key in file.label_keys for label in labels] for file in files]
         self.held = numpy.array(keys, bool)
         # Labels named at one place, such as a name with and without its tagline, count once.
         starts = [label.mentions[0].start for label in labels]

@@ -81,10 +81,10 @@ class Printer:
         head = self._plain_head(name)
         self._output.write(head + (self._terminator + head).join(lines) + self._terminator)
 
-    def sheaf(self, prefix: str, sheaf: FileBatch) -> bool:
+    def batch(self, prefix: str, batch: FileBatch) -> bool:
         """Whether any line matched."""
         mark = b":" if self._numbers else None
-        texts = sheaf.format(self._request.matcher, lambda n: self._plain_head(prefix + n), mark)
+        texts = batch.format(self._request.matcher, lambda n: self._plain_head(prefix + n), mark)
         return self._output.write_all(texts)
 
     def _plain_head(self, name: str) -> bytes:

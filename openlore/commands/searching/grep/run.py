@@ -6,12 +6,11 @@ import errno
 from collections.abc import Iterable, Iterator
 
 from openlore.commands.context import Context
-from openlore.commands.searching._common import Output, index_of, is_utf8
+from openlore.commands.searching._common import Output, is_utf8
 from openlore.commands.searching.grep.options import Mode, Request
 from openlore.commands.searching.grep.printer import Printer
 from openlore.search.exact.query import ANYTHING, query_for
 from openlore.search.found import FileBatch, Misses, Packed, SearchNeeds, Unread
-from openlore.search.reports import no_reports
 from openlore.search.selection import UNLIMITED, Piece, Selection, in_pieces
 from openlore.search.walking import Walk
 from openlore.vfs.devices import descriptor_named
@@ -36,7 +35,7 @@ class Run:
             request.matcher, request.invert, request.limit, request.before, request.after
         )
         self._is_plain = printer.is_simple and not (printer.has_context or printer.shows_positions)
-        self._takes_sheaves = not (request.invert or request.limit != UNLIMITED) and (
+        self._takes_batches = not (request.invert or request.limit != UNLIMITED) and (
             printer.is_simple and not printer.has_context
             if request.mode is Mode.LINES
             else request.mode in (Mode.COUNT, Mode.WITH_MATCHES)
@@ -109,15 +108,15 @@ class Run:
             ANYTHING if request.invert else query_for(self._matcher.syntax.root),
             margin=max(request.before, request.after),
             misses=request.mode in (Mode.COUNT, Mode.WITHOUT_MATCH),
-            sheaves=self._takes_sheaves,
+            batches=self._takes_batches,
         )
-        ask = index_of(context.host) if self._matcher.terminator == b"\n" else no_reports
-        follow = context.options.has("dereference-recursive")
-        for found in Walk(request.scope, wanted, ask, follow).below(top):
+        send = context.host.request if self._matcher.terminator == b"\n" else None
+        walk = Walk(request.scope, wanted, send, context.options.has("dereference-recursive"))
+        for found in walk.below(top):
             if isinstance(found, Packed):
                 self._search(prefix + found.name, found.pieces, found.size, is_text=True)
             elif isinstance(found, FileBatch):
-                self._sheaf(prefix, found)
+                self._batch(prefix, found)
             elif isinstance(found, Misses):
                 self._conclude([prefix + name for name in found.names], 0)
             elif isinstance(found, Unread):
@@ -126,16 +125,18 @@ class Run:
                 self._report((prefix + found.name).rstrip("/") or ".", found.error)
             elif not context.options.has("no-messages"):
                 self._say(f"{prefix}{found.name}: warning: recursive directory loop")
+        if not context.options.has("no-messages"):
+            self._output.note_passed_over(prefix, walk.passed_over)
 
-    def _sheaf(self, prefix: str, sheaf: FileBatch) -> None:
+    def _batch(self, prefix: str, batch: FileBatch) -> None:
         if self._request.mode is Mode.LINES:
-            self._selected_any |= self._printer.sheaf(prefix, sheaf)
+            self._selected_any |= self._printer.batch(prefix, batch)
         elif self._request.mode is Mode.COUNT:
-            counts = sheaf.counts(self._matcher)
+            counts = batch.counts(self._matcher)
             self._selected_any |= any(counts.values())
             self._printer.count_table(prefix, counts)
         else:
-            for name in sheaf.matching_names(self._matcher):
+            for name in batch.matching_names(self._matcher):
                 self._conclude([prefix + name], 1)
 
     def _node(self, name: str, node: VirtualPath) -> None:

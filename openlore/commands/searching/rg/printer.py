@@ -94,7 +94,7 @@ class Printer:
             not (style.locates_matches or style.offsets or style.trim or style.widest)
             and style.newline == matcher.terminator
         )
-        #: Whether `sheaf` may be used, and whether `plain_lines` may.
+        #: Whether `batch` may be used, and whether `plain_lines` may.
         self.is_flat = self._is_simple and not (style.heading or gaps)
         self.is_plain = self.is_flat and not style.numbers
         self.bytes_printed = 0
@@ -105,10 +105,10 @@ class Printer:
         head, newline = self._path_field(name, True), self._style.newline
         self._output.write(head + (newline + head).join(lines) + newline)
 
-    def sheaf(self, prefix: str, sheaf: FileBatch) -> bool:
+    def batch(self, prefix: str, batch: FileBatch) -> bool:
         """Whether any line matched."""
         mark = self._style.marks[True] if self._style.numbers else None
-        texts = sheaf.format(self._matcher, lambda n: self._path_field(prefix + n, True), mark)
+        texts = batch.format(self._matcher, lambda n: self._path_field(prefix + n, True), mark)
         return self._output.write_all(texts)
 
     def lines(self, subject: Subject, lines: list[Line]) -> None:

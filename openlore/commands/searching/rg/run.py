@@ -6,7 +6,7 @@ import errno
 from collections.abc import Iterator
 
 from openlore.commands.context import Context
-from openlore.commands.searching._common import Output, index_of, read_patterns
+from openlore.commands.searching._common import Output, read_patterns
 from openlore.commands.searching.rg import decoding
 from openlore.commands.searching.rg.ignore import GlobError, last_match, parse_rule
 from openlore.commands.searching.rg.options import Flags, OptionError
@@ -23,7 +23,6 @@ from openlore.search.found import (
     Unread,
     WalkError,
 )
-from openlore.search.reports import no_reports
 from openlore.search.walking import Walk
 from openlore.vfs.devices import descriptor_named
 from openlore.vfs.errors import describe, failure
@@ -108,16 +107,17 @@ class Run:
     def _walk(
         self, word: str, top: VirtualPath, wanted: SearchNeeds
     ) -> Iterator[Unread | Packed | FileBatch | Misses]:
-        """Troubles are reported here. Names lack the operand's `_prefix`."""
+        """Errors are reported here. Names lack the operand's `_prefix`."""
         flags, prefix = self._flags, _prefix(word)
         if not self._filters.depth:
             return
         as_stored = self._codec in ("auto", "none") and not self._preprocessor
         as_stored = as_stored and "null-data" not in flags and "search-zip" not in flags
         indexed = as_stored and not self._filters.needs_every_listing
-        ask = index_of(self._context.host) if indexed else no_reports
+        send = self._context.host.request if indexed else None
         scope = FilteredScope(self._filters, prefix, top)
-        for found in Walk(scope, wanted, ask, "follow" in flags).below(top):
+        walk = Walk(scope, wanted, send, "follow" in flags)
+        for found in walk.below(top):
             if not isinstance(found, WalkError):
                 yield found
             elif found.error:
@@ -127,6 +127,8 @@ class Run:
                     f"File system loop found: {prefix}{found.name} points to an ancestor "
                     + (prefix + found.ancestor).rstrip("/")
                 )
+        if not self._listing and "no-messages" not in flags:
+            self._output.note_passed_over(prefix, walk.passed_over)
 
     def _names(self, word: str) -> Iterator[list[str]]:
         if top := self._directory(word):
@@ -175,7 +177,7 @@ class Run:
             if isinstance(found, Packed):
                 searcher.packed(prefix + found.name, found)
             elif isinstance(found, FileBatch):
-                searcher.sheaf(prefix, found)
+                searcher.batch(prefix, found)
             elif isinstance(found, Misses):
                 searcher.conclude([prefix + name for name in found.names], 0)
             else:

@@ -102,13 +102,13 @@ class Searcher:
             ANYTHING if reads_all else query_for(self._matcher.syntax.root),
             margin=max(selection.before, selection.after),
             misses=self._mode is Mode.WITHOUT_MATCH or self._with_zeros,
-            sheaves=self._mode is Mode.LINES
+            batches=self._mode is Mode.LINES
             and self._printer.is_flat
             and not (reads_all or selection.before or selection.after or self._limit != UNLIMITED),
         )
 
-    def sheaf(self, prefix: str, sheaf: FileBatch) -> None:
-        self.succeeded |= self._printer.sheaf(prefix, sheaf)
+    def batch(self, prefix: str, batch: FileBatch) -> None:
+        self.succeeded |= self._printer.batch(prefix, batch)
 
     def packed(self, name: str, file: Packed) -> None:
         subject = Subject(name, file.size, text=file.pieces[0][0] if self._spanning else b"")
