@@ -13,7 +13,7 @@ from twisted.internet.task import deferLater
 from twisted.logger import Logger
 
 from openlore.access.control import Access
-from openlore.access.policy.docsets import Rights
+from openlore.access.policy.docsets import Rights, describe_docsets
 from openlore.access.principal import Caller
 from openlore.access.traffic.admission import Traffic
 from openlore.base.config.settings import Settings
@@ -171,7 +171,7 @@ class Sessions(Service):
 
     async def context_for(self, session: Session, rights: Rights) -> dict[str, Packed]:
         """The values of `ServerInfo.extra` that depend on the caller."""
-        context = {"docsets": self.derived.get(rights, "docsets", _describe_docsets, rights)}
+        context = {"docsets": self.derived.get(rights, "docsets", _pack_docsets, rights)}
         for name, provide in self._context.items():
             value = provide(session, rights)
             value = await value if isawaitable(value) else value
@@ -248,16 +248,5 @@ def _revoke(session: Session, reason: str) -> None:
         session.close()
 
 
-def _describe_docsets(rights: Rights) -> Packed:
-    docsets = [
-        {
-            "name": holding.docset.name,
-            "grant": holding.grant.value,
-            "writes": holding.writes,
-            "paths": [place.at for place in holding.docset.places],
-            "home": holding.docset.name == rights.home_docset,
-            "inbox": holding.docset.inbox,
-        }
-        for holding in sorted(rights.holdings, key=lambda holding: holding.docset.name)
-    ]
-    return Packed.of(docsets)
+def _pack_docsets(rights: Rights) -> Packed:
+    return Packed.of(describe_docsets(rights))
