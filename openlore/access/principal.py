@@ -63,7 +63,7 @@ class Principal:
     id: str
     name: str
     #: What proved it. Revoking that ends the principal's sessions.
-    credential: Credential = field(default="", converter=_as_credential)
+    credential: Credential = field(default=Credential(), converter=_as_credential)
     #: Tells apart the agents of one principal. If None, the SSH user name does.
     agent: str | None = None
     #: The name of the OAuth client that acts for it, if one does.

@@ -74,3 +74,12 @@ class Authenticator:
         encoded = {name: text(value) for name, value in response.items()}
         ids = dict.fromkeys(("id", "rawId"), text(self.id))
         return {**ids, "type": "public-key", "response": encoded}
+
+
+def plug_in_authenticator(page):
+    """Give a Playwright page a virtual passkey device."""
+    devtools = page.context.new_cdp_session(page)
+    devtools.send("WebAuthn.enable")
+    options = {"protocol": "ctap2", "transport": "internal"}
+    options |= dict.fromkeys(("hasResidentKey", "hasUserVerification", "isUserVerified"), True)
+    devtools.send("WebAuthn.addVirtualAuthenticator", {"options": options})

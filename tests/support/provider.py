@@ -6,8 +6,9 @@ import json
 import secrets
 import threading
 import time
+from html import escape
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qsl, urlencode, urlsplit
+from urllib.parse import parse_qsl, urlencode, urljoin, urlsplit
 
 from joserfc import jwt
 from joserfc.jwk import ECKey
@@ -24,6 +25,9 @@ class Provider(ThreadingHTTPServer):
         self.key = new_key("first")
         self.codes = {}
         self.broken = False
+        #: What its discovery document says beside the usual, and how it wants the client's secret.
+        self.metadata = {}
+        self.secret_in_form = False
         self.config = f"oidc: {{issuer: '{self.url}', client_id: lore, client_secret: hush}}\n"
 
     def __enter__(self):
@@ -33,6 +37,12 @@ class Provider(ThreadingHTTPServer):
     def __exit__(self, *exception):
         self.shutdown()
         self.server_close()
+
+    def token(self, **claims):
+        """A signed token that lasts five minutes. A claim of None is left out."""
+        claims = {"iss": self.url, "exp": int(time.time()) + 300} | claims
+        claims = {name: value for name, value in claims.items() if value is not None}
+        return jwt.encode({"alg": "ES256", "kid": self.key.kid}, claims, self.key)
 
     def authorize(self, url, subject, sign=None, **changes):
         """The path of the callback. A change to None leaves that claim out."""
@@ -51,10 +61,14 @@ class Provider(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         url = self.server.url
+        if self.path.startswith("/authorize"):
+            return self._authorize()
         if self.path == "/keys":
             return self._reply(200, {"keys": [self.server.key.as_dict(private=False)]})
         places = {"authorization_endpoint": f"{url}/authorize", "token_endpoint": f"{url}/token"}
-        return self._reply(200, {"issuer": url, "jwks_uri": f"{url}/keys", **places})
+        return self._reply(
+            200, {"issuer": url, "jwks_uri": f"{url}/keys", **places} | self.server.metadata
+        )
 
     def do_POST(self):
         form = dict(parse_qsl(self.rfile.read(int(self.headers["Content-Length"])).decode()))
@@ -65,10 +79,30 @@ class _Handler(BaseHTTPRequestHandler):
         if (
             base64.urlsafe_b64encode(digest).decode().rstrip("=") != asked.get("code_challenge")
             or form["redirect_uri"] != asked["redirect_uri"]
-            or self.headers["Authorization"] != "Basic " + base64.b64encode(b"lore:hush").decode()
+            or not self._has_secret(form)
         ):
             return self._reply(400, {"error": "invalid_grant"})
         return self._reply(200, {"id_token": token})
+
+    def _authorize(self):
+        """A page that asks for a subject, and then sends the browser back."""
+        asked = dict(parse_qsl(urlsplit(self.path).query))
+        if "sub" in asked:
+            self.send_response(302)
+            back = self.server.authorize(self.path, asked["sub"])
+            self.send_header("Location", urljoin(asked["redirect_uri"], back))
+            return self.end_headers()
+        kept = (f'<input type=hidden name="{k}" value="{escape(v)}">' for k, v in asked.items())
+        self.send_response(200)
+        self.send_header("Content-Type", "text/html")
+        self.end_headers()
+        page = f"<form>{''.join(kept)}<input name=sub placeholder=sub><button>Authorize</button>"
+        return self.wfile.write(page.encode())
+
+    def _has_secret(self, form):
+        if self.server.secret_in_form:
+            return (form.get("client_id"), form.get("client_secret")) == ("lore", "hush")
+        return self.headers["Authorization"] == "Basic " + base64.b64encode(b"lore:hush").decode()
 
     def log_message(self, *arguments):
         pass

@@ -15,7 +15,8 @@ PERSON = (
     "project:write",
     "projects:read",
 )
-TOKEN = ("bootstrap:read", "project:read", "sources:read", "ssh-session:create")
+TOKEN_READ = ("bootstrap:read", "project:read", "sources:read")
+TOKEN = (*TOKEN_READ, "ssh-session:create")
 HOME = frozenset({"home:read", "home:write"})
 ALL = tuple(sorted({*PERSON, *TOKEN, "admin"}))
 

@@ -1,6 +1,7 @@
 """Every kind of credential that the database holds, behind one checker."""
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Protocol
 
@@ -11,8 +12,11 @@ from openlore.access.control import Access
 from openlore.access.credentials import (
     account_keys,
     browsers,
+    inbox_tokens,
     links,
     logins,
+    oauth,
+    oauth_clients,
     passkeys,
     project_tokens,
     ssh_sessions,
@@ -47,6 +51,8 @@ _KINDS: dict[CredentialKind, _Kind] = {
     CredentialKind.TOKEN: project_tokens,
     CredentialKind.SSH_SESSION: ssh_sessions,
     CredentialKind.BROWSER: browsers,
+    CredentialKind.OAUTH: oauth,
+    CredentialKind.INBOX: inbox_tokens,
 }
 
 
@@ -58,13 +64,15 @@ def check(connection: Connection, principal: Principal) -> CredentialLimits:
 
 def revoke_all(connection: Connection, principal_id: str) -> None:
     """End every way in which the principal could get in, and the tokens and links that it made."""
-    for kind in (*_KINDS.values(), passkeys, links):
+    for kind in _KINDS.values():
         kind.revoke_all(connection, principal_id)
+    passkeys.revoke_all(connection, principal_id)
+    links.revoke_all(connection, principal_id)
 
 
 def prune(connection: Connection, now: float) -> None:
     """Delete what ended long ago. Until then, its holder is told what became of it."""
-    for kind in (ssh_sessions, browsers, logins, tickets):
+    for kind in (ssh_sessions, browsers, logins, tickets, oauth, oauth_clients):
         kind.prune(connection, now)
 
 
@@ -77,6 +85,7 @@ class StoredCredentials(Periodic):
     def __init__(self, access: Access, database: ThreadedDatabase, clock: Any) -> None:
         super().__init__(clock, _PRUNE_EVERY, self._prune, now=True)
         self._database = database
+        #: Accounts exist only where workspaces are on.
         self.has_identities = access.layout.settings.workspaces.enabled
         access.credentials = self
 
@@ -86,18 +95,19 @@ class StoredCredentials(Periodic):
         return await self._database.read(_key_holder, fingerprint(blob), user)
 
     async def identify_name(self, name: str) -> Principal | None:
-        account = self.has_identities and await self._database.read(accounts.by_name, name)
-        if not account:
+        account = await self._database.read(accounts.by_name, name) if self.has_identities else None
+        if account is None:
             return None
         return Principal(account.id, account.login, Credential.of(CredentialKind.NAME))
 
     async def identify_token(self, token: str) -> Principal | None:
+        if token.startswith(oauth.TokenKind.ACCESS):
+            return await self._identify_access_token(token)
         found, now = await self._database.read(tokens.by_secret, token), time.time()
         if found is None:
             return None
-        if not found.invalid_reason(now) and now - (found.last_used or 0) > _RECORD_USE_EVERY:
-            with suppress(Unavailable):
-                await self._database.write(tokens.record_use, found.id)
+        if not found.invalid_reason(now):
+            await self._record_use(tokens.record_use, found.id, found.last_used)
         credential = Credential.of(CredentialKind.TOKEN, found.id)
         return Principal(found.principal_id, found.principal_name, credential, found.id)
 
@@ -108,6 +118,24 @@ class StoredCredentials(Periodic):
         if limits.confined and not self.has_identities:
             raise Unauthenticated("the token is for a project, and this server has workspaces off")
         return limits
+
+    async def _identify_access_token(self, secret: str) -> Principal | None:
+        found = await self._database.read(oauth.find_token, oauth.TokenKind.ACCESS, secret)
+        if found is None:
+            return None
+        token, grant = found
+        if token.expires <= time.time():
+            raise Unauthenticated("the access token has expired")
+        if not grant.invalid_reason():
+            await self._record_use(oauth.record_use, grant.id, grant.last_used)
+        return grant.principal(token.scope)
+
+    async def _record_use(
+        self, record: Callable[[Connection, str], None], name: str, last_used: float | None
+    ) -> None:
+        if time.time() - (last_used or 0) > _RECORD_USE_EVERY:
+            with suppress(Unavailable):
+                await self._database.write(record, name)
 
     async def _prune(self) -> None:
         with suppress(Unavailable):

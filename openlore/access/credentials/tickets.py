@@ -33,6 +33,14 @@ class Kind:
         connection.execute(insert(tickets), {**row, "expires": time.time() + lifetime})
         return secret
 
+    def record(self, connection: Connection, value: str, lifetime: float) -> None:
+        """Store a value that somebody else made as used. Raises if it was stored before."""
+        digest = hash_secret(f"{self.name} {value}")
+        if connection.scalar(select(tickets.c.kind).where(tickets.c.hash == digest)):
+            raise self.refusal(f"{self.noun} was used already")
+        row = {"hash": digest, "kind": self.name, "details": {}, "used": time.time()}
+        connection.execute(insert(tickets), {**row, "expires": time.time() + lifetime})
+
     def peek(self, connection: Connection, secret: str) -> Details:
         """The details of a valid ticket, which stays unused."""
         wanted = (tickets.c.hash == hash_secret(secret), tickets.c.kind == self.name)

@@ -1,4 +1,4 @@
-"""`openlore signin`: links that let people in, and their passkeys and browser sessions."""
+"""`openlore signin`: links that let people in, and their passkeys, sessions and clients."""
 
 import time
 from typing import TYPE_CHECKING
@@ -107,6 +107,38 @@ def list_sessions(admin: AdminContext) -> CommandResult:
     return records, "Nobody is signed in."
 
 
+@command.command("list-clients")
+@administers
+def list_clients(admin: AdminContext) -> CommandResult:
+    """List the connected OAuth clients and workloads, of every tenant."""
+    from openlore.access.accounts import projects
+    from openlore.access.credentials import oauth
+
+    records = []
+    for grant in oauth.connected(admin.connection):
+        project = projects.by_id(admin.connection, grant.project_id)
+        about = {"id": grant.id, "login": grant.principal_name, "client": grant.client_name}
+        limits = {"scope": grant.scope, "project": project and project.slug}
+        times = {"createdAt": moment(grant.created), "lastUsedAt": moment(grant.last_used)}
+        records.append({**about, **limits, **times})
+    return records, "No client is connected."
+
+
+@command.command("revoke-client")
+@click.argument("grant_id", metavar="ID")
+@administers
+def revoke_client(admin: AdminContext, grant_id: str) -> CommandResult:
+    """End the access of a client, by the ID that list-clients shows."""
+    from openlore.access.credentials import oauth
+
+    grant = oauth.find_grant(admin.connection, grant_id)
+    if grant is None:
+        raise ConfigError("there is no such client; see openlore signin list-clients")
+    oauth.revoke(admin.connection, grant)
+    record = {"id": grant.id, "login": grant.principal_name, "client": grant.client_name}
+    return record, f"Revoked the access of {grant.client_name} as {grant.principal_name}"
+
+
 @command.command("sign-out")
 @click.argument("name")
 @administers
@@ -119,7 +151,7 @@ def sign_out(admin: AdminContext, name: str) -> CommandResult:
 
 
 def _holder(admin: AdminContext, name: str | None) -> "Principal":
-    """Unlike `AdminContext.account`, this leaves a lore.json identity outside the tenant."""
+    """The named principal. Unlike `AdminContext.account`, it makes no identity join a tenant."""
     from openlore.access.accounts import accounts
     from openlore.access.policy.model import IDENTITY_PREFIX
     from openlore.access.principal import Principal

@@ -11,6 +11,7 @@ from openlore.changes.writer import ChangeService
 from openlore.web.console import filters
 from openlore.web.console.account import AccountPages
 from openlore.web.console.activity import ActivityPage
+from openlore.web.console.clients import ClientPages
 from openlore.web.console.history import HistoryPages
 from openlore.web.console.members import MemberPages
 from openlore.web.console.projects import ProjectPages
@@ -18,6 +19,8 @@ from openlore.web.console.requests import RequestPages
 from openlore.web.console.tokens import TokenPages
 from openlore.web.context import Web
 from openlore.web.locations import READER, unquoted
+from openlore.web.oauth.addresses import oauth_addresses
+from openlore.web.oauth.consent import ConsentPage
 from openlore.web.responses import HttpError, header
 from openlore.web.signin.addresses import PasskeySite
 from openlore.web.signin.browser_auth import (
@@ -59,6 +62,10 @@ class SignedInSite:
         sign_in.add_routes()
         AccountPages(router, sign_in).add_routes()
         TokenPages(router).add_routes()
+        addresses = oauth_addresses(self._web)
+        ClientPages(router, addresses).add_routes()
+        if addresses:
+            ConsentPage(router, addresses).add_routes()
         HistoryPages(router).add_routes()
         RequestPages(router).add_routes()
         ActivityPage(router).add_routes()

@@ -15,7 +15,7 @@ from openlore.web.origins import Origin, origins_of
 SITE_URL, HAS_WORKSPACES = "site_url", "has_workspaces"
 
 # Browsers read a backslash as a slash, and drop tabs and line ends.
-_OWN_PATH = re.compile(r"/(?![/\\])[!-\[\]-~]{0,2000}")
+_OWN_PATH = re.compile(r"/(?![/\\])[!-\[\]-~]{0,8000}")
 
 
 @frozen

@@ -1,21 +1,20 @@
-"""Signing in and reviewing, in Chromium, with a virtual authenticator and a real OIDC provider."""
+"""Signing in and reviewing, in Chromium, with a virtual authenticator and an OIDC provider."""
 
 import json
 import re
 import sys
-from operator import attrgetter
 from urllib.parse import urlsplit
 
 import pytest
-from authlib.integrations.flask_oauth2.requests import FlaskOAuth2Request
-from oidc_provider_mock import run_server_in_thread
 from playwright.sync_api import expect
 
+from support.authenticator import plug_in_authenticator
 from support.office import Office
 from support.people import invitation, sign_in
+from support.provider import Provider
 from support.workspace import Laptop
 
-pytestmark = [pytest.mark.browser, pytest.mark.filterwarnings("ignore::DeprecationWarning")]
+pytestmark = pytest.mark.browser
 expect.set_options(timeout=30_000)
 
 URL = r"http\S+/cli-login/\w+"
@@ -23,16 +22,8 @@ URL = r"http\S+/cli-login/\w+"
 
 @pytest.fixture(scope="module")
 def office(tmp_path_factory):
-    with (
-        pytest.MonkeyPatch.context() as patch,
-        run_server_in_thread(require_nonce=True) as provider,
-    ):
-        # The provider reads two attributes that Authlib 1.10 moved to `payload`.
-        for name in ("data", "redirect_uri"):
-            moved = property(attrgetter(f"payload.{name}"))
-            patch.setattr(FlaskOAuth2Request, name, moved, raising=False)
-        issuer = f"http://localhost:{provider.server_port}"
-        config = f"oidc: {{issuer: '{issuer}', client_id: lore, client_secret: s, provider: Acme}}"
+    with Provider() as provider:
+        config = provider.config.replace("}", ", provider: Acme}")
         with Office(tmp_path_factory.mktemp("office"), config) as running:
             yield running
 
@@ -40,8 +31,6 @@ def office(tmp_path_factory):
 @pytest.fixture
 def page(browser, office):
     with browser.new_context(base_url=f"http://localhost:{office.http_port}") as context:
-        # The provider's page would load a style sheet from a CDN.
-        context.route(re.compile("^https:"), lambda route: route.abort())
         page, errors = context.new_page(), []
         page.on("pageerror", errors.append)
         page.on("dialog", lambda dialog: dialog.accept())
@@ -57,14 +46,6 @@ def sign_out(page, name):
     page.get_by_label(f"Account of {name}").click()
     press(page, "Sign out")
     expect(page.get_by_role("link", name="Sign in")).to_be_visible()
-
-
-def plug_in_authenticator(page):
-    devtools = page.context.new_cdp_session(page)
-    devtools.send("WebAuthn.enable")
-    options = {"protocol": "ctap2", "transport": "internal"}
-    options |= dict.fromkeys(("hasResidentKey", "hasUserVerification", "isUserVerified"), True)
-    devtools.send("WebAuthn.addVirtualAuthenticator", {"options": options})
 
 
 def test_a_passkey_is_registered_used_and_revoked(page, office):

@@ -11,9 +11,11 @@ from webauthn.helpers import bytes_to_base64url
 from openlore.base.config.settings import OidcSettings
 from openlore.base.errors import ConfigError
 from openlore.db.account_schema import tickets
+from openlore.web.signin.issuers import Issuer
 from openlore.web.signin.oidc import Provider
-from support.office import expire
+from support.office import Office, expire
 from support.people import Person, field, invitation, words
+from support.provider import Provider as FakeProvider
 from support.provider import new_key
 
 
@@ -131,8 +133,27 @@ def test_an_invitation_links_an_identity_and_unlinking_ends_its_session(office, 
         (OidcSettings("https://id.example.org"), "both issuer and client_id"),
         (OidcSettings("http://id.example.org", "lore"), "not an https URL"),
         (OidcSettings("https://id.example.org", "lore", scope="email"), "must include openid"),
+        (OidcSettings("https://login.microsoftonline.com/common/v2.0", "lore"), "tenant's ID"),
     ],
 )
 def test_unsafe_settings_stop_start_up(settings, complaint):
     with pytest.raises(ConfigError, match=complaint):
         Provider(settings, None)
+
+
+def test_google_may_write_its_issuer_without_a_scheme():
+    google, other = (Issuer(f"https://{host}", "", None) for host in ("accounts.google.com", "a.b"))
+    assert google.is_named("accounts.google.com") and google.is_named("https://accounts.google.com")
+    assert not other.is_named("a.b") and not other.is_named("accounts.google.com")
+
+
+def test_the_secret_goes_in_the_form_if_the_settings_say_so(tmp_path):
+    with FakeProvider() as provider:
+        provider.secret_in_form = True
+        both = ["client_secret_basic", "client_secret_post"]
+        provider.metadata = {"token_endpoint_auth_methods_supported": both}
+        config = provider.config.replace("}", ", token_auth_method: client_secret_post}")
+        with Office(tmp_path, config) as office:
+            office.admin(f"auth add-web-identity --user mia --issuer {provider.url} --subject m")
+            person = Person(office)
+            assert person.get(provider.authorize(start(person), "m")).status == 302

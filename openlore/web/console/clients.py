@@ -1,0 +1,63 @@
+"""The OAuth clients that a person has connected."""
+
+from typing import Any
+
+from attrs import frozen
+from sqlalchemy import Connection
+
+from openlore.access.accounts import projects
+from openlore.access.credentials import oauth
+from openlore.access.credentials.oauth_clients import redirect_target
+from openlore.base.errors import NotFound
+from openlore.web.oauth.addresses import OAuthAddresses
+from openlore.web.signin.browser_auth import SignedInRequest
+from openlore.web.signin.forms import Form, FormResult
+from openlore.web.signin.router import Page, PageRouter
+
+_CLIENTS = "/account/clients"
+
+
+@frozen
+class ClientPages:
+    router: PageRouter
+    #: None where OAuth is off. Grants from before can still be revoked.
+    addresses: OAuthAddresses | None
+
+    def add_routes(self) -> None:
+        self.router.page(_CLIENTS, self.show)
+        self.router.form(f"{_CLIENTS}/revoke", self.revoke, self.show)
+
+    async def show(self, viewer: SignedInRequest) -> Page:
+        clients = await self.router.database.read(_clients, viewer.principal.id)
+        return Page("clients.html", {"clients": clients, "mcp_url": self._mcp_url()}, at=None)
+
+    async def revoke(self, viewer: SignedInRequest, form: Form) -> FormResult:
+        def revoke(connection: Connection) -> oauth.Grant:
+            grant = oauth.find_grant(connection, form["id"])
+            if grant is None or grant.principal_id != viewer.principal.id:
+                raise NotFound("there is no such client")
+            oauth.revoke(connection, grant)
+            return grant
+
+        grant = await self.router.database.write(revoke)
+        return FormResult(f"Revoked the access of {grant.client_name}.", _CLIENTS)
+
+    def _mcp_url(self) -> str | None:
+        """The URL at which a client is asked to sign in."""
+        web = self.router.web
+        if self.addresses is None or not web.settings.mcp.enabled:
+            return None
+        suffix = "/signin" if web.admits_anonymous("mcp") else ""
+        return self.addresses.issuer + web.settings.mcp.path + suffix
+
+
+def _clients(connection: Connection, principal_id: str) -> list[tuple[oauth.Grant, Any, Any]]:
+    """Each grant, with where its tokens went and its one project."""
+    return [
+        (
+            grant,
+            grant.redirect_uri and redirect_target(grant.redirect_uri),
+            projects.by_id(connection, grant.project_id),
+        )
+        for grant in oauth.connected(connection, principal_id)
+    ]
