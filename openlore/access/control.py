@@ -51,20 +51,8 @@ class GrantProvider:
 
 
 class Directory:
-    def attach(self, access: "Access") -> None:
-        pass
-
     async def amend(self, caller: Caller, rights: Rights) -> Rights:
         return rights
-
-
-class _Directories(list[Directory]):
-    def __init__(self, access: "Access") -> None:
-        self._access = access
-
-    def append(self, directory: Directory) -> None:
-        directory.attach(self._access)
-        super().append(directory)
 
 
 class Access:
@@ -84,7 +72,7 @@ class Access:
         self.waits: list[Callable[[Caller, Rights], Awaitable[None]]] = []
         #: Features that are on, each of which enables commands for every caller.
         self.features: set[str] = set()
-        self.directories = _Directories(self)
+        self.directories = list[Directory]()
         self._open = open_policy(self.layout)
         self._open_with_accounts = evolve(
             self._open, strangers_write=settings.anonymous_writes and not settings.readonly

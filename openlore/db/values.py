@@ -22,6 +22,3 @@ def get_or_set(connection: Connection, name: str, proposed: str) -> str:
         return value
     put(connection, name, proposed)
     return proposed
-
-
-settle = get_or_set

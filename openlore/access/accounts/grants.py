@@ -10,7 +10,7 @@ from openlore.access.accounts import accounts
 from openlore.access.accounts.docsets import HOME, HOME_DOCSET, WorkspaceFolders, without
 from openlore.access.accounts.model import DEFAULT
 from openlore.access.accounts.workspace_access import WorkspaceAccess, workspace_access
-from openlore.access.control import Access, Directory, GrantProvider
+from openlore.access.control import Access, GrantProvider
 from openlore.access.credentials.scopes import CredentialLimits
 from openlore.access.policy.docsets import AccessLevel, DocsetGrant, Rights
 from openlore.access.policy.model import IDENTITY_PREFIX
@@ -118,17 +118,3 @@ class AccountGrants(GrantProvider):
 def _outside_home(holding: DocsetGrant) -> DocsetGrant:
     places = holding.docset.places
     return without(holding, [place for place in places if below(place.at, HOME) is not None])
-
-
-def standing_in(rights: Rights) -> WorkspaceAccess | None:
-    return rights.workspace
-
-
-class Accounts(Directory):
-    def __init__(self, access: Access, database: ThreadedDatabase) -> None:
-        access.providers.append(AccountGrants(access, database))
-
-
-class NoAccounts(Directory):
-    def __init__(self, database: ThreadedDatabase) -> None:
-        pass

@@ -8,8 +8,6 @@ from openlore.access.accounts.model import Project
 from openlore.access.accounts.workspace_access import WorkspaceAccess
 from openlore.access.policy.docsets import Rights
 
-DEFAULT_SOURCE = "default_source"
-
 _HOME = """\
 # Home
 
@@ -84,7 +82,7 @@ def _root(rights: Rights, workspace: WorkspaceAccess) -> str:
         if holding.docset.name in projects:
             continue
         use = "your private notes" if holding.docset.name == rights.home_docset else "documents"
-        if holding.docset.path == (rights.default_source or rights.details.get(DEFAULT_SOURCE)):
+        if holding.docset.path == rights.default_source:
             use = "documents; look here first"
         rows += [
             (place.at, "read, write" if holding.writes else "read", use)

@@ -93,9 +93,3 @@ def sign_out(connection: Connection, principal_id: str) -> None:
     """End the principal's browser sessions, and withdraw the links made for it or by it."""
     browsers.revoke_all(connection, principal_id)
     revoke_all(connection, principal_id)
-
-
-def forget(connection: Connection, principal_id: str) -> None:
-    from openlore.access.credentials import passkeys
-
-    passkeys.revoke_all(connection, principal_id)

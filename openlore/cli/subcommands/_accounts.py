@@ -94,6 +94,3 @@ def identities(settings: Settings) -> list[str]:
 
 def moment(seconds: float | None) -> str | None:
     return None if seconds is None else timestamp(seconds)
-
-
-desk_at = admin_context

@@ -3,7 +3,6 @@
 import socket
 from collections.abc import Collection
 from contextlib import suppress
-from ipaddress import IPv6Address, ip_address, ip_network
 from typing import Any
 
 from attrs import frozen
@@ -16,25 +15,10 @@ from twisted.web.client import URI, Agent, BrowserLikePolicyForHTTPS
 from twisted.web.iweb import IAgentEndpointFactory
 from zope.interface import implementer
 
+from openlore.base.config.hosts import is_public
 from openlore.base.errors import Forbidden
 
 _CONNECT_SECONDS = 2
-_GLOBAL_UNICAST = ip_network("2000::/3")
-_NAT64 = ip_network("64:ff9b::/96")
-
-
-def is_public(address: str) -> bool:
-    """Whether an IP address is on the internet, or wraps an IPv4 address that is."""
-    ip = ip_address(address)
-    if isinstance(ip, IPv6Address):
-        if (
-            wrapped := ip.ipv4_mapped
-            or ip.sixtofour
-            or (ip in _NAT64 and ip_address(ip.packed[12:]))
-        ):
-            return is_public(str(wrapped))
-        return ip in _GLOBAL_UNICAST and ip.is_global
-    return ip.is_global and not ip.is_multicast
 
 
 def public_agent(reactor: Any, private_hosts: Collection[str] = ()) -> Any:

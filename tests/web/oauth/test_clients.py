@@ -4,8 +4,8 @@ import pytest
 
 from openlore.access.credentials.oauth_clients import OAuthClient as Record
 from openlore.access.credentials.oauth_clients import redirect_target
+from openlore.base.config.hosts import is_public
 from openlore.web.oauth.client_documents import is_document_url
-from openlore.web.oauth.public_addresses import is_public
 from support.oauth import OAuthClient, run_as
 from support.people import words
 

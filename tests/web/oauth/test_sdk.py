@@ -12,6 +12,7 @@ from mcp import Client
 from openlore.db.account_schema import oauth_tokens
 from support.authenticator import plug_in_authenticator
 from support.axe import serious_findings
+from support.daemon import free_ports
 from support.office import expire
 from support.people import invitation
 
@@ -36,10 +37,12 @@ async def use_server(office, urls, **options):
 def test_the_sdk_connects_through_a_passkey_and_the_consent_page(browser, office, documents, name):
     options, urls = {}, queue.Queue()
     if name == "Atlas":
-        uri = "http://127.0.0.1/callback"
+        uri = f"http://127.0.0.1:{free_ports(1)[0]}/callback"
         fixed = ServerSettings(redirect_uri=uri, allow_fixed_redirect_uri=True)
         options["server_settings"] = {f"{office.url}/mcp/signin": fixed}
-        options["client_metadata_url"] = documents.publish(redirect_uris=[uri])
+        options["client_metadata_url"] = documents.publish(
+            redirect_uris=["http://127.0.0.1/callback"]
+        )
     with browser.new_context() as context, ThreadPoolExecutor() as pool:
         page = context.new_page()
         plug_in_authenticator(page)
