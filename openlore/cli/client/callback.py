@@ -17,7 +17,7 @@ _PAGE = """<!doctype html><meta charset="utf-8"><title>OpenLore</title>
 
 
 class Callback(ThreadingTCPServer):
-    """Threads, because a browser opens spare connections and sends nothing on them."""
+    """Receives a login's code. It is threaded, since a browser opens connections that stay idle."""
 
     daemon_threads = True
 
@@ -40,7 +40,7 @@ class Callback(ThreadingTCPServer):
         return answer["code"]
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        """A browser that hangs up is nothing to report."""
+        """Stay silent when a browser hangs up."""
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -61,7 +61,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.answers.put(answer)
 
     def log_message(self, format: str, *args: Any) -> None:
-        """The address holds the code."""
+        """Log nothing, since the address holds the code."""
 
     def _reply(self, status: int, title: str, text: str) -> None:
         page = _PAGE.format(title, text).encode()

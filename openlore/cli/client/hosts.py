@@ -1,4 +1,4 @@
-"""Where a host name or an SSH alias leads."""
+"""Resolves a host name or an SSH alias through the user's SSH config."""
 
 import ipaddress
 import re
@@ -45,7 +45,7 @@ def leads_elsewhere(host: str, origin: str) -> bool:
 
 
 def _ssh_settings(host: str) -> dict[str, str]:
-    """`ssh -G` only reads the config; it connects to nothing."""
+    """The SSH config's settings for `host`, from `ssh -G`, which connects to nothing."""
     import subprocess
 
     try:

@@ -25,7 +25,7 @@ _LOGIN_URL = re.compile(r"https?://[!-~]+")
 
 
 class Login:
-    """The private key is made here, and reaches the disk only once the server has accepted it."""
+    """One login. It makes a key pair, and saves it only once the server has accepted it."""
 
     def __init__(self, target: Target, lifetime: int | None, scopes: list[str] | None) -> None:
         self._target = target
@@ -37,7 +37,7 @@ class Login:
             .public_bytes(serialization.Encoding.OpenSSH, serialization.PublicFormat.OpenSSH)
             .decode()
         )
-        self._terms = {
+        self._request = {
             "publicKey": self._public_key,
             "project": target.project,
             "agent": target.agent,
@@ -54,24 +54,26 @@ class Login:
         return "SHA256:" + base64.b64encode(digest).decode().rstrip("=")
 
     def with_token(self, token: str) -> dict[str, Any]:
+        """Trade an API token for a session, and return the session."""
         if not re.fullmatch("[!-~]+", token):
             raise ConfigError("the token is not valid: expected one word, as dssh_…")
-        return self._keep(post(self._origin, "/api/ssh-sessions", self._terms, token), True)
+        return self._save(post(self._origin, "/api/ssh-sessions", self._request, token), True)
 
     def in_browser(self, show: Callable[[str], None]) -> dict[str, Any]:
+        """Wait for a person to approve at the URL that `show` is given; return the session."""
         from openlore.cli.client.callback import Callback
 
         with Callback() as callback:
-            fields = {**self._terms, "callbackUrl": callback.url, "state": callback.state}
+            fields = {**self._request, "callbackUrl": callback.url, "state": callback.state}
             begun = post(self._origin, "/api/cli-login/requests", fields)
             url = begun.get("loginUrl") if isinstance(begun, dict) else None
             if not isinstance(url, str) or not _LOGIN_URL.fullmatch(url):
                 raise self._bad_reply()
             show(url)
             proof = {"request": begun.get("id"), "code": callback.wait_for_code(_APPROVAL_TIME)}
-        return self._keep(post(self._origin, "/api/cli-login/exchange", proof), False)
+        return self._save(post(self._origin, "/api/cli-login/exchange", proof), False)
 
-    def _keep(self, reply: Any, by_project: bool) -> dict[str, Any]:
+    def _save(self, reply: Any, by_project: bool) -> dict[str, Any]:
         try:
             session, host_key = dict(reply["session"]), reply["ssh"]["hostKey"]
             username, port = session["username"], int(reply["ssh"]["port"])

@@ -41,7 +41,7 @@ class Route(NamedTuple):
 
 
 def route_to(target: Target) -> Route:
-    """A bare name that the SSH config does not know stands for the viewer's own host."""
+    """Find the route. A bare name that the SSH config does not know means the viewer's host."""
     host, origin = target.host, target.viewer_origin
     address, port = destination_of(host)
     if address is None and origin:
@@ -60,7 +60,7 @@ def _resolves(host: str) -> bool:
 
 
 def _config_word(path: Path) -> str:
-    """ssh splits an option's value at spaces, and expands `%` in it."""
+    """Quote a path for an ssh option, whose value is split at spaces and has `%` expanded."""
     text = str(path).replace("%", "%%")
     if not set(text) & set(" \t'\"\\#"):
         return text

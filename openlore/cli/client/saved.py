@@ -8,29 +8,32 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from openlore.base.errors import ConfigError
+from openlore.base.files import write_atomically
 from openlore.cli.client.target import Target
 
 RECORD, KEY, KNOWN_HOSTS = "session.json", "id_ed25519", "known_hosts"
-_ENDINGS = "logouts"
+_LOGOUTS = "logouts"
 
 
-class Saved(NamedTuple):
+class SavedSession(NamedTuple):
+    """A session's folder, and the content of its session.json."""
+
     folder: Path
     record: dict[str, Any]
 
     @property
     def session(self) -> dict[str, Any]:
-        """What may be printed."""
-        return {key: value for key, value in self.record.items() if key != _ENDINGS}
+        """The record without its logout tokens, so that it may be printed."""
+        return {key: value for key, value in self.record.items() if key != _LOGOUTS}
 
     @property
     def logouts(self) -> list[dict[str, str]]:
-        """How to end this session, last, and any that it replaced while they were live."""
-        return [each for each in self.record.get(_ENDINGS, ()) if _is_ahead(each["expiresAt"])]
+        """The logout requests for the unexpired sessions that this one replaced, then its own."""
+        return [each for each in self.record.get(_LOGOUTS, ()) if _is_future(each["expiresAt"])]
 
     @property
     def is_active(self) -> bool:
-        return _is_ahead(self.record.get("expiresAt")) and (self.folder / KEY).is_file()
+        return _is_future(self.record.get("expiresAt")) and (self.folder / KEY).is_file()
 
     def remove(self) -> None:
         try:
@@ -46,12 +49,12 @@ class Saved(NamedTuple):
 
 
 def folder_for(target: Target, project: str | None) -> Path:
-    """`project` is given for a token's session, which reaches no other."""
+    """Where a session is kept. `project` is given for a token's, which reaches no other."""
     return _root().joinpath(target.host, project or "", f"@{target.agent}" if target.agent else "")
 
 
-def matching(target: Target) -> list[Saved]:
-    """The sessions that could serve, best first."""
+def matching(target: Target) -> list[SavedSession]:
+    """The saved sessions that fit a target: active ones first, then the closest match."""
     top = _root() / target.host
     found = []
     for path in top.rglob(RECORD):
@@ -69,16 +72,14 @@ def matching(target: Target) -> list[Saved]:
 def save(
     folder: Path, session: dict[str, Any], logout: dict[str, str], files: dict[str, str]
 ) -> None:
-    record = {**session, _ENDINGS: [*_load(folder).logouts, logout]}
+    """Write a session's record and key files, readable by their owner alone."""
+    record = {**session, _LOGOUTS: [*_load(folder).logouts, logout]}
     try:
         for each in (_root().parent, *reversed((folder / RECORD).parents)):
             if each.is_relative_to(_root().parent):
                 each.mkdir(mode=0o700, parents=True, exist_ok=True)
         for name, text in {**files, RECORD: json.dumps(record, indent=2) + "\n"}.items():
-            draft = folder / f".{name}.{os.getpid()}"
-            with open(draft, "w", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
-                file.write(text)
-            draft.replace(folder / name)
+            write_atomically(folder / name, text.encode(), mode=0o600)
     except OSError as error:
         raise ConfigError(f"cannot save the session in {folder}: {error.strerror}") from None
 
@@ -88,20 +89,20 @@ def _root() -> Path:
     return Path(os.path.abspath(os.path.expanduser(home)), "sessions")
 
 
-def _load(folder: Path) -> Saved:
-    """A damaged record is a session that is not active: logging in or out clears it."""
+def _load(folder: Path) -> SavedSession:
+    """Read a session. A damaged one counts as inactive, so that logging in or out clears it."""
     try:
-        saved = Saved(folder, dict(json.loads((folder / RECORD).read_bytes())))
+        saved = SavedSession(folder, dict(json.loads((folder / RECORD).read_bytes())))
         needed = {"viewerOrigin", "username", "logoutToken"}
         whole = {"username", "sshCommand", "project"} <= saved.record.keys()
         if whole and all(needed <= each.keys() for each in saved.logouts):
             return saved
     except (OSError, ValueError, TypeError, KeyError, AttributeError):
         pass
-    return Saved(folder, {})
+    return SavedSession(folder, {})
 
 
-def _is_ahead(moment: Any) -> bool:
+def _is_future(moment: Any) -> bool:
     try:
         return datetime.fromisoformat(moment) > datetime.now(UTC)
     except (TypeError, ValueError):

@@ -23,7 +23,7 @@ _ORIGIN = re.compile(r"https?://(\w[\w.-]*|\[[0-9a-f:.]+\])(:[0-9]{1,5})?", re.A
 
 
 class Target(NamedTuple):
-    """Not attrs, whose import alone would be a tenth of the time that `status` may take."""
+    """A server and a project. A named tuple, since importing attrs would slow `status`."""
 
     host: str = DEFAULT_HOST
     viewer_origin: str | None = None

@@ -16,7 +16,7 @@ Body = Callable[..., None]
 
 
 def client_options(function: Body) -> Body:
-    """Passes `host`, `viewer_origin`, `project`, `agent` and `as_json`."""
+    """Add the options that are passed as `host`, `viewer_origin`, `project`, `agent`, `as_json`."""
     for option in (
         click.option("--json", "as_json", is_flag=True, help="Print JSON."),
         click.option("--agent", metavar="NAME", help="Keep this agent apart from your others."),
@@ -29,7 +29,7 @@ def client_options(function: Body) -> Body:
 
 
 def with_target(function: Body) -> Body:
-    """Adds the options that name a server, and passes the `Target` first."""
+    """Add the options that name a server, and pass their `Target` as the first argument."""
 
     @wraps(function)
     def run(**given: Any) -> None:
@@ -40,7 +40,7 @@ def with_target(function: Body) -> Body:
 
 
 def session_options(function: Body) -> Body:
-    """Passes `ttl_seconds` and `scopes`."""
+    """Add the options that are passed as `ttl_seconds` and `scopes`."""
     about = "Default 3600; at most a day."
     click.option("--ttl-seconds", type=click.IntRange(1), metavar="N", help=about)(function)
     return scopes_option("Ask for fewer scopes.")(function)
@@ -54,6 +54,7 @@ def scopes_option(about: str) -> Callable[[Body], Body]:
 
 
 def about(target: Target, project: str | None = None) -> dict[str, Any]:
+    """The fields that name the server and project in each command's JSON output."""
     project = target.project or project or "default"
     return {"host": target.host, "server": target.host, "project": project}
 
@@ -63,6 +64,7 @@ def report(as_json: bool, record: dict[str, Any], text: str) -> None:
 
 
 def summary(session: dict[str, Any]) -> str:
+    """Who is logged in and until when, with the ssh command to use."""
     from openlore.base.text import printable
 
     project = f", in the project {session['project']}" if session["project"] else ""
@@ -71,10 +73,13 @@ def summary(session: dict[str, Any]) -> str:
 
 
 def program() -> str:
+    """The name under which the client was started."""
     return "docs-ssh" if os.path.basename(sys.argv[0]).startswith("docs-ssh") else "openlore"
 
 
 def guidance_command(kind: str, purpose: str, usual_file: str | None = None) -> click.Command:
+    """The command that prints or installs one kind of guidance."""
+
     @click.command(kind, help=purpose)
     @click.option("--output", "-o", metavar="FILE", help="Write it here. Safe to repeat.")
     @click.option("--append", is_flag=True, help="Add it to a file that holds other text.")
@@ -95,7 +100,8 @@ def guidance_command(kind: str, purpose: str, usual_file: str | None = None) -> 
             report(as_json, {**about(target), "text": made.text}, made.text.rstrip("\n"))
             return
         changed = install(Path(str(output)), made, append, force)
-        record = {**about(target), "path": os.path.abspath(str(output)), "changed": changed}
-        report(as_json, record, f"Wrote {output}" if changed else f"{output} is up to date")
+        record = {**about(target), "path": os.path.abspath(str(output)), "changed": bool(changed)}
+        written = " and ".join(os.path.join(os.path.dirname(str(output)), x) for x in changed)
+        report(as_json, record, f"Wrote {written}" if changed else f"{output} is up to date")
 
     return command

@@ -6,7 +6,8 @@ from typing import Any
 import click
 
 from openlore.base.errors import ConfigError
-from openlore.cli.client.saved import Saved, matching
+from openlore.base.files import write_atomically
+from openlore.cli.client.saved import SavedSession, matching
 from openlore.cli.client.target import FILE_NAME, Target, find_target
 from openlore.cli.subcommands._client import about, client_options, program, report
 
@@ -44,8 +45,7 @@ def init(output: str, force: bool, as_json: bool, **names: Any) -> None:
     projects = _projects(saved, target) if saved else None
     try:
         os.makedirs(os.path.dirname(path), exist_ok=True)
-        with open(path, "w", encoding="utf-8") as file:
-            file.write(target.as_toml())
+        write_atomically(path, target.as_toml().encode())
     except OSError as error:
         raise ConfigError(f"cannot write {output}: {error.strerror}") from None
     record = {"path": path, **about(target), "viewerOrigin": target.viewer_origin}
@@ -57,7 +57,7 @@ def init(output: str, force: bool, as_json: bool, **names: Any) -> None:
     report(as_json, record, f"Wrote {output} for the project {target.project}. {hint}")
 
 
-def _projects(saved: Saved, target: Target) -> list[dict[str, Any]] | None:
+def _projects(saved: SavedSession, target: Target) -> list[dict[str, Any]] | None:
     from openlore.cli.client.remote import post
 
     try:

@@ -1,4 +1,4 @@
-"""What teaches an agent the workspace. The client prints it too, so it imports nothing of ours."""
+"""The texts that teach an agent the workspace. The client prints them too: import nothing here."""
 
 import shlex
 from typing import NamedTuple
@@ -84,36 +84,34 @@ under the names `openlore` and `docs-ssh`.
 ```sh
 {cli} config init{flags}{origin}
 {cli} skill --output .agents/skills/{cli}/SKILL.md
+{cli} skill --output .claude/skills/{cli}/SKILL.md
 {cli} agents --output AGENTS.md --append
 ```
 
-Commit those three files: none holds a secret. Then, whenever work starts:
+Claude Code reads skills only from `.claude/skills`. If there is a CLAUDE.md, the last command \
+also adds `@AGENTS.md` to it. Commit these files: none holds a secret. Then, whenever work starts:
 
 {connect}"""
 
 
 class Guidance(NamedTuple):
+    """A text for agents. `kind` labels its markers, and `head` is any front matter."""
+
     kind: str
     head: str
     body: str
 
     @property
-    def markers(self) -> tuple[str, str]:
-        return f"<!-- openlore {self.kind}: begin -->", f"<!-- openlore {self.kind}: end -->"
-
-    @property
-    def block(self) -> str:
-        return f"{self.markers[0]}\n{self.body}{self.markers[1]}\n"
-
-    @property
     def text(self) -> str:
-        return self.head + self.block
+        """The whole text, with markers by which it can be found and renewed in a file."""
+        marker = f"<!-- openlore {self.kind}: {{}} -->\n"
+        return self.head + marker.format("begin") + self.body + marker.format("end")
 
 
 def guidance(
     kind: str, cli: str, host: str | None, viewer_origin: str | None, project: str | None
 ) -> Guidance:
-    """`kind` is `agents`, `skill` or `setup`; `cli` is the name of the client's executable."""
+    """The text of the kind `agents`, `skill` or `setup`. `cli` names the client's executable."""
     blanks = {
         "cli": cli,
         "flags": _flag("--host", host) + _flag("--project", project),

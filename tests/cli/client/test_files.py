@@ -93,6 +93,13 @@ def test_guidance_is_appended_once_and_renewed_in_place(laptop, newline):
     assert link.is_symlink()
 
 
+def test_an_existing_claude_md_is_made_to_import_the_guidance(laptop):
+    (laptop.repository / "CLAUDE.md").write_text("# Mine\n")
+    assert [laptop.json("agents", "--append")["changed"] for _ in range(2)] == [True, False]
+    assert (laptop.repository / "CLAUDE.md").read_text().splitlines().count("@AGENTS.md") == 1
+    assert "skill --output .claude/skills/openlore/SKILL.md" in laptop.cli("setup").out
+
+
 def test_a_skill_file_starts_with_its_front_matter(laptop):
     words = ("skill", "--output", ".agents/skills/openlore/SKILL.md")
     assert [laptop.json(*words)["changed"] for _ in range(2)] == [True, False]

@@ -1,0 +1,1 @@
+"""Setting up coding agents in a project, for `openlore connect` and `lore init`."""
