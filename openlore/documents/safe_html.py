@@ -52,14 +52,21 @@ _CLASSES = {
 def sanitise(markup: str, resolve: Resolve) -> str:
     """`markup` with only harmless tags, attributes and classes, and with its links resolved."""
 
-    def adjust(tag: str, attribute: str, value: str) -> str | None:
-        if attribute in ("href", "src"):
-            url = resolve(Link.from_url(value, tag == "img"))
-            return None if url is None or url.startswith("xref:") else url
-        # The reader's own ids start so.
-        return None if attribute in ("id", "name") and value.startswith("page:") else value
+    errors: list[BaseException] = []
 
-    return nh3.clean(
+    def adjust(tag: str, attribute: str, value: str) -> str | None:
+        if attribute not in ("href", "src"):
+            # The reader's own ids start so.
+            return None if attribute in ("id", "name") and value.startswith("page:") else value
+        try:
+            url = None if errors else resolve(Link.from_url(value, tag == "img"))
+        except BaseException as error:
+            # nh3 would ignore it, even a deadline, and keep the URL as it was written.
+            errors.append(error)
+            return None
+        return None if url is None or url.startswith("xref:") else url
+
+    html = nh3.clean(
         markup,
         tags=_TAGS,
         attributes=_ATTRIBUTES,
@@ -68,6 +75,9 @@ def sanitise(markup: str, resolve: Resolve) -> str:
         set_tag_attribute_values={"input": {"type": "checkbox", "disabled": ""}},
         url_schemes={"http", "https", "mailto", "tel", "data", "xref"},
     )
+    if errors:
+        raise errors[0]
+    return html
 
 
 def code_block(code: str, language: str, line: int, title: str = "") -> str:

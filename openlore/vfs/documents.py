@@ -10,8 +10,9 @@ from contextlib import suppress
 from functools import partial
 from urllib.parse import unquote
 
-from attrs import frozen
+from attrs import astuple, frozen
 
+from openlore.base.messages import pack, unpack
 from openlore.documents.errors import NotText
 from openlore.documents.formats import TEXT_FORM_SUFFIX, format_of, parse_text
 from openlore.documents.front_matter import MAX_SIZE, FrontMatter
@@ -250,6 +251,18 @@ def _labels_of(file: VirtualPath) -> list[Label]:
     except OSError:
         return []
     return labels
+
+
+def saved_labels() -> bytes:
+    """What this process knows of files' labels, for `restore_labels` in another worker."""
+    return pack([(path, *version, [*map(astuple, x)]) for path, (version, x) in _labels.items()])
+
+
+def restore_labels(saved: bytes) -> None:
+    """Adds to what this process knows. Each entry is checked against its file before use."""
+    for path, size, mtime, labels in unpack(saved):
+        if path not in _labels:
+            _labels[path] = (size, mtime), [Label(*each) for each in labels]
 
 
 def _role_fits(role: str, kind: str) -> bool:

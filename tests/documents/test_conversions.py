@@ -105,6 +105,21 @@ def test_pdf_columns_are_read_one_after_the_other():
     assert [line.split()[0] for line in lines if "goes on" in line] == ["left"] * 4 + ["right"] * 4
 
 
+def test_a_pdf_table_with_close_columns_an_empty_cell_and_a_wrapped_one():
+    rows = {
+        700: ("Plan", "Price", "Note"),
+        682: ("Pro", "", "two"),
+        670: ("", "", "lines"),
+        652: ("Team", "50", "y"),
+    }
+    page = [
+        (72 + 35 * n, y, 10, text) for y, row in rows.items() for n, text in enumerate(row) if text
+    ]
+    assert text_form("a.pdf", pdf(page)).endswith(
+        "| Plan | Price | Note |\n| --- | --- | --- |\n| Pro |  | two lines |\n| Team | 50 | y |\n"
+    )
+
+
 def test_docx():
     data = docx(("Heading 1", "Leave"), (None, "Ask first."), [["Kind", "Days"], ["Sick", "10"]])
     assert text_form("a.docx", data) == (

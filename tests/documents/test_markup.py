@@ -270,3 +270,20 @@ def test_links_have_their_lines_and_code_has_none():
         ("wiki", "W", 8),
         ("url", "h", 9),
     ]
+
+
+def test_an_error_while_resolving_a_link_is_not_swallowed():
+    def resolve(link):
+        raise TimeoutError
+
+    with pytest.raises(TimeoutError):
+        parse_text("a.md", "![a](https://example.org/a.png)").html(resolve)
+
+
+@pytest.mark.parametrize(
+    ("name", "term"), [("a.md", "t{}\n: text\n\n"), ("a.adoc", "t{}::\ntext\n\n")]
+)
+def test_each_term_of_a_long_glossary_is_a_name(name, term):
+    document = parse_text(name, "".join(map(term.format, range(1000))))
+    assert document.names == {f"t{n}": 3 * n + 1 for n in range(1000)}
+    assert find_sections(document, "t400")[0].end_line == 3 * 401

@@ -16,7 +16,7 @@ from openlore.documents.admonitions import ADMONITIONS, admonition_tags
 from openlore.documents.formats import writing
 from openlore.documents.formats.commonmark import render_inline
 from openlore.documents.formats.markdown import MarkdownDocument
-from openlore.documents.formats.markdown_dialects import CommonMark
+from openlore.documents.formats.markdown_dialects import MAX_TERMS, CommonMark
 from openlore.documents.front_matter import FrontMatter
 
 _ATTRIBUTE = re.compile(r":(!?)([\w-]+)(!?):(?:\s+(.*))?")
@@ -45,6 +45,7 @@ _UNDERLINES = "=-~^+"
 _BUILT_IN = {"nbsp": "\xa0", "sp": " ", "empty": "", "plus": "+", "vbar": "|", "amp": "&"}
 _METADATA = ("description", "keywords", "author", "revnumber", "revdate")
 _MAX_VALUE = 2000
+_MAX_DEPTH = 20
 
 
 class AsciiDocDocument(MarkdownDocument):
@@ -93,6 +94,7 @@ class _Translator:
         self._lists: list[str] = []
         self._conditions: list[bool] = []
         self._in_paragraph = False
+        self._terms = 0
         #: Whether a `+`, or a term alone, attaches the next block to the list.
         self._is_attached = False
         #: The HTML that ends with the present paragraph.
@@ -169,7 +171,7 @@ class _Translator:
             self._lists = self._blocks.pop()[2]
         elif line[0] == "[" and line[-1] == "]" and self._reads_style(line):
             pass
-        elif _DELIMITER.fullmatch(line):
+        elif _DELIMITER.fullmatch(line) and len(self._blocks) < _MAX_DEPTH:
             self._delimited(line)
         elif (self._lists or not self._in_paragraph) and self._item(line):
             pass
@@ -247,10 +249,17 @@ class _Translator:
             self._is_attached = True
             self._start_block()
         self._style = _Style()
-        depth = self._lists.index(marker) if marker in self._lists else min(len(self._lists), 20)
+        depth = (
+            self._lists.index(marker)
+            if marker in self._lists
+            else min(len(self._lists), _MAX_DEPTH)
+        )
         self._lists = [*self._lists[:depth], marker]
         if item.re is _TERM:
             text = self._text(item[3] or "")
+            self._terms += 1
+            if not self._terms % MAX_TERMS:
+                self._emit("\n<!-- -->", outdent=1)
             self._emit(f"\n{self._text(item[1])}\n:   {text or '<!-- -->'}", outdent=1)
         else:
             text = self._text(item[2])

@@ -53,6 +53,8 @@ _TITLE_PROPERTIES = (
     "query",
 )
 _FACT_PROPERTIES = ("type", "default", "version", "since")
+#: comrak's time grows with the square of a description list's length, so a longer one is split.
+MAX_TERMS = 200
 _MAX_TAG_LINES = 60
 _MAX_DEPTH = 40
 
@@ -100,6 +102,9 @@ class _Rewriter:
         self._result = CommonMark()
         self._blocks: list[_Block] = []
         self._in_list = False
+        self._descriptions = 0
+        #: No `import` or `export` that starts up to this line has an end.
+        self._no_script_until = 0
         self._last_closer = {
             line.strip(): number
             for number, line in enumerate(lines, 1)
@@ -119,6 +124,14 @@ class _Rewriter:
                 self._line(self._dedented(line))
         self._close_from(0)
         return result
+
+    def _count_description(self) -> None:
+        lines = self._result.lines
+        self._descriptions += 1
+        if self._descriptions > MAX_TERMS and lines[-1] and not lines[-2]:
+            self._descriptions = 0
+            lines[-1:-1] = ["<!-- -->", ""]
+            self._result.origins += self._result.origins[-1:] * 2
 
     def _emit(self, line: str) -> None:
         self._result.lines.append(line)
@@ -156,6 +169,8 @@ class _Rewriter:
             return
         if self._blocks and self._blocks[-1].is_implied and not self._is_tab(text):
             self._close_from(len(self._blocks) - 1)
+        if line.startswith(": "):
+            self._count_description()
         if margin < 4:
             self._in_list = bool(_LIST_ITEM.match(text)) or (self._in_list and margin > 0)
         elif not self._in_list:
@@ -298,12 +313,14 @@ class _Rewriter:
     def _skip_script(self, text: str) -> None:
         """Passes over an `import` or `export` statement."""
         depth = 0
-        for number in range(self._number, min(self._number + 500, len(self._lines) + 1)):
+        end = min(self._number + 500, len(self._lines) + 1)
+        for number in range(self._number, end) if self._number > self._no_script_until else ():
             line = self._lines[number - 1]
             depth += sum(map(line.count, "({[")) - sum(map(line.count, ")}]"))
             if depth <= 0 and not line.rstrip().endswith(("=", "=>")):
                 self._number = number
                 return
+            self._no_script_until = number if number == end - 1 else self._no_script_until
         self._emit(text)
 
     def _push(self, block: _Block, opening_html: str) -> None:

@@ -1,14 +1,15 @@
 """PDF as Markdown, with headings, tables, code and a mark for each page; or as plain text."""
 
+import math
 import re
+from bisect import bisect
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
-from itertools import groupby, pairwise
 from typing import Any
 
 from openlore.documents.formats import writing
-from openlore.documents.formats.pdf_layout import Block, Line, joined, open_pdf, pages_of
+from openlore.documents.formats.pdf_layout import CELL_GAP, Block, Line, joined, open_pdf, pages_of
 
 DESCRIPTION = "a PDF"
 
@@ -131,32 +132,56 @@ def _body(block: Block) -> Iterator[str]:
         yield writing.fenced("\n".join(_laid_out(block, margin)))
         return
     prose: Block = []
-    for width, group in groupby(block, _table_width):
-        lines = list(group)
-        if width > 1 and len(lines) > 1 and _is_aligned(lines):
+    for lines in _runs(block):
+        if rows := _table(lines):
             yield from _prose(prose)
             prose = []
-            yield writing.table([[writing.escape_tags(c.text) for c in x.cells] for x in lines])
+            yield writing.table(rows)
         else:
             prose += lines
     yield from _prose(prose)
 
 
-def _table_width(line: Line) -> int:
-    """A list's marker, a split word and a line of a table of contents make no table."""
+def _is_row(line: Line) -> bool:
+    """A list's marker and a line of a table of contents make no table."""
     cells = line.cells
-    if len(cells) == 1 or line.is_hyphenated or _BULLET.match(cells[0].text):
-        return 1
-    return 1 if _LEADERS.search(line.text) else len(cells)
+    return len(cells) > 1 and not _BULLET.match(cells[0].text) and not _LEADERS.search(line.text)
 
 
-def _is_aligned(lines: Block) -> bool:
-    """Whether a gap runs down between each two columns."""
-    columns = list(zip(*(line.cells for line in lines), strict=True))
-    return all(
-        max(cell.right for cell in before) <= min(cell.left for cell in after)
-        for before, after in pairwise(columns)
-    )
+def _runs(block: Block) -> Iterator[Block]:
+    """Each run of lines that could be a table, with its wrapped cells, and each other line."""
+    run: Block = []
+    for line in block:
+        if _is_row(line) or (run and line.cells[0].left > run[0].cells[0].right):
+            run.append(line)
+        else:
+            yield from filter(None, (run, [line]))
+            run = []
+    yield run
+
+
+def _table(lines: Block) -> list[list[str]]:
+    """The rows, if gaps run down through all the lines. A line with no first cell wraps."""
+    if sum(map(_is_row, lines)) < 2:
+        return []
+    starts: list[float] = []
+    right = -math.inf
+    for cell in sorted((cell for line in lines for cell in line.cells), key=lambda x: x.left):
+        if cell.left - right > CELL_GAP * lines[0].size:
+            starts.append(cell.left)
+        right = max(right, cell.right)
+    rows: list[list[str]] = []
+    above = lines[0]
+    for line in lines:
+        is_close = above.baseline - line.baseline < 1.35 * line.size
+        if not (rows and is_close and bisect(starts, line.cells[0].left) > 1):
+            rows.append([""] * len(starts))
+        for cell in line.cells:
+            column, text = bisect(starts, cell.left) - 1, writing.escape_tags(cell.text)
+            before = rows[-1][column]
+            rows[-1][column] += text if not before or above.is_hyphenated else f" {text}"
+        above = line
+    return rows if len(starts) > 1 else []
 
 
 def _prose(lines: Block) -> Iterator[str]:

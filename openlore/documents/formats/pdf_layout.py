@@ -25,7 +25,7 @@ _CLEANED = {
     0xF0B7: "•",
 }
 #: In font sizes: a wider space than this parts two cells.
-_CELL_GAP = 1.2
+CELL_GAP = 0.75
 _MAX_SORTED_BLOCKS = 150
 
 
@@ -157,7 +157,7 @@ class _PageReader:
             measure(page, before - 1, box)
             right = box.right
             measure(page, after, box)
-            if box.left - right > _CELL_GAP * size:
+            if box.left - right > CELL_GAP * size:
                 cells.append(Cell(_cleaned(text[start:before]), left, right))
                 start, left = after, box.left
         measure(page, end - 1, box)
@@ -188,7 +188,10 @@ def _continues(block: Block, line: Line) -> bool:
     step = (above.baseline - line.baseline) / max(line.size, above.size)
     if above.is_hyphenated:
         return True
-    if len(line.cells) > 1 and len(above.cells) == len(line.cells):
+    # Rows of a table stand further apart than lines of prose, and so does one after a wrapped cell.
+    if len(line.cells) > 1 and len(block) > 1 and above.cells[0].left > line.cells[0].right:
+        return 0 < step < 3
+    if len(line.cells) > 1 and line.cells[0].right < above.cells[-1].left > above.cells[0].right:
         return 0 < step < 3
     is_alike = abs(line.size - above.size) < 0.15 * line.size
     return is_alike and line.is_monospace == above.is_monospace and -0.5 < step < 1.55
