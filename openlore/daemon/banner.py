@@ -14,6 +14,7 @@ def banner(server: Server, host_key_fingerprint: str) -> list[str]:
         "HTTP": facts.web_url,
         "MCP": facts.extra["mcp_url"],
         "Metrics": server.metrics_url,
+        "Search": server.core.indexes.describe(),
         "Sign in": settings.signs_in and facts.web_url and "openlore signin link [NAME]",
         "Host key": settings.port and host_key_fingerprint,
     }

@@ -1,6 +1,7 @@
 """Running a service, or the stdio MCP server, on the default reactor until it is told to stop."""
 
 import secrets
+import sys
 import time
 from collections.abc import Callable
 from typing import Any
@@ -47,6 +48,7 @@ def run_stdio(
     services = Services(_for_stdio(settings), reactor, with_database=False)
     sessions = services.sessions
     extend(sessions)
+    print(f"openlore: search: {services.indexes.describe()}", file=sys.stderr)
     if identity is not None and identity not in sessions.access.policy.identities:
         raise ConfigError(
             f"there is no identity '{identity}' in {settings.auth_file or 'a policy'}"

@@ -27,7 +27,8 @@ def over_stdio(folder, command, *words, env=None):
         [*OPENLORE, "mcp", *words], cwd=folder, input=lines, capture_output=True, text=True, env=env
     )
     assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout.splitlines()[-1])["result"]["structuredContent"]["stdout"]
+    replies = {reply["id"]: reply for reply in map(json.loads, done.stdout.splitlines())}
+    return replies["tools/call"]["result"]["structuredContent"]["stdout"]
 
 
 def test_declared_sources_are_fetched_kept_current_and_cited(site, tmp_path):

@@ -2,7 +2,8 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from hashlib import sha256
 from itertools import count
@@ -28,43 +29,46 @@ def write_copy(
 ) -> Fetched:
     """Write the pages at `urls`, with the links between them made relative."""
 
-    def pages() -> Iterator[Page]:
-        # Sorted, so that the same site always gives the same names and the same revision.
-        return filter(None, map(cache.get, sorted(urls)))
-
-    paths, digest = _choose_paths(pages(), scope), sha256()
+    # Sorted, so that the same site always gives the same names and the same revision.
+    urls, digest = sorted(urls), sha256(encode(repr(sorted(redirects.items()))))
+    names = {}
+    for page in filter(None, map(cache.get, urls)):
+        names[page.url] = _stem(page, scope), page.suffix
+        digest.update(encode(f"{page.url}\0") + sha256(page.content).digest())
+    if job.has_copy(revision := digest.hexdigest()[:40]):
+        return Fetched(revision)
+    paths = _choose_paths(names, cache)
     links = _Links(paths, redirects)
     originals: dict[str, str] = {}
-    for page in pages():
+    for page in filter(None, map(cache.get, urls)):
         if (path := paths[page.url]) not in originals:
             originals[path] = page.url
-            content = links.made_relative(page) if page.suffix == ".md" else page.content
-            digest.update(encode(f"{path}\0{page.url}\0") + sha256(content).digest())
-            job.write(path, content)
-    return Fetched(digest.hexdigest()[:40], urls=originals)
+            job.write(path, links.made_relative(page) if page.suffix == ".md" else page.content)
+    return Fetched(revision, urls=originals)
 
 
-def _choose_paths(pages: Iterator[Page], scope: Scope) -> dict[str, str]:
-    """A path for each address. Addresses that give one page, such as `a/` and `a`, share one."""
-    stems: dict[str, tuple[str, str]] = {}
-    versions: dict[str, tuple[str, bytes]] = {}
-    for page in pages:
-        stems[page.url] = _stem(page, scope), page.suffix
-        text = replace_targets(decode(page.content), lambda target: "")
-        versions[page.url] = stems[page.url][0], sha256(encode(text)).digest()
-    folders = {stem[: at.start()] for stem, _ in stems.values() for at in re.finditer("/", stem)}
-    taken, chosen = set(folders), {}
+def _choose_paths(names: Mapping[str, tuple[str, str]], cache: CrawlCache) -> dict[str, str]:
+    """A path for each address, from its stem and suffix.
+
+    Addresses with one name and one text, as `a/` and `a` often have, share a path.
+    """
+    uses = Counter(names.values())
+    folders = {stem[: at.start()] for stem, _ in uses for at in re.finditer("/", stem)}
+    taken, paths = set(folders), {}
+    by_content: dict[tuple[str, bytes], str] = {}
     # Pages that are a folder's own come first, so that they get its index.md.
-    for url in sorted(stems, key=lambda url: not _is_folder_page(url)):
-        stem, suffix = stems[url]
-        if versions[url] in chosen:
-            continue
-        if suffix == ".md" and (not stem or (stem in folders and _is_folder_page(url))):
-            stem = posixpath.join(stem, "index")
-        names = (f"{stem or 'index'}{f'-{n}' * (n > 1)}{suffix}" for n in count(1))
-        chosen[versions[url]] = path = next(name for name in names if name not in taken)
-        taken.add(path)
-    return {url: chosen[version] for url, version in versions.items()}
+    for url in sorted(names, key=lambda url: not _is_folder_page(url)):
+        stem, suffix = names[url]
+        page = cache.get(url) if uses[stem, suffix] > 1 else None
+        text = replace_targets(decode(page.content), lambda target: "") if page else url
+        if (content := (stem, sha256(encode(text)).digest())) not in by_content:
+            if suffix == ".md" and stem in folders and _is_folder_page(url):
+                stem += "/index"
+            free = (f"{stem or 'index'}{f'-{n}' * (n > 1)}{suffix}" for n in count(1))
+            by_content[content] = next(name for name in free if name not in taken)
+            taken.add(by_content[content])
+        paths[url] = by_content[content]
+    return paths
 
 
 def _is_folder_page(url: str) -> bool:
@@ -92,7 +96,7 @@ class _Links:
         self._paths = paths
         self._by_key = {page_key(url): path for url, path in paths.items()}
         self._redirects = redirects
-        self._path_of = lru_cache(maxsize=1 << 16)(self._find_path)
+        self._link = lru_cache(maxsize=1 << 16)(self._make_link)
 
     def made_relative(self, page: Page) -> bytes:
         folder = posixpath.dirname(f"/{self._paths[page.url]}")
@@ -106,11 +110,13 @@ class _Links:
                     address = urljoin(page.download_url, address)
             except ValueError:
                 return target
-            if path := self._path_of(address):
-                address = quote(posixpath.relpath(f"/{path}", folder))
-            return address + mark + fragment
+            return self._link(address, folder) + mark + fragment
 
         return encode(replace_targets(decode(page.content), rewrite))
+
+    def _make_link(self, address: str, folder: str) -> str:
+        path = self._find_path(address)
+        return quote(posixpath.relpath(f"/{path}", folder)) if path else address
 
     def _find_path(self, address: str) -> str | None:
         if (url := normalised(address)) is None:

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
+from functools import lru_cache
 from multiprocessing.connection import wait
 
 from attrs import frozen
@@ -22,6 +23,7 @@ from openlore.sources.web.scope import normalised
 
 # A page with a script and fewer characters than this is the shell of a JavaScript application.
 _LEAST_TEXT = 40
+_address = lru_cache(maxsize=1 << 14)(normalised)
 _REFRESH = re.compile(r"(?i)\s*[0-5]\s*[;,]\s*(?:url\s*=\s*)?['\"]?([^'\"]+)")
 
 
@@ -86,5 +88,8 @@ def parse_html(url: str, content: bytes) -> Parsed:
 
 
 def _addresses(targets: list[str], base: str) -> tuple[str, ...]:
+    # Pages repeat their navigation, so each link is worked out once for its folder.
+    folder = base[: base.partition("?")[0].rfind("/") + 1]
     pages = dict.fromkeys(target.partition("#")[0] for target in targets)
-    return tuple(dict.fromkeys(filter(None, (normalised(page, base) for page in pages))))
+    found = (_address(page, base if page[:1] in ("", "?") else folder) for page in pages)
+    return tuple(dict.fromkeys(filter(None, found)))
