@@ -65,6 +65,10 @@ class Layout:
         real = os.path.realpath(root)
         inside = (below(os.path.realpath(path), real) for path in self._configuration())
         rules = evolve(self.settings.files, protected=tuple(sorted(filter(None, inside))))
+        copies = (self.settings.data_dir, user_cache_path("openlore"))
+        if any(below(real, os.path.realpath(folder)) for folder in copies):
+            # This is our own copy, and a repository that happens to lie around it has no say.
+            rules = evolve(rules, git=None)
         return with_prefixes_removed(rules, self.names_of(at, root))
 
     def names_of(self, at: str, root: str | Path) -> list[str]:
@@ -77,6 +81,10 @@ class Layout:
     def places_at(self, path: str) -> list[DocsetPath]:
         """What a path in lore.json means: part of a folder, the folders below it, or new space."""
         folders = (*self.served, *self.sources)
+        for source in self.sources:
+            # A source may come after start-up, too late to refuse a name in the wrong case.
+            if below(path.lower(), source.at.lower()) is not None:
+                path = source.at + path[len(source.at) :]
         inner = [place for place in folders if below(place.at, path)]
         # These may be mounted later, or by other means.
         is_virtual = below(path, SOURCES) is not None or any(

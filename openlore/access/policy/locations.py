@@ -36,11 +36,6 @@ def check_locations(policy: Policy, layout: Layout) -> Iterator[Finding]:
                 yield from _misplaced(docset, place, layout)
             elif not os.path.exists(place.host_path):
                 yield _missing(docset, place, policy)
-        for path in docset.paths:
-            sources = {fold(each.at): each.at for each in layout.sources}
-            top = "/".join(path.split("/")[:3])
-            if (spelled := sources.get(fold(top), top)) != top:
-                yield Finding(docset.name, "paths", f"there is no {top}; write {spelled}")
         for rule in docset.approval_rules:
             yield from _unmatched(docset, rule, [*layout.served, *places])
 
@@ -75,6 +70,8 @@ def _wider_docset(docset: Docset, place: DocsetPath, policy: Policy) -> str | No
 
 def _misplaced(docset: Docset, place: DocsetPath, layout: Layout) -> Iterator[Finding]:
     """A path outside every served folder is new space, unless it was meant to be inside one."""
+    if layout.settings.knowledge.project and below(place.at, "/knowledge") is not None:
+        return
     # Space that agents have filled was surely meant.
     is_fatal = not any(files for _, _, files in os.walk(place.host_path))
     first, _, rest = place.at[1:].partition("/")

@@ -146,7 +146,7 @@ def test_grants_bind_ingested_sources(site):
         {
             "docsets": {
                 "book": {"paths": ["/sources/book"]},
-                "hr": {"paths": ["/sources/book/hr"]},
+                "hr": {"paths": ["/sources/Book/hr"]},
             },
             "identities": [{"name": "nobody"}, {"name": "coder", "docsets": {"book": "rw"}}],
         }
