@@ -82,6 +82,10 @@ def _optional_sections(
         from openlore.web.signin.login_api import LoginApi
 
         yield partial(LoginApi, services.database, host_key)
+    if services.database:
+        from openlore.web.oauth.section import OAuthSection
+
+        yield partial(OAuthSection, services.database)
     if settings.signs_in and services.changes:
         from openlore.web.console.service import SignIn
 

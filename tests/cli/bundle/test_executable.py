@@ -161,7 +161,7 @@ class TestBuilt:
         with Daemon(tmp_path, None, launcher=built.command) as daemon:
             notices = fetch(daemon, "/legal/THIRD_PARTY_NOTICES.md").text
         names = set(re.findall(r"^## (\S+)", notices, re.M))
-        assert {"Python", "pyinstaller", "tantivy", "jq"} <= names and "pytest" not in names
+        assert {"Python", "pyinstaller", "comrak", "jq"} <= names and "pytest" not in names
 
     @pytest.mark.parametrize("own_docs", [True, False])
     def test_the_extension_is_valid_and_serves(self, built, tmp_path, own_docs):
