@@ -17,6 +17,7 @@ USER 10001:10001
 WORKDIR /data
 VOLUME /data
 EXPOSE 2222 8080
-HEALTHCHECK CMD ["python", "-c", "import urllib.request as u; u.urlopen('http://127.0.0.1:8080/healthz')"]
+# The check is given the server's own arguments, so that it finds its port and knows of TLS.
+HEALTHCHECK CMD sed -zE '0,/(^|\/)openlore$/d; /^serve$/d' /proc/1/cmdline | xargs -0 openlore health
 ENTRYPOINT ["openlore"]
 CMD ["serve", "--host=0.0.0.0", "/docs"]

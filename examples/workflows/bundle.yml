@@ -22,7 +22,6 @@ jobs:
           - {runner: ubuntu-22.04-arm, platform: linux/arm64}
           - {runner: macos-15-intel, platform: darwin/amd64}
           - {runner: macos-15, platform: darwin/arm64}
-          - {runner: windows-2025, platform: windows/amd64}
     runs-on: ${{ matrix.runner }}
     steps:
       - uses: actions/checkout@v5

@@ -5,7 +5,7 @@ import platform
 import re
 import sys
 import sysconfig
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -39,7 +39,7 @@ class Notice:
 
 @cache
 def all_notices() -> list[Notice]:
-    """Ours first, then the rest by name. Blocks."""
+    """The notices of all the software that runs, ours first and the rest by name. It blocks."""
     if is_frozen():
         stored = json.loads(Path(sys.prefix, BUNDLED_FILE).read_bytes())
         found = [Notice(**values) for values in stored]
@@ -48,13 +48,15 @@ def all_notices() -> list[Notice]:
     return sorted(found, key=lambda each: (each.name != _PROJECT, each.name.lower()))
 
 
-def required_distributions(with_extras: bool = False) -> list[metadata.Distribution]:
-    """OpenLore and all that it requires. Of its extras, only what is installed."""
+def required_distributions(
+    with_extras: bool = False, without: Collection[str] = ()
+) -> list[metadata.Distribution]:
+    """OpenLore and all that it requires, except through `without`. Of extras, what is installed."""
     found: dict[str, metadata.Distribution] = {}
     seen, pending = set(), [(_PROJECT, "")]
     while pending:
         name, extra = wanted = pending.pop()
-        if wanted in seen:
+        if wanted in seen or name in without:
             continue
         seen.add(wanted)
         try:

@@ -9,6 +9,7 @@ from hyperlink import URL
 from twisted.application.service import MultiService
 from twisted.internet.protocol import Factory
 
+from openlore.access.policy.file import load_checked_policy
 from openlore.access.traffic.proxied import ProxiedFactory
 from openlore.base.config.settings import Settings
 from openlore.base.errors import ConfigError
@@ -39,6 +40,10 @@ class Server(MultiService):
         #: None while metrics are off.
         self.metrics_url: str | None = None
         self._publish_addresses()
+        layout = self.sessions.access.layout
+        if settings.auth_file and layout.sources:
+            # Only now are the folders known that docsets may name inside sources.
+            load_checked_policy(settings.auth_file, layout)
         self.warnings += check_policy(settings, self.sessions.access.policy)
 
     def listen_ssh(self, factory: Factory[Any]) -> None:

@@ -2,7 +2,6 @@
 
 import json
 import os
-from contextlib import suppress
 from pathlib import Path
 
 import attrs
@@ -24,6 +23,8 @@ class Tree:
 
 @attrs.frozen
 class Contents:
+    """What PyInstaller does not keep of the served folders, and the documents' version."""
+
     trees: list[Tree]
     #: What the publisher calls this edition of the documents.
     version: str | None = None
@@ -43,9 +44,7 @@ class Contents:
                 os.makedirs(root / path, exist_ok=True)
             for path, (number, target) in tree.links.items():
                 text = os.path.relpath(roots[number] / target, (root / path).parent)
-                # Windows lets few users make links.
-                with suppress(OSError):
-                    os.symlink(text, root / path, target in self.trees[number].directories)
+                os.symlink(text, root / path)
             for path, time in (tree.files | tree.directories).items():
                 os.utime(f"{root}/{path}", ns=(time, time))
 
@@ -54,6 +53,6 @@ class Contents:
 
 
 def docs_version() -> str | None:
-    """That of the documents in this executable, if it has any and they were given one."""
+    """The version of the documents in this executable, or None if they have none."""
     payload = bundled.payload_folder()
     return Contents.read(payload).version if payload else None

@@ -10,7 +10,7 @@ from openlore.cli.bundle.contents import Contents
 
 
 def export(payload: Path, output: Path, force: bool) -> list[Path]:
-    """Returns the files. Several served folders are laid out as clients see them."""
+    """Copy the documents out, laid out as clients see them, and return the files."""
     contents = Contents.read(payload)
     several = len(contents.trees) > 1
     roots = [output / tree.at[1:] if several else output for tree in contents.trees]

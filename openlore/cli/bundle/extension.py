@@ -12,7 +12,6 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from openlore.base.config.settings import FileRules
 from openlore.base.version import VERSION
-from openlore.cli.bundle.platforms import executable_name
 from openlore.cli.bundle.selection import Selection, Warn
 
 _SEMANTIC_VERSION = re.compile(r"v?([0-9]+\.[0-9]+\.[0-9]+(?:[-+][0-9A-Za-z.+-]+)?)")
@@ -32,8 +31,8 @@ ASKED_DOCS = "${user_config.docs_directory}"
 def manifest(
     name: str, description: str, author: Mapping[str, str], version: str | None, docs: list[str]
 ) -> dict[str, Any]:
-    """`docs` are the arguments of `openlore mcp`. With none, it serves what it holds."""
-    entry_point = f"server/{executable_name('openlore')}"
+    """The extension's manifest. `docs` are the arguments of `openlore mcp`."""
+    entry_point = "server/openlore"
     semantic = _SEMANTIC_VERSION.fullmatch(version or "")
     values = {
         "manifest_version": "0.3",
@@ -58,13 +57,14 @@ def manifest(
 
 
 def zipped_docs(rules: FileRules) -> list[str]:
-    """The files are filtered already, and the default filters must not hide any of them again."""
-    lifted = ["--allowed=*", "--ignore="] if rules != FileRules() else []
+    """The arguments of `openlore mcp` that serve all the zipped files, which `rules` chose."""
+    lifted = ["--allowed=*", *(f"--include={each}" for each in rules.include)]
+    lifted = lifted if rules != FileRules() else []
     return [*lifted, "${__dirname}/docs"]
 
 
 def files_of(selection: Selection, warn: Warn) -> dict[str, Path]:
-    """By their names in the zip, which can hold no links."""
+    """The selected files by their names in the zip. A link becomes a copy of its file."""
     (root,), (tree,) = selection.roots, selection.trees
     files = {f"docs/{path}": root / path for path in tree.files}
     for path, (_, target) in tree.links.items():

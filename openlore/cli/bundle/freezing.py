@@ -3,7 +3,6 @@
 import os
 import shutil
 import subprocess
-import sys
 from collections import deque
 from collections.abc import Callable
 from importlib.util import find_spec
@@ -33,7 +32,7 @@ def require_pyinstaller() -> None:
 
 
 def freeze(work: Path, say: Callable[[str], None]) -> Path:
-    """Build in the folder `work`, with its payload if it has one. Returns the executable."""
+    """Build the executable in the folder `work`, with any payload there, and return its path."""
     require_pyinstaller()
     # PyInstaller cannot follow an editable install, but finds a copy beside the entry script.
     package = Path(openlore.__file__).parent
@@ -58,4 +57,4 @@ def freeze(work: Path, say: Callable[[str], None]) -> Path:
                     say(phase)
     if process.returncode:
         raise ConfigError(f"PyInstaller failed. Its log ends:\n{''.join(log).rstrip()}")
-    return work / "dist" / ("openlore.exe" if sys.platform == "win32" else "openlore")
+    return work / "dist" / "openlore"

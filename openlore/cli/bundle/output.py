@@ -1,20 +1,21 @@
 """What the user sees of a build, and how its result is put in place."""
 
-import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from stat import S_IMODE
 
 from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
 from openlore.base.errors import ConfigError
+from openlore.base.files import atomic_file
 
 
 @contextmanager
-def workshop() -> Iterator[tuple[Path, Callable[[str], None]]]:
+def build_folder() -> Iterator[tuple[Path, Callable[[str], None]]]:
     """A temporary folder, and a function to call as each step begins."""
     console = Console(stderr=True)
     columns = SpinnerColumn(finished_text="✓"), TextColumn("{task.description}", markup=False)
@@ -40,8 +41,8 @@ def workshop() -> Iterator[tuple[Path, Callable[[str], None]]]:
         raise ConfigError(f"{error.filename or 'cannot build'}: {error.strerror}") from None
 
 
-def prepare(output: Path) -> None:
-    """Fail now rather than after the build."""
+def check_writable(output: Path) -> None:
+    """Raise `ConfigError` before a build if its result could not be written to `output`."""
     if output.is_dir():
         raise ConfigError(f"cannot write {output}: it is a folder")
     try:
@@ -51,10 +52,13 @@ def prepare(output: Path) -> None:
         raise ConfigError(f"cannot write {output}: {error.strerror}") from None
 
 
-def deliver(built: Path, output: Path) -> None:
-    """At one stroke, so that a failure leaves an earlier file as it was."""
-    with tempfile.TemporaryDirectory(dir=output.parent, prefix=".openlore-staged-") as folder:
-        os.replace(shutil.copy(built, folder), output)
+def install(built: Path, output: Path) -> None:
+    """Copy `built` to `output` atomically, so that a failure leaves an earlier file as it was."""
+    with (
+        built.open("rb") as source,
+        atomic_file(output, mode=S_IMODE(built.stat().st_mode)) as file,
+    ):
+        shutil.copyfileobj(source, file)
 
 
 def describe(output: Path) -> str:

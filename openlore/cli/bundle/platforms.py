@@ -5,14 +5,13 @@ import sys
 
 from openlore.base.errors import ConfigError
 
-_SYSTEMS = {"win32": "windows"}
 _PROCESSORS = {"x86_64": "amd64", "aarch64": "arm64"}
 
 
 def own_platform() -> str:
-    """Such as `linux/amd64`."""
+    """This machine's system and processor, as in `linux/amd64`."""
     processor = platform.machine().lower()
-    return f"{_SYSTEMS.get(sys.platform, sys.platform)}/{_PROCESSORS.get(processor, processor)}"
+    return f"{sys.platform}/{_PROCESSORS.get(processor, processor)}"
 
 
 def check_platforms(wanted: str) -> None:
@@ -25,9 +24,6 @@ def check_platforms(wanted: str) -> None:
         )
 
 
-def executable_name(name: str) -> str:
-    return name + ".exe" * (sys.platform == "win32" and not name.lower().endswith(".exe"))
-
-
 def release_name(name: str) -> str:
-    return executable_name(f"{name}-{own_platform().replace('/', '-')}")
+    """`name` with this machine's platform, as in `docs-linux-amd64`."""
+    return f"{name}-{own_platform().replace('/', '-')}"

@@ -13,16 +13,18 @@ import attrs
 from packaging.utils import canonicalize_name
 from PyInstaller.building.api import EXE, PYZ
 from PyInstaller.building.build_main import Analysis
-from PyInstaller.utils.hooks import collect_dynamic_libs
+from PyInstaller.utils.hooks import collect_data_files, collect_dynamic_libs
 
 from openlore.base import notices
 from openlore.base.config import bundled
+from openlore.indexing.bundled import MODEL
 
 #: The name inside the executable, the path outside it, and PyInstaller's kind.
 Entry = tuple[str, str, str]
 
 # Reached by name at run time, where PyInstaller cannot see it.
 _NAMED = ("jq", "_cffi_backend", "webbrowser", "twisted.internet.default")
+_WITH_DATA = ("chardet", "docutils", "latex2mathml", "mammoth", "pypdfium2", "pypdfium2_raw")
 # readline is under the GPL; the rest is only weight.
 _UNUSED = (
     *("readline", "curses", "_curses", "tkinter", "_tkinter", "pydoc_data", "lib2to3"),
@@ -31,15 +33,20 @@ _UNUSED = (
 
 
 def build(folder: str) -> None:
+    """Write the executable, from the entry script, the package and the payload in `folder`."""
     work = Path(folder)
+    has_model = (work / bundled.FOLDER_NAME / MODEL).is_dir()
+    left_out = ["huggingface-hub", *([] if has_model else ["onnxruntime", "tokenizers"])]
+    required = notices.required_distributions(without=left_out)
     analysis = Analysis(
         [str(work / "entry.py")],
         pathex=[folder],
-        binaries=collect_dynamic_libs("sqlite_vec"),
+        binaries=[*collect_dynamic_libs("sqlite_vec"), *collect_dynamic_libs("pypdfium2_raw")],
+        datas=[entry for package in _WITH_DATA for entry in collect_data_files(package)],
         hiddenimports=[*_our_modules(work), *_NAMED],
-        excludes=[*_UNUSED, *_strangers()],
+        excludes=[*_UNUSED, *_unrequired_modules(required)],
     )
-    (work / notices.BUNDLED_FILE).write_text(json.dumps(_notices(analysis.binaries)))
+    (work / notices.BUNDLED_FILE).write_text(json.dumps(_notices(required, analysis.binaries)))
     # Added after the analysis, which would take a document for a library if it looked like one.
     data = [*_package_data(work), *_files(work, bundled.FOLDER_NAME)]
     data.append((notices.BUNDLED_FILE, str(work / notices.BUNDLED_FILE), "DATA"))
@@ -55,7 +62,7 @@ def build(folder: str) -> None:
 
 
 def _our_modules(work: Path) -> Iterator[str]:
-    """Commands, subcommands, index builders and migrations are all found at run time."""
+    """All our modules, since commands, formats and migrations are imported by name."""
     for path in sorted(work.glob("openlore/**/*.py")):
         name = ".".join(path.relative_to(work).with_suffix("").parts).removesuffix(".__init__")
         if name not in _UNUSED:
@@ -63,7 +70,7 @@ def _our_modules(work: Path) -> Iterator[str]:
 
 
 def _package_data(work: Path) -> Iterator[Entry]:
-    """Alembic reads its migrations as source files."""
+    """Our data files, and the migrations, which Alembic reads as source."""
     for entry in _files(work, "openlore"):
         path = Path(entry[0])
         if path.suffix != ".pyc" and (path.suffix != ".py" or "migrations" in path.parts):
@@ -77,9 +84,9 @@ def _files(work: Path, name: str) -> Iterator[Entry]:
                 yield str(path.relative_to(work)), str(path), "DATA"
 
 
-def _strangers() -> list[str]:
-    """Libraries import what they find installed; only what we require may come along."""
-    required = {canonicalize_name(each.name) for each in notices.required_distributions()}
+def _unrequired_modules(distributions: list[metadata.Distribution]) -> list[str]:
+    """The installed modules to exclude, since libraries import whatever they find."""
+    required = {canonicalize_name(each.name) for each in distributions}
     return [
         module
         for module, owners in metadata.packages_distributions().items()
@@ -89,7 +96,7 @@ def _strangers() -> list[str]:
 
 
 def _stripped(entry: Entry, folder: Path) -> Entry:
-    """Without debugging symbols, which would be unpacked at every start."""
+    """A binary without its debugging symbols, which would be unpacked at every start."""
     name, source, kind = entry
     # `strip` damages libraries that auditwheel has patched, and those lie in NAME.libs.
     if sys.platform != "linux" or kind == "SYMLINK" or ".libs" in name or not shutil.which("strip"):
@@ -102,8 +109,10 @@ def _stripped(entry: Entry, folder: Path) -> Entry:
     return entry if done.returncode else (name, str(target), kind)
 
 
-def _notices(binaries: list[Entry]) -> list[dict[str, object]]:
-    found = [notices.notice_of(each) for each in notices.required_distributions()]
+def _notices(
+    required: list[metadata.Distribution], binaries: list[Entry]
+) -> list[dict[str, object]]:
+    found = [notices.notice_of(each) for each in required]
     # Only PyInstaller's loader is inside, and its classifier does not mention the exception.
     loader = notices.notice_of(metadata.distribution("pyinstaller"))
     found.append(attrs.evolve(loader, licence="GPL-2.0-or-later WITH Bootloader-exception"))
@@ -117,7 +126,7 @@ def _notices(binaries: list[Entry]) -> list[dict[str, object]]:
 
 
 def _system_library(name: str, source: str) -> notices.Notice:
-    """One that Python links to. Only Debian's package manager is asked for its licence."""
+    """The notice of a library that Python links to. Only on Debian is its licence found."""
     if shutil.which("dpkg-query"):
         query = ["dpkg-query", "--search", f"*/{Path(source).resolve().name}"]
         package = subprocess.run(query, capture_output=True, text=True).stdout.partition(":")[0]

@@ -35,7 +35,7 @@ class Selection:
 
 
 def select(layout: Layout, docsets: Iterable[Docset], output: Path, warn: Warn) -> Selection:
-    """`docsets` count too, since their own filters may admit more. Raises `ConfigError`."""
+    """Choose the files that the server's filters, or a docset's, admit. Raises `ConfigError`."""
     roots = [Path(os.path.realpath(place.store.root)) for place in layout.served]
     trees = [Tree(place.at) for place in layout.served]
     links: set[tuple[int, str]] = set()
@@ -63,7 +63,7 @@ def select(layout: Layout, docsets: Iterable[Docset], output: Path, warn: Warn) 
 
 
 def _walk(source: FolderSource) -> Iterator[tuple[str, Kind]]:
-    """Paths here start at the folder's root, and the parents of a subtree are among them."""
+    """Each entry of `source`, and each folder above it, by its path from the served folder."""
     try:
         pending = [("", source.stat("").kind)]
     except OSError:

@@ -21,6 +21,7 @@ from openlore.cli.bundle import platforms as names
 @click.option("--output-dir", metavar="DIRECTORY", help="In place of -o: write NAME-OS-ARCH here.")
 @click.option("--name", metavar="NAME", help="With --output-dir (default openlore).")
 @click.option("--platforms", metavar="LIST", help="Fail unless these are this machine's OS/ARCH.")
+@click.option("--meaning", is_flag=True, help="Add the model and vectors for search by meaning.")
 def command(
     directory: str,
     output: str | None,
@@ -32,11 +33,12 @@ def command(
     output_dir: str | None,
     name: str | None,
     platforms: str | None,
+    meaning: bool,
 ) -> None:
     """Build one executable that serves a folder, and print its path."""
     from openlore.base.config.bundled import FOLDER_NAME
     from openlore.cli.bundle.freezing import freeze, require_pyinstaller
-    from openlore.cli.bundle.output import deliver, describe, prepare, workshop
+    from openlore.cli.bundle.output import build_folder, check_writable, describe, install
     from openlore.cli.bundle.staging import stage
 
     names.check_platforms(platforms or "")
@@ -51,19 +53,19 @@ def command(
         Override("skills_dir", skills_dir or "", "--skills-dir"),
     ]
     settings = load_settings(Path(config) if config else None, (o for o in overrides if o.text))
-    with workshop() as (work, say):
+    with build_folder() as (work, say):
         if settings.config_file:
             say(f"Taking settings from {settings.config_file}")
-        stage(settings, work / FOLDER_NAME, target.resolve(), version, say, print_warning)
-        prepare(target)
-        deliver(freeze(work, say), target)
+        stage(settings, work / FOLDER_NAME, target.resolve(), version, say, print_warning, meaning)
+        check_writable(target)
+        install(freeze(work, say), target)
     click.echo(f"Built {describe(target)} for {names.own_platform()}", err=True)
     click.echo(target.as_posix())
 
 
 def _target(output: str | None, output_dir: str | None, name: str | None) -> Path:
     if output and not (output_dir or name):
-        return Path(names.executable_name(output))
+        return Path(output)
     if output_dir and not output:
         return Path(output_dir, names.release_name(name or "openlore"))
     raise ConfigError("give either -o FILE, or --output-dir with an optional --name")

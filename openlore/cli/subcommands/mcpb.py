@@ -33,7 +33,7 @@ def command(
     from openlore.cli.bundle import extension
     from openlore.cli.bundle.contents import docs_version
     from openlore.cli.bundle.freezing import freeze
-    from openlore.cli.bundle.output import deliver, describe, prepare, workshop
+    from openlore.cli.bundle.output import build_folder, check_writable, describe, install
     from openlore.cli.bundle.selection import select
 
     for flag, text in {"--name": name, "--description": description, "--author": author}.items():
@@ -51,10 +51,10 @@ def command(
         files = extension.files_of(selection, print_warning)
     publisher = {"name": author, **({"url": author_url} if author_url else {})}
     manifest = extension.manifest(name, description, publisher, docs_version(), docs)
-    prepare(target)
-    with workshop() as (work, say):
+    check_writable(target)
+    with build_folder() as (work, say):
         executable = Path(sys.executable) if is_frozen() else freeze(work, say)
         say("Packing the extension")
         extension.write_zip(work / "extension", manifest, executable, files)
-        deliver(work / "extension", target)
+        install(work / "extension", target)
     click.echo(f"Built {describe(target)}")
