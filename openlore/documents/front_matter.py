@@ -2,12 +2,11 @@
 
 import math
 import re
-import tomllib
 from typing import Any
 
 import attrs
 
-from openlore.documents.yaml_values import BadYaml, Unquoted, read_yaml, typed, write_yaml
+from openlore.documents.scalars import Unquoted, typed
 
 MAX_FACTS = 100
 MAX_FACT_LENGTH = 2000
@@ -38,6 +37,8 @@ class FrontMatter:
     def of(cls, text: str) -> "FrontMatter":
         """The block that opens `text`, or an empty one. `text` is as `text_of` gives it."""
         if match := _TOML.match(text, 0, MAX_SIZE):
+            import tomllib
+
             try:
                 return cls(
                     match[1], match.end(), _as_written(tomllib.loads(match[1])), None, "TOML"
@@ -46,6 +47,8 @@ class FrontMatter:
                 return cls(match[1], match.end(), problem=str(error), language="TOML")
         if (match := _YAML.match(text, 0, MAX_SIZE)) is None:
             return cls()
+        from openlore.documents.yaml_values import BadYaml, read_yaml
+
         try:
             root: Any = next(iter(read_yaml(match[1], first_line=2)), {})
         except BadYaml as error:
@@ -104,6 +107,8 @@ def _items(value: Any) -> list[Any]:
 
 
 def _show(value: Any) -> str:
+    from openlore.documents.yaml_values import write_yaml
+
     items = _items(value)[:MAX_FACTS]
     is_flat = all(isinstance(item, str) for item in items)
     return (", ".join(items) if is_flat else write_yaml(value)).strip()[:MAX_FACT_LENGTH]

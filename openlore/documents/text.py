@@ -1,15 +1,12 @@
-"""Text as people save it: with any BOM and line ending."""
+"""The text and lines of a file, whatever its encoding and line ends."""
 
-import codecs
 from typing import Any, Protocol
 
 from openlore.base.text import encoding_of
 
-WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-
 
 def text_of(data: bytes) -> str | None:
-    """Without a BOM, and with `\\n` ending the lines. None for a binary file."""
+    """The text, without a byte order mark and with `\\n` ending its lines. None if binary."""
     if (encoding := encoding_of(data)) is None:
         return None
     text = data.decode(encoding, "replace").removeprefix("\ufeff").replace("\0", "\ufffd")
@@ -24,10 +21,10 @@ class Openable(Protocol):
     def open(self) -> Any: ...
 
 
-def read_text(node: Openable, limit: int) -> tuple[str | None, bool]:
+def read_text(file: Openable, limit: int) -> tuple[str | None, bool]:
     """The text of up to `limit` bytes (None for a binary file), and whether there is more."""
     data = bytearray()
-    with node.open() as reader:
+    with file.open() as reader:
         while len(data) <= limit and (chunk := reader.read(limit + 1 - len(data))):
             data += chunk
     text, cut = text_of(bytes(data)), len(data) > limit
@@ -37,7 +34,7 @@ def read_text(node: Openable, limit: int) -> tuple[str | None, bool]:
 
 
 def lines_of(text: str) -> list[str]:
-    """Only `\\n` ends a line, so that the numbers are those of sed and grep."""
+    """The lines without their ends. Only `\\n` ends one, as for sed and grep."""
     return text.removesuffix("\n").split("\n") if text else []
 
 

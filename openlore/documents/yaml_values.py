@@ -1,42 +1,24 @@
-"""Reads YAML into JSON's types with libyaml, in bounded depth and size.
+"""Reads YAML with libyaml, in bounded depth and size, and writes it. No tag makes an object."""
 
-No tag constructs an object. Scalars are typed as in YAML 1.2, so `no` and dates stay strings.
-"""
-
-import math
-import re
 from collections.abc import Iterator
 from typing import Any
 
 import yaml
 
+from openlore.documents.scalars import Unquoted
+
 MAX_DEPTH = 100
 #: How many times its own length a document may grow to through aliases.
 _MAX_GROWTH = 50
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-_CONSTANTS = {
-    **dict.fromkeys(("", "~", "null", "Null", "NULL")),
-    **dict.fromkeys(("true", "True", "TRUE"), True),
-    **dict.fromkeys(("false", "False", "FALSE"), False),
-}
-_INTEGER = re.compile(r"[-+]?(?:0|[1-9][0-9]{0,30})")
-_FLOAT = re.compile(
-    r"[-+]?(?:(?:[0-9]+\.[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|[0-9]+[eE][-+]?[0-9]+)"
-)
 
 
 class BadYaml(ValueError):
     """The message is the cause, with its line where that is known."""
 
 
-class Unquoted(str):
-    """A scalar that was written without quotes, so it may stand for a number, boolean or null."""
-
-    __slots__ = ()
-
-
 def read_yaml(text: str, first_line: int = 1) -> list[Any]:
-    """Each document of `text`, with scalars as they were written. `typed` converts them."""
+    """Each document of `text`, with scalars as written. `scalars.typed` converts them."""
     builder = _Builder(yaml.parse(text, _LOADER), _MAX_GROWTH * len(text) + 100_000)
     try:
         return builder.documents()
@@ -45,21 +27,6 @@ def read_yaml(text: str, first_line: int = 1) -> list[Any]:
         raise BadYaml(f"line {line + first_line}: {error.problem}") from None
     except (yaml.YAMLError, UnicodeError, OverflowError) as error:
         raise BadYaml(str(error).partition("\n")[0]) from None
-
-
-def typed(value: Any) -> Any:
-    """A value of `read_yaml` with its numbers, booleans and nulls. `007` stays a string."""
-    if isinstance(value, dict):
-        return {key: typed(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [typed(item) for item in value]
-    if not isinstance(value, Unquoted):
-        return value
-    if value in _CONSTANTS:
-        return _CONSTANTS[value]
-    if _INTEGER.fullmatch(value):
-        return int(value)
-    return float(value) if _FLOAT.fullmatch(value) and math.isfinite(float(value)) else str(value)
 
 
 def write_yaml(value: Any) -> str:

@@ -72,13 +72,19 @@ def _read_included(tree: Tree, including: str, target: str) -> tuple[str, str] |
         first, _, rest = target.partition("/")
         if first in ("docs", "doc", "src", "source", "content"):
             candidates.append(f"{found[0].at}/{rest}")
+    files = []
     for path in candidates:
         with suppress(OSError):
-            file = tree.lookup(_normalised(path))
-            if file.kind is Kind.FILE:
-                text, is_cut = read_text(file, MAX_INCLUDED_SIZE)
-                return None if text is None or is_cut else (file.path, text)
-    return None
+            if (file := tree.lookup(_normalised(path))).kind is Kind.FILE:
+                files.append(file)
+                # `docs/CHANGES.md` that includes `CHANGES.md` means the one above it.
+                if file.path != including:
+                    break
+    try:
+        text, is_cut = read_text(files[-1], MAX_INCLUDED_SIZE) if files else (None, False)
+    except OSError:
+        return None
+    return None if text is None or is_cut else (files[-1].path, text)
 
 
 def _folders_above(path: str) -> Iterator[str]:

@@ -175,6 +175,11 @@ def test_section_expands_includes(put, run, name, include, expected):
     assert run(f"section guide/{name} T") == f"{title}\n\n{expected}"
 
 
+def test_a_page_includes_the_file_of_its_own_name_above_it(put, run):
+    put({"CHANGES.md": "# Changes\n", "site/CHANGES.md": '--8<-- "CHANGES.md"\n'})
+    assert run("section site/CHANGES.md changes") == "# Changes\n"
+
+
 def test_a_hidden_target_looks_like_a_missing_one(put, run, tmp_path):
     put({"a.md": '# T\n--8<-- "secret.md"\n'})
     missing = run("section a.md T")

@@ -8,6 +8,7 @@ from openlore.commands.context import Context
 from openlore.commands.declare import command
 from openlore.commands.options import Option, UsageError
 from openlore.commands.reading._common import BinaryFile, OpenDocument, open_document, print_json
+from openlore.documents.formats import load_common_formats
 from openlore.vfs.source import Kind, below
 
 
@@ -23,6 +24,7 @@ from openlore.vfs.source import Kind, below
     "and OpenAPI it gives the lines of their text form, FILE.md. A section includes its "
     "subsections, and a directory stands for the files below it. Read one with `section` or "
     "`read-range`.",
+    warm_up=load_common_formats,
 )
 def outline(context: Context) -> None:
     if not context.operands:

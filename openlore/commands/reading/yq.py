@@ -1,7 +1,6 @@
 """`yq`: jq's filters over YAML, TOML and front matter."""
 
 import json
-import tomllib
 from typing import Any
 
 from openlore.commands.context import Context, Failure
@@ -9,8 +8,8 @@ from openlore.commands.declare import command
 from openlore.commands.options import Option, Options, UsageError
 from openlore.documents.formats import format_of
 from openlore.documents.front_matter import FrontMatter
+from openlore.documents.scalars import typed
 from openlore.documents.text import text_of
-from openlore.documents.yaml_values import read_yaml, typed, write_yaml
 from openlore.vfs.errors import describe
 from openlore.vfs.source import Kind
 from openlore.vfs.streams import BufferWriter, BytesReader
@@ -46,6 +45,8 @@ _FORMATS = {"y": "yaml", "yml": "yaml", "j": "json", "a": "auto"}
     "comments. It does not edit files in place.",
 )
 def yq(context: Context) -> int:
+    from openlore.documents.yaml_values import write_yaml
+
     options = context.options
     program, words = _operands(context)
     arguments = ["jq", "-c", *(f"--{key}" for key in _FOR_JQ if options.has(key))]
@@ -99,6 +100,10 @@ def _indent(options: Options) -> int:
 
 def _read(context: Context, word: str) -> list[Any]:
     """Each document of a file."""
+    import tomllib
+
+    from openlore.documents.yaml_values import read_yaml
+
     kind = _format(context.options, "input-format", ("yaml", "json", "toml"))
     kind = word.lower().rpartition(".")[2] if kind == "auto" else kind
     try:

@@ -149,6 +149,12 @@ def parse_text(name: str, text: str, is_converted: bool = False) -> Document:
     return kind(name, text, is_converted)
 
 
+def load_common_formats() -> None:
+    """Imports the light parsers ahead of use, so that forked workers share them."""
+    for module in ("formats.markdown", "formats.rst", "formats.html", "yaml_values"):
+        import_module(f"openlore.documents.{module}")
+
+
 def _sniff(text: str) -> str:
     if text.startswith(("#!", "{", "<?xml")):
         return "text"

@@ -9,7 +9,8 @@ from urllib.parse import unquote
 from openlore.base.text import to_text
 from openlore.documents.errors import UnreadableDocument
 from openlore.documents.formats import writing
-from openlore.documents.yaml_values import BadYaml, read_yaml, typed
+from openlore.documents.scalars import typed
+from openlore.documents.yaml_values import BadYaml, read_yaml
 
 DESCRIPTION = "an OpenAPI description"
 
