@@ -1,12 +1,13 @@
 """How fast documents convert, and how fast a cached text form reads.
 
-HTML is measured on the pages of linux-doc-6.1, and PDF on Debian's debian-reference-en beside
+HTML is measured on Debian's postgresql-doc-15, and PDF on its debian-reference-en beside
 Poppler's `pdftotext`. Name folders to use their HTML and PDF files instead. Times of conversion are
 processor times, with those of child processes.
 
     python -m benchmarks.documents [FOLDER]...
 """
 
+import os
 import resource
 import shutil
 import sys
@@ -19,7 +20,7 @@ from benchmarks.harness import Daemon, Report, race, run
 from openlore.documents.formats import parse_text, text_form
 from openlore.documents.front_matter import FrontMatter
 
-FOLDERS = ("/usr/share/doc/linux-doc-6.1/html/admin-guide", "/usr/share/debian-reference")
+FOLDERS = ("/usr/share/doc/postgresql-doc-15/html", "/usr/share/debian-reference")
 MOST_HTML = 30_000_000
 READS = 200
 
@@ -88,7 +89,7 @@ def measure_reading(report: Report, pdf: Path) -> None:
         docs.mkdir()
         shutil.copy(pdf, docs / "a.pdf")
         (docs / "plain.md").write_text(text_form("a.pdf", pdf.read_bytes()))
-        with Daemon(home, docs, env={"XDG_CACHE_HOME": f"{home}/cache"}) as daemon:
+        with Daemon(home, docs, env={**os.environ, "XDG_CACHE_HOME": f"{home}/cache"}) as daemon:
 
             def read(name: str) -> bytes:
                 loop = f"for n in $(seq {READS}); do cat /docs/{name}; done | wc -c"
@@ -108,7 +109,7 @@ def main() -> None:
         for pattern in ("*.html", "*.pdf")
     )
     if not html or not pdfs:
-        sys.exit("install linux-doc-6.1 and debian-reference-en, or name folders of HTML and PDF")
+        sys.exit("install postgresql-doc-15 and debian-reference-en, or name other folders")
     report = Report("Documents")
     measure_html(report, html)
     for path in pdfs:

@@ -16,7 +16,6 @@ from openlore.base.messages import pack, unpack
 from openlore.documents.errors import NotText
 from openlore.documents.formats import TEXT_FORM_SUFFIX, format_of, parse_text
 from openlore.documents.front_matter import MAX_SIZE, FrontMatter
-from openlore.documents.includes import expand
 from openlore.documents.model import Document, Label, Link
 from openlore.documents.text import read_text, text_of
 from openlore.vfs.errors import failure
@@ -60,6 +59,8 @@ def load_front_matter(file: VirtualPath) -> FrontMatter:
 
 def with_includes(document: Document, tree: Tree) -> Document:
     """`document`, whose name is its path in `tree`, with the includes that the tree holds."""
+    from openlore.documents.includes import expand
+
     return expand(document, partial(_read_included, tree))
 
 

@@ -8,7 +8,6 @@ from collections.abc import Callable
 from importlib import import_module
 
 from openlore.documents.errors import NotText, UnreadableDocument
-from openlore.documents.isolation import isolated
 from openlore.documents.model import Document
 from openlore.documents.text import text_of
 
@@ -30,30 +29,8 @@ _BINARY = ("pdf", "docx", "pptx", "xlsx")
 _CONVERTED = ("html", "notebook", *_BINARY)
 _DATA_EXTENSIONS = (".json", ".yaml", ".yml")
 _CLASSES = {"markdown": "MarkdownDocument", "rst": "RstDocument", "asciidoc": "AsciiDocDocument"}
-# The keys that make a file OpenAPI: at the margin in YAML, and anywhere in JSON.
-_OPENAPI = [
-    re.compile(rf"""(?:^["']?|[{{,]\s*["'])(?:{keys})["']?\s*:{value}""", re.M)
-    for keys, value in (
-        ("openapi|swagger", r"""\s*["']?[23]\.\d"""),
-        ("paths|components|webhooks", ""),
-    )
-]
 # Starting a process would cost more than converting a small page does.
 _LARGEST_IN_PROCESS = 256 * 1024
-# How much of a file is looked at for signs: the second length only if the first leaves doubt.
-_SNIFFED = (3 * 1024, 64 * 1024)
-# What marks each format in a file whose name does not tell. The first wins a tie.
-_SIGNS = {
-    "rst": re.compile(r"^ *\.\. (?:[\w:-]+::|_\S)|:[a-z]:?[a-z]+:`|`_\b|\w``\W|::\n\n  ", re.M),
-    "markdown": re.compile(r"^(?:# \S.*\n(?:\n|\Z)|#{2,6} \w|```\w*$)|\]\((?:http|\S+\.md)", re.M),
-    "asciidoc": re.compile(
-        r"^(?:={1,5} \w[^=\n]*$|\[(?:source|verse|NOTE|TIP|\[)|(?:include|ifn?def|image)::\S|"
-        r"\|===|\+$|[^\s.].*::\n\t)|\b(?:link\w*|xref):\S+\[",
-        re.M,
-    ),
-}
-# All three can underline a title, so this is only a little evidence for reStructuredText.
-_UNDERLINE = re.compile(r"\S *\n([=\-~^\"*#+])\1{2,} *$", re.M)
 
 
 def format_of(name: str) -> str:
@@ -79,8 +56,9 @@ def has_text_form(name: str, data: bytes) -> bool:
     """Whether the file is HTML, PDF, Office, a notebook or OpenAPI. Only the last needs `data`."""
     if not name.lower().endswith(_DATA_EXTENSIONS):
         return format_of(name) in _CONVERTED
-    text = text_of(data) or ""
-    return ("openapi" in text or "swagger" in text) and all(key.search(text) for key in _OPENAPI)
+    from openlore.documents.formats.sniffing import is_openapi
+
+    return is_openapi(text_of(data) or "")
 
 
 def text_form(name: str, data: bytes) -> str:
@@ -114,6 +92,8 @@ def _converted(convert: Callable[[], str], data: bytes, description: str, is_iso
         text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "")
         return text.encode("utf-8", "replace").decode()
 
+    from openlore.documents.isolation import isolated
+
     if len(data) > MAX_CONVERTED_SIZE:
         raise too_large()
     try:
@@ -142,7 +122,9 @@ def parse_text(name: str, text: str, is_converted: bool = False) -> Document:
     """The document in `text`, which is as `text_of` gives it. Nothing is converted."""
     found = format_of(name)
     if found == "text" and (name.lower().endswith(".txt") or "." not in name.rpartition("/")[2]):
-        found = _sniff(text)
+        from openlore.documents.formats.sniffing import markup_of
+
+        found = markup_of(text)
     if found not in _CLASSES:
         return Document(name, text)
     kind: type[Document] = getattr(import_module(f"{__name__}.{found}"), _CLASSES[found])
@@ -151,17 +133,5 @@ def parse_text(name: str, text: str, is_converted: bool = False) -> Document:
 
 def load_common_formats() -> None:
     """Imports the light parsers ahead of use, so that forked workers share them."""
-    for module in ("formats.markdown", "formats.rst", "formats.html", "yaml_values"):
+    for module in ("formats.markdown", "formats.rst", "formats.html", "includes", "yaml_values"):
         import_module(f"openlore.documents.{module}")
-
-
-def _sniff(text: str) -> str:
-    if text.startswith(("#!", "{", "<?xml")):
-        return "text"
-    for length in _SNIFFED:
-        scores = {name: len(sign.findall(text, 0, length)) for name, sign in _SIGNS.items()}
-        scores["rst"] += bool(_UNDERLINE.search(text, 0, length))
-        best = max(scores, key=scores.__getitem__)
-        if len(text) <= length or scores[best] == sum(scores.values()) >= 3:
-            break
-    return best if scores[best] else "text"

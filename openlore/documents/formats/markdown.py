@@ -208,9 +208,9 @@ class MarkdownDocument(Document):
         from openlore.documents.safe_html import code_block, formula
 
         if match["block"]:
-            info = unescape(
-                " ".join(re.findall(r'(?:"language-|data-meta=")([^"]*)', match["info"]))
-            )
+            # comrak writes the two attributes in either order.
+            given = dict(re.findall(r'(class|data-meta)="(?:language-)?([^"]*)', match["info"]))
+            info = unescape(f"{given.get('class', '')} {given.get('data-meta', '')}")
             language = re.match(r"[{\s.]*([\w+#-]*)", info)
             title = _CODE_TITLE.search(info)
             return code_block(

@@ -79,7 +79,9 @@ def test_meta_reports_a_broken_file_and_goes_on(run, tmp_path):
 
 def test_status_counts_the_view(run, tmp_path):
     size = sum(path.stat().st_size for path in tmp_path.rglob("*.*"))
-    assert objects(run("lore status --json")) == [{"files": 2, "bytes": size, "index": "off", "meaning": "off"}]
+    assert objects(run("lore status --json")) == [
+        {"files": 2, "bytes": size, "index": "off", "meaning": "off"}
+    ]
 
 
 def test_read_range(run):
