@@ -3,7 +3,6 @@
 A format's module, and the library behind it, are imported on first use.
 """
 
-import re
 from collections.abc import Callable
 from importlib import import_module
 
