@@ -1,3 +1,3 @@
-"""The only way to write: authorise, check the precondition, hold for approval if a rule says
-so, journal, swap the file, announce. `commit.py` has those steps in order.
+"""The only way to write: authorise, check the base, hold for approval if a rule says so, journal,
+swap the files, announce. `commit.py` has those steps in order.
 """

@@ -1,115 +1,175 @@
-"""Deciding on held changes."""
+"""Who may see and decide a held change, what it would do, and carrying it out."""
 
-from attrs import evolve
+from collections.abc import Iterator
+
+from attrs import evolve, frozen
 from sqlalchemy import Connection
 
 from openlore.access.principal import Caller
 from openlore.base.errors import StateConflict
-from openlore.changes.commit import Committer, Outcome
-from openlore.changes.disk_state import take_snapshot
+from openlore.changes.commit import Outcome, Work, new_change_id
 from openlore.changes.paths import PathResolver, Target, check_names
-from openlore.changes.plan import Plan
-from openlore.db import journal, records
-from openlore.db.records import Request
-from openlore.vfs.errors import describe
+from openlore.changes.plan import Step, StepOrder, plan_step
+from openlore.changes.transaction import Transaction
+from openlore.db import contents, records
+from openlore.db.journal import FileId
+from openlore.db.records import HeldStep, Request
+from openlore.vfs.source import join
 from openlore.vfs.writing import Action
 
-_MOVED = "the target changed after it was proposed"
+_OUTDATED = "the target changed after it was proposed"
 
 
-def is_own(reach: PathResolver, request: Request) -> bool:
-    principal = reach.caller.principal
+@frozen
+class ProposedStep:
+    """One step of a held change, as one caller may see it."""
+
+    #: `write`, `delete`, `move` or `mkdir`.
+    action: str
+    path: str
+    #: Where a move comes from.
+    source: str | None
+    #: The file before and after; None if the step gives no file, or the caller may not see it.
+    old: bytes | None
+    new: bytes | None
+    #: What a removal or a move takes: each file's path and hash.
+    files: dict[str, str]
+
+
+def is_own(resolver: PathResolver, request: Request) -> bool:
+    principal = resolver.caller.principal
     return principal is not None and principal.id == request.proposer_id
 
 
-def may_decide(reach: PathResolver, request: Request) -> bool:
-    """It takes the capabilities, some write grant, and a view of all that would change."""
-    rights = reach.rights
+def may_decide(resolver: PathResolver, request: Request) -> bool:
+    """Whether the caller has the capabilities, some write grant, and a view of all it changes."""
+    rights = resolver.rights
     if not rights.writes or not rights.capabilities.issuperset(request.requires):
         return False
-    target = reach.find(request.file)
-    if target is None:
-        return False
-    paths = request.manifest if Action(request.action).removes else [""]
-    files = (evolve(request.file, path=f"{request.path}/{path}".rstrip("/")) for path in paths)
     return all(
-        (each := reach.find(file)) and each.source.admits(each.inner, False) for file in files
+        (target := resolver.find(file)) and target.source.admits(target.inner, is_folder)
+        for step in request.held_steps
+        for file, is_folder in _touched(step)
     )
 
 
-def may_see(reach: PathResolver, request: Request) -> bool:
-    own = is_own(reach, request) and reach.find(request.file) is not None
-    return own or may_decide(reach, request)
+def may_see(resolver: PathResolver, request: Request) -> bool:
+    own = is_own(resolver, request) and resolver.find(request.file) is not None
+    return own or may_decide(resolver, request)
 
 
-def visible_requests(connection: Connection, reach: PathResolver) -> list[Request]:
-    """Newest first."""
-    return [request for request in records.all_requests(connection) if may_see(reach, request)]
+def visible_requests(connection: Connection, resolver: PathResolver) -> list[Request]:
+    """The requests that the caller may see, newest first."""
+    return [request for request in records.all_requests(connection) if may_see(resolver, request)]
 
 
-def approve(path: Committer, reach: PathResolver, request_id: str) -> Outcome:
-    """Raises `StateConflict`."""
-    approver = reach.caller.name
-    request = None
-    try:
-        with path.transaction() as transaction:
-            connection = transaction.connection
-            found, target = _decidable(connection, reach, request_id)
-            if is_own(reach, found):
-                raise StateConflict(
-                    f"{request_id}: you proposed this, so someone else must approve it"
-                )
-            plan = _plan(connection, found, target)
-            if plan is None:
-                records.settle_request(connection, request_id, records.STALE, error=_MOVED)
-            else:
-                note = f"approved by {approver} as {request_id}"
-                transaction.carry_out(plan, Caller.from_json(found.proposer), note)
-                records.settle_request(connection, request_id, records.APPROVED, approver)
-            request = found
-    except OSError as error:
-        if request is not None:
-            # The swap failed after the commit. The request can be tried again.
-            with path.database.transaction(write=True) as connection:
-                records.settle_request(connection, request_id, records.PENDING)
-        raise StateConflict(f"{request_id}: {describe(error)}") from None
-    if plan is None:
-        raise StateConflict(
-            f"{request_id} is STALE: {_MOVED}, so nothing was applied; propose it anew"
-        )
-    return Outcome(plan, request, committed=True)
+def proposed_steps(
+    connection: Connection, resolver: PathResolver, request: Request
+) -> list[ProposedStep]:
+    """What a request would do. Once it is decided, only writers of a file see its content."""
+    described = []
+    for step in request.held_steps:
+        target, source = resolver.find(step.file), _source_of(resolver, step)
+        if target is None or (step.source and source is None):
+            continue
+        action = Action(step.action)
+        named = action in (Action.MOVE, Action.MKDIR)
+        name = action.value if named else "delete" if action.removes else "write"
+        old = new = None
+        if step.proposed and (request.status == records.PENDING or target.is_writable):
+            old, new = (contents.read(connection, each) for each in (step.base, step.proposed))
+        top = (source or target).path
+        files = {join(top, path): digest for path, digest in sorted(step.manifest.items())}
+        described.append(ProposedStep(name, target.path, source and source.path, old, new, files))
+    return described
 
 
-def reject(connection: Connection, reach: PathResolver, request_id: str) -> Request:
-    request, _ = _decidable(connection, reach, request_id)
-    records.settle_request(connection, request_id, records.REJECTED, reach.caller.name)
-    return request
+def approve(resolver: PathResolver, request_id: str) -> Work:
+    """The work that carries out a held change. It raises `StateConflict` or `OSError`."""
+
+    def work(transaction: Transaction) -> Outcome:
+        connection, approver = transaction.connection, resolver.caller.name
+        request = _decidable(connection, resolver, request_id)
+        if is_own(resolver, request):
+            raise StateConflict(f"{request_id}: you proposed this, so someone else must approve it")
+        steps = _plan(transaction, resolver, request)
+        if steps is None:
+            _decide(connection, request_id, records.STALE, error=_OUTDATED)
+            advice = "so nothing was applied; propose it anew"
+            raise StateConflict(f"{request_id} is STALE: {_OUTDATED}, {advice}")
+        _decide(connection, request_id, records.APPROVED, approver)
+        author, note = Caller.from_json(request.proposer), f"approved by {approver} as {request_id}"
+        try:
+            return Outcome(steps, request, transaction.add(steps, author, new_change_id(), note))
+        except OSError:
+            records.reopen_request(connection, request_id)
+            raise
+
+    return work
 
 
-def _decidable(
-    connection: Connection, reach: PathResolver, request_id: str
-) -> tuple[Request, Target]:
+def reject(connection: Connection, resolver: PathResolver, request_id: str) -> None:
+    """Turn a held change down. Raises `StateConflict`."""
+    _decidable(connection, resolver, request_id)
+    _decide(connection, request_id, records.REJECTED, resolver.caller.name)
+
+
+def _decide(
+    connection: Connection,
+    request_id: str,
+    status: str,
+    by: str | None = None,
+    error: str | None = None,
+) -> None:
+    if not records.decide_request(connection, request_id, status, by, error):
+        raise StateConflict(f"{request_id} is already decided")
+
+
+def _decidable(connection: Connection, resolver: PathResolver, request_id: str) -> Request:
     request = records.find_request(connection, request_id) if request_id.isprintable() else None
-    target = reach.find(request.file) if request else None
-    if request is None or target is None or not may_see(reach, request):
+    if request is None or not may_see(resolver, request):
         raise StateConflict(f"{request_id}: no such request")
-    if not may_decide(reach, request):
+    if not may_decide(resolver, request):
         needed = ", ".join(request.requires)
         raise StateConflict(f"{request_id}: deciding it needs {needed} and a write grant")
     if request.status != records.PENDING:
         raise StateConflict(f"{request_id} is already {request.status}")
-    return request, target
+    return request
 
 
-def _plan(connection: Connection, request: Request, target: Target) -> Plan | None:
-    """None if the target is no longer what the proposer had before them."""
-    action = Action(request.action)
-    try:
-        check_names(target, is_directory=action.removes)
-        before = take_snapshot(target.host_path, deep=action.removes)
-    except (PermissionError, NotADirectoryError):
-        return None
-    if before.digest != request.base:
-        return None
-    content = None if request.proposed is None else journal.content(connection, request.proposed)
-    return Plan(target, action, before, content)
+def _touched(step: HeldStep) -> Iterator[tuple[FileId, bool]]:
+    """Each thing that a step changes, and whether it may be a folder."""
+    for top in (step.file, *([FileId(*step.source[:2])] if step.source else [])):
+        yield top, step.proposed is None
+        yield from ((FileId(top.store, join(top.path, path)), False) for path in step.manifest)
+
+
+def _source_of(resolver: PathResolver, step: HeldStep) -> Target | None:
+    return resolver.find(FileId(*step.source[:2])) if step.source else None
+
+
+def _plan(transaction: Transaction, resolver: PathResolver, request: Request) -> list[Step] | None:
+    """The request's steps, or None if any file is no longer what it was when they were proposed."""
+    held = request.held_steps
+    pairs = [(resolver.find(step.file), _source_of(resolver, step)) for step in held]
+    transaction.lock([target for pair in pairs for target in pair if target])
+    order, steps = StepOrder(), []
+    for each, (target, source) in zip(held, pairs, strict=True):
+        assert target is not None
+        action = Action(each.action)
+        content = contents.read(transaction.connection, each.proposed or "")
+        try:
+            check_names(target, is_directory=each.proposed is None or source is not None)
+            cleared = order.admit(action, target, source)
+            # What was proposed is the whole new file, also for an append.
+            as_planned = Action.WRITE if action in (Action.APPEND, Action.TOUCH) else action
+            step = plan_step(
+                resolver, transaction.limits, as_planned, target, content or b"", source, cleared
+            )
+        except OSError:
+            return None
+        has_moved = each.source is not None and step.moved.digest != each.source[2]
+        if step.before.digest != each.base or step.digest != each.proposed or has_moved:
+            return None
+        steps.append(evolve(step, action=action))
+    return steps

@@ -1,219 +1,244 @@
-"""The change path. It blocks, and runs in the store's one writing thread."""
+"""Checks changes and commits them in groups. It blocks, so it runs in a writing thread."""
 
 import errno
 import os
+import secrets
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Sequence
 
-from attrs import evolve, frozen
+from attrs import asdict, frozen
 from sqlalchemy import Connection
-from twisted.logger import Logger
 
-from openlore.access.principal import Caller
 from openlore.base.config.limits import Limits
-from openlore.changes import staging
-from openlore.changes.disk_state import LINK, read_file, take_snapshot, under
-from openlore.changes.paths import PathResolver
-from openlore.changes.plan import DeletedSinceRead, Plan, check_precondition, make_plan
+from openlore.base.errors import Refusal
+from openlore.changes.conflicts import RememberedConflict, resolve_conflicts
+from openlore.changes.locks import FolderLocks
+from openlore.changes.paths import PathResolver, Target
+from openlore.changes.plan import Step, StepOrder, check_content, check_size, plan_step
 from openlore.changes.rules import required_capabilities
-from openlore.db import journal, records
+from openlore.changes.transaction import Files, LocalFiles, Postponed, Transaction
+from openlore.db import contents, records, seen
 from openlore.db.database import Database
-from openlore.db.journal import Entry, FileId
+from openlore.db.journal import lineage
+from openlore.db.seen import Kind, Seen
 from openlore.vfs.errors import failure
-from openlore.vfs.source import join
-from openlore.vfs.writing import ABSENT, Action, Edit
+from openlore.vfs.writing import Action, Edit
 
-log = Logger()
-
-_REPLACING = (Action.WRITE, Action.PUBLISH, Action.RESTORE)
+#: Once a group has taken this many seconds, its other changes wait for the next.
+_GROUP_TIME = 0.05
 
 
 @frozen
 class Outcome:
-    plan: Plan
+    """What became of a change: committed, held for approval, or neither if it changes nothing."""
+
+    steps: Sequence[Step]
     #: Set if the change is held for approval, or was carried out by one.
     request: records.Request | None = None
-    committed: bool = False
+    #: The handle of its staged files, if it was committed.
+    staged: object = None
+
+    @property
+    def committed(self) -> bool:
+        return self.staged is not None
+
+    @property
+    def path(self) -> str:
+        """The target of the first step, as the caller sees it."""
+        return self.steps[0].target.path
+
+    @property
+    def plan(self) -> Step:
+        return self.steps[0]
 
     @property
     def notice(self) -> str | None:
+        """What the author must be told although nothing failed."""
         if self.request is None or self.committed:
             return None
         requires = ", ".join(self.request.requires)
         return f"pending approval as {self.request.id} (requires {requires})"
 
 
-class Transaction:
-    """A database transaction, and the swap that follows if it commits."""
+#: Adds one change to a transaction. Raises `OSError` or `Refusal` before it writes anything.
+Work = Callable[[Transaction], Outcome]
+#: For each `Work` of a group: its outcome, its error, or `Postponed`.
+Result = Outcome | Exception
 
-    def __init__(self, connection: Connection, limits: Limits) -> None:
-        self.connection = connection
-        self.staged: list[tuple[staging.Staged, Plan]] = []
-        self._limits = limits
 
-    def carry_out(self, plan: Plan, author: Caller, note: str = "") -> None:
-        staged = staging.stage(plan.target.host_path, plan.action, plan.content or b"")
-        self.staged.append((staged, plan))
-        self.record(plan, author, note, staged.batch)
-
-    def record(self, plan: Plan, author: Caller, note: str, batch: str) -> None:
-        file, before = plan.target.file, plan.before
-        entry = Entry(
-            *(file.store, file.path, plan.action.value, time.time(), before.digest),
-            identity=author.name,
-            agent=author.agent_name,
-            note=note,
-            batch=batch,
-        )
-        for path in sorted(before.entries.keys() - {""}):
-            if path in before.files or before.entries[path] == LINK:
-                inside = evolve(entry, path=join(file.path, path), action=Action.REMOVE.value)
-                self._record(plan, path, evolve(inside, base=before.entries[path]), author)
-        if plan.content is not None:
-            digest = journal.keep(self.connection, plan.content)
-            entry = evolve(entry, hash=digest, size=len(plan.content))
-        # The target's own entry comes last, which is where recovery looks for it.
-        self._record(plan, "", entry, author)
-
-    def note_seen(self, plan: Plan, author: Caller, file: FileId) -> None:
-        """Replacing a file is seeing it; an append or an edit only keeps a current record so."""
-        known = plan.action in _REPLACING or plan.action.removes or not plan.before.exists
-        if known or journal.last_seen(self.connection, author.agent, file) == plan.before.digest:
-            journal.note_seen(self.connection, author.agent, file, plan.digest)
-
-    def _record(self, plan: Plan, path: str, entry: Entry, author: Caller) -> None:
-        host_path = under(plan.target.host_path, path)
-        last = journal.latest(self.connection, entry.file)
-        version = last.version if last else 0
-        if path in plan.before.files and (last is None or last.hash != entry.base):
-            version += 1
-            self._record_outside(host_path, entry.file, version, last)
-        if plan.before.entries.get(path) == LINK:
-            entry = evolve(entry, note=f"a link {entry.note}".strip())
-        journal.append(self.connection, evolve(entry, version=version + 1))
-        self.note_seen(plan, author, entry.file)
-
-    def _record_outside(
-        self, host_path: str, file: FileId, version: int, last: Entry | None
-    ) -> None:
-        data = read_file(host_path, self._limits.file_size)
-        found = Entry(
-            *(file.store, file.path, journal.OUTSIDE, os.path.getmtime(host_path)),
-            base=(last and last.hash) or ABSENT,
-            hash=journal.keep(self.connection, data),
-            size=len(data),
-            version=version,
-        )
-        # An old time would have retention drop the version before this one too soon.
-        journal.append(self.connection, evolve(found, time=time.time()) if last else found)
+def new_change_id() -> str:
+    return secrets.token_hex(6)
 
 
 class Committer:
+    """Commits changes to a SQLite database and to the served folders."""
+
     def __init__(self, database: Database, limits: Limits) -> None:
         self.database = database
         self.limits = limits
+        self.folder_locks = FolderLocks()
 
-    def apply(self, reach: PathResolver, edit: Edit, note: str = "") -> Outcome:
-        """Raises `OSError`, with a reason fit for the caller, and then nothing has changed."""
-        target = reach.permit(edit.action, edit.path)
+    def commit(self, group: Sequence[Work], reads: Sequence[Seen] = ()) -> list[Result]:
+        """Record `reads`, then run a group in one transaction, which is durable on return.
+
+        A change that is refused does not affect the others. Raises `OSError` if all have failed.
+        """
+        files = None
         try:
-            with self.transaction() as transaction:
-                connection = transaction.connection
-                plan = make_plan(reach.view, target, edit, self.limits)
-                check_precondition(connection, reach.caller, plan, edit)
-                gated = edit.action is not Action.MKDIR
-                requires = required_capabilities(reach, plan.host_paths) if gated else []
-                if plan.changes_nothing:
-                    transaction.note_seen(plan, reach.caller, target.file)
-                    if edit.action is Action.TOUCH and not requires:
-                        os.utime(target.host_path)
-                    return Outcome(plan)
-                if requires:
-                    return Outcome(plan, self._hold(connection, reach.caller, plan, requires))
-                transaction.carry_out(plan, reach.caller, note)
-        except DeletedSinceRead:
-            with self.database.transaction(write=True) as connection:
-                journal.note_seen(connection, reach.caller.agent, target.file, None)
-            raise
-        return Outcome(plan, committed=True)
-
-    def rehearse(self, reach: PathResolver, edit: Edit) -> Plan:
-        """Raise what `apply` would raise now, changing nothing."""
-        plan = make_plan(reach.view, reach.permit(edit.action, edit.path), edit, self.limits)
-        with self.database.transaction() as connection, suppress(DeletedSinceRead):
-            check_precondition(connection, reach.caller, plan, edit)
-        return plan
-
-    @contextmanager
-    def transaction(self) -> Iterator[Transaction]:
-        transaction = None
-        try:
-            with self.database.transaction(write=True) as connection:
-                transaction = Transaction(connection, self.limits)
-                yield transaction
+            with self.database.transaction(write=True, concurrent=True) as connection:
+                seen.add(connection, reads)
+                files = self._files(connection)
+                transaction = Transaction(
+                    connection, self.limits, str(self.database.data_dir), files
+                )
+                results = list(_run(group, transaction))
+                transaction.quotas.save()
+                files.prepare_commit()
         except BaseException:
-            for staged, _ in transaction.staged if transaction else ():
-                staging.discard(staged.path)
+            if files:
+                files.abort()
             raise
-        for staged, plan in transaction.staged:
+        errors = files.carry_out()
+        return [
+            self._failed(result, errors[result.staged])
+            if isinstance(result, Outcome) and result.staged in errors
+            else result
+            for result in results
+        ]
+
+    def dry_run(self, resolver: PathResolver, edits: Sequence[Edit]) -> list[Step]:
+        """The steps of a change. Raises what committing it would raise now, and writes nothing."""
+        with self.database.transaction() as connection:
+            return _plan(connection, resolver, self, edits, _permit(resolver, edits), dry_run=True)
+
+    def change(self, resolver: PathResolver, edits: Sequence[Edit], change: str, note: str) -> Work:
+        """The work that carries out the edits as one change, or holds them for approval."""
+
+        def work(transaction: Transaction) -> Outcome:
+            connection, targets = transaction.connection, _permit(resolver, edits)
+            transaction.lock([target for pair in targets for target in pair if target])
             try:
-                staged.swap(plan.before)
-            except OSError:
-                staging.discard(staged.path)
-                with self.database.transaction(write=True) as connection:
-                    journal.retract(connection, staged.batch)
+                steps = _plan(connection, resolver, self, edits, targets)
+            except RememberedConflict as conflict:
+                seen.add(connection, [conflict.row])
                 raise
+            effective = [step for step in steps if not step.changes_nothing]
+            if requires := required_capabilities(resolver, effective):
+                return Outcome(effective, _hold(transaction, resolver, effective, requires))
+            touched = [step for step in steps if step.action is Action.TOUCH and step.before.exists]
+            if touched and not required_capabilities(resolver, touched):
+                for step in touched:
+                    os.utime(step.target.host_path)
+            staged = transaction.add(steps, resolver.caller, change, note)
+            return Outcome(effective or steps, staged=staged)
 
-    def recover(self, roots: Mapping[str, str]) -> None:
-        """Finish or drop what a crash left staged. `roots` are the stores' folders, by name."""
-        for path in {path for root in roots.values() for path in staging.leftovers(root)}:
-            with self.database.transaction() as connection:
-                entry = journal.last_of_batch(connection, staging.batch_of(path))
-            if entry and entry.store in roots and staging.is_unfinished(path):
-                self._finish(entry, path, under(roots[entry.store], entry.path))
-            staging.discard(path)
+        return work
 
-    def _finish(self, entry: Entry, staged_path: str, host_path: str) -> None:
-        removes = Action(entry.action).removes
+    def _files(self, connection: Connection) -> Files:
+        return LocalFiles(self.database, self.folder_locks)
+
+    def _failed(self, outcome: Outcome, error: OSError) -> OSError:
+        if outcome.request:
+            with self.database.transaction(write=True) as connection:
+                records.reopen_request(connection, outcome.request.id)
+        return error
+
+
+def _run(group: Sequence[Work], transaction: Transaction) -> Iterable[Result]:
+    deadline = time.monotonic() + _GROUP_TIME
+    for index, work in enumerate(group):
         try:
-            now = take_snapshot(host_path, deep=removes)
-            if now.digest != entry.base:
-                raise failure(errno.EAGAIN, "it was edited on disk since")
-            staging.Staged(staged_path, host_path, removes).swap(now)
-        except OSError as error:
-            log.warn(
-                "an interrupted change to {path} stays in the history only: {cause}",
-                path=host_path,
-                cause=error.strerror,
-            )
+            yield Postponed() if index and time.monotonic() > deadline else work(transaction)
+        except (OSError, Refusal, Postponed) as error:
+            yield error
 
-    def _hold(
-        self, connection: Connection, proposer: Caller, plan: Plan, requires: list[str]
-    ) -> records.Request:
-        proposer_id = proposer.principal.id if proposer.principal else ""
-        if records.count_pending(connection, proposer_id) >= self.limits.pending_requests:
-            raise failure(errno.EDQUOT, self.limits.message("pending_requests"))
-        target, now = plan.target, time.time()
-        if plan.content is not None:
-            journal.keep(connection, plan.content)
-            if plan.before.is_file:
-                journal.keep(connection, read_file(target.host_path, self.limits.file_size))
-        request = records.Request(
-            id=records.new_id("req"),
-            status=records.PENDING,
-            store=target.file.store,
-            path=target.file.path,
-            target=target.path,
-            action=plan.action.value,
-            proposer_id=proposer_id,
-            proposer=proposer.to_json(),
-            requires=requires,
-            base=plan.before.digest,
-            proposed=plan.digest,
-            manifest=plan.before.files if plan.action.removes else {},
-            created=now,
-            updated=now,
-        )
-        records.add_request(connection, request)
-        return request
+
+def _permit(resolver: PathResolver, edits: Sequence[Edit]) -> list[tuple[Target, Target | None]]:
+    """The target of each edit, and the source of each move."""
+    if not edits or any((edit.source is None) == (edit.action is Action.MOVE) for edit in edits):
+        raise failure(errno.EINVAL)
+    pairs, removed = [], dict[str, Target]()
+    for edit in edits:
+        source = None if edit.source is None else resolver.permit(Action.REMOVE_TREE, edit.source)
+        # A path below a file cannot be looked up, although the file is about to go.
+        gone = next((removed[each] for each in lineage(edit.path)[:-1] if each in removed), None)
+        if gone:
+            pairs.append((resolver.permit_below(gone, edit.action, edit.path), source))
+        else:
+            pairs.append((resolver.permit(edit.action, edit.path), source))
+        if edit.action.removes:
+            removed[edit.path] = pairs[-1][0]
+    return pairs
+
+
+def _plan(
+    connection: Connection,
+    resolver: PathResolver,
+    committer: Committer,
+    edits: Sequence[Edit],
+    targets: Sequence[tuple[Target, Target | None]],
+    dry_run: bool = False,
+) -> list[Step]:
+    limits, order, steps = committer.limits, StepOrder(), []
+    if sum(len(edit.content) for edit in edits) > max(limits.change_size, limits.file_size):
+        raise failure(errno.EFBIG, limits.message("change_size"))
+    for edit, (target, source) in zip(edits, targets, strict=True):
+        cleared = order.admit(edit.action, target, source)
+        step = plan_step(resolver, limits, edit.action, target, edit.content, source, cleared)
+        try:
+            step = step if cleared else resolve_conflicts(connection, resolver, step, edit)
+        except RememberedConflict as conflict:
+            if not dry_run or conflict.row.kind != Kind.GONE:
+                raise
+        if step.unmerged is not None:
+            check_size(target, edit.action, step.size, limits)
+        # A dry run without content asks only whether the file may be written.
+        if not dry_run or step.content != b"":
+            check_content(resolver, step)
+        steps.append(step)
+    return steps
+
+
+def _hold(
+    transaction: Transaction, resolver: PathResolver, steps: Sequence[Step], requires: list[str]
+) -> records.Request:
+    connection, limits, proposer = transaction.connection, transaction.limits, resolver.caller
+    proposer_id = proposer.principal.id if proposer.principal else ""
+    if records.count_pending(connection, proposer_id) >= limits.pending_requests:
+        raise failure(errno.EDQUOT, limits.message("pending_requests"))
+    transaction.check_room(steps, proposer)
+    for step in steps:
+        old, new = step.before.content, step.moved.content if step.source else step.content
+        if new is not None:
+            previous = None if old is None else contents.keep(connection, old)
+            contents.add(connection, new, step.digest or "", previous, old)
+    main = next(step for step in steps if required_capabilities(resolver, [step]))
+    held, now = _held(main), time.time()
+    request = records.Request(
+        id=records.new_id("req"),
+        status=records.PENDING,
+        store=held.store,
+        path=held.path,
+        target=main.target.path,
+        action=held.action,
+        proposer_id=proposer_id,
+        proposer=proposer.to_json(),
+        requires=requires,
+        base=held.base,
+        proposed=held.proposed,
+        manifest=held.manifest,
+        created=now,
+        updated=now,
+        steps=[asdict(_held(step)) for step in steps],
+    )
+    records.add_request(connection, request)
+    return request
+
+
+def _held(step: Step) -> records.HeldStep:
+    file, source = step.target.file, step.source
+    return records.HeldStep(
+        *(step.action.value, file.store, file.path, step.before.digest, step.digest),
+        manifest=step.before.files if step.action.removes else step.moved.files,
+        source=source and [source.file.store, source.file.path, step.moved.digest],
+    )

@@ -1,88 +1,121 @@
-"""The journal as one caller may read it."""
+"""Reads the journal as one caller may see it.
 
-from collections.abc import Iterator
+Whoever can see a file can list its changes. Only those who can write it get its old content, so
+that an edit which removes a secret hides it from readers.
+"""
+
+from collections.abc import Iterable, Iterator
 from contextlib import closing
-from hashlib import sha256
-from itertools import islice
-from typing import Any
+from itertools import islice, takewhile
 
+from attrs import frozen
 from sqlalchemy import Connection
 
-from openlore.base.errors import Refusal
+from openlore.base.errors import Forbidden, NotFound, Refusal
 from openlore.base.text import timestamp
+from openlore.changes.disk_state import take_snapshot
 from openlore.changes.paths import PathResolver, Target
-from openlore.db import journal
-from openlore.db.journal import Entry
+from openlore.commands.changing.requests import HistoryEntry
+from openlore.db import contents, journal
+from openlore.db.journal import IMPLIED, PURGED, Entry, FileId
 from openlore.vfs.errors import not_found
+from openlore.vfs.writing import Action
 
 _SHORTEST_HASH = 7
 
 
+@frozen
+class Comparison:
+    """One version of a file, beside the one that it replaced."""
+
+    entry: Entry
+    #: None where there was no file, or its content is not kept.
+    before: bytes | None
+    after: bytes | None
+    #: The digest of what is on disk now.
+    current: str
+    exists: bool
+    restorable: bool
+
+
 def history(
-    connection: Connection, reach: PathResolver, path: str, most: int
-) -> list[dict[str, Any]]:
-    """The changes at or below `path`, newest first."""
+    connection: Connection, resolver: PathResolver, path: str, most: int
+) -> list[HistoryEntry]:
+    """The changes at or below `path`, newest first, with those made before a move to there."""
     if not path.isprintable():
         raise not_found()
-    with closing(journal.below(connection, reach.tops(path))) as entries:
-        rows = list(islice(_described(reach, entries), most))
-    if not rows:
-        reach.view.lookup(path)
-    return rows
+    with closing(journal.below(connection, resolver.tops(path))) as entries:
+        found = dict(islice(_visible(resolver, entries), most))
+    for entry in list(found):
+        found.update(_visible(resolver, _before_move(connection, resolver, entry)))
+    if not found:
+        resolver.view.lookup(path)
+    newest = sorted(found, key=lambda entry: entry.id or 0, reverse=True)[:most]
+    latest = {entry.file: entry for entry in reversed(newest)}
+    return [_describe(resolver, each, found[each], each is latest[each.file]) for each in newest]
 
 
-def _described(reach: PathResolver, entries: Iterator[Entry]) -> Iterator[dict[str, Any]]:
-    for entry in entries:
-        target = reach.find(entry.file)
-        is_folder = entry.base.startswith("tree:") or entry.leaves_folder
-        if target and target.source.admits(target.inner, is_folder):
-            yield {
-                "path": target.path,
-                "version": entry.version,
-                "time": timestamp(entry.time),
-                "action": entry.action,
-                "identity": entry.identity or None,
-                "agent": entry.agent or None,
-                "size": entry.size,
-                "hash": entry.hash,
-                "note": entry.note or None,
-            }
+def versions(connection: Connection, resolver: PathResolver, file: FileId) -> list[Entry]:
+    """A file's own entries, newest first, then those under the visible paths that it came from."""
+    own = journal.versions(connection, file)
+    return [*own, *(each for entry in own for each in _before_move(connection, resolver, entry))]
 
 
 def old_version(
-    connection: Connection, reach: PathResolver, path: str, wanted: str | None
+    connection: Connection, resolver: PathResolver, path: str, wanted: str | None
 ) -> tuple[int, bytes]:
     """A version by number or hash; for None, the latest that differs from the file now.
 
     The version that removed a file stands for the content that it removed.
     """
-    target = _file(reach, path)
-    entries = journal.versions(connection, target.file)
+    target = _writable_file(resolver, path)
+    entries = versions(connection, resolver, target.file)
     if not entries:
-        reach.view.lookup(path)
+        resolver.view.lookup(path)
         raise Refusal(f"{path}: no change to it is recorded")
-    entry = _named(entries, wanted) if wanted else _previous(entries, reach, path)
+    if wanted:
+        entry = find_version(entries, wanted)
+    else:
+        now = take_snapshot(target.host_path, deep=False).digest
+        older = (each for each in entries if each.hash not in (None, now))
+        entry = max(older, key=lambda each: each.id or 0, default=None)
     if entry is None:
         name = f"version {wanted}" if wanted else "earlier version"
         raise Refusal(f"{path}: no {name} is kept; see lore history {path}")
-    content = journal.content(connection, entry.hash or entry.base)
+    _check_writable(resolver, entry, path)
+    digest = entry.hash or entry.base
+    content = contents.read(connection, digest)
     if content is None:
-        raise Refusal(f"{path}: version {entry.version} has no content that is kept")
+        fate = "was purged" if digest == PURGED else "has no content that is kept"
+        raise Refusal(f"{path}: version {entry.version} {fate}")
     return entry.version, content
 
 
-def _file(reach: PathResolver, path: str) -> Target:
-    if not path.isprintable():
-        raise not_found()
-    if reach.view.is_directory(path):
-        raise Refusal(f"{path}: is a directory; name one of its files")
-    target = reach.locate(path)
-    if not reach.find(target.file) or not target.source.admits(target.inner, False):
-        raise not_found()
-    return target
+def compare(
+    connection: Connection, resolver: PathResolver, path: str, version: str = ""
+) -> Comparison | None:
+    """What one version of a file changed, by default the latest. None for a folder."""
+    if resolver.view.is_directory(path):
+        return None
+    entries = versions(connection, resolver, resolver.locate(path).file)
+    if not entries or entries[0].is_about_folder:
+        return None
+    target = _writable_file(resolver, path)
+    entry = find_version(entries, version) if version else entries[0]
+    if entry is None:
+        raise NotFound("that version is not kept")
+    _check_writable(resolver, entry, path)
+    before, after = (contents.read(connection, each or "") for each in (entry.base, entry.hash))
+    if before is None and entry.action == Action.MOVE.value:
+        before = after
+    now = take_snapshot(target.host_path, deep=False)
+    is_kept = (after if entry.hash else before) is not None
+    restorable = is_kept and now.digest != (entry.hash or entry.base)
+    return Comparison(entry, before, after, now.digest, now.exists, restorable)
 
 
-def _named(entries: list[Entry], wanted: str) -> Entry | None:
+def find_version(entries: list[Entry], wanted: str) -> Entry | None:
+    """The first entry with this number, or with a hash that starts so."""
     for entry in entries:
         if str(entry.version) == wanted.removeprefix("v"):
             return entry
@@ -90,6 +123,75 @@ def _named(entries: list[Entry], wanted: str) -> Entry | None:
     return next(matches, None) if len(wanted) >= _SHORTEST_HASH else None
 
 
-def _previous(entries: list[Entry], reach: PathResolver, path: str) -> Entry | None:
-    now = sha256(reach.view.read_bytes(path)).hexdigest() if reach.view.exists(path) else None
-    return next((entry for entry in entries if entry.hash not in (None, now)), None)
+def visible_target(resolver: PathResolver, entry: Entry) -> Target | None:
+    """Where the caller sees the entry's file or folder, if anywhere."""
+    target = resolver.find(entry.file)
+    return target if target and target.source.admits(target.inner, entry.is_about_folder) else None
+
+
+def _visible(resolver: PathResolver, entries: Iterable[Entry]) -> Iterator[tuple[Entry, Target]]:
+    for entry in entries:
+        if entry.note != IMPLIED and (target := visible_target(resolver, entry)):
+            yield entry, target
+
+
+def _before_move(connection: Connection, resolver: PathResolver, entry: Entry) -> Iterator[Entry]:
+    """If the entry moved a file here, that file's earlier entries, as far as they are visible."""
+    while entry.hash and entry.peer and resolver.find(entry.peer):
+        departure = (entry.change, entry.time, entry.file)
+        older = journal.versions(connection, entry.peer)
+        left = (
+            at for at, each in enumerate(older) if (each.change, each.time, each.peer) == departure
+        )
+        life = takewhile(lambda each: each.hash, older[next(left, len(older)) + 1 :])
+        for entry in life:
+            yield entry
+            if entry.peer:
+                break
+        else:
+            return
+
+
+def _describe(
+    resolver: PathResolver, entry: Entry, target: Target, is_latest: bool
+) -> HistoryEntry:
+    peer = resolver.find(entry.peer) if entry.peer else None
+    # The hash of a short secret is enough to guess it.
+    shows_hash = target.is_writable or is_latest
+    return HistoryEntry(
+        path=target.path,
+        version=entry.version,
+        time=timestamp(entry.time),
+        action=Action.MOVE.value if entry.peer else entry.action,
+        identity=entry.identity or None,
+        agent=entry.agent or None,
+        size=entry.size,
+        hash=entry.hash if shows_hash else None,
+        note=entry.note or None,
+        change=entry.change or None,
+        moved_from=peer.path if peer and not entry.leaves_nothing else None,
+        moved_to=peer.path if peer and entry.leaves_nothing else None,
+    )
+
+
+def _writable_file(resolver: PathResolver, path: str) -> Target:
+    if not path.isprintable():
+        raise not_found()
+    if resolver.view.is_directory(path):
+        raise Refusal(f"{path}: is a directory; name one of its files")
+    target = resolver.find(resolver.locate(path).file)
+    if target is None or not target.source.admits(target.inner, False):
+        raise not_found()
+    if not target.is_writable:
+        raise _readers_refusal(path)
+    return target
+
+
+def _check_writable(resolver: PathResolver, entry: Entry, path: str) -> None:
+    target = visible_target(resolver, entry)
+    if target is None or not target.is_writable:
+        raise _readers_refusal(path)
+
+
+def _readers_refusal(path: str) -> Forbidden:
+    return Forbidden(f"{path}: access denied: only those who may write a file see its old versions")

@@ -1,4 +1,4 @@
-"""The operator's hooks. A client's text reaches them only in environment variables."""
+"""Runs the operator's hooks. A client's text reaches them only in environment variables."""
 
 import errno
 import os
@@ -22,6 +22,8 @@ _MOST_DEBOUNCED = 10_000
 
 
 class Hooks:
+    """Runs the commands that the config sets for events, a limited number at a time."""
+
     def __init__(self, settings: Settings, clock: Any, programs: Programs) -> None:
         self._settings = settings
         self._clock = clock
@@ -29,13 +31,14 @@ class Hooks:
         self._slots = DeferredSemaphore(_AT_ONCE)
         self._passed_until: dict[tuple[Hook, str, str], float] = {}
 
-    def has(self, event: str) -> bool:
-        return any(self._hooks(event))
+    def has(self, *events: str) -> bool:
+        """Whether any hook is set for one of these events."""
+        return any(any(self._hooks(event)) for event in events)
 
     async def fire(
         self, event: str, caller: Caller | None = None, path: str = "", **details: object
     ) -> None:
-        """Raises `OSError` if a hook that comes before an operation refuses it."""
+        """Run an event's hooks. Raises `OSError` if a `pre_` hook refuses the operation."""
         for hook, known_as in self._hooks(event):
             key = (hook, caller.name if caller else "", path)
             if event == "pre_read" and self._passed_until.get(key, 0) > self._clock.seconds():
@@ -58,10 +61,11 @@ class Hooks:
                 self._debounce(key, hook)
 
     async def before_read(self, caller: Caller, kind: str, path: str) -> None:
+        """Run the `pre_read` hooks. `kind` is `stat`, `readdir` or `readfile`."""
         await self.fire("pre_read", caller, path, READ_KIND=kind)
 
     def _hooks(self, event: str) -> Iterator[tuple[Hook, str]]:
-        """Each hook, and the event as it knows it: under `shellexec` a removal is a write too."""
+        """Each hook with the event's name for it. Under `shellexec` a removal is a write too."""
         for name in (event, "post_write") if event == "post_delete" else (event,):
             for hook in getattr(self._settings.shellexec, name):
                 yield evolve(hook, fail_on_error=hook.fail_on_error is not False), name
@@ -85,9 +89,9 @@ class Hooks:
         if ran.fault:
             # Its stderr may name host paths, so that goes to the log alone.
             log.warn(
-                "a {event} hook failed: {fault} {complaint}",
+                "a {event} hook failed: {fault} {stderr}",
                 event=event,
                 fault=ran.fault,
-                complaint=ran.complaint,
+                stderr=ran.stderr,
             )
         return ran.fault

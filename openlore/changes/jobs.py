@@ -1,6 +1,7 @@
-"""`spawn`: a command runs on the host, and its output goes through the change path."""
+"""Runs `spawn` jobs: a command on the host, whose output is written to a file as a change."""
 
 import time
+from contextlib import suppress
 from typing import Any
 
 from attrs import evolve
@@ -21,9 +22,14 @@ from openlore.vfs.writing import Action, Edit
 log = Logger()
 
 _SHUTDOWN_WAIT = 5
+HEARTBEAT_SECONDS = 2
+#: A job whose node has been silent for this long has failed.
+_SILENCE_SECONDS = 12
 
 
 class Jobs:
+    """This node's jobs. `max_jobs` run at once, and the others wait."""
+
     def __init__(
         self, settings: Settings, clock: Any, writer: ChangeService, programs: Programs, node: str
     ) -> None:
@@ -35,22 +41,22 @@ class Jobs:
         self._node = node
         self._slots = DeferredSemaphore(settings.max_jobs)
         self._accepted = 0
-        self._unfinished: set[Deferred[None]] = set()
+        self._unfinished: dict[str, Deferred[None]] = {}
         self._stopping = False
 
     async def spawn(self, caller: Caller, path: str, script: str, append: bool) -> records.Job:
-        """Raises `Refusal`, or the `OSError` that the write would raise now."""
+        """Queue a job. Raises `Refusal`, or the `OSError` that the write would raise now."""
         await self._authorise(caller)
         edit = Edit(Action.APPEND if append else Action.WRITE, path)
-        plan = await self._writer.rehearse(caller, edit)
-        if not append and plan.target.holding.docset.conflict_policy == "hash":
-            edit = evolve(edit, expect=plan.before.digest)
+        (step,) = await self._writer.dry_run(caller, edit)
+        if not append and step.target.holding.docset.conflict_policy == "hash":
+            edit = evolve(edit, expect=step.before.digest)
         if self._accepted >= self._most:
             raise Refusal(f"{self._limits.message('queued_jobs')}; try again later")
         assert caller.principal is not None
         job = records.Job(
             *(records.new_id("job"), records.RUNNING, self._node, caller.principal.id),
-            *(caller.name, plan.target.path, printable(script), time.time()),
+            *(caller.name, step.target.path, printable(script), time.time()),
         )
         self._accepted += 1
         try:
@@ -58,25 +64,41 @@ class Jobs:
         except OSError:
             self._accepted -= 1
             raise
-        running = Deferred.fromCoroutine(self._see_through(job, caller, script, edit))
-        self._unfinished.add(running)
-        running.addBoth(lambda _: self._unfinished.discard(running))
+        running = Deferred.fromCoroutine(self._run(job, caller, script, edit))
+        self._unfinished[job.id] = running
+        running.addBoth(self._forget, job.id)
         return job
 
+    async def heartbeat(self) -> None:
+        """Confirm this node's jobs, and fail those of a node that no longer confirms its own."""
+        database = self._writer.database
+        # The follower reports a database that is away.
+        with suppress(OSError):
+            if self._unfinished:
+                await database.write(records.confirm_jobs, list(self._unfinished))
+            if lost := await database.read(
+                records.unconfirmed_jobs, time.time() - _SILENCE_SECONDS
+            ):
+                await database.write(records.fail_jobs, lost, "stopped: its node no longer answers")
+
     async def stop(self) -> None:
+        """Give running jobs a few seconds, then kill them."""
         self._stopping = True
         deadline = self._clock.seconds() + _SHUTDOWN_WAIT
         while self._unfinished and self._clock.seconds() < deadline:
             await deferLater(self._clock, 0.05)
         self._programs.stop_all()
-        await DeferredList(list(self._unfinished))
+        await DeferredList(list(self._unfinished.values()))
+
+    def _forget(self, result: object, job_id: str) -> None:
+        del self._unfinished[job_id]
 
     async def _authorise(self, caller: Caller) -> None:
         rights = await self._writer.access.rights(caller)
         if "spawn" not in rights.capabilities or not rights.writes:
             raise Refusal("this needs the spawn capability and a write grant")
 
-    async def _see_through(self, job: records.Job, caller: Caller, script: str, edit: Edit) -> None:
+    async def _run(self, job: records.Job, caller: Caller, script: str, edit: Edit) -> None:
         state = records.FAILED
         try:
             async with self._slots:
@@ -85,7 +107,7 @@ class Jobs:
         except Refusal as refusal:
             detail = str(refusal)
         except OSError as error:
-            detail = f"{job.target}: {describe(error)}"
+            detail = f"{job.target}: {describe(error).splitlines()[0]}"
         self._accepted -= 1
         try:
             await self._writer.database.write(records.end_job, job.id, state, detail)
@@ -101,6 +123,6 @@ class Jobs:
             script, environment, self._limits.job_time, self._limits.file_size
         )
         if ran.fault:
-            raise Refusal(f"{ran.fault}: {ran.complaint}" if ran.complaint else ran.fault)
+            raise Refusal(f"{ran.fault}: {ran.stderr}" if ran.stderr else ran.fault)
         outcome = await self._writer.apply(caller, evolve(edit, content=ran.stdout), note=job.id)
         return outcome.notice or f"wrote {len(ran.stdout)} bytes to {job.target}"

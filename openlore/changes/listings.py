@@ -1,43 +1,44 @@
-"""/requests and /jobs."""
+"""The generated folders /requests and /jobs."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from difflib import SequenceMatcher
 
 from sqlalchemy import Connection
 
 from openlore.access.principal import Caller
 from openlore.base.text import decode, printable, timestamp
-from openlore.changes.approvals import may_see, visible_requests
+from openlore.changes.approvals import ProposedStep, may_see, proposed_steps, visible_requests
+from openlore.changes.merging import hunks
 from openlore.changes.paths import PathResolver
-from openlore.db import journal, records
+from openlore.db import records
 from openlore.db.database import Database
 from openlore.db.records import Job, Request
 from openlore.vfs.generated import GeneratedFolder
 from openlore.vfs.writing import ABSENT
 
-# Matching is quadratic. Beyond this many differing lines, all of them show as replaced.
-_MOST_MATCHED = 2000
-
 
 class RequestFolder(GeneratedFolder):
-    def __init__(self, database: Database, reach: PathResolver, mtime: float) -> None:
+    """A file for each held change that the caller may see."""
+
+    def __init__(self, database: Database, resolver: PathResolver, mtime: float) -> None:
         super().__init__(mtime)
         self._database = database
-        self._reach = reach
+        self._resolver = resolver
 
     def names(self) -> Iterable[str]:
         with self._database.transaction() as connection:
-            return [request.id for request in visible_requests(connection, self._reach)]
+            return [request.id for request in visible_requests(connection, self._resolver)]
 
     def generate(self, name: str) -> tuple[bytes, float] | None:
         with self._database.transaction() as connection:
             request = records.find_request(connection, name)
-            if request is None or not may_see(self._reach, request):
+            if request is None or not may_see(self._resolver, request):
                 return None
-            return describe_request(connection, self._reach, request).encode(), request.updated
+            return describe_request(connection, self._resolver, request).encode(), request.updated
 
 
 class JobFolder(GeneratedFolder):
+    """A file for each job of one principal."""
+
     def __init__(self, database: Database, owner_id: str, mtime: float) -> None:
         super().__init__(mtime)
         self._database = database
@@ -53,8 +54,10 @@ class JobFolder(GeneratedFolder):
         return next(((_describe_job(job).encode(), job.ended or job.started) for job in jobs), None)
 
 
-def describe_request(connection: Connection, reach: PathResolver, request: Request) -> str:
-    target = reach.find(request.file)
+def describe_request(connection: Connection, resolver: PathResolver, request: Request) -> str:
+    """The text of a request's file: its state, then what each step does."""
+    steps = proposed_steps(connection, resolver, request)
+    target = resolver.find(request.file)
     path = target.path if target else request.target
     base = request.base.removeprefix("tree:")
     decision = "approved_by" if request.status == records.APPROVED else "rejected_by"
@@ -63,7 +66,7 @@ def describe_request(connection: Connection, reach: PathResolver, request: Reque
             "request": request.id,
             "status": request.status,
             "target": path,
-            "action": "delete" if request.proposed is None else "write",
+            "action": ", ".join(dict.fromkeys(step.action for step in steps)),
             "proposer": Caller.from_json(request.proposer).name,
             "requires": ", ".join(request.requires),
             "base": "new file" if base == ABSENT else f"existing (hash {base[:12]})",
@@ -74,14 +77,23 @@ def describe_request(connection: Connection, reach: PathResolver, request: Reque
             "error": request.error,
         }
     )
-    if request.proposed is None:
-        files = sorted(request.manifest.items())
-        lines = ["Files to delete:"]
-        lines += (f"- {f'{path}/{inner}'.rstrip('/')} (hash {at[:12]})" for inner, at in files)
-    else:
-        old, new = (journal.content(connection, each) or b"" for each in (base, request.proposed))
-        lines = ["Proposed change:", *_difference(_lines(old), _lines(new))]
+    lines = [line for step in steps for line in _describe_step(step, len(steps) > 1)]
     return heading + "\n" + "".join(printable(line, keep="\t") + "\n" for line in lines)
+
+
+def _describe_step(step: ProposedStep, with_path: bool) -> Iterator[str]:
+    if step.action == "mkdir":
+        yield f"Folder to make: {step.path}"
+    elif step.action != "write":
+        yield (
+            f"Files to move from {step.source} to {step.path}:"
+            if step.source
+            else "Files to delete:"
+        )
+        yield from (f"- {path} (hash {digest[:12]})" for path, digest in step.files.items())
+    if step.new is not None:
+        yield f"Proposed change to {step.path}:" if with_path else "Proposed change:"
+        yield from _difference(_lines(step.old or b""), _lines(step.new))
 
 
 def _describe_job(job: Job) -> str:
@@ -105,27 +117,17 @@ def _aligned(fields: Mapping[str, str | None]) -> str:
     return "".join(f"{key:<{width}} {printable(value)}\n" for key, value in given.items())
 
 
-def _lines(content: bytes) -> list[str]:
-    *whole, last = decode(content).split("\n")
-    return [*whole, f"{last} (no newline at the end)"] if last else whole
+def _lines(content: bytes) -> list[bytes]:
+    *whole, last = content.split(b"\n")
+    return [*whole, last + b" (no newline at the end)"] if last else whole
 
 
-def _difference(old: list[str], new: list[str]) -> Iterator[str]:
-    head = _shared(old, new)
-    tail = _shared(old[head:][::-1], new[head:][::-1])
-    gone, come = old[head : len(old) - tail], new[head : len(new) - tail]
-    steps = [("replace", 0, len(gone), 0, len(come))]
-    if len(gone) + len(come) <= _MOST_MATCHED:
-        steps = [*SequenceMatcher(None, gone, come).get_opcodes()]
-    yield from (f"  {line}" for line in old[:head])
-    for kind, old_start, old_end, new_start, new_end in steps:
-        mark = " " if kind == "equal" else "-"
-        yield from (f"{mark} {line}" for line in gone[old_start:old_end])
-        if kind != "equal":
-            yield from (f"+ {line}" for line in come[new_start:new_end])
-    yield from (f"  {line}" for line in old[len(old) - tail :])
-
-
-def _shared(first: list[str], second: list[str]) -> int:
-    pairs = enumerate(zip(first, second, strict=False))
-    return next((at for at, (one, other) in pairs if one != other), min(len(first), len(second)))
+def _difference(old: list[bytes], new: list[bytes]) -> Iterator[str]:
+    """Every line of both versions, marked as kept, removed or added."""
+    at = 0
+    for hunk in hunks(old, new):
+        yield from (f"  {decode(line)}" for line in old[at : hunk.start])
+        yield from (f"- {decode(line)}" for line in old[hunk.start : hunk.end])
+        yield from (f"+ {decode(line)}" for line in hunk.items)
+        at = hunk.end
+    yield from (f"  {decode(line)}" for line in old[at:])

@@ -1,4 +1,4 @@
-"""Running a shell command on the host, for the operator's hooks and for `spawn`."""
+"""Runs a shell command on the host, for the operator's hooks and for `spawn`."""
 
 import os
 import signal
@@ -14,22 +14,24 @@ from twisted.internet.defer import Deferred
 
 from openlore.base.text import printable
 
-_LONGEST_COMPLAINT = 500
+_LONGEST_STDERR = 500
 
 
 @frozen
 class ProcessResult:
+    """How a command ended."""
+
     stdout: bytes
     #: Why it failed, or None.
     fault: str | None = None
     #: The end of its stderr.
-    complaint: str = ""
+    stderr: str = ""
 
 
 class Programs:
-    """Threads and `subprocess`, since `spawnProcess` cannot give a child its own process group.
+    """Runs commands, each in a thread and a process group of its own.
 
-    Without one, a time limit would end the shell and leave what it started running.
+    Twisted's `spawnProcess` makes no group, so a time limit would leave children running.
     """
 
     def __init__(self, reactor: Any) -> None:
@@ -39,7 +41,7 @@ class Programs:
     def run(
         self, script: str, environment: Mapping[str, str], timeout: float, largest: int = 0
     ) -> Deferred[ProcessResult]:
-        """With `largest` at 0 the output is dropped; otherwise more than that is a fault."""
+        """Run a script with `sh`. Output past `largest` bytes fails it; with 0 it is dropped."""
         result: Deferred[ProcessResult] = Deferred()
 
         def work() -> None:
@@ -53,6 +55,7 @@ class Programs:
         return result
 
     def stop_all(self) -> None:
+        """Kill every running command."""
         for process in list(self._running):
             self._kill(process, "stopped: the server shut down")
 
@@ -83,7 +86,7 @@ class Programs:
             status = process.wait()
             timer.cancel()
             fault = self._running.pop(process) or (f"exit status {status}" if status else None)
-            errors.seek(max(0, errors.seek(0, os.SEEK_END) - _LONGEST_COMPLAINT))
+            errors.seek(max(0, errors.seek(0, os.SEEK_END) - _LONGEST_STDERR))
             return ProcessResult(
                 stdout, fault, printable(errors.read().decode(errors="replace").strip())
             )
@@ -92,4 +95,4 @@ class Programs:
         if process.returncode is None and process in self._running:
             self._running[process] = reason
             with suppress(OSError):
-                os.killpg(process.pid, signal.SIGKILL) if os.name == "posix" else process.kill()
+                os.killpg(process.pid, signal.SIGKILL)

@@ -1,29 +1,33 @@
-"""The change path's place in a running server."""
+"""The service that gives a running server its writes, history, approvals and jobs."""
 
+import os
 import socket
-import time
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 
-from sqlalchemy import Connection
-from twisted.application.service import Service
+from twisted.application.service import MultiService
 from twisted.internet.defer import Deferred
-from twisted.internet.task import LoopingCall
+from twisted.internet.threads import deferToThreadPool
 from twisted.logger import Logger
 
 from openlore.access.policy.docsets import Rights
 from openlore.access.principal import Caller
+from openlore.base.errors import ConfigError
+from openlore.base.periodic import Periodic
+from openlore.changes.cluster.folders import writable_folders
 from openlore.changes.commit import Committer
+from openlore.changes.handlers import ChangeHandlers
 from openlore.changes.hooks import Hooks
-from openlore.changes.jobs import Jobs
+from openlore.changes.jobs import HEARTBEAT_SECONDS, Jobs
 from openlore.changes.listings import JobFolder, RequestFolder
+from openlore.changes.locks import lock_data_dir
 from openlore.changes.paths import PathResolver
 from openlore.changes.programs import Programs
-from openlore.changes.requests import Verbs
+from openlore.changes.recovery import recover
+from openlore.changes.storage import disk_fault
 from openlore.changes.writer import ChangeService
-from openlore.db import journal, records
-from openlore.db.lock import lock_data_dir
+from openlore.db import pruning, records
 from openlore.db.threads import ThreadedDatabase
 from openlore.session.sessions import Sessions
 from openlore.vfs.errors import describe
@@ -35,52 +39,85 @@ log = Logger()
 _PRUNE_EVERY = 3600
 
 
-class Changes(Service):
+class Changes(MultiService):
+    """Locks the writable folders when created. Raises `ConfigError` if another server has one."""
+
     def __init__(
         self,
         sessions: Sessions,
         database: ThreadedDatabase,
-        path: Committer,
+        committer: Committer,
         hooks: Hooks,
         programs: Programs,
     ) -> None:
+        super().__init__()
         self._sessions = sessions
         self._database = database
+        self._committer = committer
         settings = self._settings = sessions.settings
+        clock = sessions.reactor
         self._node = f"{socket.gethostname()}:{settings.data_dir}"
-        self.writer = ChangeService(sessions.access, database, path, hooks, sessions.metrics)
-        self.jobs = Jobs(settings, sessions.reactor, self.writer, programs, self._node)
-        self._pruning = LoopingCall(lambda: Deferred.fromCoroutine(self._prune()))
-        self._pruning.clock = sessions.reactor
-        Verbs(self.writer, self.jobs).add_to(sessions)
+        self.writer = ChangeService(
+            sessions.access, database, committer, hooks, sessions.metrics, clock
+        )
+        self.jobs = Jobs(settings, clock, self.writer, programs, self._node)
+        ChangeHandlers(self.writer, self.jobs).add_to(sessions)
         sessions.add_sources(self._sources)
-        # On PostgreSQL the node's copies hold the lock.
-        locks = settings.takes_writes and not database.database.is_shared
-        self._lock = lock_data_dir(settings.data_dir) if locks else None
+        #: The folders that this server writes to directly, by their stores' names.
+        self._roots: dict[str, str] = {}
+        self._lock = None
+        if settings.takes_writes:
+            Periodic(clock, _PRUNE_EVERY, self._prune, now=True).setServiceParent(self)
+            if database.database.is_shared:
+                Periodic(clock, HEARTBEAT_SECONDS, self.jobs.heartbeat).setServiceParent(self)
+            else:
+                self._lock_folders()
 
     def startService(self) -> None:
+        if self._settings.takes_writes:
+            # Before the reactor answers anyone, so that nobody reads a file that is to change.
+            recover(self._database.database, self._roots)
+            with self._database.database.transaction(write=True) as connection:
+                detail = "stopped: the server was restarted"
+                records.fail_running_jobs(connection, self._node, detail)
         super().startService()
-        if not self._settings.takes_writes:
-            return
-        layout = self._sessions.access.layout
-        served = () if self._settings.readonly else [place.real().store for place in layout.served]
-        # Before the reactor answers anyone, so that nobody reads a file that is still to change.
-        self.writer.path.recover({store.name: store.root for store in (*served, layout.managed)})
-        with self._database.database.transaction(write=True) as connection:
-            records.fail_running_jobs(connection, self._node, "stopped: the server was restarted")
-        if self._settings.history.retention:
-            self._pruning.start(_PRUNE_EVERY)
 
     def stopService(self) -> Deferred[None]:
         super().stopService()
-        if self._pruning.running:
-            self._pruning.stop()
         return Deferred.fromCoroutine(self._stop())
+
+    def disk_fault(self) -> str | None:
+        """Why writes are refused for want of space, or None."""
+        if not self._settings.takes_writes:
+            return None
+        folders = filter(os.path.isdir, (str(self._settings.data_dir), *self._roots.values()))
+        return next(
+            filter(None, (disk_fault(self._settings.limits, each) for each in folders)), None
+        )
+
+    def _lock_folders(self) -> None:
+        self._lock = lock_data_dir(self._settings.data_dir)
+        managed = self._sessions.access.layout.managed
+        self._roots[managed.name] = managed.root
+        for store in (folder.store for folder in writable_folders(self._settings)):
+            if not self._committer.folder_locks.take(store.root):
+                self._unlock()
+                raise ConfigError(
+                    f"another server is writing to {store.root}, or to a folder in or around it; "
+                    "stop that one, serve this with --readonly, or give both one --database"
+                )
+            self._roots[store.name] = store.root
+
+    def _unlock(self) -> None:
+        self._committer.folder_locks.release()
+        if self._lock:
+            self._lock.close()
 
     async def _stop(self) -> None:
         await self.jobs.stop()
+        await self.writer.queue.flush()
         if self._lock:
-            await self._database.as_writer(self._lock.close)
+            await self._database.as_writer(self._unlock)
 
     def _sources(self, caller: Caller, rights: Rights) -> Mapping[str, Source]:
         if not rights.writes:
@@ -88,21 +125,22 @@ class Changes(Service):
         started, database = self._sessions.started, self._database.database
         sources: dict[str, Source] = {"/writes.md": GeneratedFile(_guide, started)}
         if caller.principal:
-            reach = PathResolver(self._sessions.access, caller, rights)
-            sources["/requests"] = RequestFolder(database, reach, started)
+            resolver = PathResolver(self._sessions.access, caller, rights)
+            sources["/requests"] = RequestFolder(database, resolver, started)
             sources["/jobs"] = JobFolder(database, caller.principal.id, started)
         return sources
 
     async def _prune(self) -> None:
+        """Changes get their turn between its transactions."""
+        database = self._database
+        parts = pruning.prune(database.database, self._settings.history.retention)
+        reactor = self._sessions.reactor
+        find = partial(deferToThreadPool, reactor, reactor.getThreadPool(), next, parts, None)
         try:
-            await self._database.write(_prune, time.time() - self._settings.history.retention)
+            while (part := await find()) and self.running:
+                await database.write(part)
         except OSError as error:
             log.error("cannot prune the history: {cause}", cause=describe(error))
-
-
-def _prune(connection: Connection, before: float) -> None:
-    records.prune(connection, before)
-    journal.prune(connection, before)
 
 
 @cache

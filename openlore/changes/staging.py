@@ -1,70 +1,210 @@
-"""Swapping files so that a crash at any moment loses nothing and tears nothing.
+"""Changes files on disk so that a crash at any moment loses nothing and tears nothing.
 
-A change first puts a staged file beside its target and syncs it. Then the journal commits. Then
-one rename carries it out and uses the staged name up. So after a crash, a staged file with a
-journal entry is a change to finish, and one without is litter; a change whose staged file is gone
-was done, and is never replayed over what an operator has written since.
+A step first puts a staged file beside its target: the new content, or an empty marker. Then the
+journal commits. Then the step is carried out, which uses the staged name up. So after a crash, a
+staged file with a journal entry is a step to finish, and one without is litter. A step whose staged
+file is gone was done, and is never replayed over what an operator has written since.
 """
 
 import errno
+import fcntl
 import os
 import secrets
 import shutil
+import signal
 import stat
 from collections.abc import Iterator
 from contextlib import suppress
 
-from attrs import frozen
+from openlore.base.files import TEMPORARY_PREFIX, sync_folder
+from openlore.changes.disk_state import DiskState, is_current, scan, under
+from openlore.vfs.writing import Conflict
 
-from openlore.changes.disk_state import DiskState, is_current
-from openlore.vfs.filters import STAGING_PREFIX
-from openlore.vfs.writing import Action, Conflict
-
-# A removal stages an empty marker, and renames its target to the marker's name plus this.
+# A removal renames its target to the marker's name plus this.
 _GONE = ".gone"
 _UNSEARCHED = (".git", "node_modules")
 
 
-@frozen
 class Staged:
-    path: str
-    target: str
-    removes: bool
+    """One operation on `target`, which had the state `before`. `path` is its staged file."""
+
+    def __init__(self, target: str, before: DiskState | None, path: str | None = None) -> None:
+        self.target = target
+        #: None if an earlier step of the change clears the way.
+        self.before = before
+        self.path = path or os.path.join(
+            existing_parent(target), TEMPORARY_PREFIX + secrets.token_hex(12)
+        )
+        #: The folders whose entries it has changed, which must be synced.
+        self.folders: set[str] = set()
 
     @property
     def batch(self) -> str:
         return batch_of(self.path)
 
-    def swap(self, expected: DiskState) -> None:
-        if not is_current(expected, self.target):
-            raise Conflict(errno.EAGAIN, "file changed concurrently: it was just edited on disk")
-        if self.removes:
-            os.rename(self.target, self.path + _GONE)
-            discard(self.path)
+    def prepare(self) -> None:
+        """Create the staged file."""
+        os.close(os.open(self.path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+
+    def sync_staged(self) -> None:
+        """Make the staged content durable, before the journal commits."""
+
+    def verify(self) -> None:
+        """Raise `Conflict` if another program has touched the target since it was read."""
+        if self.before is not None and not is_current(self.before, self.target):
+            raise _edited_on_disk()
+
+    def carry_out(self) -> None:
+        self._rename_to_target(self.path)
+
+    def finish(self) -> None:
+        """Clean up, once the folders are synced."""
+
+    def _rename_to_target(self, path: str) -> None:
+        missing = []
+        parent = os.path.dirname(self.target)
+        while not os.path.isdir(parent):
+            missing.append(parent)
+            parent = os.path.dirname(parent)
+        for folder in reversed(missing):
+            _make_directory(folder)
+        os.replace(path, self.target)
+        self.folders = {*missing, parent, os.path.dirname(path)}
+
+
+class NewFolder(Staged):
+    """Makes a folder."""
+
+    def prepare(self) -> None:
+        _make_directory(self.path)
+
+
+class NewFile(Staged):
+    """Puts a whole file in the target's place, with the old one's mode and owner."""
+
+    def __init__(self, target: str, before: DiskState | None, content: bytes) -> None:
+        super().__init__(target, before)
+        self._content = content
+
+    def prepare(self) -> None:
+        with open(self.path, "xb") as file:
+            new = os.fstat(file.fileno())
+            old = os.stat(self.target) if self.before and self.before.is_file else None
+            # Set outright, since twistd runs with a umask of 077.
+            if (mode := old.st_mode & 0o777 if old else 0o644) != new.st_mode & 0o777:
+                os.fchmod(file.fileno(), mode)
+            if old and (old.st_uid, old.st_gid) != (new.st_uid, new.st_gid):
+                with suppress(OSError):
+                    os.fchown(file.fileno(), old.st_uid, old.st_gid)
+            file.write(self._content)
+
+    def sync_staged(self) -> None:
+        _sync_file(self.path)
+
+    def carry_out(self) -> None:
+        if not self.before or not self.before.is_file:
+            self._rename_to_target(self.path)
+            return
+        with open(self.target, "rb", buffering=0) as old:
+            self.verify()
+            self._rename_to_target(self.path)
+            # Another program may have appended to the old file between those two calls.
+            old.seek(self.before.size_of(""))
+            if late := old.readall():
+                _append(self.target, late)
+
+
+class Append(Staged):
+    """Appends in place, so that a program that has the file open goes on writing to it."""
+
+    def __init__(self, target: str, tail: bytes, path: str | None = None) -> None:
+        super().__init__(target, None, path)
+        self._tail = tail
+
+    def carry_out(self) -> None:
+        _append(self.target, self._tail)
+        os.unlink(self.path)
+
+
+class Removal(Staged):
+    """Takes a file or a whole tree away in one rename."""
+
+    def carry_out(self) -> None:
+        os.rename(self.target, self.path + _GONE)
+        self.folders = {os.path.dirname(self.target)}
+
+    def finish(self) -> None:
+        discard(self.path)
+
+
+class Rename(Staged):
+    """Moves a file or a whole tree within one filesystem. Its marker lies beside the source."""
+
+    def __init__(
+        self, source: str, moved: DiskState, target: str, before: DiskState, path: str | None = None
+    ) -> None:
+        super().__init__(source, before, path)
+        self.target = target
+        self._source = source
+        self._moved = moved
+
+    def verify(self) -> None:
+        super().verify()
+        if not is_current(self._moved, self._source):
+            raise _edited_on_disk()
+
+    def carry_out(self) -> None:
+        self._rename_to_target(self._source)
+        os.unlink(self.path)
+
+
+class Copy(Staged):
+    """Puts a copy of a file or a tree from another filesystem in the target's place."""
+
+    def __init__(self, source: str, target: str, before: DiskState) -> None:
+        super().__init__(target, before)
+        self._source = source
+
+    def prepare(self) -> None:
+        if os.path.isdir(self._source) and not os.path.islink(self._source):
+            shutil.copytree(self._source, self.path, symlinks=True)
         else:
-            _make_parents(self.target)
-            os.replace(self.path, self.target)
+            shutil.copy2(self._source, self.path, follow_symlinks=False)
+
+    def sync_staged(self) -> None:
+        for path, found in scan(self.path, deep=True):
+            if not stat.S_ISLNK(found.st_mode):
+                _sync_file(under(self.path, path))
 
 
-def stage(target: str, action: Action, content: bytes) -> Staged:
-    folder = os.path.dirname(target)
+def existing_parent(host_path: str) -> str:
+    """The innermost folder around a path that exists."""
+    folder = os.path.dirname(host_path)
     while not os.path.isdir(folder):
         folder = os.path.dirname(folder)
-    path = os.path.join(folder, STAGING_PREFIX + secrets.token_hex(12))
+    return folder
+
+
+def is_open_for_writing(host_path: str) -> bool:
+    """Whether some program has the file open for writing, as far as Linux's leases tell."""
+    if not hasattr(fcntl, "F_SETLEASE"):
+        return False
+    descriptor = os.open(host_path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
     try:
-        if action is Action.MKDIR:
-            _make_directory(path)
-            _sync_directory(folder)
-        else:
-            _write(path, content, like=None if action.removes else target)
-    except BaseException:
-        discard(path)
-        raise
-    return Staged(path, target, action.removes)
+        # An opener would otherwise send SIGIO, which ends this process. SIGURG is ignored.
+        fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)
+        fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+    except OSError as error:
+        # Some network filesystems grant no lease at all, not even on a file that nobody has open.
+        return error.errno == errno.EAGAIN and _grants_leases(os.path.dirname(host_path))
+    finally:
+        os.close(descriptor)
+    return False
 
 
 def discard(path: str) -> None:
-    """The marker goes first: were it left alone, its removal would be carried out again."""
+    """Delete a staged file, and what a removal has renamed beside it."""
+    # The marker goes first: were it left alone, its removal would be carried out again.
     for each in (path, path + _GONE):
         with suppress(OSError):
             if stat.S_ISDIR(os.lstat(each).st_mode):
@@ -74,35 +214,63 @@ def discard(path: str) -> None:
 
 
 def batch_of(path: str) -> str:
-    return os.path.basename(path).removeprefix(STAGING_PREFIX)
+    """The id that ties a staged file to its journal entries."""
+    return os.path.basename(path).removeprefix(TEMPORARY_PREFIX)
 
 
 def is_unfinished(path: str) -> bool:
+    """Whether the step with this staged file is still to be carried out."""
     return os.path.lexists(path) and not os.path.lexists(path + _GONE)
 
 
 def leftovers(root: str) -> Iterator[str]:
     """The staged paths that an earlier run left below `root`."""
     for folder, folders, files in os.walk(root):
-        staged = {name for name in (*folders, *files) if name.startswith(STAGING_PREFIX)}
+        staged = {name for name in (*folders, *files) if name.startswith(TEMPORARY_PREFIX)}
         folders[:] = (name for name in folders if name not in staged and name not in _UNSEARCHED)
         for name in {name.removesuffix(_GONE) for name in staged}:
             yield os.path.join(folder, name)
 
 
-def _write(path: str, content: bytes, like: str | None) -> None:
-    with open(path, "xb") as file:
-        new = os.fstat(file.fileno())
-        old = os.stat(like) if like and os.path.exists(like) else None
-        # Said outright, since twistd runs with a umask of 077.
-        if (mode := old.st_mode & 0o777 if old else 0o644) != new.st_mode & 0o777:
-            os.chmod(path, mode)
-        if old and (old.st_uid, old.st_gid) != (new.st_uid, new.st_gid):
-            with suppress(OSError, AttributeError):
-                os.chown(path, old.st_uid, old.st_gid)
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
+def sync_folders(folders: set[str]) -> None:
+    """Make renames durable. A folder that has gone since needs nothing."""
+    for folder in folders:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            sync_folder(folder)
+
+
+def _grants_leases(folder: str) -> bool:
+    probe = Staged(os.path.join(folder, "probe"), None)
+    try:
+        probe.prepare()
+        with open(probe.path, "rb") as file:
+            fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)
+            fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+    except OSError:
+        return False
+    finally:
+        discard(probe.path)
+    return True
+
+
+def _append(host_path: str, data: bytes) -> None:
+    """Append and sync. If the disk fills, the part that was written is taken back."""
+    descriptor = os.open(host_path, os.O_WRONLY | os.O_APPEND | os.O_NOFOLLOW | os.O_NONBLOCK)
+    try:
+        if (written := os.write(descriptor, data)) < len(data):
+            os.ftruncate(descriptor, os.lseek(descriptor, 0, os.SEEK_CUR) - written)
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _sync_file(host_path: str) -> None:
+    descriptor = os.open(host_path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def _make_directory(path: str) -> None:
@@ -110,17 +278,5 @@ def _make_directory(path: str) -> None:
     os.chmod(path, 0o755)
 
 
-def _make_parents(path: str) -> None:
-    parent = os.path.dirname(path)
-    if not os.path.isdir(parent):
-        _make_parents(parent)
-        _make_directory(parent)
-
-
-def _sync_directory(path: str) -> None:
-    if hasattr(os, "O_DIRECTORY"):
-        descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+def _edited_on_disk() -> Conflict:
+    return Conflict(errno.EAGAIN, "file changed concurrently: it was just edited on disk")

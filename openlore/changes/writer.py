@@ -1,80 +1,113 @@
-"""The change path as the reactor uses it: with hooks, the audit log and announcements."""
+"""The API for changing docsets, with hooks, metrics, the audit log and notice to the indexes."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
+from hashlib import sha256
 from inspect import isawaitable
-
-from twisted.logger import Logger
+from typing import Any
 
 from openlore.access.control import Access
+from openlore.access.policy.docsets import Rights
 from openlore.access.principal import Caller
-from openlore.base.errors import Refusal
+from openlore.base.errors import Refusal, StateConflict
 from openlore.base.metrics import Metrics
-from openlore.changes import approvals
-from openlore.changes.commit import Committer, Outcome
+from openlore.changes import approvals, reverting
+from openlore.changes.bases import rows_of_reads
+from openlore.changes.commit import Committer, Outcome, new_change_id
 from openlore.changes.hooks import Hooks
 from openlore.changes.paths import PathResolver
-from openlore.changes.plan import Plan
-from openlore.db import journal
+from openlore.changes.plan import Step
+from openlore.changes.queue import CommitQueue
+from openlore.commands.changing.requests import Reverted
 from openlore.db.threads import ThreadedDatabase
 from openlore.vfs.errors import describe
+from openlore.vfs.reads import FileRead
 from openlore.vfs.writing import Action, Conflict, Edit
-
-log = Logger()
 
 #: Told the host paths that a change touched, before its success is reported.
 Observer = Callable[[list[str]], Awaitable[None] | None]
 
 
 class ChangeService:
-    """Every door and verb that changes a docset calls this."""
+    """Every protocol and command changes docsets through this. Use it on the reactor."""
 
     def __init__(
         self,
         access: Access,
         database: ThreadedDatabase,
-        path: Committer,
+        committer: Committer,
         hooks: Hooks,
         metrics: Metrics,
+        clock: Any,
     ) -> None:
         self.access = access
         self.database = database
-        self.path = path
         self.observers: list[Observer] = []
+        self.queue = CommitQueue(database, committer, clock)
+        self._committer = committer
         self._hooks = hooks
         self._metrics = metrics
 
-    async def reach(self, caller: Caller) -> PathResolver:
-        return await PathResolver.of(self.access, caller)
+    async def resolver(self, caller: Caller, rights: Rights | None = None) -> PathResolver:
+        """Maps the caller's paths by `rights`, or by its own. Raises `Unauthenticated`."""
+        return PathResolver(self.access, caller, rights or await self.access.rights(caller))
 
-    async def apply(self, caller: Caller, edit: Edit, note: str = "") -> Outcome:
-        """Raises `OSError` or `Unauthenticated`, and then nothing has changed."""
+    reach = resolver
+
+    async def apply(
+        self,
+        caller: Caller,
+        *edits: Edit,
+        note: str = "",
+        command: str = "",
+        rights: Rights | None = None,
+    ) -> Outcome:
+        """Carry out the edits as one change, or hold them for approval.
+
+        An agent's changes with the same `command` share an id, and are undone together. `rights`
+        replace the caller's. Raises `OSError` or `Unauthenticated`, and then nothing has changed.
+        """
+        change = sha256(f"{caller.agent}\0{command}".encode(errors="replace")).hexdigest()[:12]
         try:
             if self._hooks.has("pre_commit"):
-                plan = await self.rehearse(caller, edit)
-                await self._hooks.fire("pre_commit", caller, plan.target.path, **_about(plan))
-            reach = await self.reach(caller)
-            outcome = await self.database.as_writer(lambda: self.path.apply(reach, edit, note))
-        except OSError as error:
-            result = "conflict" if isinstance(error, Conflict) else "refused"
-            self._metrics.changes.labels(edit.action.value, result).inc()
-            self.access.audit.record(
-                "denial", caller, action=edit.action.value, path=edit.path, reason=describe(error)
+                for step in await self.dry_run(caller, *edits, rights=rights):
+                    for path, _, details in _events(step):
+                        await self._hooks.fire("pre_commit", caller, path, **details)
+            resolver = await self.resolver(caller, rights)
+            work = self._committer.change(
+                resolver, edits, change if command else new_change_id(), note
             )
+            paths = (path for edit in edits for path in (edit.path, edit.source) if path)
+            lane = frozenset(map(resolver.mount_point, paths)), resolver.rights
+            outcome = await self.queue.submit(work, lane)
+        except OSError as error:
+            self._record_refusal(caller, edits, error)
             raise
         await self._announce(caller, outcome)
         return outcome
 
-    async def rehearse(self, caller: Caller, edit: Edit) -> Plan:
-        reach = await self.reach(caller)
-        return await self.database.as_writer(lambda: self.path.rehearse(reach, edit))
+    async def dry_run(
+        self, caller: Caller, *edits: Edit, rights: Rights | None = None
+    ) -> list[Step]:
+        """The steps that `apply` would take now. Raises what it would raise; changes nothing."""
+        resolver = await self.resolver(caller, rights)
+        await self.queue.flush()
+        return await self.database.as_writer(
+            lambda: self._committer.dry_run(resolver, edits), concurrent=True
+        )
+
+    async def record_reads(self, caller: Caller, reads: Sequence[FileRead]) -> None:
+        """Make these versions the caller's bases. It neither fails nor waits for a writer."""
+        if reads:
+            await self.queue.record(lambda: rows_of_reads(self.access.layout, caller, reads))
 
     async def approve(self, caller: Caller, request_id: str) -> Outcome:
-        """Raises `Refusal`."""
-        reach = await self.reach(caller)
+        """Carry out a held change. Raises `Refusal`."""
+        work = approvals.approve(await self.resolver(caller), request_id)
         try:
-            outcome = await self.database.as_writer(
-                lambda: approvals.approve(self.path, reach, request_id)
-            )
+            try:
+                outcome = await self.queue.submit(work, lane=request_id)
+            except OSError as error:
+                raise StateConflict(f"{request_id}: {describe(error)}") from None
         except Refusal as refusal:
             self.access.audit.record("denial", caller, action="approve", reason=str(refusal))
             raise
@@ -84,53 +117,89 @@ class ChangeService:
         return outcome
 
     async def reject(self, caller: Caller, request_id: str) -> None:
+        """Turn a held change down. Raises `Refusal`."""
         try:
-            await self.database.write(approvals.reject, await self.reach(caller), request_id)
+            await self.database.write(approvals.reject, await self.resolver(caller), request_id)
         except Refusal as refusal:
             self.access.audit.record("denial", caller, action="reject", reason=str(refusal))
             raise
         self.access.audit.record("change", caller, action="reject", request=request_id)
 
-    async def saw(self, caller: Caller, path: str, digest: str) -> None:
-        """Remember that the caller was shown this version. Reading goes on if that fails."""
-        try:
-            file = (await self.reach(caller)).locate(path).file
-            if await self.database.read(journal.last_seen, caller.agent, file) != digest:
-                await self.database.write(journal.note_seen, caller.agent, file, digest)
-        except (OSError, UnicodeError) as error:
-            log.warn("cannot remember a read of {path!r}: {error}", path=path, error=error)
+    async def restore_folder(
+        self, caller: Caller, path: str, at: float, dry_run: bool = False
+    ) -> Reverted:
+        """Bring a folder or a file back to its state at a time. Raises `Refusal` or `OSError`."""
+        resolver, limits = await self.resolver(caller), self._committer.limits
+        edits = await self.database.read(reverting.edits_to_restore, resolver, limits, path, at)
+        return await self._revert(caller, edits, reverting.restore_note(at), dry_run)
+
+    async def undo(self, caller: Caller, change: str, dry_run: bool = False) -> Reverted:
+        """Reverse the changes of one command. Raises `Refusal` or `OSError`."""
+        resolver, limits = await self.resolver(caller), self._committer.limits
+        edits = await self.database.read(reverting.edits_to_undo, resolver, limits, change)
+        return await self._revert(caller, edits, f"undoes {change}", dry_run)
+
+    async def _revert(
+        self, caller: Caller, edits: Sequence[Edit], note: str, dry_run: bool
+    ) -> Reverted:
+        notice = None
+        if edits and dry_run:
+            await self.dry_run(caller, *edits)
+        elif edits:
+            notice = (await self.apply(caller, *edits, note=note)).notice
+        names = {Action.RESTORE: "restore", Action.MKDIR: "mkdir"}
+        return Reverted([(names.get(edit.action, "remove"), edit.path) for edit in edits], notice)
+
+    def _record_refusal(self, caller: Caller, edits: Sequence[Edit], error: OSError) -> None:
+        result = "conflict" if isinstance(error, Conflict) else "refused"
+        # A conflict's further lines quote the file.
+        reason = describe(error).partition("\n")[0]
+        for edit in edits[:1]:
+            action = edit.action.value
+            self._metrics.changes.labels(action, result).inc()
+            self.access.audit.record("denial", caller, action=action, path=edit.path, reason=reason)
 
     async def _announce(self, author: Caller, outcome: Outcome) -> None:
-        plan, request = outcome.plan, outcome.request
-        path = plan.target.path
+        request = outcome.request
         result = "committed" if outcome.committed else "pending" if request else "unchanged"
-        self._metrics.changes.labels(plan.action.value, result).inc()
-        self.access.audit.record(
-            "change",
-            author,
-            action=plan.action.value,
-            path=path,
-            outcome=result,
-            hash=plan.digest,
-            request=request and request.id,
-        )
+        for step in outcome.steps:
+            self._metrics.changes.labels(step.action.value, result).inc()
+            self.access.audit.record(
+                "change",
+                author,
+                action=step.action.value,
+                path=step.target.path,
+                outcome=result,
+                hash=step.digest,
+                request=request and request.id,
+            )
         if outcome.committed:
+            host_paths = [path for step in outcome.steps for path in step.host_paths]
             for observer in self.observers:
-                if isawaitable(waiting := observer(plan.host_paths)):
+                if isawaitable(waiting := observer(host_paths)):
                     await waiting
-            event = "post_delete" if plan.action.removes else "post_write"
-            await self._hooks.fire(event, author, path, **_about(plan), HASH=plan.digest or "")
+            for step in outcome.steps if self._hooks.has("post_write", "post_delete") else ():
+                for path, event, details in _events(step):
+                    digest = step.digest if event == "post_write" else None
+                    await self._hooks.fire(event, author, path, **details, HASH=digest or "")
         elif request:
+            step = next(each for each in outcome.steps if each.target.file == request.file)
             await self._hooks.fire(
                 "approval_pending",
                 author,
-                path,
-                **_about(plan),
+                step.target.path,
+                **_events(step)[-1][2],
                 EXTRA_request_id=request.id,
                 EXTRA_capability=",".join(request.requires),
             )
 
 
-def _about(plan: Plan) -> dict[str, object]:
-    named = plan.action.removes or plan.action is Action.MKDIR
-    return {"ACTION": plan.action.value if named else "write", "BYTES": len(plan.content or b"")}
+def _events(step: Step) -> list[tuple[str, str, dict[str, object]]]:
+    """The path, later event and variables of each hook call. A move is a removal and a write."""
+    is_named = step.action.removes or step.action in (Action.MKDIR, Action.MOVE)
+    action = step.action.value if is_named else "write"
+    event = "post_delete" if step.action.removes else "post_write"
+    events: list[tuple[str, str, dict[str, object]]] = []
+    if step.source:
+        events.append((step.source.path, "post_delete", {"ACTION": action, "BYTES": 0}))
+    return [*events, (step.target.path, event, {"ACTION": action, "BYTES": step.size})]

@@ -1,1 +1,1 @@
-"""The server's durable state, in SQL. Every query here takes an open connection."""
+"""The server's durable state, in SQLite or PostgreSQL. Each query takes an open connection."""

@@ -1,35 +1,39 @@
-"""The ordered record of changes with their content, and what each agent has seen."""
+"""Queries on the journal: the ordered record of every version of every file."""
 
-from collections.abc import Generator
-from hashlib import sha256
-from typing import Any
+import posixpath
+from collections.abc import Collection, Generator, Iterable, Sequence
+from hashlib import blake2b
+from heapq import merge
 
-from attrs import asdict, frozen
-from sqlalchemy import (
-    ColumnElement,
-    Connection,
-    Row,
-    bindparam,
-    delete,
-    exists,
-    func,
-    insert,
-    or_,
-    select,
-    text,
-    true,
-)
+from attrs import asdict, fields, frozen
+from sqlalchemy import Connection
 
-from openlore.db.schema import contents, journal, requests, seen
+from openlore.db.contents import is_kept as is_kept
+from openlore.db.contents import keep as keep
+from openlore.db.contents import read
+from openlore.db.statements import Statement
 from openlore.vfs.writing import Action
 
-#: The action of a version that we found on disk, and did not write.
+content = read
+
+#: The action of a version that was found on disk, and not written through the server.
 OUTSIDE = "outside"
+#: In place of a hash: the operator has removed that content for good.
+PURGED = "purged"
+#: The note of a folder's entry that only accompanies a change to something in or around it.
+IMPLIED = "implied"
+#: How the digest of a folder or a link starts.
+TREE = "tree:"
+
+_HISTORY_LOCK = int.from_bytes(b"lorehist")
+_PAGE = 500
+#: With more folders than this, one range around them all is quicker than a range for each.
+_MOST_RANGES = 16
 
 
-@frozen
+@frozen(order=True)
 class FileId:
-    """A file's one name, whoever looks at it."""
+    """Names a file or a folder, whichever path a caller sees it under."""
 
     store: str
     path: str
@@ -37,26 +41,42 @@ class FileId:
 
 @frozen
 class Entry:
+    """One version of a file or a folder, or its removal."""
+
     store: str
     path: str
     action: str
     time: float
     #: The digest of what was there before.
     base: str
-    #: Of the content afterwards; None for a removal or a directory.
+    #: The hash of the content afterwards; None for a removal or a folder.
     hash: str | None = None
     size: int = 0
     identity: str = ""
     agent: str = ""
     note: str = ""
-    #: Shared by the entries of one change, and part of the name of its staged file.
+    #: Shared by the entries of one step, and part of the name of its staged file.
     batch: str = ""
     version: int = 0
+    #: Shared by the entries that one command made.
+    change: str = ""
+    #: The id of the principal whose quota it counts against, and the bytes that it added.
+    account: str = ""
+    cost: int = 0
+    #: For a move, the other end: where this came from, or where it went.
+    peer_store: str | None = None
+    peer_path: str | None = None
+    #: Both are set by the database; `xid` is PostgreSQL's id of the transaction.
+    xid: int | None = None
     id: int | None = None
 
     @property
     def file(self) -> FileId:
         return FileId(self.store, self.path)
+
+    @property
+    def peer(self) -> FileId | None:
+        return FileId(self.peer_store, self.peer_path or "") if self.peer_store else None
 
     @property
     def leaves_folder(self) -> bool:
@@ -66,129 +86,230 @@ class Entry:
     def leaves_nothing(self) -> bool:
         return self.hash is None and not self.leaves_folder
 
+    @property
+    def is_about_folder(self) -> bool:
+        return self.leaves_folder or (self.hash is None and self.base.startswith(TREE))
 
-_OF_FILE = (journal.c.store == bindparam("store"), journal.c.path == bindparam("path"))
-_LATEST = select(journal).where(*_OF_FILE).order_by(journal.c.version.desc()).limit(1)
-_HAS_CONTENT = select(contents.c.hash).where(contents.c.hash == bindparam("hash"))
-_HEAD = select(func.max(journal.c.id))
-_NEWEST = _HEAD.where(journal.c.id > bindparam("last_id")).group_by(journal.c.store, journal.c.path)
-_AFTER = select(journal).where(journal.c.id.in_(_NEWEST.correlate(None))).order_by(journal.c.id)
-_SEEN_BY = tuple(seen.c[name] == bindparam(name) for name in ("agent", "store", "path"))
-_SEEN = select(seen.c.hash).where(*_SEEN_BY)
-_FORGET = delete(seen).where(*_SEEN_BY)
-_APPEND = insert(journal)
-# SQLite and PostgreSQL spell these alike, though SQLAlchemy has no common form of them.
-_KEEP = text("INSERT INTO contents (hash, data) VALUES (:hash, :data) ON CONFLICT DO NOTHING")
-_NOTE_SEEN = text(
-    "INSERT INTO seen (agent, store, path, hash) VALUES (:agent, :store, :path, :hash) "
-    "ON CONFLICT (agent, store, path) DO UPDATE SET hash = excluded.hash"
+
+@frozen
+class Position:
+    """Which PostgreSQL transactions had ended at one moment."""
+
+    #: The first transaction that had not begun.
+    next_xid: int
+    running: list[int]
+    #: The greatest id of an entry.
+    head: int
+
+
+_NAMES = [field.name for field in fields(Entry)]
+_GIVEN = _NAMES[:-2]
+_SELECT = f"SELECT {', '.join(_NAMES)} FROM journal"
+_OF_FILE = "store = :store AND path = :path"
+# The character after `/` is `0`. The range also takes in `a-b` beside `a`, hence the last test.
+INSIDE = "store = :store AND path >= :path AND path < :end AND (path = :path OR path >= :start)"
+IS_LATEST = (
+    "NOT EXISTS (SELECT 1 FROM journal AS later WHERE later.store = journal.store"
+    " AND later.path = journal.path AND later.version > journal.version)"
 )
 
+_APPEND = Statement(f"INSERT INTO journal ({', '.join(_GIVEN)}) VALUES (:{', :'.join(_GIVEN)})")
+_VERSIONS = Statement(f"{_SELECT} WHERE {_OF_FILE} ORDER BY version DESC")
+_LATEST = Statement(f"{_SELECT} WHERE {_OF_FILE} ORDER BY version DESC LIMIT 1")
+_LATEST_INSIDE = Statement(f"{_SELECT} WHERE {INSIDE} AND {IS_LATEST}")
+_CURRENT = Statement(f"{_SELECT} WHERE {IS_LATEST} ORDER BY id")
+_LAST_UNLESS_OWN_EDIT = Statement(
+    f"{_SELECT} WHERE {_OF_FILE} AND action != '{OUTSIDE}' AND NOT (identity = :identity"
+    " AND agent = :agent AND action IN ('append', 'edit', 'touch', 'move') AND hash IS NOT NULL)"
+    " ORDER BY version DESC LIMIT 1"
+)
+_IDS_INSIDE = Statement(f"SELECT id, store, path FROM journal WHERE {INSIDE} ORDER BY id DESC")
+_IDS_OF_STORE = Statement(
+    "SELECT id, store, path FROM journal WHERE store || '' = :store AND id < :before"
+    f" ORDER BY id DESC LIMIT {_PAGE}"
+)
+_OF_BATCH = Statement(f"{_SELECT} WHERE batch = :batch ORDER BY id")
+_OF_CHANGE = Statement(f"{_SELECT} WHERE change = :change ORDER BY id")
+_WITH_HASH = Statement(f"{_SELECT} WHERE hash = :hash ORDER BY id")
+_HAS_VERSION = Statement(
+    "SELECT 1 FROM journal WHERE hash = :hash AND store || '' = :store AND path = :path LIMIT 1"
+)
+_RETRACT = Statement("DELETE FROM journal WHERE batch = :batch")
+_HEAD = Statement("SELECT coalesce(max(id), 0) FROM journal")
+_POSITION = Statement("SELECT txid_current_snapshot()::text, coalesce(max(id), 0) FROM journal")
+_BETWEEN = Statement(
+    f"{_SELECT} WHERE (xid >= :since AND xid < :until OR xid = ANY(:were_running))"
+    " AND xid != ALL(:running) ORDER BY id"
+)
+_ERASE_HASH = Statement(
+    f"UPDATE journal SET hash = '{PURGED}', size = 0, cost = 0 WHERE {_OF_FILE} AND hash = :hash"
+)
+_ERASE_BASE = Statement(f"UPDATE journal SET base = '{PURGED}' WHERE {_OF_FILE} AND base = :hash")
 
-def _entry(row: Row[Any]) -> Entry:
-    return Entry(**row._asdict())
+
+def lineage(path: str) -> list[str]:
+    """A path inside a store and the folders around it, from the empty path down."""
+    names = path.split("/") if path else []
+    return ["/".join(names[:depth]) for depth in range(len(names) + 1)]
 
 
-def keep(connection: Connection, data: bytes) -> str:
-    digest = sha256(data).hexdigest()
-    connection.execute(_KEEP, {"hash": digest, "data": data})
-    return digest
-
-
-def content(connection: Connection, digest: str) -> bytes | None:
-    """None if retention has pruned it."""
-    return connection.scalar(select(contents.c.data).where(contents.c.hash == digest))
+def append(connection: Connection, *entries: Entry) -> None:
+    _APPEND.each(connection, [asdict(entry, recurse=False) for entry in entries])
 
 
 def latest(connection: Connection, file: FileId) -> Entry | None:
-    row = connection.execute(_LATEST, asdict(file)).first()
-    return _entry(row) if row else None
+    row = _LATEST(connection, store=file.store, path=file.path).first()
+    return Entry(*row) if row else None
 
 
-def append(connection: Connection, entry: Entry) -> None:
-    values = asdict(entry, recurse=False)
-    del values["id"]
-    connection.execute(_APPEND, values)
+def latest_inside(connection: Connection, top: FileId) -> dict[str, Entry]:
+    """The newest entry of `top` and of each thing below it, by path."""
+    return {row.path: Entry(*row) for row in _LATEST_INSIDE(connection, **range_of(top))}
 
 
-def versions(connection: Connection, file: FileId) -> list[Entry]:
-    """Newest first."""
-    query = select(journal).where(*_OF_FILE).order_by(journal.c.version.desc())
-    return [_entry(row) for row in connection.execute(query, asdict(file))]
-
-
-def below(connection: Connection, tops: list[FileId]) -> Generator[Entry, None, None]:
-    """The entries of `tops` and all inside them, newest first."""
-    if tops:
-        query = select(journal).where(or_(*map(_inside, tops))).order_by(journal.c.id.desc())
-        with connection.execute(query.execution_options(yield_per=500)) as rows:
-            yield from map(_entry, rows)
-
-
-def _inside(top: FileId) -> ColumnElement[bool]:
-    prefix = f"{top.path}/"
-    # Not LIKE, which ignores case in SQLite.
-    inside = or_(journal.c.path == top.path, func.substr(journal.c.path, 1, len(prefix)) == prefix)
-    return (journal.c.store == top.store) & (inside if top.path else true())
-
-
-def head(connection: Connection) -> int:
-    """The id of the newest entry. Writers take turns, so ids are in the order of their commits."""
-    return connection.scalar(_HEAD) or 0
+def current(connection: Connection) -> list[Entry]:
+    """The newest entry of everything, oldest first."""
+    return [Entry(*row) for row in _CURRENT(connection)]
 
 
 def after(connection: Connection, last_id: int) -> list[Entry]:
-    """The newest entry of each file that has changed since `last_id`."""
-    return [_entry(row) for row in connection.execute(_AFTER, {"last_id": last_id})]
+    return [entry for entry in current(connection) if (entry.id or 0) > last_id]
 
 
-def is_kept(connection: Connection, digest: str) -> bool:
-    return connection.scalar(_HAS_CONTENT, {"hash": digest}) is not None
+def versions(connection: Connection, file: FileId) -> list[Entry]:
+    """The entries of one file, newest first."""
+    return [Entry(*row) for row in _VERSIONS(connection, store=file.store, path=file.path)]
 
 
-def stores(connection: Connection) -> set[str]:
-    return set(connection.scalars(select(journal.c.store).distinct()))
+def last_unless_own_edit(
+    connection: Connection, file: FileId, identity: str, agent: str
+) -> Entry | None:
+    """The newest entry made through the server, passing over this agent's partial edits."""
+    row = _LAST_UNLESS_OWN_EDIT(connection, **asdict(file), identity=identity, agent=agent).first()
+    return Entry(*row) if row else None
 
 
-def last_of_batch(connection: Connection, batch: str) -> Entry | None:
-    query = select(journal).where(journal.c.batch == batch).order_by(journal.c.id.desc()).limit(1)
-    row = connection.execute(query).first()
-    return _entry(row) if row else None
+def below(connection: Connection, tops: Collection[FileId]) -> Generator[Entry, None, None]:
+    """The entries of `tops` and of all below them, newest first."""
+    wanted = {(top.store, top.path) for top in tops}
+    ranges = {
+        top
+        for top in tops
+        if not any((top.store, parent) in wanted for parent in lineage(top.path)[:-1])
+    }
+    if len(ranges) > _MOST_RANGES:
+        stores = {top.store for top in ranges}
+        ranges = {
+            FileId(store, posixpath.commonpath([top.path for top in ranges if top.store == store]))
+            for store in stores
+        }
+    page: list[int] = []
+    for number, store, path in merge(*(_ids(connection, top) for top in ranges), reverse=True):
+        if any((store, each) in wanted for each in lineage(path)):
+            page.append(number)
+        if len(page) == _PAGE:
+            yield from _with_ids(connection, page)
+            page = []
+    yield from _with_ids(connection, page)
+
+
+def of_batch(connection: Connection, batch: str) -> list[Entry]:
+    """The entries of one step, in order. The step's own target comes last."""
+    return [Entry(*row) for row in _OF_BATCH(connection, batch=batch)]
+
+
+def of_change(connection: Connection, change: str) -> list[Entry]:
+    """The entries that one command made, in order."""
+    return [Entry(*row) for row in _OF_CHANGE(connection, change=change)]
+
+
+def with_hash(connection: Connection, digest: str) -> list[Entry]:
+    return [Entry(*row) for row in _WITH_HASH(connection, hash=digest)]
+
+
+def has_version(connection: Connection, file: FileId, digest: str) -> bool:
+    """Whether the file has had this content."""
+    return _HAS_VERSION(connection, **asdict(file), hash=digest).first() is not None
 
 
 def retract(connection: Connection, batch: str) -> None:
-    connection.execute(delete(journal).where(journal.c.batch == batch))
+    """Delete the entries of a step that could not be carried out."""
+    _RETRACT(connection, batch=batch)
 
 
-def prune(connection: Connection, before: float) -> int:
-    """Drop the versions that were replaced before `before`, so never a current one."""
-    later = journal.alias("later")
-    replaced = exists().where(
-        later.c.store == journal.c.store,
-        later.c.path == journal.c.path,
-        later.c.version > journal.c.version,
-        later.c.time < before,
+def erase(connection: Connection, file: FileId, digests: Iterable[str]) -> None:
+    """Replace these hashes by `PURGED` in the entries of one file."""
+    rows = [{**asdict(file), "hash": digest} for digest in digests]
+    _ERASE_HASH.each(connection, rows)
+    _ERASE_BASE.each(connection, rows)
+
+
+def head(connection: Connection) -> int:
+    """The greatest id of an entry, or 0."""
+    return int(_HEAD(connection).scalar_one())
+
+
+def position(connection: Connection) -> Position:
+    """How far the journal is now. For PostgreSQL, where ids are not in the order of commits."""
+    snapshot, greatest = _POSITION(connection).one()
+    _, next_xid, running = snapshot.split(":")
+    return Position(int(next_xid), [int(xid) for xid in running.split(",") if xid], greatest)
+
+
+def between(connection: Connection, since: Position, until: Position) -> list[Entry]:
+    """The entries that were committed between two positions."""
+    if (since.next_xid, since.running) == (until.next_xid, until.running):
+        return []
+    rows = _BETWEEN(
+        connection,
+        since=since.next_xid,
+        were_running=since.running,
+        until=until.next_xid,
+        running=until.running,
     )
-    pruned = connection.execute(delete(journal).where(journal.c.time < before, replaced)).rowcount
-    uses = (journal.c.hash, requests.c.proposed, requests.c.base)
-    # On a large table NOT IN is quadratic in PostgreSQL, and NOT EXISTS in SQLite.
+    return [Entry(*row) for row in rows]
+
+
+def lock(connection: Connection, tops: Collection[FileId]) -> None:
+    """Until the transaction ends, keep other writers out of these folders and those around them.
+
+    For PostgreSQL. Writers of folders that do not overlap go on in parallel.
+    """
+    around = {FileId(top.store, path) for top in tops for path in lineage(top.path)}
+    calls = [f"pg_advisory_xact_lock_shared({_HISTORY_LOCK})"]
+    # One order for all writers, so that none can deadlock.
+    for folder in sorted(around):
+        digest = blake2b(f"{folder.store}\0{folder.path}".encode(), digest_size=7).digest()
+        mode = "" if folder in tops else "_shared"
+        calls.append(f"pg_advisory_xact_lock{mode}({int.from_bytes(digest)})")
+    connection.exec_driver_sql("; ".join(f"SELECT {call}" for call in calls))
+
+
+def lock_all(connection: Connection) -> None:
+    """Until this writing transaction ends, keep out every change, on every node."""
     if connection.dialect.name == "postgresql":
-        unused = [~exists().where(use == contents.c.hash) for use in uses]
-    else:
-        unused = [contents.c.hash.not_in(select(use).where(use.is_not(None))) for use in uses]
-    connection.execute(delete(contents).where(*unused))
-    return pruned
+        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_HISTORY_LOCK})")
 
 
-def last_seen(connection: Connection, agent: str, file: FileId) -> str | None:
-    digest: str | None = connection.scalar(_SEEN, {"agent": agent, **asdict(file)})
-    return digest
+def range_of(top: FileId) -> dict[str, str]:
+    """The parameters of the condition `INSIDE`."""
+    start, end = (f"{top.path}/", f"{top.path}0") if top.path else ("", "\U0010ffff")
+    return {"store": top.store, "path": top.path, "start": start, "end": end}
 
 
-def note_seen(connection: Connection, agent: str, file: FileId, digest: str | None) -> None:
-    """None forgets the file."""
-    key = {"agent": agent, **asdict(file)}
-    if digest is None:
-        connection.execute(_FORGET, key)
-    else:
-        connection.execute(_NOTE_SEEN, {**key, "hash": digest})
+def _ids(connection: Connection, top: FileId) -> Generator[tuple[int, str, str], None, None]:
+    if top.path:
+        yield from map(tuple, _IDS_INSIDE(connection, **range_of(top)).all())
+        return
+    # A whole store is read backwards by id, which needs no sorting.
+    before = head(connection) + 1
+    while rows := _IDS_OF_STORE(connection, store=top.store, before=before).all():
+        yield from map(tuple, rows)
+        before = rows[-1].id
+
+
+def _with_ids(connection: Connection, ids: Sequence[int]) -> list[Entry]:
+    if not ids:
+        return []
+    query = f"{_SELECT} WHERE id IN ({', '.join(map(str, ids))}) ORDER BY id DESC"
+    return [Entry(*row) for row in connection.exec_driver_sql(query)]

@@ -32,7 +32,7 @@ class _Entry:
 
 
 class MemorySource(Source):
-    """`reserve` is told each new total before it is used, and raises to refuse it."""
+    """Files in memory. `reserve` is told each larger total before it is used, and may raise."""
 
     def __init__(self, reserve: Callable[[int], None] = lambda total: None) -> None:
         self._root = _Entry(None)
@@ -54,7 +54,10 @@ class MemorySource(Source):
         reader.identity = entry
         return reader
 
-    def create(self, path: str, append: bool = False) -> Writer:
+    def create(
+        self, path: str, append: bool = False, on_write: Callable[[bytes], None] | None = None
+    ) -> Writer:
+        """Open a file for writing, emptied unless `append`. `on_write` is told what is written."""
         entry = self._find_or_add(path, bytearray())
         if entry.content is None:
             raise failure(errno.EISDIR)
@@ -62,7 +65,7 @@ class MemorySource(Source):
             self._grow(-len(entry.content))
             entry.content.clear()
             entry.mtime = time.time()
-        return _MemoryWriter(entry, self._grow)
+        return _MemoryWriter(entry, self._grow, on_write)
 
     def mkdir(self, path: str) -> None:
         self._find_or_add(path, None)
@@ -77,6 +80,17 @@ class MemorySource(Source):
         parent, _, name = path.rpartition("/")
         self._grow(-self._find(path).cost())
         del self._find(parent).children[name]
+
+    def move(self, source: str, path: str) -> None:
+        """Rename, replacing whatever is at `path`."""
+        if not source or not path:
+            raise failure(errno.EBUSY)
+        entry = self._find(source)
+        self._find_or_add(path, None)
+        self.remove(path)
+        (old_parent, _, old_name), (parent, _, name) = source.rpartition("/"), path.rpartition("/")
+        del self._find(old_parent).children[old_name]
+        self._find(parent).children[name] = entry
 
     def entries(self, path: str = "") -> Iterator[tuple[str, bytes | None, float]]:
         """Path, content (None for a directory) and time of everything, parents first."""
@@ -114,7 +128,10 @@ class MemorySource(Source):
 
 
 class _MemoryWriter(Writer):
-    def __init__(self, entry: _Entry, grow: Callable[[int], None]) -> None:
+    def __init__(
+        self, entry: _Entry, grow: Callable[[int], None], on_write: Callable[[bytes], None] | None
+    ) -> None:
+        self._on_write = on_write
         self._entry = self.identity = entry
         self._grow = grow
 
@@ -123,3 +140,5 @@ class _MemoryWriter(Writer):
         self._grow(len(data))
         self._entry.content += data
         self._entry.mtime = time.time()
+        if self._on_write:
+            self._on_write(data)

@@ -1,4 +1,4 @@
-"""Byte streams: what files, pipes and the client all look like to a command."""
+"""Byte streams: the one interface that a command has to files, pipes and the client."""
 
 import os
 from abc import ABC, abstractmethod
@@ -17,7 +17,7 @@ class PipeClosed(BaseException):
 
 
 class Reader(ABC):
-    """Subclasses give `_fill`. What is read ahead stays here for the next command."""
+    """A buffered input. Subclasses give `_fill`; what is read ahead stays for the next command."""
 
     #: The data comes from the client, so a read may block for as long as the client likes.
     outside = False
@@ -107,7 +107,7 @@ class Reader(ABC):
         return None
 
     def mark_shown(self) -> None:
-        """The caller has now seen this version, which compare-and-swap must know."""
+        """Note that a command shows this content, which can make it the caller's base."""
         notify, self.on_shown = self.on_shown, None
         if notify:
             notify()
@@ -123,7 +123,7 @@ class Reader(ABC):
 
 
 class SeekableReader(Reader):
-    """Subclasses give `read_at`."""
+    """An input of known size that can be read at any offset. Subclasses give `read_at`."""
 
     def __init__(self, size: int) -> None:
         super().__init__()
@@ -147,6 +147,8 @@ class SeekableReader(Reader):
 
 
 class BytesReader(SeekableReader):
+    """Reads bytes that are in memory."""
+
     def __init__(self, data: bytes | bytearray = b"") -> None:
         super().__init__(len(data))
         self._data = data
@@ -156,7 +158,7 @@ class BytesReader(SeekableReader):
 
 
 class FileReader(SeekableReader):
-    """Owns an open descriptor of the host."""
+    """Reads a file of the host, and owns its descriptor."""
 
     def __init__(self, descriptor: int, size: int) -> None:
         super().__init__(size)
@@ -164,10 +166,12 @@ class FileReader(SeekableReader):
 
     def read_at(self, offset: int, size: int) -> bytes:
         try:
-            os.lseek(self._descriptor, offset, os.SEEK_SET)
-            return os.read(self._descriptor, size)
+            return os.pread(self._descriptor, size, offset)
         except OSError as error:
             raise failure(error.errno or 0) from None
+
+    def fileno(self) -> int:
+        return self._descriptor
 
     def close(self) -> None:
         descriptor, self._descriptor = self._descriptor, -1
@@ -187,8 +191,10 @@ class EmptyReader(Reader):
 
 
 class Writer(ABC):
-    """Leaving a `with` block closes it, or aborts it if an exception is on its way."""
+    """An output. Leaving a `with` block closes it, or aborts it after an exception."""
 
+    #: The data goes straight to the client.
+    outside = False
     is_terminal = False
     identity: object = None
 
@@ -218,6 +224,8 @@ class Writer(ABC):
 
 
 class BufferWriter(Writer):
+    """Collects its output in memory."""
+
     def __init__(self) -> None:
         self._buffer = BytesIO()
 
@@ -229,5 +237,10 @@ class BufferWriter(Writer):
 
 
 class NullWriter(Writer):
+    """Discards its output, after telling `on_write` of it."""
+
+    def __init__(self, on_write: Callable[[bytes], None] = lambda data: None) -> None:
+        self._on_write = on_write
+
     def write(self, data: bytes) -> None:
-        pass
+        self._on_write(data)

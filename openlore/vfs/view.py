@@ -3,48 +3,77 @@
 import errno
 import posixpath
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from hashlib import sha256
+from typing import Any
 
 from openlore.base.config.limits import Limits
+from openlore.base.messages import request_name, to_plain
 from openlore.vfs.devices import DeviceSource
 from openlore.vfs.errors import failure, not_found, read_only
 from openlore.vfs.memory import MemorySource
+from openlore.vfs.reads import FileRead, ReadTracker, RecordReads
 from openlore.vfs.source import Kind
 from openlore.vfs.streams import NullWriter, Writer
-from openlore.vfs.tree import Mount, Tree, VirtualPath
-from openlore.vfs.writing import ABSENT, Action, ChangeSink, Conflict, Edit, Notify, PendingFile
+from openlore.vfs.tree import Mount, MountSet, Tree, VirtualPath
+from openlore.vfs.writing import (
+    ABSENT,
+    Action,
+    ApplyChange,
+    ChangeSink,
+    Conflict,
+    Edit,
+    Notify,
+    PendingFile,
+)
 
 SCRATCH = "/tmp"
 _REPLACE_ATTEMPTS = 64
 
 
-def _unheard(notice: str) -> None:
+def _ignore(notice: str) -> None:
     pass
 
 
+class _OldChannel:
+    def __init__(self, ask: Any) -> None:
+        self._ask = ask
+
+    def apply(self, edits: Sequence[Edit], reads: Sequence[FileRead]) -> Any:
+        return self._send(ApplyChange(list(edits), "", reads))
+
+    def record(self, reads: Sequence[FileRead]) -> None:
+        self._send(RecordReads(list(reads)))
+
+    def _send(self, request: Any) -> Any:
+        return self._ask(request_name(type(request)), to_plain(request), b"")[0]
+
+
 class View(Tree):
-    """`mounts`, plus /tmp and /dev. /tmp is written directly, a docset only by `keeper`."""
+    """A tree of `mounts`, /tmp and /dev. It writes /tmp itself, and docsets through `sink`."""
 
     def __init__(
         self,
-        mounts: Iterable[Mount],
+        mounts: Iterable[Mount] | MountSet,
         *,
         scratch: MemorySource | None = None,
-        keeper: ChangeSink | None = None,
+        sink: ChangeSink | None = None,
+        keeper: Any = None,
         limits: Limits | None = None,
         created: float = 0.0,
     ) -> None:
         self.scratch = scratch or MemorySource()
-        self.keeper = keeper
+        self.sink = sink or (keeper and _OldChannel(keeper._ask))
         self.limits = limits or Limits()
+        self.reads = ReadTracker(self.limits.file_size)
         own = (
             Mount(SCRATCH, self.scratch, writable=True),
             Mount("/dev", DeviceSource(), listed=False),
         )
-        super().__init__((*mounts, *own), created)
-        if keeper:
-            self.on_shown = keeper.saw
+        base = mounts if isinstance(mounts, MountSet) else MountSet(mounts)
+        super().__init__(MountSet(own, base), created)
+        if self.sink:
+            self.on_shown = self._note_read
 
     def is_scratch(self, path: str) -> bool:
         """Whether `path`, which need not exist, lies in /tmp."""
@@ -70,36 +99,37 @@ class View(Tree):
         *,
         append: bool = False,
         expect: str | None = None,
-        notify: Notify = _unheard,
+        notify: Notify = _ignore,
     ) -> Writer:
         """Open for writing. In a docset nothing happens until the writer is closed."""
         target, node = self.resolve(path)
         if target == "/dev/null":
-            return NullWriter()
+            return NullWriter(self.reads.delivered)
         if path.endswith("/") or (node and node.is_directory):
             raise failure(errno.EISDIR)
         if (inner := self._inside_scratch(target)) is not None:
             if expect is not None and expect != self._current(node)[1]:
                 raise Conflict(errno.EAGAIN, "file changed concurrently")
-            return self.scratch.create(inner, append)
-        self._require_writable(target)
+            return self.scratch.create(inner, append, self.reads.delivered)
+        self._require_writable(target, node)
         action = Action.APPEND if append else Action.WRITE
-        return PendingFile(
-            lambda content: self._apply(Edit(action, target, content, expect), notify),
-            self.limits,
-            existed=node is not None and not append,
-            notify=notify,
-        )
+
+        def commit(content: bytes) -> None:
+            self.reads.delivered(content)
+            self._apply(Edit(action, target, content, expect, merge=file.merge), notify)
+
+        file = PendingFile(commit, self.limits, node is not None and not append, notify)
+        return file
 
     def replace(
-        self, path: str, transform: Callable[[bytes | None], bytes], notify: Notify = _unheard
+        self, path: str, transform: Callable[[bytes | None], bytes], notify: Notify = _ignore
     ) -> None:
-        """Swap a file for `transform(its bytes, or None)`, again if someone else got in first."""
+        """Replace a file by `transform(its bytes, or None)`, and retry if it changed meanwhile."""
         for attempts_left in reversed(range(_REPLACE_ATTEMPTS)):
             target, node = self.resolve(path)
             in_scratch = self._inside_scratch(target) is not None
             if not in_scratch:
-                self._require_writable(target)
+                self._require_writable(target, node)
             old, digest = self._current(node)
             new = transform(old)
             if in_scratch:
@@ -114,18 +144,19 @@ class View(Tree):
                 if not attempts_left:
                     raise
 
-    def touch(self, path: str, mtime: float | None = None, notify: Notify = _unheard) -> None:
-        target, _ = self.resolve(path)
+    def touch(self, path: str, mtime: float | None = None, notify: Notify = _ignore) -> None:
+        """Create a file or update its time. Only in /tmp can the time be chosen."""
+        target, node = self.resolve(path)
         if (inner := self._inside_scratch(target)) is not None:
             self.scratch.touch(inner, time.time() if mtime is None else mtime)
         elif target != "/dev/null":
-            self._require_writable(target)
+            self._require_writable(target, node)
             if mtime is not None:
                 raise failure(errno.EPERM, "times can be set only in /tmp")
             self._apply(Edit(Action.TOUCH, target), notify)
 
     def mkdir(self, path: str, parents: bool = False) -> None:
-        """With `parents`, as `mkdir -p`."""
+        """Make a directory; with `parents`, as `mkdir -p` does."""
         if parents and not self.exists(parent := posixpath.dirname(path.rstrip("/"))) and parent:
             self.mkdir(parent, parents=True)
         target, node = self.resolve(path)
@@ -138,14 +169,14 @@ class View(Tree):
             return
         self._require_writable(target)
         self.lookup(posixpath.dirname(target))
-        self._apply(Edit(Action.MKDIR, target), _unheard)
+        self._apply(Edit(Action.MKDIR, target), _ignore)
 
-    def remove(self, path: str, recursive: bool = False, notify: Notify = _unheard) -> None:
-        """A file, a link or an empty directory; with `recursive`, a whole tree at once."""
+    def remove(self, path: str, recursive: bool = False, notify: Notify = _ignore) -> None:
+        """Remove a file, a link or an empty directory; with `recursive`, a whole tree at once."""
         node = self.lookup(path, follow=False)
         inner = self._inside_scratch(node.path)
         if inner is None:
-            self._require_writable(node.path)
+            self._require_writable(node.path, node)
         if node.is_directory and not recursive and node.children():
             raise failure(errno.ENOTEMPTY)
         if inner is not None:
@@ -154,24 +185,49 @@ class View(Tree):
             action = Action.REMOVE_TREE if recursive else Action.REMOVE
             self._apply(Edit(action, node.path), notify)
 
-    def submit(self, edit: Edit) -> str | None:
-        """Hand an edit of a docset straight to the keeper. Returns its notice."""
-        self._require_writable(self.resolve(edit.path)[0])
-        assert self.keeper is not None
-        return self.keeper.apply(edit)
+    def move(self, source: VirtualPath, path: str, notify: Notify = _ignore) -> None:
+        """Rename within /tmp or among docsets, replacing what is at the clean path `path`."""
+        old, new = self._inside_scratch(source.path), self._inside_scratch(path)
+        if old is not None and new is not None:
+            self.scratch.move(old, new)
+        elif old is not None or new is not None:
+            raise failure(errno.EXDEV)
+        else:
+            self._require_writable(source.path, source)
+            self._require_writable(path)
+            self._apply(Edit(Action.MOVE, path, source=source.path), notify)
+
+    def submit(self, *edits: Edit) -> str | None:
+        """Send edits of docsets to the sink as one change. Returns its notice, if any."""
+        if self.sink is None:
+            raise read_only()
+        return self.sink.apply(edits, self.reads.take())
+
+    def _note_read(self, node: Any, reader: Any) -> None:
+        assert self.sink is not None
+        if isinstance(node, str):
+            self.sink.record([FileRead(self.lookup(node).host_path or "", reader, True)])
+        elif node.mount and node.mount.writable and (host_path := node.host_path):
+            self.reads.opened(host_path, reader)
+            if isinstance(self.sink, _OldChannel):
+                self.sink.record(
+                    [FileRead(each.host_path, each.digest, True) for each in self.reads.take()]
+                )
 
     def _inside_scratch(self, target: str) -> str | None:
         found = self.mount_of(target)
         return found[1] if found and found[0].source is self.scratch else None
 
-    def _require_writable(self, target: str) -> None:
+    def _require_writable(self, target: str, node: VirtualPath | None = None) -> None:
+        if node and node.original:
+            name = node.original.name
+            raise failure(errno.EROFS, f"read-only filesystem: this is the text form of {name}")
         found = self.mount_of(target)
-        if self.keeper is None or found is None or not found[0].writable:
+        if self.sink is None or found is None or not found[0].writable:
             raise read_only()
 
     def _apply(self, edit: Edit, notify: Notify) -> None:
-        assert self.keeper is not None
-        if notice := self.keeper.apply(edit):
+        if notice := self.submit(edit):
             notify(notice)
 
     def _current(self, node: VirtualPath | None) -> tuple[bytes | None, str]:

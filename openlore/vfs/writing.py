@@ -1,12 +1,17 @@
-"""How a view asks for a change to a docset. The daemon decides, and does it."""
+"""The edits that a view sends to the daemon, which alone may change a docset."""
 
-from collections.abc import Callable
+import errno
+import os
+from collections.abc import Callable, Sequence
 from enum import Enum
 from typing import Protocol
 
 from attrs import frozen
 
 from openlore.base.config.limits import Limits
+from openlore.base.messages import Request, Send, WriteRequest
+from openlore.vfs.errors import failure
+from openlore.vfs.reads import FileRead, RecordReads
 from openlore.vfs.streams import Writer
 
 #: As an expected hash: the file must not exist.
@@ -17,17 +22,22 @@ Notify = Callable[[str], None]
 
 
 class Action(Enum):
+    """What an edit does. The values are what the history shows."""
+
     WRITE = "write"
     APPEND = "append"
-    #: A write computed from the bytes on disk (`sed -i`, patch), which the caller never saw.
+    #: A write computed from the current content (`edit`, `sed -i`), which the caller need not know.
     EDIT = "edit"
     #: A write to an inbox.
     PUBLISH = "publish"
     RESTORE = "restore"
     TOUCH = "touch"
     MKDIR = "mkdir"
+    #: Of a file, a link or an empty folder.
     REMOVE = "remove"
     REMOVE_TREE = "remove_all"
+    #: As rename(2), from `Edit.source`.
+    MOVE = "move"
 
     @property
     def removes(self) -> bool:
@@ -36,29 +46,67 @@ class Action(Enum):
 
 @frozen
 class Edit:
+    """One step of a change. Paths are absolute, and as the caller sees them."""
+
     action: Action
     path: str
     content: bytes = b""
-    #: The SHA-256 that the file must have, or `ABSENT`. None: whatever this agent last saw.
+    #: The SHA-256 that the file must have, or `ABSENT`. None stands for the caller's base.
     expect: str | None = None
+    #: What a move takes to `path`.
+    source: str | None = None
+    #: If the file has changed, merge the two changes, and refuse only where they overlap.
+    merge: bool = False
 
 
 class Conflict(OSError):
-    """The file is not the version that the edit expects."""
+    """The file is not the version that an edit was based on. Lines after the first are a diff."""
+
+
+@frozen
+class ApplyChange(WriteRequest[str | None]):
+    """Carry out or hold the edits, as one change. The reply is a notice for the user, if any."""
+
+    edits: list[Edit]
+    #: Equal for all changes of one command, which `lore undo` reverses together.
+    command: str = ""
+    #: Reads to record first.
+    reads: Sequence[FileRead] = ()
+
+
+@frozen
+class CheckChange(Request[None]):
+    """Raise what applying the edit would raise now, and change nothing."""
+
+    edit: Edit
 
 
 class ChangeSink(Protocol):
-    """Whoever keeps the writable docsets of a view."""
+    """Takes the changes and the reads of a view's writable docsets."""
 
-    def apply(self, edit: Edit) -> str | None:
-        """Carry out or hold `edit`. Returns a notice for the user; raises `OSError`."""
+    def apply(self, edits: Sequence[Edit], reads: Sequence[FileRead]) -> str | None:
+        """Record `reads`, then carry out or hold `edits`. Returns a notice; raises `OSError`."""
 
-    def saw(self, path: str, digest: str) -> None:
-        """The caller was shown this version of `path`."""
+    def record(self, reads: Sequence[FileRead]) -> None:
+        """Record reads as the caller's bases."""
+
+
+class RemoteChanges:
+    """The `ChangeSink` of one command in a worker: it sends requests to the daemon."""
+
+    def __init__(self, send: Send) -> None:
+        self._send = send
+        self._command = os.urandom(8).hex()
+
+    def apply(self, edits: Sequence[Edit], reads: Sequence[FileRead]) -> str | None:
+        return self._send(ApplyChange(list(edits), self._command, reads))
+
+    def record(self, reads: Sequence[FileRead]) -> None:
+        self._send(RecordReads(list(reads)))
 
 
 class PendingFile(Writer):
-    """Collects a whole file, which appears at once when the writer is closed."""
+    """Collects a file's content, and commits all of it when it is closed."""
 
     def __init__(
         self, commit: Callable[[bytes], None], limits: Limits, existed: bool, notify: Notify
@@ -68,6 +116,10 @@ class PendingFile(Writer):
         self._existed = existed
         self._notify = notify
         self._content: bytearray | None = bytearray()
+        #: As `Edit.merge`.
+        self.merge = False
+        #: Whether a command that fed this file failed, as an earlier stage of a pipeline.
+        self.input_failed: Callable[[], bool] = lambda: False
 
     def write(self, data: bytes) -> None:
         if self._content is None:
@@ -83,6 +135,10 @@ class PendingFile(Writer):
             return
         if failed and not content and self._existed:
             self._notify("left as it was: the command failed without output")
+        # `echo "$(jq bad f)" > f` gives a lone newline.
+        elif self._existed and content in (b"", b"\n") and self.input_failed():
+            reason = "left as it was: an earlier command failed without output"
+            raise failure(errno.ECANCELED, reason)
         else:
             self._commit(bytes(content))
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from openlore.db import journal
+from openlore.db import contents, journal
 from openlore.db.journal import FileId
 from openlore.vfs.writing import Action
 from support.change_path import Bench
@@ -39,6 +39,7 @@ bench.apply(Action(action), name, b"new")
 def bench(tmp_path):
     bench = Bench(tmp_path)
     bench.apply(Action.WRITE, "d/a.md", b"old")
+    bench.committer.folder_locks.release()
     yield bench
     bench.close()
 
@@ -54,7 +55,7 @@ def crash(bench, *how):
     [
         (("write", "d/a.md", "fsync", "after"), {"d/a.md": b"old"}),
         (("write", "d/a.md", "replace", "before"), {"d/a.md": b"new"}),
-        (("remove_all", "d", "fsync", "after"), {"d/a.md": b"old"}),
+        (("remove_all", "d", "close", "after"), {"d/a.md": b"old"}),
         (("remove_all", "d", "rename", "before"), {}),
         (("remove_all", "d", "rename", "after"), {}),
     ],
@@ -79,13 +80,14 @@ def test_retention_prunes_old_versions_but_never_the_current_one(tmp_path, new_d
     bench.apply(Action.WRITE, "d/a.md", b"middle")
     cutoff = time.time()
     bench.apply(Action.WRITE, "d/a.md", b"new")
-    with bench.database.transaction(write=True) as connection:
+    with bench.database.transaction() as connection:
         first, *_ = reversed(journal.versions(connection, FileId("docs", "d/a.md")))
-        for before, expected in [(cutoff, [b"new", b"middle"]), (cutoff + 1000, [b"new"])]:
-            journal.prune(connection, before)
+    for before, expected in [(cutoff, [b"new", b"middle"]), (cutoff + 1000, [b"new"])]:
+        bench.prune(1, now=before + 1)
+        with bench.database.transaction() as connection:
             left = journal.versions(connection, first.file)
-            assert [journal.content(connection, entry.hash) for entry in left] == expected
-        assert journal.content(connection, first.hash) is None
+            assert [contents.read(connection, entry.hash) for entry in left] == expected
+            assert contents.read(connection, first.hash) is None
     bench.close()
 
 

@@ -1,16 +1,15 @@
 """The change path against a plain model of files and of what each agent has seen."""
 
 import shutil
-from hashlib import sha256
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
-from openlore.db import journal
+from openlore.db import contents, journal
 from openlore.db.journal import FileId
 from openlore.vfs.writing import Action, Conflict
 from support.change_path import Bench
@@ -28,6 +27,8 @@ class Changes(RuleBasedStateMachine):
         self.bench = Bench(Path(self.home.name), url)
         self.files = {}
         self.seen = {}
+        #: The agents whose writes each file holds.
+        self.authors = {}
         #: Every content that a change wrote, replaced or removed.
         self.kept = set()
 
@@ -44,20 +45,23 @@ class Changes(RuleBasedStateMachine):
     def read(self, agent, name):
         if name in self.files:
             self.seen[agent, name] = self.files[name]
-            digest = sha256(self.files[name]).hexdigest()
-            with self.bench.database.transaction(write=True) as connection:
-                journal.note_seen(connection, f"anonymous/{agent}", FileId("docs", name), digest)
+            self.bench.read(name, agent)
 
     @rule(agent=AGENTS, name=NAMES, content=CONTENTS)
     def write(self, agent, name, content):
         current = self.files.get(name)
-        if self.seen.get((agent, name), current) != current and content != current:
+        is_stale = self.seen.get((agent, name), current) != current
+        others = self.authors.get(name, set()) - {agent}
+        is_unseen = (agent, name) not in self.seen and others and current
+        if (is_stale or is_unseen) and content != current:
             with pytest.raises(Conflict):
                 self.bench.apply(Action.WRITE, name, content, agent)
             if current is None:
                 del self.seen[agent, name]
         else:
             self.bench.apply(Action.WRITE, name, content, agent)
+            if content != current:
+                self.authors[name] = {agent}
             self.put(name, content)
             self.seen[agent, name] = content
 
@@ -66,6 +70,8 @@ class Changes(RuleBasedStateMachine):
         self.bench.apply(Action.APPEND, name, content, agent)
         old = self.files.get(name)
         self.put(name, (old or b"") + content)
+        if content or old is None:
+            self.authors.setdefault(name, set()).add(agent)
         if old is None or self.seen.get((agent, name)) == old:
             self.seen[agent, name] = self.files[name]
 
@@ -79,12 +85,15 @@ class Changes(RuleBasedStateMachine):
         for gone in [each for each in self.files if each.startswith(name)]:
             self.kept.add((gone, self.files.pop(gone)))
             self.seen.pop((agent, gone), None)
+            self.authors.pop(gone, None)
 
-    @rule(name=NAMES, content=CONTENTS)
-    def edit_on_disk(self, name, content):
+    @rule(name=NAMES)
+    def edit_on_disk(self, name):
         (self.bench.docs / name).parent.mkdir(exist_ok=True)
-        (self.bench.docs / name).write_bytes(content)
-        self.files[name] = content
+        (self.bench.docs / name).write_bytes(b"by hand")
+        if self.files.get(name) != b"by hand":
+            self.authors.pop(name, None)
+        self.files[name] = b"by hand"
 
     @rule()
     def restart(self):
@@ -100,7 +109,7 @@ class Changes(RuleBasedStateMachine):
     def nothing_is_lost(self):
         with self.bench.database.transaction() as connection:
             entries = list(journal.below(connection, [FileId("docs", "")]))
-            kept = {(each.path, journal.content(connection, each.hash)) for each in entries}
+            kept = {(each.path, contents.read(connection, each.hash)) for each in entries}
         assert self.kept <= kept
 
 
@@ -147,5 +156,5 @@ def test_the_change_path_agrees_with_the_model(new_database):
         url = new_database()
         return SharedChanges(url) if url else Changes()
 
-    effort = settings(max_examples=20, stateful_step_count=25)
+    effort = settings(max_examples=20, stateful_step_count=25, phases=[Phase.generate])
     run_state_machine_as_test(machine, settings=effort)

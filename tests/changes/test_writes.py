@@ -14,7 +14,7 @@ def test_a_reads_b_writes_and_the_overwrite_is_refused(team, here):
     file = f"{here.path}/a.md"
     here.put("a.md", "one\n")
     assert team.over_ssh("ada", f"cat {file}").out == "one\n"
-    assert team.over_ssh("bob", f"echo two > {file}").status == 0
+    assert team.over_ssh("bob", f"cat {file}; echo two > {file}").status == 0
     for _ in range(2):
         said = team.over_ssh("ada", f"echo three > {file}")
         assert said.status == 1
@@ -26,7 +26,7 @@ def test_a_reads_b_writes_and_the_overwrite_is_refused(team, here):
 def test_user_names_are_separate_agents(team, here):
     file = f"{here.path}/a.md"
     team.over_ssh("ada", f"echo one > {file}", user="first")
-    team.over_ssh("ada", f"echo two > {file}", user="second")
+    team.over_ssh("ada", f"cat {file}; echo two > {file}", user="second")
     assert CONFLICT in team.over_ssh("ada", f"echo three > {file}", user="first").err
 
 
@@ -37,7 +37,7 @@ def test_user_names_are_separate_agents(team, here):
 )
 def test_showing_a_file_is_seeing_it_and_searching_is_not(here, look, counts):
     here.ok("ada", "echo one > a.md")
-    here.ok("bob", "echo two > a.md")
+    here.ok("bob", "cat a.md; echo two > a.md")
     here.ok("ada", f"{look} a.md")
     assert (here.run("ada", "echo three > a.md").status == 0) == counts
 
@@ -151,7 +151,7 @@ def test_a_link_that_leaves_the_view_is_never_written_through(here, tmp_path):
 
 def test_history_covers_overwrites_and_removals(here):
     here.ok("ada", "echo one > d/a.md")
-    here.ok("bob", "echo two > d/a.md")
+    here.ok("bob", "cat d/a.md; echo two > d/a.md")
     assert here.ok("ada", "lore diff d/a.md").splitlines()[-2:] == ["-one", "+two"]
     here.ok("ada", "rm -r d")
     changes = map(json.loads, here.ok("bob", "lore history --json d/a.md").splitlines())

@@ -19,9 +19,10 @@ class FolderKeeper:
 
     def view(self):
         mount = Mount("/docs", FolderSource(str(self.folder), UNFILTERED), writable=True)
-        return View([mount], keeper=self)
+        return View([mount], sink=self)
 
-    def apply(self, edit):
+    def apply(self, edits, reads):
+        (edit,) = edits
         rival, self.rival = self.rival, None
         if rival:
             rival()
@@ -36,5 +37,5 @@ class FolderKeeper:
             path.write_bytes(edit.content)
         return self.notice
 
-    def saw(self, path, digest):
+    def record(self, reads):
         pass

@@ -1,1 +1,1 @@
-"""Several nodes on one PostgreSQL, each with a copy of the docsets that the journal holds."""
+"""Several nodes on one PostgreSQL database, each serving its own copy of the writable folders."""

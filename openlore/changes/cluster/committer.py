@@ -1,110 +1,100 @@
-"""The change path on PostgreSQL: the journal's commit is the change, and the disk follows."""
+"""Commits changes on PostgreSQL, where the journal holds the current version and disks follow."""
 
 import errno
-import os
 import secrets
-import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 from sqlalchemy import Connection
 from twisted.logger import Logger
 
-from openlore.access.principal import Caller
 from openlore.base.config.limits import Limits
 from openlore.changes.cluster.listener import CHANNEL
 from openlore.changes.cluster.replica import Replica
-from openlore.changes.commit import Committer, Transaction
-from openlore.changes.disk_state import DIRECTORY
-from openlore.changes.plan import Plan
+from openlore.changes.commit import Committer
+from openlore.changes.disk_state import DIRECTORY, DiskState
+from openlore.changes.paths import Target
+from openlore.changes.plan import Step
+from openlore.changes.recording import Recording
+from openlore.changes.transaction import Files, Postponed
 from openlore.db import journal
 from openlore.db.journal import Entry, FileId
 from openlore.vfs.errors import describe, failure
 from openlore.vfs.source import join
-from openlore.vfs.writing import ABSENT, Action, Conflict
+from openlore.vfs.writing import Conflict
 
 log = Logger()
 
 _NOT_SHARED = "read-only filesystem: this folder is not in the database until the server restarts"
 
 
-class SharedTransaction(Transaction):
-    def __init__(self, connection: Connection, limits: Limits, replica: Replica) -> None:
-        super().__init__(connection, limits)
-        self._replica = replica
-        #: What this transaction's entries hold, by hash.
-        self.contents: dict[str, bytes] = {}
-        self.has_entries = False
-
-    def carry_out(self, plan: Plan, author: Caller, note: str = "") -> None:
-        file, batch = plan.target.file, secrets.token_hex(12)
-        self._check_copy(plan)
-        # Folders get entries too, so that a node that starts empty ends with the same tree.
-        if plan.action.removes:
-            for inner in (path for path, kind in plan.before.entries.items() if kind == DIRECTORY):
-                if inner:
-                    self._record_folder(file.store, join(file.path, inner), plan, author, batch)
-        else:
-            for parent in _missing_parents(file.path, plan.target.host_path):
-                self._record_folder(file.store, parent, plan, author, batch)
-        self.record(plan, author, note, batch)
-        if plan.digest and plan.content is not None:
-            self.contents[plan.digest] = plan.content
-        self.has_entries = True
-
-    def _check_copy(self, plan: Plan) -> None:
-        """The plan was made from the disk, and must not pass an edit there on to the journal."""
-        file = plan.target.file
-        if (copy := self._replica.copies.get(file.store)) is None:
-            raise failure(errno.EROFS, _NOT_SHARED)
-        for inner, found in ({"": None} | dict(plan.before.entries)).items():
-            path = join(file.path, inner)
-            if copy.holds(path) not in ((found, None) if found == DIRECTORY else (found,)):
-                self._replica.inspect([FileId(file.store, path)])
-                raise Conflict(errno.EAGAIN, "this node's copy was edited on disk; try again")
-
-    def _record_folder(self, store: str, path: str, plan: Plan, author: Caller, batch: str) -> None:
-        last = journal.latest(self.connection, FileId(store, path))
-        action, base = (Action.REMOVE, "tree:") if plan.action.removes else (Action.MKDIR, ABSENT)
-        entry = Entry(
-            *(store, path, action.value, time.time(), base),
-            identity=author.name,
-            agent=author.agent_name,
-            batch=batch,
-            version=last.version + 1 if last else 1,
-        )
-        journal.append(self.connection, entry)
-
-
 class SharedCommitter(Committer):
+    """Commits changes to PostgreSQL, and then to this node's replica."""
+
     def __init__(self, replica: Replica, limits: Limits) -> None:
         super().__init__(replica.database, limits)
         self._replica = replica
 
-    @contextmanager
-    def transaction(self) -> Iterator[Transaction]:
-        with self.database.transaction(write=True) as connection:
-            # No node can commit while we hold the lock, so the copy stays current from here.
-            self._replica.catch_up(connection)
-            transaction = SharedTransaction(connection, self.limits, self._replica)
-            yield transaction
-            if not transaction.has_entries:
-                return
-            news = self._replica.news(connection)
-            connection.exec_driver_sql(f"NOTIFY {CHANNEL}")
+    def _files(self, connection: Connection) -> Files:
+        return _ReplicatedFiles(connection, self._replica)
+
+
+class _ReplicatedFiles:
+    """`Files` on PostgreSQL. Nothing is staged: the commit is the change."""
+
+    def __init__(self, connection: Connection, replica: Replica) -> None:
+        self._connection = connection
+        self._replica = replica
+        self._locked: set[FileId] = set()
+        self._entries: list[Entry] = []
+        self._contents: dict[str, bytes] = {}
+
+    def lock(self, targets: Sequence[Target]) -> None:
+        tops = {target.mount_top for target in targets}
+        if any(top.store not in self._replica.copies for top in tops):
+            raise failure(errno.EROFS, _NOT_SHARED)
+        if tops <= self._locked:
+            return
+        # Taking further locks out of order could deadlock.
+        if self._locked:
+            raise Postponed
+        journal.lock(self._connection, tops)
+        # No node can commit in these folders now, so their copies stay current from here.
+        self._replica.catch_up(self._connection)
+        self._locked = tops
+
+    def stage(self, steps: Sequence[Step], recording: Recording) -> object:
+        for step in steps:
+            if not step.follows_removal:
+                self._check_copy(step.target.file, step.before)
+            if step.source:
+                self._check_copy(step.source.file, step.moved)
+            batch = secrets.token_hex(12)
+            recording.add(step, batch, batch)
+            if step.digest and step.content is not None:
+                self._contents[step.digest] = step.content
+        self._entries += recording.entries
+        return recording
+
+    def prepare_commit(self) -> None:
+        if self._entries:
+            self._connection.exec_driver_sql(f"NOTIFY {CHANNEL}")
+
+    def abort(self) -> None:
+        pass
+
+    def carry_out(self) -> dict[object, OSError]:
         try:
-            self._replica.apply(news, transaction.contents.__getitem__)
+            self._replica.apply_own(self._entries, self._contents)
         except OSError as error:
             # The change is made. Commands here fail until this node has caught up with it.
             log.error("cannot update this node's copy: {cause}", cause=describe(error))
+        return {}
 
-    def recover(self, roots: Mapping[str, str]) -> None:
-        """Nothing is staged here: `Replica.fill` has done all that there is to do."""
-
-
-def _missing_parents(path: str, host_path: str) -> list[str]:
-    """Outermost first."""
-    parent, host_parent = path.rpartition("/")[0], os.path.dirname(host_path)
-    if not parent or os.path.isdir(host_parent):
-        return []
-    return [*_missing_parents(parent, host_parent), parent]
+    def _check_copy(self, file: FileId, state: DiskState) -> None:
+        """A step is planned from the disk, and must not pass an edit there on to the journal."""
+        copy = self._replica.copies[file.store]
+        for inner, found in ({"": None} | dict(state.entries)).items():
+            path = join(file.path, inner)
+            if copy.holds(path) not in ((found, None) if found == DIRECTORY else (found,)):
+                self._replica.inspect([FileId(file.store, path)])
+                raise Conflict(errno.EAGAIN, "this node's copy was edited on disk; try again")

@@ -1,4 +1,4 @@
-"""Which folders hold writable docsets, and what is in them."""
+"""Finds the served folders that hold writable docsets, and lists what is in them."""
 
 import os
 import stat
@@ -9,10 +9,11 @@ from attrs import frozen
 from openlore.access.policy.docsets import StorageRoot
 from openlore.access.policy.file import load_policy
 from openlore.access.policy.layout import Layout
-from openlore.access.policy.model import open_policy
+from openlore.access.policy.model import Policy, open_policy
 from openlore.base.config.settings import FileRules, Settings
-from openlore.vfs.filters import filter_for
+from openlore.vfs.filters import Filter
 from openlore.vfs.folder import UNFILTERED
+from openlore.vfs.gitignore import current_rules
 from openlore.vfs.source import below, join
 
 Listing = Iterator[tuple[str, os.stat_result]]
@@ -20,6 +21,8 @@ Listing = Iterator[tuple[str, os.stat_result]]
 
 @frozen
 class Folder:
+    """A store's folder, with the filters that decide which of its files count."""
+
     store: StorageRoot
     #: A file counts if any of these admits it, since a docset may show more than the server does.
     rules: tuple[FileRules, ...] = (UNFILTERED,)
@@ -29,26 +32,29 @@ class Folder:
     def host_path(self, path: str) -> str:
         return os.path.join(self.store.root, path)
 
-    def walk(self, top: str = "") -> Listing:
-        """Parents first. Links are listed and not followed."""
+    def walk(self) -> Listing:
+        """The path and `lstat` of all that counts, parents first. Links are not followed."""
+        root = self.store.root
+        return self._walk("", [Filter(current_rules(rules, root), root) for rules in self.rules])
+
+    def _walk(self, top: str, filters: list[Filter]) -> Listing:
         try:
             names = sorted(os.listdir(self.host_path(top)))
         except (FileNotFoundError, NotADirectoryError):
             return
         for path in (join(top, name) for name in names):
+            host_path = self.host_path(path)
             try:
-                found = os.lstat(self.host_path(path))
+                found = os.lstat(host_path)
             except FileNotFoundError:
                 continue
             is_folder = stat.S_ISDIR(found.st_mode)
-            if self._admits(path, is_folder or os.path.isdir(self.host_path(path))):
+            as_folder = is_folder or (stat.S_ISLNK(found.st_mode) and os.path.isdir(host_path))
+            is_shown = any(each.reason(path, as_folder) is None for each in filters)
+            if is_shown and host_path not in self.private:
                 yield path, found
                 if is_folder:
-                    yield from self.walk(path)
-
-    def _admits(self, path: str, is_folder: bool) -> bool:
-        shown = any(filter_for(rules).admits(path, is_folder) for rules in self.rules)
-        return shown and self.host_path(path) not in self.private
+                    yield from self._walk(path, filters)
 
 
 def served_roots(settings: Settings) -> dict[str, str]:
@@ -59,15 +65,14 @@ def served_roots(settings: Settings) -> dict[str, str]:
 
 
 def outermost(roots: dict[str, str], name: str) -> str:
-    """Served folders may overlap; the journal names a file by the one around the others."""
+    """The served folder around the one named, by which the journal names their files."""
     around = [other for other, root in roots.items() if below(roots[name], root)]
     return min(around, key=lambda other: len(roots[other]), default=name)
 
 
 def writable_folders(settings: Settings) -> list[Folder]:
     """The served folders that some docset can write to. Raises `ConfigError`."""
-    layout, roots = Layout(settings), served_roots(settings)
-    policy = load_policy(settings.auth_file, layout) if settings.auth_file else open_policy(layout)
+    policy, roots = _policy_of(settings), served_roots(settings)
     rules: dict[str, set[FileRules]] = {name: {settings.files} for name in roots}
     written = set()
     for docset in policy.docsets.values():
@@ -80,3 +85,22 @@ def writable_folders(settings: Settings) -> list[Folder]:
     return [
         Folder(StorageRoot(name, roots[name]), (*rules[name],), private) for name in sorted(written)
     ]
+
+
+def docset_tops(settings: Settings, store: str) -> dict[str, bool]:
+    """The top of each docset in a served folder, and whether any caller may write there."""
+    policy, roots = _policy_of(settings), served_roots(settings)
+    rights = map(policy.rights_of, (None, *policy.identities.values()))
+    written = {held.docset.name for each in rights for held in each.holdings if held.writes}
+    tops: dict[str, bool] = {}
+    for docset in policy.docsets.values():
+        for place in (place for place in docset.places if place.store.name in roots):
+            host_path = os.path.join(roots[place.store.name], place.subtree).rstrip("/")
+            if (top := below(host_path, roots[store])) is not None:
+                tops[top] = tops.get(top, False) or docset.name in written
+    return tops
+
+
+def _policy_of(settings: Settings) -> Policy:
+    layout = Layout(settings)
+    return load_policy(settings.auth_file, layout) if settings.auth_file else open_policy(layout)

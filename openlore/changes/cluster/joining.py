@@ -1,4 +1,4 @@
-"""A node's start on a shared database: import what is new, then fill its copies."""
+"""Starts a node on a shared database: imports the folders that are new, then fills its copies."""
 
 import os
 import time
@@ -14,14 +14,21 @@ from openlore.access.policy.layout import managed_store
 from openlore.base.config.settings import Settings
 from openlore.base.errors import ConfigError
 from openlore.changes.cluster.folder_scan import FolderScan
-from openlore.changes.cluster.folders import Folder, outermost, served_roots, writable_folders
+from openlore.changes.cluster.folders import (
+    Folder,
+    docset_tops,
+    outermost,
+    served_roots,
+    writable_folders,
+)
+from openlore.changes.cluster.marker import copies_dir, mark_as_node
 from openlore.changes.cluster.originals import Original
 from openlore.changes.cluster.replica import Replica
 from openlore.changes.cluster.replica_folder import ReplicaFolder
-from openlore.db import journal, values
+from openlore.changes.locks import lock_data_dir
+from openlore.db import contents, journal, values
 from openlore.db.database import Database
 from openlore.db.errors import cause_of
-from openlore.db.lock import lock_data_dir
 
 #: Followed by a store's name, it names the shared value that says when that was imported.
 IMPORTED = "imported:"
@@ -31,6 +38,8 @@ _NOT_YET = "0"
 
 @frozen
 class ClusterNode:
+    """A node that has joined, and is ready to serve."""
+
     #: As given, but each imported folder is replaced by its copy.
     settings: Settings
     replica: Replica
@@ -42,7 +51,7 @@ class ClusterNode:
 
 
 def join_cluster(settings: Settings, database: Database) -> ClusterNode:
-    """Raises `ConfigError`."""
+    """Lock `data_dir`, import what the database lacks and fill the copies. Raises `ConfigError`."""
     lock = lock_data_dir(settings.data_dir)
     try:
         return _join(settings, database, lock)
@@ -73,36 +82,46 @@ def _join(settings: Settings, database: Database, lock: IO[bytes]) -> ClusterNod
     replica = Replica(
         database, (ReplicaFolder(store, settings.data_dir / "set-aside") for store in stores)
     )
+    mark_as_node(settings, database.name, (roots[name] for name in shared))
     replica.fill()
-    private = tuple(map(os.path.realpath, settings.private_paths()))
-    originals, edits = [], []
+    on_copies = _on_copies(settings, shared)
+    originals = [_original(settings, on_copies, database, name) for name in sorted(shared)]
+    for original in originals:
+        original.import_edits(database)
+        root = original.folder.store.root
+        warnings.append(f"the database holds {root}; edits to its writable docsets are not served")
+    replica.refresh()
     with database.transaction() as connection:
-        for name in sorted(shared):
-            when = float(values.get(connection, IMPORTED + name) or _NOT_YET)
-            originals.append(
-                Original(Folder(StorageRoot(name, roots[name]), (settings.files,), private), when)
-            )
-            edits += originals[-1].edits_since_import(partial(journal.is_kept, connection))
-            warnings.append(f"the database holds {roots[name]}; edits there are not served")
-    return ClusterNode(_on_copies(settings, shared), replica, originals, edits, warnings, lock)
+        edits = [path for each in originals for path in each.edits_since_import(connection)]
+    return ClusterNode(on_copies, replica, originals, edits, warnings, lock)
+
+
+def _original(settings: Settings, on_copies: Settings, database: Database, name: str) -> Original:
+    with database.transaction() as connection:
+        imported = float(values.get(connection, IMPORTED + name) or _NOT_YET)
+    private = tuple(map(os.path.realpath, settings.private_paths()))
+    rules = {each.store.name: each.rules for each in writable_folders(on_copies)}
+    store = StorageRoot(name, served_roots(settings)[name])
+    folder = Folder(store, rules.get(name, (settings.files,)), private)
+    manifest = Path(f"{_copy_of(settings, name)}.json")
+    return Original(folder, imported, docset_tops(on_copies, name), manifest)
 
 
 def _import_once(connection: Connection, folder: Folder) -> list[str]:
     name = folder.store.name
     if values.get(connection, IMPORTED + name) not in (None, _NOT_YET):
         return []
-    census = FolderScan(folder, partial(journal.keep, connection))
-    census.take()
-    current = {entry.path: entry for entry in journal.after(connection, 0) if entry.store == name}
-    for entry in census.additions(current):
-        journal.append(connection, entry)
-    is_done = folder.store.managed or not census.is_empty
+    scan = FolderScan(folder, partial(contents.keep, connection))
+    scan.take()
+    current = journal.latest_inside(connection, journal.FileId(name, ""))
+    journal.append(connection, *scan.additions(current))
+    is_done = folder.store.managed or not scan.is_empty
     values.put(connection, IMPORTED + name, str(time.time()) if is_done else _NOT_YET)
-    return [f"not imported: {omission}" for omission in census.omissions]
+    return [f"not imported: {omission}" for omission in scan.omissions]
 
 
 def _copy_of(settings: Settings, name: str) -> Path:
-    return Path(os.path.realpath(settings.data_dir)) / "copies" / name.replace("/", "%2F")
+    return copies_dir(settings) / name.replace("/", "%2F")
 
 
 def _on_copies(settings: Settings, shared: set[str]) -> Settings:

@@ -1,4 +1,4 @@
-"""Hears from PostgreSQL that the journal has grown. Only a hint: commands check for themselves."""
+"""Listens for PostgreSQL's notice of a commit. That is only a hint: each operation also checks."""
 
 import threading
 from collections.abc import Callable
@@ -14,8 +14,8 @@ CHANNEL = "openlore_journal"
 _RETRY_SECONDS = 1
 
 
-class Listener:
-    """Calls `heard` in its own thread, also whenever it may have missed something."""
+class JournalListener:
+    """Calls `heard`, in its own thread, after each notice and whenever it may have missed one."""
 
     def __init__(self, database: Database, heard: Callable[[], object]) -> None:
         self._database = database

@@ -1,4 +1,4 @@
-"""A node's copy of one store: a folder that is made to say what the journal says.
+"""A node's copy of one store: a folder that is kept equal to the journal.
 
 Nothing here is synced to disk. After a crash the copy is checked against the journal anyway.
 """
@@ -14,11 +14,11 @@ from pathlib import Path
 from attrs import frozen
 
 from openlore.access.policy.docsets import StorageRoot
+from openlore.base.files import TEMPORARY_PREFIX
 from openlore.changes import staging
 from openlore.changes.cluster.folders import Folder
 from openlore.changes.disk_state import DIRECTORY, Stamp, digest_of, stamp_of
 from openlore.db.journal import Entry
-from openlore.vfs.filters import STAGING_PREFIX
 from openlore.vfs.source import join
 
 #: A content, by its hash.
@@ -34,13 +34,13 @@ class OutsideEdit:
 
 
 class ReplicaFolder:
-    """One thread at a time may change it."""
+    """Writes the journal's files into a folder, and undoes other edits there. Not thread-safe."""
 
     def __init__(self, store: StorageRoot, aside: Path) -> None:
         self.store = store
         #: Both grow until their reader empties them.
         self.touched: list[str] = []
-        self.tamperings: list[OutsideEdit] = []
+        self.outside_edits: list[OutsideEdit] = []
         #: Told of each new folder before anything is put in it.
         self.on_folder: Callable[[str], object] = lambda path: None
         self._folder = Folder(store)
@@ -51,10 +51,10 @@ class ReplicaFolder:
         self._placed: dict[str, tuple[str, Stamp]] = {}
 
     def adopt(self, is_kept: Callable[[str], bool]) -> None:
-        """Take what an earlier run left for our own, as far as the journal knows its content."""
+        """Accept the files that an earlier run left, as far as the database has their content."""
         os.makedirs(self.store.root, exist_ok=True)
         for name in os.listdir(self.store.root):
-            if name.startswith(STAGING_PREFIX):
+            if name.startswith(TEMPORARY_PREFIX):
                 staging.discard(self._folder.host_path(name))
         for path, found in self._folder.walk():
             if stat.S_ISDIR(found.st_mode):
@@ -63,7 +63,7 @@ class ReplicaFolder:
                 self._placed[path] = digest, stamp_of(found)
 
     def follow(self, entries: Iterable[Entry], fetch: Fetch) -> None:
-        """`entries` are the newest of their paths. Safe to repeat after a failure."""
+        """Apply the newest entry of each of some paths. Safe to repeat after a failure."""
         # Parents first, so that a removed tree goes in one step.
         for entry in sorted(entries, key=lambda entry: entry.path):
             if entry.leaves_nothing:
@@ -74,13 +74,14 @@ class ReplicaFolder:
                 self._place(entry.path, fetch)
 
     def holds(self, path: str) -> str | None:
-        """A hash, `DIRECTORY`, or None, as the journal has it."""
+        """What the journal has at a path: a hash, `DIRECTORY`, or None."""
         return self._wanted[path][0] if path in self._wanted else None
 
     def is_in_order(self, path: str) -> bool:
+        """Whether the disk has at a path what the journal has."""
         return self._is_in_order(path, self._status(path))
 
-    def disorder(self) -> list[str]:
+    def differing_paths(self) -> list[str]:
         """The paths that are not as they should be, parents first. Any thread may ask."""
         found = dict(self._folder.walk())
         paths = sorted({*found, *self._wanted.copy()})
@@ -103,6 +104,7 @@ class ReplicaFolder:
                 self._remove(path)
 
     def refill(self, paths: Iterable[str], fetch: Fetch) -> None:
+        """Put the journal's files back at paths that were evicted."""
         for path in paths:
             if path in self._wanted:
                 self._place(path, fetch)
@@ -186,9 +188,9 @@ class ReplicaFolder:
         shutil.move(host_path, kept_at)
         self._note(OutsideEdit(self._folder.host_path(path), kept_at))
 
-    def _note(self, tampering: OutsideEdit) -> None:
-        self.tamperings.append(tampering)
-        self.touched.append(tampering.host_path)
+    def _note(self, edit: OutsideEdit) -> None:
+        self.outside_edits.append(edit)
+        self.touched.append(edit.host_path)
 
     def _status(self, path: str) -> os.stat_result | None:
         """None as well for what lies behind a link, which is not ours to touch."""
@@ -205,4 +207,4 @@ class ReplicaFolder:
         return digest_of(self._folder.host_path(path))
 
     def _scratch(self) -> str:
-        return self._folder.host_path(STAGING_PREFIX + secrets.token_hex(12))
+        return self._folder.host_path(TEMPORARY_PREFIX + secrets.token_hex(12))

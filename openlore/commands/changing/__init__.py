@@ -1,1 +1,1 @@
-"""Verbs that exist only for callers who may write to a docset."""
+"""Commands that exist only for callers who may write to a docset."""

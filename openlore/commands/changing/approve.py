@@ -1,5 +1,6 @@
 """`approve` and `reject`."""
 
+from openlore.commands.changing.requests import Approve, Reject
 from openlore.commands.context import Context
 from openlore.commands.declare import command
 from openlore.commands.options import UsageError
@@ -12,7 +13,7 @@ _DETAILS = "'ls /requests' lists the requests that you may decide, and cat shows
 )
 def approve(context: Context) -> None:
     request = _request(context)
-    path, _ = context.host.ask("approve", request)
+    path = context.host.request(Approve(request))
     context.print(f"Approved {request} — committed {path} (approved by {_me(context)})")
 
 
@@ -21,7 +22,7 @@ def approve(context: Context) -> None:
 )
 def reject(context: Context) -> None:
     request = _request(context)
-    context.host.ask("reject", request)
+    context.host.request(Reject(request))
     context.print(f"Rejected {request} (rejected by {_me(context)})")
 
 

@@ -1,5 +1,6 @@
 import shlex
 
+from openlore.commands.changing.requests import Spawn
 from openlore.commands.context import Context, Failure
 from openlore.commands.declare import command
 from openlore.commands.options import Option, UsageError
@@ -27,8 +28,8 @@ def spawn(context: Context) -> None:
         raise UsageError("no command to run")
     script = words[0] if len(words) == 1 else shlex.join(words)
     try:
-        order = [context.path(word), script, context.options.has("append")]
-        (job, target), _ = context.host.ask("spawn", order)
+        request = Spawn(context.path(word), script, context.options.has("append"))
+        job, target = context.host.request(request)
     except OSError as error:
         raise Failure(f"{word}: {describe(error)}") from None
     context.print(f"Spawned {job} — writing to {target} when done")

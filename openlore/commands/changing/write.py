@@ -1,10 +1,11 @@
 import re
 
-from openlore.commands.context import Context
+from openlore.commands.context import Context, Failure
 from openlore.commands.declare import command
 from openlore.commands.lore.url import print_url, reader_url
 from openlore.commands.options import Option, UsageError
-from openlore.vfs.writing import ABSENT
+from openlore.vfs.streams import EmptyReader
+from openlore.vfs.writing import ABSENT, PendingFile
 
 _HASH = re.compile(r"[0-9a-f]{64}")
 
@@ -16,9 +17,11 @@ _HASH = re.compile(r"[0-9a-f]{64}")
     [
         Option("--if-match=SHA256", "only if the file now has this hash, as sha256sum prints it"),
         Option("--if-absent", "only if there is no such file yet"),
+        Option("--merge", "if the file has changed since you read it, merge the two changes"),
         Option("--url", "then print the address at which a person can read it"),
     ],
-    details="With neither option, it is refused if the file has changed since you last saw it.",
+    details="Without --if-match or --if-absent, it is refused if it would wipe out a change\n"
+    "that you have not seen. --merge refuses only where both changed the same lines.",
     needs="write",
 )
 def write(context: Context) -> None:
@@ -28,8 +31,12 @@ def write(context: Context) -> None:
     expect = _expectation(context)
     if context.options.has("url"):
         reader_url(context)
+    if isinstance(context.stdin, EmptyReader):
+        raise Failure(f"{word}: no input was given; pipe the text in, or empty it with : > FILE")
     try:
         with context.create(word, expect=expect) as file:
+            if isinstance(file, PendingFile):
+                file.merge = context.options.has("merge")
             for chunk in context.stdin.chunks():
                 file.write(chunk)
     except OSError as error:

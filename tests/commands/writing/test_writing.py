@@ -11,19 +11,20 @@ from support.commands import DOCS, run_script
 
 
 class Recorder:
-    """A keeper that notes what it is asked, and changes nothing."""
+    """A sink that notes what it is asked, and changes nothing."""
 
     def __init__(self, notice=None, folder=DOCS):
         self.notice, self.edits, self.shown = notice, [], []
         mount = Mount("/docs", FolderSource(str(folder), UNFILTERED), writable=True)
-        self.view = View([mount], keeper=self)
+        self.view = View([mount], sink=self)
 
-    def apply(self, edit):
-        self.edits.append((edit.action, edit.path, edit.content))
+    def apply(self, edits, reads):
+        self.record(reads)
+        self.edits += [(edit.action, edit.path, edit.content) for edit in edits]
         return self.notice
 
-    def saw(self, path, digest):
-        self.shown.append(path)
+    def record(self, reads):
+        self.shown += [read.host_path for read in reads]
 
 
 @pytest.mark.parametrize(
@@ -96,7 +97,8 @@ def test_only_commands_that_show_content_count_as_reading_it():
     keeper = Recorder()
     script = "cd api; cat auth.md; head errors.md; tail webhooks.md; wc *; file *"
     run_script(script, view=keeper.view)
-    assert keeper.shown == [f"/docs/api/{name}.md" for name in ("auth", "errors", "webhooks")]
+    keeper.record(keeper.view.reads.take())
+    assert keeper.shown == [f"{DOCS}/api/{name}.md" for name in ("auth", "errors", "webhooks")]
 
 
 def test_truncate_checks_the_limit_before_it_takes_memory():

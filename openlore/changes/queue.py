@@ -1,0 +1,120 @@
+"""Queues changes and reads on the reactor, and hands them to the committer in groups."""
+
+from collections import deque
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
+from typing import Any
+
+from twisted.internet.defer import Deferred
+from twisted.internet.task import deferLater
+from twisted.logger import Logger
+
+from openlore.changes.commit import Committer, Outcome, Result, Work
+from openlore.changes.transaction import Postponed
+from openlore.db import seen
+from openlore.db.seen import Seen
+from openlore.db.threads import ThreadedDatabase
+from openlore.vfs.errors import describe
+
+log = Logger()
+
+_LARGEST_GROUP = 64
+#: How long reads may stay in memory on SQLite, so that many share one transaction.
+_READ_DELAY = 0.25
+
+#: Gives rows for the log of versions. It may block.
+Reads = Callable[[], Sequence[Seen]]
+
+
+class CommitQueue:
+    """Changes that arrive while a group is being committed form the next group.
+
+    On SQLite there is one lane of groups. On PostgreSQL each lane runs in parallel to the others.
+    """
+
+    def __init__(self, database: ThreadedDatabase, committer: Committer, clock: Any) -> None:
+        self._database = database
+        self._committer = committer
+        self._clock = clock
+        self._is_shared = database.database.is_shared
+        self._lanes: dict[Hashable, deque[tuple[Work, Deferred[Outcome]]]] = {}
+        self._reads: list[Reads] = []
+        self._flush_is_due = False
+
+    def submit(self, work: Work, lane: Hashable) -> Deferred[Outcome]:
+        """Commit a change. Changes that need the same locks should name the same `lane`."""
+        result: Deferred[Outcome] = Deferred()
+        self._enqueue(lane if self._is_shared else None, [(work, result)])
+        return result
+
+    async def record(self, reads: Reads) -> None:
+        """Record reads before any later change is checked. It never waits for a writer."""
+        if self._is_shared:
+            # The agent's next command may reach another node.
+            await self._store(reads)
+            return
+        self._reads.append(reads)
+        if not self._flush_is_due:
+            self._flush_is_due = True
+            deferLater(self._clock, _READ_DELAY, self._flush_soon)
+
+    async def flush(self) -> None:
+        """Store the reads that are still in memory."""
+        if reads := self._take_reads():
+            await self._store(partial(_joined, reads))
+
+    def _flush_soon(self) -> None:
+        self._flush_is_due = False
+        if self._database.running:
+            Deferred.fromCoroutine(self.flush())
+
+    def _take_reads(self) -> list[Reads]:
+        reads, self._reads = self._reads, []
+        return reads
+
+    async def _store(self, reads: Reads) -> None:
+        def work() -> None:
+            rows = reads()
+            with self._database.database.transaction(write=True, concurrent=True) as connection:
+                if self._is_shared:
+                    # A base that is lost with the database's last moment only costs a new read.
+                    connection.exec_driver_sql("SET LOCAL synchronous_commit = off")
+                seen.add(connection, rows)
+
+        try:
+            await (self._database.as_reader if self._is_shared else self._database.as_writer)(work)
+        except OSError as error:
+            log.warn("cannot record which versions were read: {cause}", cause=describe(error))
+
+    def _enqueue(self, lane: Hashable, items: list[tuple[Work, Deferred[Outcome]]]) -> None:
+        is_idle = lane not in self._lanes
+        self._lanes.setdefault(lane, deque()).extend(items)
+        if is_idle:
+            Deferred.fromCoroutine(self._drain(lane))
+
+    async def _drain(self, lane: Hashable) -> None:
+        waiting = self._lanes[lane]
+        while waiting:
+            group = [waiting.popleft() for _ in range(min(len(waiting), _LARGEST_GROUP))]
+            results = await self._commit([work for work, _ in group])
+            pairs = list(zip(group, results, strict=True))
+            waiting.extendleft(item for item, each in pairs[::-1] if isinstance(each, Postponed))
+            for (_, deferred), result in pairs:
+                if isinstance(result, Outcome):
+                    deferred.callback(result)
+                elif not isinstance(result, Postponed):
+                    deferred.errback(result)
+        del self._lanes[lane]
+
+    async def _commit(self, group: list[Work]) -> list[Result]:
+        reads = self._take_reads()
+        try:
+            return await self._database.as_writer(
+                lambda: self._committer.commit(group, _joined(reads)), concurrent=True
+            )
+        except Exception as error:
+            return [error] * len(group)
+
+
+def _joined(reads: Sequence[Reads]) -> list[Seen]:
+    return [row for each in reads for row in each()]
