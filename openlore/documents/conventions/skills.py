@@ -15,7 +15,7 @@ from openlore.documents.conventions.findings import (
     utf8_text,
 )
 from openlore.documents.front_matter import FrontMatter
-from openlore.documents.yaml_values import typed, write_yaml
+from openlore.documents.scalars import typed
 
 SKILL_FILE = "SKILL.md"
 TRACKING, PINNED = "tracking", "pinned"
@@ -155,4 +155,6 @@ class SkillFile:
         return (self.text or "")[self.front.length :]
 
     def _written(self, values: dict[str, Any]) -> bytes:
+        from openlore.documents.yaml_values import write_yaml
+
         return f"---\n{write_yaml(values)}---\n{self._body()}".encode()
