@@ -4,7 +4,6 @@ import errno
 import os
 import posixpath
 from collections.abc import Callable, Iterable
-from hashlib import sha256
 
 from attrs import evolve
 
@@ -15,7 +14,7 @@ from openlore.vfs.folder import FolderSource
 from openlore.vfs.path import VirtualPath as VirtualPath
 from openlore.vfs.source import Kind, Stat, join
 from openlore.vfs.source import Mount as Mount
-from openlore.vfs.streams import CHUNK, BytesReader, Reader, SeekableReader
+from openlore.vfs.streams import BytesReader, Reader
 from openlore.vfs.text_forms import TextForms
 
 LONGEST_PATH = 4096
@@ -54,7 +53,7 @@ class Tree:
     #: Called before each read with `stat`, `readdir` or `readfile`, and the path. It may raise.
     before_read: Callable[[str, str], None] | None = None
     #: Called with each file whose content is shown to the caller, and its open reader.
-    on_shown: Callable[[str, str], None] | None = None
+    on_shown: Callable[[VirtualPath, Reader], None] | None = None
     #: If set, it gains the path of every file whose content is shown.
     trail: list[str] | None = None
 
@@ -237,9 +236,8 @@ class Tree:
     def _note_shown(self, file: VirtualPath, reader: Reader) -> None:
         if self.trail is not None and len(self.trail) < _LONGEST_TRAIL:
             self.trail.append((file.original or file).path)
-        writable = file.mount and file.mount.writable and file.host_path
-        if self.on_shown and writable and isinstance(reader, SeekableReader):
-            self.on_shown(file.path, _digest(reader))
+        if self.on_shown and not file.original:
+            self.on_shown(file, reader)
 
     def mount_of(self, path: str) -> tuple[Mount, str] | None:
         """The innermost mount over a clean path, and the path inside it."""
@@ -263,11 +261,3 @@ class Tree:
         if self.before_read:
             self.before_read("stat", (found.original or found).path)
         return found.stat()
-
-
-def _digest(reader: SeekableReader) -> str:
-    digest, offset = sha256(), 0
-    while data := reader.read_at(offset, CHUNK):
-        digest.update(data)
-        offset += len(data)
-    return digest.hexdigest()

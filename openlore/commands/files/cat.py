@@ -54,9 +54,7 @@ def cat(context: Context) -> None:
 def _is_read_as_text(context: Context) -> bool:
     """Whether the output goes straight to a terminal or to an MCP client, and not to a pipe."""
     stdout = context.stdout
-    return stdout.is_terminal or (
-        getattr(stdout, "outside", False) and context.host.facts.door == "mcp"
-    )
+    return stdout.is_terminal or (stdout.outside and context.host.facts.door == "mcp")
 
 
 def _binary_notice(word: str, reader: Reader) -> str | None:
