@@ -5,6 +5,7 @@ from openlore.access.policy.model import Policy
 from openlore.base.config.files import read_text
 from openlore.base.config.settings import Settings
 from openlore.base.errors import ConfigError
+from openlore.changes.cluster.marker import refuse_start_without_database
 from openlore.daemon.listener import tls_options
 from openlore.sources.catalogue import Catalogue
 from openlore.sources.declared import with_declared
@@ -26,6 +27,7 @@ def check_settings(settings: Settings) -> None:
         raise ConfigError("both the SSH port and the HTTP port are turned off")
     if settings.port == settings.http_port:
         raise ConfigError(f"SSH and HTTP cannot share port {settings.port}; change --http-port")
+    refuse_start_without_database(settings)
     if bool(settings.tls_cert) != bool(settings.tls_key):
         raise ConfigError("TLS needs both --tls-cert and --tls-key")
     if settings.tls_cert and settings.tls_key and settings.http_port:

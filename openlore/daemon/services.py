@@ -82,6 +82,8 @@ class Services(MultiService):
         """Why a load balancer should send no clients here, or None if it may."""
         if not self.running:
             return "the server is shutting down"
+        if self.changes and (fault := self.changes.disk_fault()):
+            return fault
         return await self.follower.fault(_READINESS_SECONDS) if self.follower else None
 
     def shared_value(self, name: str, proposed: str) -> str:
@@ -133,7 +135,7 @@ class Services(MultiService):
         self.follower = Follower(node, self.sessions.reactor)
         self.follower.observers.append(self.indexes.changed)
         self.follower.setServiceParent(self)
-        self.sessions.access.directories.append(self.follower)
+        self.sessions.access.waits.append(self.follower.wait)
         return SharedCommitter(node.replica, node.settings.limits)
 
     def _catalogue(self, settings: Settings) -> Catalogue:

@@ -16,6 +16,7 @@ from openlore.base.config.bundled import payload_folder
 from openlore.base.config.loader import print_warning
 from openlore.base.config.settings import Settings, WorkspaceSettings
 from openlore.base.errors import ConfigError, Unauthenticated
+from openlore.changes.cluster.marker import refuse_start_without_database
 from openlore.daemon.services import Services
 from openlore.mcp.docs_server import SERVER_NAME, docs_handler
 from openlore.mcp.stdio import serve_stdio
@@ -83,6 +84,7 @@ def _for_stdio(settings: Settings) -> Settings:
             "database: the documents are in PostgreSQL, which only a server reads; "
             "connect to its MCP address"
         )
+    refuse_start_without_database(settings)
     if settings.takes_writes:
         print_warning("MCP on stdio only reads; to write, connect to the server's MCP address")
     auth_file = settings.auth_file

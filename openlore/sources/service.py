@@ -91,7 +91,7 @@ class Sources(MultiService, GrantProvider, Collector):
         readable = self._readable(rights)
         defaults = [source for source in readable if source.is_default]
         default = max(defaults, key=lambda source: source.tenant == tenant, default=None)
-        return evolve(rights, default_source=default and default.path)
+        return evolve(rights, default_source=default.path if default else None)
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         """The metrics of the fetched sources."""

@@ -2,10 +2,9 @@
 
 import json
 import os
-import subprocess
 
-from support.daemon import OPENLORE, Daemon, wait_until
-from support.sources import Plain, Repository
+from support.daemon import Daemon, wait_until
+from support.sources import Plain, Repository, over_stdio
 from support.team import write_tree
 from support.workspace import as_json, run_cli
 
@@ -14,21 +13,6 @@ PAGES = {
     "guide/keys.html": "<h1>Keys</h1><p>Rotate the signing key monthly.</p>",
     "b.html": "<h1>B</h1>",
 }
-
-
-def over_stdio(folder, command, *words, env=None):
-    greeting = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t"}}
-    call = {"name": "shell", "arguments": {"command": command}}
-    lines = "".join(
-        json.dumps({"jsonrpc": "2.0", "id": method, "method": method, "params": params}) + "\n"
-        for method, params in [("initialize", greeting), ("tools/call", call)]
-    )
-    done = subprocess.run(
-        [*OPENLORE, "mcp", *words], cwd=folder, input=lines, capture_output=True, text=True, env=env
-    )
-    assert done.returncode == 0, done.stderr
-    replies = {reply["id"]: reply for reply in map(json.loads, done.stdout.splitlines())}
-    return replies["tools/call"]["result"]["structuredContent"]["stdout"]
 
 
 def test_declared_sources_are_fetched_kept_current_and_cited(site, tmp_path):

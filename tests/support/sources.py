@@ -1,9 +1,10 @@
 """A git repository to ingest, and a server with no accounts that serves what is ingested."""
 
+import json
 import subprocess
 from pathlib import Path
 
-from support.daemon import Daemon
+from support.daemon import OPENLORE, Daemon
 from support.programs import require
 from support.team import Team, write_tree
 from support.workspace import as_json, run_cli
@@ -61,3 +62,19 @@ def files_of(described):
     root = Path(described["rootPath"])
     files = (path for path in root.rglob("*") if path.is_file())
     return {str(path.relative_to(root)): path.read_text(errors="replace") for path in files}
+
+
+def over_stdio(folder, command, *words, env=None):
+    """The output of a command line in `openlore mcp WORDS...`."""
+    greeting = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t"}}
+    call = {"name": "shell", "arguments": {"command": command}}
+    lines = "".join(
+        json.dumps({"jsonrpc": "2.0", "id": method, "method": method, "params": params}) + "\n"
+        for method, params in [("initialize", greeting), ("tools/call", call)]
+    )
+    done = subprocess.run(
+        [*OPENLORE, "mcp", *words], cwd=folder, input=lines, capture_output=True, text=True, env=env
+    )
+    assert done.returncode == 0, done.stderr
+    replies = {reply["id"]: reply for reply in map(json.loads, done.stdout.splitlines())}
+    return replies["tools/call"]["result"]["structuredContent"]["stdout"]

@@ -9,7 +9,7 @@ import pytest
 from attrs import frozen
 
 from openlore.base.config.settings import Settings
-from openlore.db import journal, tokens
+from openlore.db import contents, journal, tokens
 from openlore.db.database import Database
 from support.daemon import OPENLORE, Daemon, make_key, public_key
 from support.http import fetch
@@ -75,7 +75,7 @@ class Team(Daemon):
             last = journal.latest(connection, journal.FileId("docs", name))
             entry = journal.Entry(
                 *("docs", name, "mkdir" if text is None else journal.OUTSIDE, time.time(), ""),
-                hash=None if text is None else journal.keep(connection, text.encode()),
+                hash=None if text is None else contents.keep(connection, text.encode()),
                 version=last.version + 1 if last else 1,
             )
             journal.append(connection, entry)

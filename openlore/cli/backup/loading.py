@@ -25,7 +25,7 @@ from openlore.changes.cluster.joining import IMPORTED
 from openlore.changes.disk_state import digest_of
 from openlore.cli.backup import archive, flags
 from openlore.cli.backup.archive import Manifest
-from openlore.db import journal, schema, values
+from openlore.db import contents, journal, schema, values
 from openlore.db.database import Database, known_revisions, revision_of, upgrade
 from openlore.db.journal import Entry
 from openlore.ssh.shared_host_key import HOST_KEY
@@ -66,7 +66,8 @@ def load(
             if _load_table(connection, source, table) != manifest.rows[table.name]:
                 raise ValueError(f"rows of {table.name} are missing")
         upgrade(connection, known_revisions()[-1])
-        newest = journal.after(connection, 0)
+        contents.compress_all(connection)
+        newest = journal.current(connection)
         for entry in newest:
             _check_name(entry.path)
         if database.is_shared:
@@ -120,7 +121,9 @@ def _load_table(connection: Connection, source: ZipFile, table: Table) -> int:
 
 
 def _share(connection: Connection, source: ZipFile, manifest: Manifest) -> None:
-    connection.execute(text("SELECT setval('journal_id_seq', max(id)) FROM journal"))
+    """Make a PostgreSQL database what its nodes expect: counters set, and the stores imported."""
+    for table in (schema.journal.name, schema.seen_versions.name):
+        connection.execute(text(f"SELECT setval('{table}_id_seq', max(id)) FROM {table}"))
     for name in manifest.stores:
         values.put(connection, IMPORTED + name, str(time.time()))
     if (member := archive.FILES + archive.HOST_KEY_FILE) in source.namelist():
@@ -131,7 +134,7 @@ def _lay_out(connection: Connection, entry: Entry, path: Path, warn: Warn) -> No
     try:
         if entry.hash is None:
             path.mkdir(parents=True, exist_ok=True)
-        elif _create(path, journal.content(connection, entry.hash) or b"", 0o644):
+        elif _create(path, contents.read(connection, entry.hash) or b"", 0o644):
             os.utime(path, (entry.time, entry.time))
         elif not path.is_file() or digest_of(path) != entry.hash:
             raise FileExistsError

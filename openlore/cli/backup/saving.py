@@ -27,7 +27,7 @@ from openlore.changes.cluster.folders import Folder, writable_folders
 from openlore.changes.cluster.joining import IMPORTED
 from openlore.cli.backup import archive
 from openlore.cli.backup.archive import Manifest
-from openlore.db import account_schema, journal, schema, values
+from openlore.db import account_schema, contents, journal, schema, values
 from openlore.db.database import Database, revision_of
 from openlore.db.journal import Entry
 from openlore.ssh.shared_host_key import HOST_KEY
@@ -73,7 +73,7 @@ class _Saving:
                     )
             for digest in connection.scalars(select(schema.contents.c.hash)).all():
                 if digest not in self._kept:
-                    self._keep(journal.content(connection, digest) or b"")
+                    self._keep(contents.read(connection, digest) or b"")
             rows[schema.contents.name] = len(self._kept)
             self._save_files(values.get(connection, HOST_KEY))
             revision = revision_of(connection) or ""
@@ -105,7 +105,7 @@ class _Saving:
                 unswapped = {batch for each in folders for batch in _staged_batches(each)}
                 for scan in scans:
                     scan.take()
-            entries = _unjournalled(scans, journal.after(connection, 0), unswapped)
+            entries = _unjournalled(scans, journal.current(connection), unswapped)
             numbered = [evolve(entry, id=at) for at, entry in enumerate(entries, head + 1)]
             for omission in (omission for scan in scans for omission in scan.omissions):
                 self._warn(f"left out: {omission}")
@@ -165,6 +165,9 @@ class _Saving:
 
 
 def _rows(connection: Connection, table: Table) -> Iterator[Mapping[Any, Any]]:
+    if table.name in (schema.storage_usage.name, schema.audit_events.name):
+        # Usage is counted again, and the archive has this node's audit log as files.
+        return
     query = select(table).order_by(*table.primary_key).execution_options(yield_per=1000)
     if table.name == account_schema.shared_values.name:
         # These say how nodes share this database. The manifest and the files stand for them.

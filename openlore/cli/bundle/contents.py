@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import attrs
@@ -44,7 +45,8 @@ class Contents:
                 os.makedirs(root / path, exist_ok=True)
             for path, (number, target) in tree.links.items():
                 text = os.path.relpath(roots[number] / target, (root / path).parent)
-                os.symlink(text, root / path)
+                with suppress(FileExistsError):
+                    os.symlink(text, root / path)
             for path, time in (tree.files | tree.directories).items():
                 os.utime(f"{root}/{path}", ns=(time, time))
 

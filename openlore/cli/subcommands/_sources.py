@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import Any, cast
 
 import click
 
@@ -37,10 +37,10 @@ def on_sources(function: Body) -> Body:
 
 def _interval(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
     named = {"off": "0", "never": "0", "hourly": "1h", "daily": "24h", "weekly": "168h"}
+    if text is None:
+        return None
     try:
-        return (
-            None if text is None else float(parse(named.get(text.lower(), text), float, "seconds"))
-        )
+        return cast(float, parse(named.get(text.lower(), text), float, "seconds"))
     except ValueError as error:
         raise click.BadParameter(f"{error}, or off") from None
 

@@ -21,11 +21,14 @@ def command(settings: Settings, file: Path | None, output: Path | None) -> None:
 
     The archive holds the host key and other secrets: keep it private.
     """
+    from openlore.base.config.last_start import as_last_started
     from openlore.base.text import timestamp
+    from openlore.changes.cluster.marker import refuse_start_without_database
     from openlore.cli.backup.saving import save
     from openlore.db.database import FILE_NAME, Database
     from openlore.db.errors import cause_of
 
+    refuse_start_without_database(as_last_started(settings)[0])
     if not settings.database and not (settings.data_dir / FILE_NAME).exists():
         raise ConfigError(f"nothing is stored in {settings.data_dir}; see --data-dir")
     path = file or output or Path(f"openlore-{timestamp(time.time()).replace(':', '')}.zip")

@@ -27,13 +27,14 @@ def _options(*own: Callable[[Body], Body]) -> Callable[[Body], Body]:
     """Add the options that every kind of source has, and a kind's `own`."""
 
     def add(function: Body) -> Body:
-        for option in (
+        options: list[Callable[[Body], Body]] = [
             click.option("--replace", is_flag=True, help="Replace another source of this name."),
             _public_option,
             click.option("--default", is_flag=True, help="Have agents look here first."),
             click.option("--name", help="It is served at /sources/NAME."),
             *reversed(own),
-        ):
+        ]
+        for option in options:
             option(function)
         return on_sources(function)
 

@@ -23,7 +23,8 @@ def link_targets(markdown: str) -> list[str]:
 
 def replace_targets(markdown: str, replace: Callable[[str], str]) -> str:
     """`markdown` with each of its `link_targets` passed through `replace`."""
-    pieces, copied = [], 0
+    pieces: list[str] = []
+    copied = 0
     for start, end in _target_spans(markdown):
         pieces += markdown[copied:start], replace(markdown[start:end])
         copied = end

@@ -72,7 +72,7 @@ def project(tmp_path_factory):
     write_tree(root, FILES)
     (docs / "empty").mkdir()
     (docs / "dot.png").write_bytes(bytes(range(256)))
-    (docs / "deploy-key.txt").write_bytes(key.read_bytes())
+    (docs / "deploy-notes.txt").write_bytes(key.read_bytes())
     (docs / "start.md").symlink_to("README.md")
     (docs / "pay.md").symlink_to(docs / "staff/pay.md")
     (docs / "outside.md").symlink_to(root / "skills/notes.md")

@@ -128,7 +128,7 @@ def test_export_returns_the_same_bytes(executable, project, tmp_path):
     assert "out/api/auth.md" in done.stdout.splitlines()
     assert exported.items() <= source.items()
     assert {"dot.png", "staff/job.py", "i18n/fr/démarrage.md"} <= exported.keys()
-    assert not {"lore.json", "deploy-key.txt"} & exported.keys()
+    assert not {"lore.json", "deploy-notes.txt"} & exported.keys()
     assert not any(b"HUSH" in content for content in exported.values())
     assert os.readlink(tmp_path / "out/pay.md") == "staff/pay.md"
     assert not os.path.lexists(tmp_path / "out/outside.md")
@@ -142,7 +142,11 @@ def test_export_returns_the_same_bytes(executable, project, tmp_path):
 
 
 def test_the_build_says_what_it_left_out(executable, tmp_path):
-    for words in ("deploy-key.txt: it holds a private key", "oidc.client_secret", "Indexing /docs"):
+    for words in (
+        "deploy-notes.txt: it holds a private key",
+        "oidc.client_secret",
+        "Indexing /docs",
+    ):
         assert words in executable.said
     assert executable.run("version", cwd=tmp_path).stdout == f"openlore {VERSION} (docs {COMMIT})\n"
 
