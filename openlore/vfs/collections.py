@@ -3,6 +3,9 @@
 import os
 from collections.abc import Iterator
 
+from attrs import evolve
+
+from openlore.base.config.file_rules import FileRules
 from openlore.documents.conventions.skills import SKILL_FILE
 from openlore.vfs.folder import FolderSource
 from openlore.vfs.source import join
@@ -13,6 +16,11 @@ MARKER = ".lore/xattrs/self"
 MARKER_CONTENT = b"\xa1\x6cagent-skills\xf5"
 
 _LARGEST_MARKER = 64 * 1024
+
+
+def with_markers(rules: FileRules) -> FileRules:
+    """`rules` that also admit the markers, for what copies a folder and does not show it."""
+    return evolve(rules, include=(*rules.include, f"**/{MARKER}"))
 
 
 def is_collection(source: FolderSource, folder: str) -> bool:

@@ -17,8 +17,6 @@ from openlore.vfs import gitignore, sensitive
 from openlore.vfs.gitignore import Scope
 from openlore.vfs.source import join
 
-STAGING_PREFIX = TEMPORARY_PREFIX
-
 _TOKEN = re.compile(r"\*\*/|\*\*|\*|\?|\[[!^]?\]?[^\]]*\]|.", re.DOTALL)
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 _HAS_WILDCARD = re.compile(r"[*?\[]")
@@ -75,8 +73,9 @@ class _Patterns:
         self.included = _any_of(map(_include_regex, include)).fullmatch
         exact = (names for names in include if not _is_glob(names[-1]))
         self.named = _any_of(map(_include_regex, exact)).fullmatch
-        anchored = (names for names in include if names[0] != "**")
-        parents = (names[:end] for names in anchored for end in range(1, len(names)))
+        starts = (names[:end] for names in include for end in range(1, len(names)))
+        # A leading `**` alone would open every folder that git ignores.
+        parents = (names for names in starts if names != ["**"])
         self.leads_to_included = _any_of(map(_include_regex, parents)).fullmatch
 
         tracked = [path.split("/") for path in rules.git.tracked] if rules.git else []
@@ -267,18 +266,3 @@ def _nfc(text: str) -> str:
 
 def _any_of(regexes: Iterable[str]) -> re.Pattern[str]:
     return re.compile("|".join(regexes) or "(?!)", re.IGNORECASE | re.DOTALL)
-
-
-@frozen
-class _ByName:
-    """Applies rules without reading any folder. It goes once the cluster uses `FolderSource`."""
-
-    filter: Filter
-
-    def admits(self, path: str, is_directory: bool) -> bool:
-        return self.filter.reason(path, is_directory) is None
-
-
-@lru_cache(maxsize=64)
-def filter_for(rules: FileRules) -> _ByName:
-    return _ByName(Filter(rules, os.devnull))

@@ -1,12 +1,11 @@
 """Docsets, and the rights that a caller holds on them."""
 
 import os
-from collections.abc import Mapping
 from enum import Enum
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from attrs import evolve, field, frozen
+from attrs import evolve, frozen
 
 from openlore.base.config.settings import ConflictPolicy, FileRules
 from openlore.vfs.source import below, join
@@ -149,8 +148,6 @@ class Rights:
     cwd: str = "/"
     #: Whether lore.json or an account knows the principal. If neither does, it was removed.
     recognised: bool = False
-    #: Goes once the sources set `default_source`.
-    details: Mapping[str, object] = field(factory=dict)
     #: Server features that enable commands. Unlike capabilities, they satisfy no approval rule.
     features: frozenset[str] = frozenset()
     #: None on a server without workspaces.

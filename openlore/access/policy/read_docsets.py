@@ -33,7 +33,7 @@ from openlore.vfs.source import below, join
 
 _KEYS = (
     *("paths", "inbox", "publish_dir", "max_write_size", "readonly", "files"),
-    *("write_conflict_policy", "requires_approval", "access", "aliases"),
+    *("write_conflict_policy", "requires_approval", "access", "aliases", "okf"),
 )
 _BY_DEFAULT = (Reason.DOT, Reason.DEPENDENCIES, Reason.GIT, Reason.CREDENTIAL)
 

@@ -177,7 +177,7 @@ class SkillsSettings:
     """Skills collections, and importing skills from git repositories."""
 
     enabled: bool = False
-    #: How long `skills import` reuses a download, as when it picks among listed candidates.
+    #: How long a repeated `skills import` reuses its download.
     remote_check_ttl: float = seconds(60)
     remote_timeout: float = seconds(25)
     #: The size of one imported skill.

@@ -10,6 +10,7 @@ from openlore.base.config.flags import ServeCommand
 from openlore.base.config.loader import print_warning
 from openlore.base.config.settings import Settings
 from openlore.base.text import table
+from openlore.changes.cluster.marker import refuse_start_without_database
 from openlore.cli.subcommands._policy import layout_for_checking
 from openlore.commands.skills.custom import load_skills
 from openlore.daemon.preflight import add_sources, check_policy, check_settings
@@ -21,6 +22,7 @@ def check(settings: Settings) -> None:
     """Raises `ConfigError` as the server would with the same arguments."""
     check_settings(settings)
     layout = Layout(settings)
+    refuse_start_without_database(settings)
     policy = open_policy(layout)
     census = take_census(layout.mounts(policy.rights_of(None).holdings, ()))
     warnings = add_sources(layout)
