@@ -170,7 +170,8 @@ class Tree:
 
     def with_text_forms(self, entries: Paths) -> Paths:
         """A directory's real entries, plus the forms of read-only PDF and Office files."""
-        originals = [entry for entry in entries if is_binary_format(entry.path)]
+        # The last letter spares nearly every entry the call.
+        originals = [e for e in entries if e.path[-1] in "fxFX" and is_binary_format(e.path)]
         if not originals:
             return entries
         taken = {entry.path for entry in entries}

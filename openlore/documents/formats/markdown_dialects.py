@@ -28,6 +28,8 @@ _FENCED = re.compile(r"(:{3,}|/{3,})\s*\{?([A-Za-z][\w-]*)\}?(?![\w.])\s*(.*)")
 _MYST_LABEL = re.compile(r"\(([\w.:/-]+)\)=\s*")
 _OPTION = re.compile(r"\s*:[\w-]+:(?:\s|$)|    (?:type|open|select|new|attrs):\s")
 _RAW = re.compile(r"<(?:!--|(pre|script|style|textarea)\b)", re.I)
+_WITH_MARKDOWN = re.compile(r"<(\w+)\s(?:[^<>]*\s)?markdown(?:[\s=][^<>]*)?>\s*")
+_HTML_CONTAINER = re.compile(r"(?:</?(?:div|details|section|figure)\b[^<>]*|.*</summary)>\s*")
 _RAW_HEADING = re.compile(r"<[hH]([1-6])(?=[\s>])")
 _IMPORT = re.compile(r"import\s+(?:['\"]|[\w*{][\w\s,{}*]*\sfrom\s+['\"]|\{\s*$)")
 _EXPORT = re.compile(r"export\s+(?:const|default|function|let|var|async|\{)")
@@ -229,6 +231,9 @@ class _Rewriter:
 
     def _text(self, line: str, text: str) -> None:
         """An ordinary line. `text` is the line without its indentation, or empty for code."""
+        if text.startswith("#") and "#\xa0" in text:
+            # Some keyboards type a no-break space when the key for `#` is still held.
+            line = re.sub("^( *#{1,6})\xa0", r"\1 ", line)
         if "}" in text:
             line = self._without_attributes(line, text)
             if self._is_mdx or text[0] == "<":
@@ -241,6 +246,9 @@ class _Rewriter:
                 at = len(self._result.lines) + 1
                 line = _RAW_HEADING.sub(rf'<h\1 data-sourcepos="{at}:1-{at}:1"', line)
         self._emit(line)
+        if self._is_mdx and _HTML_CONTAINER.fullmatch(text):
+            # In MDX, Markdown goes on inside an element without a blank line.
+            self._emit("")
 
     def _without_attributes(self, line: str, text: str) -> str:
         following = self._lines[self._number] if self._number < len(self._lines) else ""
@@ -294,6 +302,11 @@ class _Rewriter:
         self._emit(" " * margin + fence)
 
     def _raw_html(self, text: str, margin: int) -> bool:
+        if (match := _WITH_MARKDOWN.fullmatch(text)) and len(self._blocks) <= _MAX_DEPTH:
+            closer = f"</{match[1]}>"
+            self._result.markup.append((self._number, text))
+            self._push(_Block("", closer, margin, closer, dedent=None), text)
+            return True
         match = _RAW.match(text)
         if not match or (end := f"</{match[1].lower()}>" if match[1] else "-->") in text.lower():
             return False

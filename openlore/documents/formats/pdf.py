@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
 
+from pypdfium2.raw import PDFDEST_VIEW_XYZ
+
 from openlore.documents.formats import writing
 from openlore.documents.formats.pdf_layout import CELL_GAP, Block, Line, joined, open_pdf, pages_of
 
@@ -20,8 +22,8 @@ _NUMBERING = re.compile(r"(?:chapter|appendix|part|section)?(?:\d*|[a-z]\d*|[ivx
 _LEADERS = re.compile(r"(?: ?\.){5,} ?")
 _BULLET = re.compile(r"^[•◦▪●‣] ?", re.M)
 
-#: A bookmark's level and title.
-_Bookmark = tuple[int, str]
+#: A bookmark's level, its title, and the height on the page that it leads to.
+_Bookmark = tuple[int, str, float]
 
 
 def convert(data: bytes) -> str:
@@ -68,8 +70,13 @@ def _bookmarks(pdf: Any) -> dict[int, list[_Bookmark]]:
         except UnicodeError:
             continue
         if index is not None and title.strip():
-            found.setdefault(index, []).append((bookmark.level + 1, title))
+            found.setdefault(index, []).append((bookmark.level + 1, title, _height(destination)))
     return found
+
+
+def _height(destination: Any) -> float:
+    mode, position = destination.get_view()
+    return position[1] if mode == PDFDEST_VIEW_XYZ and position[1:] and position[1] else math.inf
 
 
 def _levels_by_size(pages: list[list[Block]]) -> dict[float, int]:
@@ -85,12 +92,16 @@ def _levels_by_size(pages: list[list[Block]]) -> dict[float, int]:
 def _page(page: list[Block], bookmarks: list[_Bookmark], levels: dict[float, int]) -> Iterator[str]:
     #: By the id of its first line: a heading's level, and how many lines it takes.
     headings: dict[int, tuple[int, int]] = {}
-    for level, title in bookmarks:
+    #: The height and the heading of each bookmark whose title is not printed on the page.
+    unplaced: list[tuple[float, str]] = []
+    for level, title, height in bookmarks:
         if found := _find_title(page, title, headings):
             headings[id(found[0])] = level, len(found)
         else:
-            yield writing.heading(level, writing.escape_tags(title))
+            unplaced.append((height, writing.heading(level, writing.escape_tags(title))))
     for block in page:
+        while unplaced and unplaced[0][0] >= block[0].baseline:
+            yield unplaced.pop(0)[1]
         if (level := levels.get(block[0].size, 0)) and len(block) < 4:
             text = " ".join(joined(block))
             if len(text) < _MAX_HEADING_LENGTH and re.search(r"[^\W\d]", text):
@@ -104,6 +115,7 @@ def _page(page: list[Block], bookmarks: list[_Bookmark], levels: dict[float, int
                 title = " ".join(joined(block[index:start]))
                 yield writing.heading(level, writing.escape_tags(title))
         yield from _body(block[start:])
+    yield from (heading for _, heading in unplaced)
 
 
 def _find_title(page: list[Block], title: str, taken: dict[int, tuple[int, int]]) -> Block | None:

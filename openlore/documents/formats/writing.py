@@ -10,6 +10,7 @@ from openlore.documents.text import word_set
 _BLOCK_START = re.compile(
     r"^( *)(?=#{1,6}(?:\s|$)|```|~~~|>|[-=_*]+ *$|[:~] |:::|///|!!!|\?\?\?|===|\$\$|import )", re.M
 )
+_CONTROL = re.compile("[\0-\x1f\x7f-\x9f\ufffe\uffff]")
 _TAG_START = re.compile(r"<(?=[/!?]|([A-Za-z][\w.:-]*)([^<>]{0,300}/>)?)")
 #: The names of HTML's elements. Any other tag that is never closed is shown as text.
 ELEMENTS = word_set(
@@ -88,7 +89,7 @@ def document(blocks: Iterable[str], **metadata: str | None) -> str:
     fields = [
         f"{key}: {json.dumps(text, ensure_ascii=False)}"
         for key, value in metadata.items()
-        if (text := "".join(filter(str.isprintable, " ".join((value or "").split())[:2000])))
+        if (text := " ".join(_CONTROL.sub(" ", (value or "")[:2000]).split()))
     ]
     front = ["\n".join(["---", *fields, "---"])] if fields else []
     text = "\n\n".join(filter(None, [*front, *blocks]))
