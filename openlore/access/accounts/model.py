@@ -9,6 +9,7 @@ from sqlalchemy import Connection, Select
 
 from openlore.access.credentials.public_keys import fingerprint, key_blob
 from openlore.access.policy.model import IDENTITY_PREFIX
+from openlore.base.config.scalars import duration
 from openlore.base.errors import Forbidden, Refusal, StateConflict
 
 T = TypeVar("T")
@@ -20,6 +21,7 @@ USER, SERVICE_ACCOUNT = "user", "service_account"
 _SLUG = re.compile(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?")
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._@+-]{0,63}")
 _LONGEST_TEXT = 500
+_LONGEST_LIFETIME = 100 * 365 * 86400
 
 
 class InvalidField(Refusal):
@@ -159,6 +161,17 @@ def checked_text(text: str, what: str, field: str = "") -> str:
         rule = f"one line of at most {_LONGEST_TEXT} printable characters"
         raise InvalidField(f"{what} must be {rule}", field)
     return text.strip()
+
+
+def checked_lifetime(text: str, what: str) -> float:
+    """The seconds in a duration such as `24h`, if that is more than 0 and at most 100 years."""
+    try:
+        seconds = duration(text)
+    except ValueError as error:
+        raise Refusal(f"{what}: {error}, not {text[:80]!r}") from None
+    if not 0 < seconds <= _LONGEST_LIFETIME:
+        raise Refusal(f"{what} must be more than 0, and at most 100 years")
+    return seconds
 
 
 def checked_role(role: str) -> str:

@@ -9,7 +9,7 @@ import time
 from attrs import asdict, frozen
 from sqlalchemy import ColumnElement, Connection, insert, select, update
 
-from openlore.access.accounts.model import checked_text, first, rows, searchable
+from openlore.access.accounts.model import checked_lifetime, checked_text, first, rows, searchable
 from openlore.access.credentials import tickets
 from openlore.access.credentials.scopes import CredentialLimits
 from openlore.access.principal import Credential, CredentialKind, Principal
@@ -65,11 +65,14 @@ def create(
     connection: Connection,
     holder: Principal,
     label: str = "",
-    lifetime: float | None = None,
+    ttl: str = "",
     docset: str | None = None,
     grant_id: str | None = None,
 ) -> tuple[InboxToken, str]:
-    """Store a new token. Returns its record and `olin_ID_SECRET`, which is not stored."""
+    """Store a new token. Returns its record and `olin_ID_SECRET`, which is not stored.
+
+    `ttl` is a duration such as `24h`; without one the token never expires.
+    """
     secret, now = secrets.token_hex(_SECRET_BYTES), time.time()
     token = InboxToken(
         id=secrets.token_hex(8),
@@ -77,10 +80,10 @@ def create(
         principal_id=holder.id,
         principal_name=holder.name,
         label=checked_text(label, "a label"),
-        docset=docset,
+        docset=docset and checked_text(docset, "a docset"),
         grant_id=grant_id,
         created=now,
-        expires=None if lifetime is None else now + lifetime,
+        expires=now + checked_lifetime(ttl, "ttl") if ttl else None,
     )
     connection.execute(insert(inbox_tokens), asdict(token))
     return token, f"olin_{token.id}_{secret}"

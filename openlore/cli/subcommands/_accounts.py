@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import wraps
 from typing import TYPE_CHECKING, Any
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from sqlalchemy import Connection
 
     from openlore.access.accounts.model import Account, Actor
+    from openlore.access.policy.model import Identity
     from openlore.base.config.settings import Settings
 
 #: A record and the sentence that reports it; or a list, and what to say if it is empty.
@@ -51,7 +52,7 @@ class AdminContext:
         if login is None:
             return accounts.ensure_owner(connection, self.tenant)
         known = accounts.by_login(connection, actor.tenant, login)
-        if known is None and login in identities(self.settings):
+        if known is None and login in load_identities(self.settings):
             return accounts.adopt(connection, actor.tenant, login)
         return accounts.named(connection, actor, login)
 
@@ -81,15 +82,15 @@ def administers(function: Callable[..., CommandResult]) -> Callable[..., None]:
     return tenant_option(json_option(with_settings(run)))
 
 
-def identities(settings: Settings) -> list[str]:
-    """The names in lore.json."""
+def load_identities(settings: Settings) -> Mapping[str, Identity]:
+    """The identities of lore.json by name; none if there is no such file."""
     from openlore.access.policy.file import load_policy
     from openlore.cli.subcommands._policy import auth_path, layout_for_checking
 
     path = auth_path(settings)
     if not path.exists():
-        return []
-    return list(load_policy(path, layout_for_checking(settings)).identities)
+        return {}
+    return load_policy(path, layout_for_checking(settings)).identities
 
 
 def moment(seconds: float | None) -> str | None:

@@ -13,7 +13,7 @@ from openlore.cli.subcommands._accounts import (
     AdminContext,
     CommandResult,
     administers,
-    identities,
+    load_identities,
     moment,
     user_option,
 )
@@ -76,7 +76,7 @@ def add_user(
     """Add a person, as a member of each --project."""
     from openlore.access.accounts import accounts, projects
 
-    if login in identities(admin.settings):
+    if login in load_identities(admin.settings):
         raise ConfigError(f"'{login}' is a lore.json identity; use `projects add-member`")
     account = accounts.add(admin.connection, admin.actor, login, name, role)
     account = accounts.set_capabilities(admin.connection, account, capabilities)

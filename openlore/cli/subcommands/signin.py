@@ -5,13 +5,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from openlore.base.config.scalars import duration
 from openlore.base.errors import ConfigError
 from openlore.cli.subcommands._accounts import (
     AdminContext,
     CommandResult,
     administers,
-    identities,
+    load_identities,
     moment,
 )
 
@@ -30,23 +29,23 @@ def command() -> None:
 @administers
 def link(admin: AdminContext, name: str | None, ttl: str) -> CommandResult:
     """Print a one-time link that signs NAME in; by default the first owner, made if missing."""
+    from openlore.access.accounts.model import checked_lifetime
     from openlore.access.credentials import links
     from openlore.db import values
     from openlore.web.signin.addresses import HAS_WORKSPACES, SITE_URL
 
-    try:
-        lifetime = duration(ttl)
-    except ValueError as error:
-        raise ConfigError(f"--ttl: {error}, not {ttl!r}") from None
-    if not 0 < lifetime <= 30 * 86400:
-        raise ConfigError("--ttl must be more than 0, and at most 30d")
+    lifetime = checked_lifetime(ttl, "--ttl")
+    if lifetime > 30 * 86400:
+        raise ConfigError("--ttl must be at most 30d")
     site = values.get(admin.connection, SITE_URL)
     if site is None:
         raise ConfigError(
             f"no server has run on {admin.settings.data_dir} with --workspaces, passkeys or oidc; "
             "start it first, or see --data-dir"
         )
-    if not values.get(admin.connection, HAS_WORKSPACES) and name not in identities(admin.settings):
+    if not values.get(admin.connection, HAS_WORKSPACES) and name not in load_identities(
+        admin.settings
+    ):
         raise ConfigError("the server has no workspaces, so name an identity of lore.json")
     invitation = links.Link(_holder(admin, name))
     links.require_authority(admin.connection, invitation, ())
@@ -157,7 +156,7 @@ def _holder(admin: AdminContext, name: str | None) -> "Principal":
     from openlore.access.principal import Principal
 
     known = name and accounts.by_login(admin.connection, admin.actor.tenant, name)
-    if name and not known and name in identities(admin.settings):
+    if name and not known and name in load_identities(admin.settings):
         return Principal(IDENTITY_PREFIX + name, name)
     account = admin.account(name)
     return Principal(account.id, account.login)

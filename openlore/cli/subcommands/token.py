@@ -14,7 +14,7 @@ from openlore.cli.client.target import Target
 from openlore.cli.subcommands._accounts import (
     AdminContext,
     admin_context,
-    identities,
+    load_identities,
     moment,
     tenant_option,
 )
@@ -59,16 +59,13 @@ def create(
     as_json: bool,
 ) -> None:
     """Make a token and print it. It is stored hashed, so it cannot be shown again."""
+    from openlore.access.accounts.model import checked_lifetime
     from openlore.access.credentials import project_tokens
-    from openlore.base.config.scalars import duration
 
-    try:
-        lifetime = None if ttl is None else duration(ttl)
-    except ValueError as error:
-        raise ConfigError(f"--ttl: {error}, not {ttl!r}") from None
     if project is None and (identity is None or scopes is not None):
         raise click.UsageError("give --project, or --identity alone for all that identity's rights")
     with admin_context(settings, tenant) as admin:
+        lifetime = None if ttl is None else checked_lifetime(ttl, "--ttl")
         if project is None:
             token, secret = _unlimited(admin, str(identity), label, lifetime)
         else:
@@ -165,7 +162,7 @@ def _unlimited(
     from openlore.cli.subcommands._policy import auth_path
     from openlore.db import tokens
 
-    if name in identities(admin.settings):
+    if name in load_identities(admin.settings):
         return tokens.create(admin.connection, IDENTITY_PREFIX + name, name, label, lifetime)
     if accounts.by_login(admin.connection, admin.actor.tenant, name):
         raise ConfigError(f"'{name}' is a workspace account, so its token needs --project")

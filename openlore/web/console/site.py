@@ -16,6 +16,7 @@ from openlore.web.console.history import HistoryPages
 from openlore.web.console.members import MemberPages
 from openlore.web.console.projects import ProjectPages
 from openlore.web.console.requests import RequestPages
+from openlore.web.console.sources import SourcesPage
 from openlore.web.console.tokens import TokenPages
 from openlore.web.context import Web
 from openlore.web.locations import READER, unquoted
@@ -69,6 +70,7 @@ class SignedInSite:
         HistoryPages(router).add_routes()
         RequestPages(router).add_routes()
         ActivityPage(router).add_routes()
+        SourcesPage(router).add_routes()
         if self._web.settings.workspaces.enabled:
             CliLoginPages(router).add_routes()
             MemberPages(router).add_routes()

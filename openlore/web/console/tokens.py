@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from openlore.access.accounts import accounts, projects
 from openlore.access.accounts.model import MEMBER, InvalidField
-from openlore.access.credentials import project_tokens, scopes
+from openlore.access.credentials import inbox_tokens, project_tokens, scopes
 from openlore.base.errors import NotFound
 from openlore.db import tokens as stored
 from openlore.web.signin.browser_auth import SignedInRequest
@@ -27,6 +27,7 @@ class TokenPages:
     def add_routes(self) -> None:
         self.router.page(_TOKENS, self.show)
         self.router.form(f"{_TOKENS}/revoke", self.revoke, self.show)
+        self.router.form(f"{_TOKENS}/revoke-inbox", self.revoke_inbox_token, self.show)
         if self.router.web.settings.workspaces.enabled:
             self.router.form(f"{_TOKENS}/create", self.create, self.show, keep=True)
 
@@ -62,6 +63,16 @@ class TokenPages:
         await self.router.database.write(revoke)
         return FormResult(f"Revoked the token {form['id']}.", _TOKENS)
 
+    async def revoke_inbox_token(self, viewer: SignedInRequest, form: Form) -> FormResult:
+        def revoke(connection: Connection) -> None:
+            token = inbox_tokens.by_id(connection, form["id"])
+            if token is None or token.principal_id != viewer.principal.id:
+                raise NotFound("there is no such token")
+            inbox_tokens.revoke(connection, token)
+
+        await self.router.database.write(revoke)
+        return FormResult(f"Revoked the inbox token {form['id']}.", _TOKENS)
+
 
 def _overview(connection: Connection, viewer: SignedInRequest) -> dict[str, Any]:
     managed = []
@@ -69,7 +80,8 @@ def _overview(connection: Connection, viewer: SignedInRequest) -> dict[str, Any]
         actor = accounts.acting(connection, viewer.principal)
         known = projects.visible(connection, actor)
         managed = [each for each in known if projects.authority(connection, actor, each) != MEMBER]
-    return {"tokens": _visible(connection, viewer), "managed": managed}
+    for_inboxes = inbox_tokens.live(connection, viewer.principal.id)
+    return {"tokens": _visible(connection, viewer), "managed": managed, "for_inboxes": for_inboxes}
 
 
 def _visible(
