@@ -1,16 +1,17 @@
-"""The changes to a file or a folder, what each did, and bringing a version back."""
+"""The changes to a file or a folder, what each did, and bringing back what was there."""
 
 import posixpath
+from contextlib import suppress
+from datetime import datetime
 from typing import Any
 
 from attrs import frozen
 from sqlalchemy import Connection
 
-from openlore.base.errors import NotFound, Refusal, StateConflict
+from openlore.base.errors import Forbidden, Refusal, StateConflict
 from openlore.changes import history
-from openlore.changes.disk_state import take_snapshot
 from openlore.changes.paths import PathResolver
-from openlore.db import journal
+from openlore.commands.changing.requests import HistoryEntry, Reverted
 from openlore.vfs.errors import describe
 from openlore.vfs.writing import Action, Conflict, Edit
 from openlore.web.console.differences import difference
@@ -29,78 +30,99 @@ class HistoryPages:
     router: PageRouter
 
     def add_routes(self) -> None:
-        self.router.page("/history/", self.show)
-        self.router.page("/history/<path:rest>", self.show)
-        self.router.form("/history/<path:rest>", self.restore, self.show)
+        for rule in ("/history/", "/history/<path:rest>"):
+            self.router.page(rule, self.show)
+            self.router.form(rule, self.restore, self.show)
 
     async def show(self, viewer: SignedInRequest, rest: str = "") -> Page:
-        path, database = _path(viewer), self.router.database
-        reach = await self.router.writer.reach(viewer.caller)
-        changes = await database.read(history.history, reach, path, _MOST + 1)
-        values: dict[str, Any] = {"path": path, "changes": changes[:_MOST]}
-        values |= {"more": len(changes) > _MOST, "chosen": None}
-        is_file = changes and all(change["path"] == changes[0]["path"] for change in changes)
-        if is_file and (
-            chosen := await database.read(
-                _version, reach, path, argument(viewer.request, "version")
-            )
-        ):
-            values["chosen"] = chosen
-            values["difference"] = await difference(self.router, viewer, *chosen.pop("contents"))
+        path, version = _path(viewer), argument(viewer.request, "version")
+        resolver = await self.router.writer.resolver(viewer.caller)
+        values = await self.router.database.read(_overview, resolver, path, version)
+        if chosen := values["chosen"]:
+            sides = (chosen.before or b"", chosen.after or b"")
+            values["difference"] = await difference(self.router, viewer, *sides)
         return Page("history.html", values, at=path)
 
-    async def restore(self, viewer: SignedInRequest, form: Form, rest: str) -> FormResult:
+    async def restore(self, viewer: SignedInRequest, form: Form, rest: str = "") -> FormResult:
+        """Undo one `change`, bring a folder back to the time `before`, or restore a `version`."""
         path, writer = _path(viewer), self.router.writer
+        try:
+            if form["change"]:
+                notice = _describe(await writer.undo(viewer.caller, form["change"]))
+            elif form["before"]:
+                at = _just_before(form["before"])
+                notice = _describe(await writer.restore_folder(viewer.caller, path, at))
+            else:
+                notice = await self._restore_version(viewer, form, path)
+        except Conflict:
+            raise StateConflict("the file changed after you opened this page; look again") from None
+        except OSError as error:
+            raise StateConflict(f"not restored: {describe(error)}") from None
+        return FormResult(notice, history_url(path), audited=False)
+
+    async def _restore_version(self, viewer: SignedInRequest, form: Form, path: str) -> str:
         if not (form["version"] and form["current"]):
             raise Refusal("name the version to restore, and the file's current hash")
-        reach = await writer.reach(viewer.caller)
+        resolver = await self.router.writer.resolver(viewer.caller)
         version, content = await self.router.database.read(
-            history.old_version, reach, path, form["version"]
+            history.old_version, resolver, path, form["version"]
         )
-        try:
-            outcome = await writer.apply(
-                viewer.caller, Edit(Action.RESTORE, path, content, form["current"])
-            )
-        except Conflict:
-            raise StateConflict("The file changed after you opened this page; look again") from None
-        except OSError as error:
-            raise StateConflict(f"Not restored: {describe(error)}") from None
-        notice = f"Restored version {version}."
-        if outcome.notice:
-            notice = f"Restoring version {version} is {outcome.notice}."
-        return FormResult(notice, history_url(path), audited=False)
+        edit = Edit(Action.RESTORE, path, content, form["current"])
+        if held := (await self.router.writer.apply(viewer.caller, edit)).notice:
+            return f"Restoring version {version} is {held}."
+        return f"Restored version {version}."
 
 
 def _path(viewer: SignedInRequest) -> str:
     return posixpath.normpath("/" + unquoted(viewer.request.path)[len("/history") :].lstrip("/"))
 
 
-def _version(
-    connection: Connection, reach: PathResolver, path: str, wanted: str
-) -> dict[str, Any] | None:
-    """None for a folder. Without `wanted`, the latest."""
-    if reach.view.is_directory(path):
-        return None
-    target = reach.locate(path)
-    entries = journal.versions(connection, target.file)
-    if (
-        not entries
-        or entries[0].base.startswith("tree:")
-        or not target.source.admits(target.inner, False)
-    ):
-        return None
-    entry = next((each for each in entries if wanted in ("", str(each.version))), None)
-    if entry is None:
-        raise NotFound("that version is not kept")
-    before, after = (journal.content(connection, at or "") for at in (entry.base, entry.hash))
-    current = take_snapshot(target.host_path, deep=False).digest
-    kept = after if entry.hash else before
-    restorable = kept is not None and current != (entry.hash or entry.base)
+def _overview(
+    connection: Connection, resolver: PathResolver, path: str, version: str
+) -> dict[str, Any]:
+    changes = history.history(connection, resolver, path, _MOST + 1)
+    chosen, hides_content = None, False
+    if changes and resolver.mount_point(path):
+        try:
+            chosen = history.compare(connection, resolver, path, version)
+        except Forbidden:
+            hides_content = True
+    is_folder = bool(changes) and chosen is None and not hides_content
+    # A command's changes are undone together, so only its newest gets a button.
+    newest = {each.change: each for each in reversed(changes) if each.change}
+    undoable = [each for each in newest.values() if is_folder and _writes(resolver, each)]
+    is_removed = is_folder and not resolver.view.exists(path) and _writes(resolver, changes[0])
     return {
-        "entry": entry,
-        "current": current,
-        "exists": reach.view.exists(path),
-        "restorable": restorable and target.holding.writes,
-        "base_lost": before is None and len(entry.base) == 64,
-        "contents": (before or b"", after or b""),
+        "path": path,
+        "changes": changes[:_MOST],
+        "more": len(changes) > _MOST,
+        "chosen": chosen,
+        "hides_content": hides_content,
+        "undoable": undoable,
+        "removal": changes[0] if is_removed else None,
     }
+
+
+def _writes(resolver: PathResolver, change: HistoryEntry) -> bool:
+    with suppress(OSError):
+        return resolver.locate(change.path).is_writable
+    return False
+
+
+def _just_before(time: str) -> float:
+    try:
+        return datetime.fromisoformat(time).timestamp() - 0.001
+    except (ValueError, OverflowError):
+        raise Refusal("the time to restore to is not valid") from None
+
+
+def _describe(reverted: Reverted) -> str:
+    if reverted.notice:
+        return f"Restoring is {reverted.notice}."
+    restored, removed = (
+        sum(action == wanted for action, _ in reverted.paths) for wanted in ("restore", "remove")
+    )
+    if not reverted.paths:
+        return "There was nothing to restore."
+    notice = f"Restored {restored} file{'' if restored == 1 else 's'}"
+    return f"{notice}, and removed {removed}." if removed else f"{notice}."
