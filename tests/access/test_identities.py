@@ -38,10 +38,11 @@ def test_an_identity_has_its_name_docsets_and_home(team):
     said = team.over_ssh("ada", "whoami; lore docsets; cd && pwd; echo ~/x; cat /docs/specs/c.md")
     assert said.out.splitlines() == [
         "ada",
-        "DOCSET   GRANT  ATTRIBUTES  PATHS",
-        "backend  rw     -           /docs/api,/docs/specs",
-        "home     rw     home,inbox  /home/backend",
-        "public   ro     -           /docs/public",
+        "DOCSET   GRANTS  ATTRIBUTES  PATH           TARGET",
+        "backend  rw      -           /docs/api      -",
+        "backend  rw      -           /docs/specs    -",
+        "home     rw      home,inbox  /home/backend  -",
+        "public   ro      -           /docs/public   -",
         "/home/backend",
         "/home/backend/x",
         "c",
