@@ -57,6 +57,10 @@ class Services(MultiService):
         self.changes: Changes | None = None
         if settings.keeps_state and with_database:
             self._add_state(settings, reactor, programs)
+        if settings.plugins.skills.enabled:
+            from openlore.daemon.skill_collections import SkillCollections
+
+            SkillCollections(self.sessions, self.changes.writer if self.changes else None)
         # After the accounts, since a caller's tenant decides which sources it reads.
         self.sources = Sources(self.sessions, self._catalogue(settings), self.indexes.follow)
         self.sources.setServiceParent(self)

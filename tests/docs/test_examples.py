@@ -24,16 +24,17 @@ from support.team import write_tree
 
 #: Lines that cannot run here, each with what runs its like or why nothing does.
 NOT_RUN = {
-    r"pip install|-m venv|pytest|\btox\b": ".ci/run and tests/bundle/test_install.py",
-    r"bundle |\./my-docs": "tests/bundle/test_executable.py",
+    r"pip install|-m venv|pytest|\btox\b": ".ci/run and tests/cli/bundle/test_install.py",
+    r"bundle |\./my-docs": "tests/cli/bundle/test_executable.py",
     r"https://docs\.example|docs\.example\.com$": "tests/examples/test_configs.py",
     r"^(install|systemctl|docker) ": "they change the machine",
     r"^sshfs ": "tests/ssh/test_sftp.py",
-    r"postgresql://": "tests/replication",
-    r"^openlore (backup|restore) ": "tests/backup",
-    r"^openlore login |^<ssh-command>": "tests/client/test_journey.py",
-    r" passkey ": "tests/signin/test_passkeys.py",
+    r"postgresql://": "tests/changes/cluster",
+    r"^openlore (backup|restore) ": "tests/cli/backup",
+    r"^openlore login |^<ssh-command>": "tests/cli/client/test_journey.py",
+    r" passkey ": "tests/web/signin/test_passkeys.py",
     r"^openlore ingest supabase": "it needs the network",
+    r"^openlore ingest (web|package|deps)": "tests/sources",
     r"^spawn ": "tests/changes/test_jobs_and_hooks.py",
     r"^lore dashboard": "tests/knowledge/test_dashboard.py",
     r"benchmarks\.": "they take minutes",

@@ -48,7 +48,7 @@ def test_the_architecture_names_modules_that_exist():
 def test_every_setting_is_documented():
     surface = text_of("tests/surface/surface.txt")
     for kind, pages in {
-        "config": "configuration limits writing",
+        "config": "configuration limits writing sources",
         "knowledge config": "knowledge",
     }.items():
         text = "".join(text_of(f"docs/{page}.md") for page in pages.split())

@@ -122,7 +122,7 @@ def _load_table(connection: Connection, source: ZipFile, table: Table) -> int:
 
 def _share(connection: Connection, source: ZipFile, manifest: Manifest) -> None:
     """Make a PostgreSQL database what its nodes expect: counters set, and the stores imported."""
-    for table in (schema.journal.name, schema.seen_versions.name):
+    for table in (schema.journal.name, schema.seen.name):
         connection.execute(text(f"SELECT setval('{table}_id_seq', max(id)) FROM {table}"))
     for name in manifest.stores:
         values.put(connection, IMPORTED + name, str(time.time()))

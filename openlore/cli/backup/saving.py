@@ -165,7 +165,7 @@ class _Saving:
 
 
 def _rows(connection: Connection, table: Table) -> Iterator[Mapping[Any, Any]]:
-    if table.name in (schema.storage_usage.name, schema.audit_events.name):
+    if table.name in (schema.usage.name, schema.audit_events.name):
         # Usage is counted again, and the archive has this node's audit log as files.
         return
     query = select(table).order_by(*table.primary_key).execution_options(yield_per=1000)
