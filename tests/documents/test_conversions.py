@@ -48,6 +48,8 @@ def titles(name, data):
             "| a |  |\n| --- | --- |\n| b\\| | c<br>d |\n| b\\| | e |",
         ),
         ("<table><tr><td><h1>T</h1></td><td>a</td></tr></table>", "# T\n\na"),
+        ("<h2><button>Why?</button></h2><button>Copy</button>", "## Why?"),
+        ('<div class="navbar"><p>a<p>b<p>c', "a\n\nb\n\nc"),
         ("<div>" * 3000 + "deep", "deep"),
     ],
     ids=lambda value: value[:20],
@@ -63,6 +65,18 @@ def test_html(html, markdown):
 def test_html_in_any_encoding(text, encoding):
     document = parse("a.htm", f"<title>{text}</title><h1>{text}</h1>".encode(encoding))
     assert document.title == document.sections[0].title == text
+
+
+@pytest.mark.parametrize(
+    ("text", "declared", "actual"),
+    [
+        ("Привет", "windows-1251", "cp1251"),
+        ("5 € café", "ISO-8859-1", "cp1252"),
+        ("é", "koi8-r", "utf-8"),
+    ],
+)
+def test_html_in_the_encoding_that_it_declares(text, declared, actual):
+    assert text_form("a.html", f'<meta charset="{declared}">{text}'.encode(actual)) == f"{text}\n"
 
 
 def test_a_fetched_page_gets_absolute_links():
@@ -205,7 +219,11 @@ def test_openapi_has_a_section_for_each_operation_and_schema(name, dump):
 
 
 @pytest.mark.parametrize(
-    "text", ["name: x\ntool:\n  openapi: 3.0.0\n", '{"devDependencies": {"swagger": "2.0.1"}}']
+    "text",
+    [
+        "name: x\ntool:\n  openapi: 3.0.0\n",
+        '{"devDependencies": {"swagger": "2.0.1"}, "paths": []}',
+    ],
 )
 def test_other_data_is_not_openapi(text):
     assert not has_text_form("a.yml", text.encode())

@@ -1,11 +1,14 @@
 """HTML as Markdown: the main content, with its ids, and without navigation."""
 
+import codecs
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from urllib.parse import urljoin
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from openlore.base.text import encoding_of
 from openlore.documents.errors import NotText
 from openlore.documents.formats import writing
 from openlore.documents.model import slug
@@ -15,7 +18,7 @@ DESCRIPTION = "HTML"
 
 # The first that matches one element with text is the main content.
 _MAIN = ("main article", "[role=main] article", "[role=main]", "main", "article", "#main-content")
-_NEVER_SHOWN = "script,style,template,svg,iframe,object,button,select,textarea,dialog,noscript"
+_NEVER_SHOWN = "script,style,template,svg,iframe,object,select,textarea,dialog,noscript"
 _NAVIGATION = (
     "nav,[role=navigation],[role=search],[role=banner],[role=contentinfo],.navheader,.navfooter,"
     ".navbar,.breadcrumb,.breadcrumbs,.sphinxsidebar,.headerlink,.hash-link,.header-anchor,"
@@ -39,6 +42,8 @@ _CODE = frozenset(("code", "kbd", "samp", "tt"))
 _EMPHASIS = {"b": "**", "strong": "**", "em": "*", "i": "*", "del": "~~", "s": "~~"}
 _GENERATED_ID = re.compile(r"(?:id[mp]?-?|index-|ftn\.id-|cb|__\w+|_Toc|_Hlk)[\d.-]*")
 _UNUSABLE_ID = re.compile(r"^:|[\s{}\"'<>]")
+_CHARSET = re.compile(rb"""<meta[^<>]+charset=["']?([\w-]+)""", re.I)
+_NOT_TRUSTED = ("iso8859-1", "utf-16", "utf-7")
 _LANGUAGE = re.compile(r"\b(?:language|lang|highlight-source|highlight|sourceCode)[- ]([\w+#]+)")
 _SPACE = re.compile(r"[ \t\n\r\f\xa0]+")
 _BREAK = "\x00"
@@ -47,6 +52,12 @@ _MAX_DEPTH = 150
 
 
 def convert(data: bytes) -> str:
+    declared = _CHARSET.search(data, 0, 2048)
+    if declared and not (encoding_of(data) or "utf").startswith("utf"):
+        # As in browsers, Latin-1 stands for Windows-1252, which detection gives.
+        with suppress(LookupError, UnicodeError):
+            if (name := codecs.lookup(declared[1].decode()).name) not in _NOT_TRUSTED:
+                return to_markdown(data.decode(name))
     if (text := text_of(data)) is None:
         raise NotText
     return to_markdown(text)
@@ -92,8 +103,8 @@ def _main_content(page: LexborHTMLParser) -> LexborNode | None:
             main = found[0]
             break
     else:
-        _remove(main, _SURROUNDINGS)
-    _remove(main, _NAVIGATION)
+        _remove(main, _SURROUNDINGS, spares_content=True)
+    _remove(main, _NAVIGATION, spares_content=True)
     # A table of contents is the content of a page that has little else.
     contents = main.css(_CONTENTS)
     if contents and all(
@@ -103,8 +114,12 @@ def _main_content(page: LexborHTMLParser) -> LexborNode | None:
     return main
 
 
-def _remove(root: LexborNode, selector: str) -> None:
+def _remove(root: LexborNode, selector: str, spares_content: bool = False) -> None:
+    """With `spares_content`, an element with most of the paragraphs stays, despite its name."""
     for node in reversed(root.css(selector)):
+        paragraphs = len(node.css("p")) if spares_content else 0
+        if paragraphs > 2 and paragraphs > 0.8 * len(root.css("p")) and not node.css_first("li>a"):
+            continue
         if node.mem_id != root.mem_id:
             node.decompose(recursive=False)
 
@@ -236,6 +251,10 @@ class _Writer:
             self._inline.append(f"![{alt}]({url})" if url else writing.escape_tags(alt))
         elif tag == "math" and (source := node.css_first("annotation")):
             self._inline.append(f"$`{source.text().strip()}`$")
+        elif tag == "button":
+            # One that opens a panel has the panel's title.
+            if "aria-controls" in node.attributes or self._in_cell:
+                self._children(node)
         elif tag == "sup":
             self._wrap(node, lambda text: text if text[0] == "[" else f"^{text}")
         else:

@@ -1,15 +1,10 @@
 """Tells a format by the content of a file whose name does not."""
 
+import json
 import re
 
-# The keys that make a file OpenAPI: at the margin in YAML, and anywhere in JSON.
-_OPENAPI = [
-    re.compile(rf"""(?:^["']?|[{{,]\s*["'])(?:{keys})["']?\s*:{value}""", re.M)
-    for keys, value in (
-        ("openapi|swagger", r"""\s*["']?[23]\.\d"""),
-        ("paths|components|webhooks", ""),
-    )
-]
+_OPENAPI_KEY = re.compile(r"""["']?(?:openapi|swagger)["']?\s*:\s*["']?[23]\.\d""")
+_OPENAPI_CONTENT = ("paths", "components", "webhooks")
 # How much of a file is looked at for signs: the second length only if the first leaves doubt.
 _SNIFFED = (3 * 1024, 64 * 1024)
 # What marks each format in a file whose name does not tell. The first wins a tie.
@@ -40,5 +35,14 @@ def markup_of(text: str) -> str:
 
 
 def is_openapi(text: str) -> bool:
-    """For the text of a YAML or JSON file."""
-    return ("openapi" in text or "swagger" in text) and all(key.search(text) for key in _OPENAPI)
+    """Whether YAML or JSON has OpenAPI's keys at its top level. Damaged JSON is only data."""
+    if not ("openapi" in text or "swagger" in text) or not _OPENAPI_KEY.search(text):
+        return False
+    if text.lstrip().startswith("{"):
+        try:
+            keys = set(json.loads(text))
+        except (ValueError, RecursionError):
+            return False
+    else:
+        keys = set(re.findall(r"""^["']?(\w+)["']? *:""", text, re.M))
+    return not (keys.isdisjoint(("openapi", "swagger")) or keys.isdisjoint(_OPENAPI_CONTENT))
