@@ -8,10 +8,11 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from openlore.base.text import printable
 from openlore.documents import cache
 from openlore.documents.errors import UnreadableDocument
 from openlore.documents.formats import MAX_CONVERTED_SIZE, format_of, has_text_form, too_large
-from openlore.vfs.errors import failure
+from openlore.vfs.errors import describe
 from openlore.vfs.source import Kind, Stat
 
 if TYPE_CHECKING:
@@ -28,11 +29,17 @@ _MAX_REMEMBERED = 50_000
 _keys: dict[tuple[object, ...], str] = {}
 
 
+class NotConverted(OSError):
+    """The original is damaged, encrypted, scanned or past a limit. The reason is the cause."""
+
+
 class TextForms:
     """The text forms of one tree. Each method takes the original, with links followed.
 
     The daemon parses no document, so its trees pass `in_worker`. Given an original's path, that
-    blocks until a worker has run `read_text_form`.
+    blocks until a worker has run `read_text_form`. In such a tree, the form of a file that does
+    not convert is one line with the cause: SFTP clients show no error's text, and a failure would
+    end the copy of a whole folder.
     """
 
     def __init__(self, in_worker: Callable[[str], str] | None = None) -> None:
@@ -45,11 +52,11 @@ class TextForms:
             return True
         try:
             return has_text_form(original.name, _content(original))
-        except OSError:
+        except (OSError, UnreadableDocument):
             return False
 
     def read(self, original: VirtualPath) -> bytes:
-        """Raises `OSError`, whose reason is the cause, for a file that does not convert."""
+        """Raises `NotConverted`, or another `OSError` if the original cannot be read."""
         found = self._read(original, may_convert=True)
         assert found is not None
         return found
@@ -86,19 +93,29 @@ class TextForms:
             found = cache.shared.get(key)
             return self._in_worker(original.path).encode() if found is None else found
         except UnreadableDocument as error:
-            raise failure(errno.EIO, str(error)) from None
+            if self._in_worker:
+                return _cause_line(original, str(error)).encode()
+            raise NotConverted(errno.EIO, str(error)) from None
 
 
 def read_text_form(tree: Tree, original_path: str) -> str:
     """A worker's side of `in_worker`."""
-    return tree.text_forms.read(tree.lookup(original_path)).decode()
+    original = tree.lookup(original_path)
+    try:
+        return tree.text_forms.read(original).decode()
+    except NotConverted as error:
+        return _cause_line(original, describe(error))
+
+
+def _cause_line(original: VirtualPath, cause: str) -> str:
+    return f"{printable(original.name)} could not be converted: {cause}\n"
 
 
 def _content(original: VirtualPath) -> bytes:
     assert original.mount is not None
     with original.mount.source.open(original.inner) as reader:
         if (reader.size or 0) > MAX_CONVERTED_SIZE:
-            raise failure(errno.EFBIG, str(too_large()))
+            raise too_large()
         return reader.read_all()
 
 

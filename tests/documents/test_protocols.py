@@ -31,11 +31,14 @@ def test_ssh(server):
     assert b"/docs/a.pdf.md:3:kiwi\n" in server.ssh("grep -rn kiwi /docs").stdout
 
 
-def test_sftp(server):
-    done = server.sftp(b"get /docs/a.pdf.md got\nls -l /docs\n")
-    assert (server.home / "got").read_bytes() == FORM
-    sizes = {line.split()[-1]: line.split()[4] for line in done.stdout.splitlines()[2:]}
-    assert (sizes[b"a.pdf.md"], sizes[b"bad.pdf.md"]) == (b"%d" % len(FORM), b"0")
+def test_sftp_copies_a_folder_whole_and_a_bad_files_form_holds_the_cause(server):
+    assert server.scp("-r", "127.0.0.1:/docs", "got").returncode == 0
+    assert (server.home / "got/a.pdf.md").read_bytes() == FORM
+    cause = (server.home / "got/bad.pdf.md").read_text()
+    assert cause == "bad.pdf could not be converted: it is damaged, or not a PDF\n"
+    listed = server.sftp(b"ls -l /docs\n").stdout.splitlines()[1:]
+    sizes = {line.split()[-1]: int(line.split()[4]) for line in listed}
+    assert (sizes[b"a.pdf.md"], sizes[b"bad.pdf.md"]) == (len(FORM), len(cause))
 
 
 def test_http(server):
