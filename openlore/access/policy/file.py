@@ -47,6 +47,7 @@ class PolicyFile:
         self._layout = layout
         self._tracker = FolderTracker()
         self._stamp = self._read_stamp()
+        self._policy: Policy
         self._adopt(load_checked_policy(path, layout))
 
     def current(self) -> Policy:

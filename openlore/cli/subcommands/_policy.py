@@ -53,7 +53,9 @@ def edited_policy(settings: Settings, if_missing: str | None = None) -> Iterator
         read_policy(document.text, str(path), layout, unknown.append)
         try:
             line_end = "\r\n" if not is_new and b"\r\n" in path.read_bytes() else "\n"
-            write_atomically(path, document.text.replace("\n", line_end).encode())
+            write_atomically(
+                path, document.text.replace("\n", line_end).encode(), overwrite=not is_new
+            )
         except OSError as error:
             raise ConfigError(f"cannot write {path}: {error.strerror}") from None
     for message in unknown:
@@ -92,13 +94,16 @@ def _check_shape(top: Value) -> None:
 
 @contextmanager
 def _one_editor(path: Path) -> Iterator[None]:
-    """Lock the file's folder, since the file itself is replaced."""
-    try:
-        folder = os.open(path.resolve().parent, os.O_RDONLY)
-    except OSError as error:
-        raise ConfigError(f"cannot open {path}: {error.strerror}") from None
-    try:
-        fcntl.flock(folder, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(folder)
+    """Lock the file, if there is one, against other commands that edit it."""
+    while True:
+        try:
+            file = path.open("rb")
+        except OSError:
+            break
+        with file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            # The command that held the lock may have replaced the file.
+            if os.path.samestat(os.fstat(file.fileno()), path.stat()):
+                yield
+                return
+    yield

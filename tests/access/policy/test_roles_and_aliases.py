@@ -1,14 +1,17 @@
 """Roles, aliases, and the commands that edit them."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from click.testing import CliRunner
 
 from openlore.access.policy import explanation
 from openlore.access.policy.editing import JsonText
+from openlore.base.config.settings import Settings
 from openlore.base.errors import ConfigError
 from openlore.cli.subcommands import identity, role
+from openlore.cli.subcommands._policy import edited_policy
 
 POLICY = {
     "roles": {
@@ -203,3 +206,19 @@ def test_a_refused_command_changes_nothing(site, line, cause):
     with pytest.raises(ConfigError, match=cause):
         run(line)
     assert json.loads((site.home / "lore.json").read_text()) == POLICY
+
+
+def test_commands_at_the_same_time_lose_nothing(site):
+    site.save(POLICY)
+    settings = Settings(auth_file=site.home / "lore.json")
+
+    def add(name):
+        with edited_policy(settings) as document:
+            document.set(("roles", name), {})
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(add, "abcdefgh"))
+    assert set(json.loads(settings.auth_file.read_text())["roles"]) == {
+        *POLICY["roles"],
+        *"abcdefgh",
+    }
