@@ -86,6 +86,10 @@ def _optional_sections(
         from openlore.web.oauth.section import OAuthSection
 
         yield partial(OAuthSection, services.database)
+    if settings.auth_file and services.changes:
+        from openlore.web.inbox.routes import InboxRoutes
+
+        yield partial(InboxRoutes, services.changes.writer)
     if settings.signs_in and services.changes:
         from openlore.web.console.service import SignIn
 

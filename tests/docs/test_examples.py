@@ -158,7 +158,8 @@ def test_shell_examples_succeed(page):
 
 
 @pytest.mark.parametrize(("page", "text"), [x for x in all_blocks("yaml") if "uses:" not in x[1]])
-def test_config_examples_load_without_a_warning(tmp_path, page, text):
+def test_config_examples_load_without_a_warning(tmp_path, monkeypatch, page, text):
+    monkeypatch.chdir(tmp_path)
     (tmp_path / "openlore.yml").write_text(text, "utf-8")
     warnings = []
     assert load_settings(tmp_path / "openlore.yml", warn=warnings.append).config_file

@@ -13,7 +13,7 @@ import attrs
 from packaging.utils import canonicalize_name
 from PyInstaller.building.api import EXE, PYZ
 from PyInstaller.building.build_main import Analysis
-from PyInstaller.utils.hooks import collect_data_files, collect_dynamic_libs
+from PyInstaller.utils.hooks import collect_data_files, collect_dynamic_libs, collect_submodules
 
 from openlore.base import notices
 from openlore.base.config import bundled
@@ -43,7 +43,7 @@ def build(folder: str) -> None:
         pathex=[folder],
         binaries=[*collect_dynamic_libs("sqlite_vec"), *collect_dynamic_libs("pypdfium2_raw")],
         datas=[entry for package in _WITH_DATA for entry in collect_data_files(package)],
-        hiddenimports=[*_our_modules(work), *_NAMED],
+        hiddenimports=[*_our_modules(work), *_NAMED, *collect_submodules("docutils")],
         excludes=[*_UNUSED, *_unrequired_modules(required)],
     )
     (work / notices.BUNDLED_FILE).write_text(json.dumps(_notices(required, analysis.binaries)))

@@ -44,7 +44,7 @@ def test_from_sqlite_to_postgresql_and_back(tmp_path, postgres):
     everything = f"{LISTING}; lore history a.md; ls /requests"
     with Team(tmp_path / "first", files, POLICY) as first:
         first.ok("ada", r"echo two > a.md; printf '\0\377' > /notes/b.md; mkdir empty")
-        first.ok("bob", "echo three > a.md; echo again > gone.md; echo x > edited.md")
+        first.ok("bob", "cat a.md; echo three > a.md; echo again > gone.md; echo x > edited.md")
         request = re.search("req_[0-9a-f]+", first.over_api("ada", "echo x > held.md").err)[0]
         (first.docs / "gone.md").unlink()
         write_tree(first.docs, {"edited.md": "by hand\n"})
