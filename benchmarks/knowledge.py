@@ -38,8 +38,8 @@ def files(numbers):
 def recall(command, project, prompt):
     event = json.dumps({"cwd": str(project.root), "prompt": prompt}).encode()
     output = subprocess.run([*command, "hook", "recall"], input=event, capture_output=True).stdout
-    if len(output.splitlines()) != 12:
-        sys.exit(f"recall did not give ten entries: {output!r}")
+    if b"<lore-context>" not in output:
+        sys.exit(f"recall gave nothing: {output!r}")
 
 
 def compare(report, project, cases, at_most=None):
@@ -68,7 +68,13 @@ def main(home):
     report.figure("sync with one change: files read", project.sync().files_read, "", at_most=1)
 
     lore, long_name = [PROGRAMS / "lore"], [PROGRAMS / "openlore", "knowledge"]
-    short, long = text(12), text(2000)
+    # Recall is silent unless an entry is relevant, so both prompts start with words of one.
+    words = sorted(
+        set(project["team"].git("show", f"HEAD:{next(iter(files([0])))}").split()) & set(_WORDS),
+        key=_WORDS.index,
+    )
+    short = " ".join([*words[-8:], text(4)])
+    long = f"{short} {text(2000)}"
     cases = {
         "lore hook recall, 12 words": (lore, short),
         "lore hook recall, 2,000 words": (lore, long),

@@ -128,7 +128,7 @@ class _Capture:
                     self._consider(candidate, known, window)
 
     def _known(self, window: str) -> dict[str, str]:
-        found = search(self._project, window, 10, hurry=5).found
+        found = search(self._project, window, 10).found
         room = self._generator.prompt_room // 40
         return {
             x.entry.key: shortened(one_line(mask_likely_secrets(x.entry.value)), room)
@@ -230,9 +230,10 @@ class _Capture:
                 yield key, len(theirs.symmetric_difference(words)) / len(theirs.union(words))
         if embedder := embedder_for(config):
             with suppress(ModelError):
-                text = chunks_of(candidate.key, candidate.value)[0]
+                text = chunks_of(candidate.key, candidate.value, embedder.chunk_size)[0]
                 (vector,) = embedder.embed([text], config.search.embedding_timeout_seconds)
-                yield from Vectors(store, embedder, scope.visible()).nearest(vector, 2)
+                if embedder.understands(candidate.value):
+                    yield from Vectors(store, embedder, scope.visible()).nearest(vector, 2)
 
 
 def _schema(count: int, levels: list[str], known: list[str]) -> Json:

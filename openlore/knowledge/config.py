@@ -35,7 +35,7 @@ class LlmSettings(NamedTuple):
 
 
 class SearchSettings(NamedTuple):
-    embedding_provider: str = "none"
+    embedding_provider: str = "builtin"
     embedding_model: str = "nomic-embed-text"
     embedding_base_url: str = ""
     embedding_api_key_env: str = ""
@@ -115,7 +115,7 @@ _CHOICES = {
     "store.type": ("sqlite",),
     "git.provider": ("github", "gitea", "none"),
     "llm.provider": ("none", "ollama", "openai"),
-    "search.embedding_provider": ("none", "ollama", "openai"),
+    "search.embedding_provider": ("builtin", "none", "ollama", "openai"),
 }
 # A project's file arrives with a clone. It must not choose where tokens and transcripts go.
 _PERSONAL = ("projects", "store.", "git.", "llm.", "search.embedding_", "capture.auto_pr_shared")

@@ -142,6 +142,13 @@ def register(root: str) -> None:
             inner["projects"] = [*projects, root]
 
 
+def unregister(root: str) -> None:
+    with editing(None) as inner:
+        projects = check({"lore": inner}, None).projects
+        if root in map(os.path.realpath, projects):
+            inner["projects"] = [each for each in projects if os.path.realpath(each) != root]
+
+
 def describe(config: Config) -> Json:
     """Every setting in force, in the form of a file."""
     sections = {name: getattr(config, name)._asdict() for name in SECTIONS}

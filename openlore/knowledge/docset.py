@@ -15,9 +15,7 @@ from twisted.application.service import Service
 from twisted.internet.threads import deferToThreadPool
 from twisted.logger import Logger
 
-from openlore.access.control import Directory
 from openlore.access.policy.docsets import AccessLevel, Docset, DocsetGrant, Rights
-from openlore.access.principal import Caller
 from openlore.base.config.settings import Folder, Settings
 from openlore.base.errors import ConfigError
 from openlore.base.periodic import Periodic
@@ -79,10 +77,6 @@ class KnowledgeDocset(Service):
         rest = evolve(grant, docset=evolve(docset, places=others))
         return [rest, DocsetGrant(Docset(NAME, ours), AccessLevel.READ)]
 
-    @property
-    def directory(self) -> Directory:
-        return _Amending(self.restrict)
-
     def startService(self) -> None:
         Service.startService(self)
         self._check.startService()
@@ -126,11 +120,3 @@ class KnowledgeDocset(Service):
         is_idle = self._sync is None or self._sync.poll() is not None
         if self.running and is_idle and is_sync_due(project):
             self._sync = start_sync(project.config)
-
-
-class _Amending(Directory):
-    def __init__(self, restrict: Callable[[Rights], Rights]) -> None:
-        self._restrict = restrict
-
-    async def amend(self, caller: Caller, rights: Rights) -> Rights:
-        return self._restrict(rights)

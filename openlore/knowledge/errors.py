@@ -12,4 +12,4 @@ class ModelError(KnowledgeError):
 
 
 class ModelTimedOut(ModelError):
-    """A model did not answer in time."""
+    """A model server did not answer in time, perhaps because it is loading the model."""

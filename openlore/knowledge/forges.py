@@ -68,7 +68,7 @@ class Forge:
         return self._read(found[0] if isinstance(found, list) and found else None)
 
     def _call(self, path: str, body: object = None) -> Response:
-        headers = {"Authorization": f"Bearer {self._token()}"}
+        headers = {"Authorization": f"Bearer {self.token()}"}
         headers |= _GITHUB_HEADERS if self.kind == "GitHub" else {}
         repository = f"{quote(self.owner)}/{quote(self.repository)}"
         url = f"{self.api}/repos/{repository}/pulls{path}"
@@ -90,7 +90,8 @@ class Forge:
                     return PullRequest(number, url, "merged" if merged else state)
         raise KnowledgeError(f"the answer from {self.api} does not describe a pull request")
 
-    def _token(self) -> str:
+    def token(self) -> str:
+        """The user's token for this forge. Raises an error that says how to set one."""
         for name in self.variables:
             if token := os.environ.get(name, "").strip():
                 return token

@@ -73,20 +73,29 @@ def is_sync_due(project: Project) -> bool:
 
 
 def start_sync(config: Config) -> "Popen[bytes]":
-    return start_detached(["sync"], config.root)
+    return start_detached(["sync", "--background"], config)
 
 
-def start_detached(arguments: list[str], folder: str | None) -> "Popen[bytes]":
+def start_embedding(config: Config, *, may_download: bool = False) -> None:
+    """Have another process load the embedding model, and embed the entries that lack a vector."""
+    start_detached(["embed"] if may_download else ["embed", "--background"], config)
+
+
+def own_command() -> list[str]:
+    """The command line that starts `lore` from this installation."""
+    if getattr(sys, "frozen", False):
+        return [sys.executable, "knowledge"]
+    # -P: a module in the project's folder must not stand in for ours.
+    return [sys.executable, "-P", "-m", "openlore.cli.knowledge"]
+
+
+def start_detached(arguments: list[str], config: Config) -> "Popen[bytes]":
     """Start a `lore` command that holds none of this process's pipes, and can outlive it."""
     from subprocess import DEVNULL, Popen
 
-    # -P: a module in the project's folder must not stand in for ours. A bundle is `openlore`.
-    ours = (
-        ["knowledge"] if getattr(sys, "frozen", False) else ["-P", "-m", "openlore.cli.knowledge"]
-    )
     return Popen(
-        [sys.executable, *ours, *arguments],
-        cwd=folder or os.sep,
+        [*own_command(), *arguments],
+        cwd=config.root or config.owner or os.sep,
         # Or a bundle's child would use files that are removed when this process ends.
         env=os.environ | {"PYINSTALLER_RESET_ENVIRONMENT": "1"},
         stdin=DEVNULL,

@@ -2,6 +2,7 @@
 
 import time
 
+from openlore.knowledge.errors import ModelError
 from openlore.knowledge.files import Json
 from openlore.knowledge.freshness import broken_files, state_of
 from openlore.knowledge.levels import Level
@@ -30,7 +31,12 @@ def health(project: Project) -> Json:
     config, store, scope = project
     everything = scope.entries(negated=True)
     live = [each for each in everything if not each.entry.negated]
-    embedder = embedder_for(config)
+    model, missing, warnings = None, None, list(config.warnings)
+    try:
+        if embedder := embedder_for(config):
+            model, missing = embedder.name, len(Vectors(store, embedder, scope.visible()).missing())
+    except ModelError as error:
+        warnings.append(str(error))
     return {
         "total": len(live),
         "per_level": {
@@ -41,7 +47,7 @@ def health(project: Project) -> Json:
         "negated_count": len(everything) - len(live),
         "last_sync": {level.source: level_status(project, level) for level in config.shared_levels},
         "sqlite_vec": load_sqlite_vec(store.connection),
-        "embedding_model": embedder and embedder.name,
-        "missing_embeddings": embedder and len(Vectors(store, embedder, scope.visible()).missing()),
-        "warnings": list(config.warnings),
+        "embedding_model": model,
+        "missing_embeddings": missing,
+        "warnings": warnings,
     }

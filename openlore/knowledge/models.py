@@ -1,4 +1,4 @@
-"""Embeddings and text generation, from Ollama or an OpenAI-compatible endpoint."""
+"""Chooses the configured models, and calls those on Ollama or an OpenAI-compatible endpoint."""
 
 import json
 import math
@@ -6,7 +6,7 @@ import os
 import re
 import time
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from openlore.knowledge.config import Config
 from openlore.knowledge.entries import one_line, shortened
@@ -71,16 +71,42 @@ class Endpoint(NamedTuple):
         raise kind(f"{self.model} answered with status {status} {said}".strip())
 
 
-class Embedder(NamedTuple):
+class Embedder(Protocol):
     """Turns texts into unit vectors. Its methods raise `ModelError`."""
+
+    @property
+    def name(self) -> str:
+        """Identifies the model. Only vectors with one name can be compared."""
+
+    @property
+    def chunk_size(self) -> int:
+        """How many characters the model reads of a text, at the least."""
+
+    def embed(
+        self, texts: Sequence[str], seconds: float, *, is_query: bool = False
+    ) -> list[Vector]:
+        """A vector for each text."""
+
+    def understands(self, text: str) -> bool:
+        """Whether the model knows the language of `text`."""
+
+
+class RemoteEmbedder(NamedTuple):
+    """An embedding model on a server."""
 
     endpoint: Endpoint
 
     @property
     def name(self) -> str:
-        """Identifies the model and its prefixes. Only vectors with one name can be compared."""
         suffix = "+prefixes" if any(self._prefixes) else ""
         return f"{self.endpoint.provider}:{self.endpoint.model}{suffix}"
+
+    @property
+    def chunk_size(self) -> int:
+        return 1000
+
+    def understands(self, text: str) -> bool:
+        return True
 
     @property
     def _prefixes(self) -> tuple[str, str]:
@@ -183,15 +209,19 @@ class Generator(NamedTuple):
 
 
 def embedder_for(config: Config) -> Embedder | None:
-    """The configured embedding model, or None."""
+    """The configured embedding model. None if it is off, or is built in and not fetched yet."""
     search, llm = config.search, config.llm
     provider = search.embedding_provider
     url, key = search.embedding_base_url, search.embedding_api_key_env
     if provider == "none":
         return None
+    if provider == "builtin":
+        from openlore.knowledge.local_model import local_embedder
+
+        return local_embedder()
     if provider == llm.provider and url in ("", llm.base_url):
         url, key = llm.base_url, key or llm.api_key_env
-    return Embedder(_endpoint(provider, search.embedding_model, url, key))
+    return RemoteEmbedder(_endpoint(provider, search.embedding_model, url, key))
 
 
 def generator_for(config: Config) -> Generator | None:

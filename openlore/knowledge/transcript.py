@@ -1,6 +1,6 @@
-"""Claude Code's transcript as plain text with no secrets.
+"""Reads a coding agent's transcript as plain text with secrets masked.
 
-The format is not a documented one, so whatever is not understood is passed over.
+No agent documents its format, so whatever is not understood is passed over.
 """
 
 import json
@@ -14,20 +14,29 @@ from openlore.knowledge.errors import KnowledgeError
 
 _MAX_SPEECH = 4000
 _MAX_TOOL = 300
-# What we recalled, and what Claude Code added, was not learned in this session.
-_INJECTED = re.compile(r"<(lore-context|system-reminder)>.*?(?:</\1>|\Z)", re.S)
+# What we recalled, and what the agent added, was not learned in this session.
+_INJECTED = re.compile(
+    r"<(lore-context|system-reminder|environment_context|user_instructions|INSTRUCTIONS)>.*?(?:</\1>|\Z)",
+    re.S,
+)
 
 
 def read_turns(path: str) -> list[str]:
+    """A line of text for each message, tool call and result, oldest first."""
     try:
-        with open(path, encoding="utf-8-sig", errors="replace") as lines:
-            return [turn for line in lines for turn in _turns_in(line)]
+        with open(path, "rb") as file:
+            records = map(_parsed, file)
+            # Older versions of Gemini CLI write one JSON object over many lines.
+            if file.peek().partition(b"\n")[0].strip() == b"{":
+                records = map(_parsed, [file.read()])
+            # Gemini CLI writes a message again whenever it gains a tool call.
+            return list(dict.fromkeys(turn for record in records for turn in _turns_in(record)))
     except OSError as error:
         raise KnowledgeError(f"cannot read the transcript {path}: {error.strerror}") from None
 
 
 def windows(turns: list[str], size: int) -> Iterator[str]:
-    """Stretches of about `size` characters, the latest first: conclusions come at the end."""
+    """Join turns into texts of about `size` characters, latest first: conclusions come last."""
     held: list[str] = []
     for turn in (shortened(each, size) for each in reversed(turns)):
         if sum(map(len, held)) + len(turn) > size:
@@ -38,16 +47,33 @@ def windows(turns: list[str], size: int) -> Iterator[str]:
         yield "\n".join(reversed(held))
 
 
-def _turns_in(line: str) -> Iterator[str]:
+def _parsed(data: bytes) -> Any:
     try:
-        record = json.loads(line)
+        return json.loads(data.decode("utf-8-sig", "replace"))
     except (ValueError, RecursionError):
-        return
+        return None
+
+
+def _turns_in(record: Any) -> Iterator[str]:
     match record:
         case {"isMeta": True}:
             pass
-        case {"type": "user" | "assistant" as role, "message": {"content": content}}:
-            for label, text, length in _parts(role, content):
+        case {"messages": list(messages)}:
+            yield from (turn for message in messages for turn in _turns_in(message))
+        # In order: Claude Code, Cursor, Codex, Gemini CLI.
+        case (
+            {"type": "user" | "assistant" as role, "message": {"content": content}}
+            | {"role": "user" | "assistant" as role, "message": {"content": content}}
+            | {
+                "payload": {
+                    "type": "message",
+                    "role": "user" | "assistant" as role,
+                    "content": content,
+                }
+            }
+            | {"type": "user" | "gemini" as role, "content": content}
+        ):
+            for label, text, length in _parts(role.replace("gemini", "assistant"), content):
                 # Cut last: half a secret would no longer be recognised.
                 if text := mask_likely_secrets(_INJECTED.sub("", text[: 50 * length])).strip():
                     yield f"{label}: {without_controls(shortened(text, length))}"
@@ -56,7 +82,7 @@ def _turns_in(line: str) -> Iterator[str]:
 def _parts(role: str, content: Any) -> Iterator[tuple[str, str, int]]:
     for block in content if isinstance(content, list) else [content]:
         match block:
-            case str(text) | {"type": "text", "text": str(text)}:
+            case str(text) | {"text": str(text)}:
                 yield role, text, _MAX_TOOL if role == "result" else _MAX_SPEECH
             case {"type": "tool_use", "name": str(name), "input": dict(given)}:
                 subject = given.get("command") or given.get("file_path") or ""

@@ -1,6 +1,7 @@
 """Stores the embeddings of entries, and finds those nearest to a vector."""
 
 import math
+import re
 import sqlite3
 import time
 from array import array
@@ -9,13 +10,14 @@ from typing import NamedTuple
 
 from openlore.base.redaction import mask_likely_secrets
 from openlore.knowledge.entries import Entry
-from openlore.knowledge.models import Embedder, Vector
+from openlore.knowledge.models import Embedder, Vector, embedder_for
+from openlore.knowledge.scope import Project
 from openlore.knowledge.store import Condition, Store, placeholders
 
-#: Characters. About 250 tokens, which the smallest models still take whole.
-CHUNK = 1000
 BATCH = 32
 BATCH_SECONDS = 120
+#: How long a search or a write spends on embedding other entries that lack a vector.
+CATCH_UP_SECONDS = 5
 
 
 class Neighbour(NamedTuple):
@@ -24,16 +26,24 @@ class Neighbour(NamedTuple):
     distance: float
 
 
-def chunks_of(key: str, value: str) -> list[str]:
+def chunks_of(key: str, value: str, size: int) -> list[str]:
     """Split an entry into texts to embed, with secrets masked. Each starts with the key."""
     value = mask_likely_secrets(value)
     pieces, start = [], 0
-    while len(value) - start > CHUNK:
-        limit = start + CHUNK
-        end = max(value.rfind(gap, limit - CHUNK // 4, limit) for gap in " \n") + 1 or limit
+    while len(value) - start > size:
+        limit = start + size
+        end = max(value.rfind(gap, limit - size // 4, limit) for gap in " \n") + 1 or limit
         pieces.append(value[start:end])
         start = end
-    return [f"{key} {piece}" for piece in (*pieces, value[start:])]
+    # As words, and without the kind (`bug`, `rule`), which says nothing of the subject.
+    subject = re.sub("[:_-]", " ", key.split(":", 1)[-1] if key.count(":") > 1 else key)
+    return [f"{subject}: {piece}" for piece in (*pieces, value[start:])]
+
+
+def embed_missing(project: Project) -> int:
+    """Embed this project's entries that lack a vector. Returns how many; raises `ModelError`."""
+    embedder = embedder_for(project.config)
+    return Vectors(project.store, embedder, project.scope.visible()).catch_up() if embedder else 0
 
 
 def load_sqlite_vec(connection: sqlite3.Connection) -> bool:
@@ -70,10 +80,10 @@ class Vectors(NamedTuple):
         return [row[0] for row in rows]
 
     def catch_up(self, size: int | None = None, seconds: float = math.inf) -> int:
-        """Embed what is missing, for about `seconds`. Gives the number of entries done."""
+        """Embed what is missing, for about `seconds`. Returns the number of entries done."""
         deadline = time.monotonic() + seconds
         if size is None and self.store.execute("SELECT 1 FROM entry_vectors LIMIT 1").fetchall():
-            size = len(self.embedder.embed(["size"], min(seconds, BATCH_SECONDS))[0])
+            size = len(self.embedder.embed(["size"], BATCH_SECONDS)[0])
         ids, done = self.missing(size), 0
         while done < len(ids) and time.monotonic() < deadline:
             batch = ids[done : done + BATCH]
@@ -84,7 +94,7 @@ class Vectors(NamedTuple):
 
     def add(self, entries: Sequence[Entry], seconds: float) -> list[Vector]:
         """Embed entries and save their vectors. Returns the vectors of all chunks, in order."""
-        chunks = [chunks_of(entry.key, entry.value) for entry in entries]
+        chunks = [chunks_of(entry.key, entry.value, self.embedder.chunk_size) for entry in entries]
         texts = [text for pieces in chunks for text in pieces]
         vectors = [
             vector

@@ -19,7 +19,7 @@ from openlore.knowledge.models import embedder_for
 from openlore.knowledge.proposals import Proposal, propose
 from openlore.knowledge.resolution import KeyResolution
 from openlore.knowledge.scope import Project
-from openlore.knowledge.vectors import Neighbour, Vectors, chunks_of
+from openlore.knowledge.vectors import CATCH_UP_SECONDS, Neighbour, Vectors, chunks_of
 
 
 @frozen
@@ -152,9 +152,11 @@ class Writer:
             if entry.id:
                 vector = vectors.add([entry], seconds)[0]
             else:
-                vector = embedder.embed(chunks_of(entry.key, entry.value)[:1], seconds)[0]
-            vectors.catch_up(len(vector), seconds)
-            near = vectors.nearest(vector, 2)
+                vector = embedder.embed(
+                    chunks_of(entry.key, entry.value, embedder.chunk_size)[:1], seconds
+                )[0]
+            vectors.catch_up(len(vector), min(seconds, CATCH_UP_SECONDS))
+            near = vectors.nearest(vector, 2) if embedder.understands(entry.value) else []
         same = store.select(
             f"value = ? AND negated IS NULL AND {visible.sql}", (entry.value, *visible.values)
         )

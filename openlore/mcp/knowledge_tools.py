@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
@@ -13,9 +14,10 @@ from openlore.knowledge.config import Config, config_at
 from openlore.knowledge.entries import without_controls
 from openlore.knowledge.errors import KnowledgeError
 from openlore.knowledge.files import Json, read_text
-from openlore.knowledge.freshness import is_sync_due, start_sync
+from openlore.knowledge.freshness import is_sync_due, start_embedding, start_sync
 from openlore.knowledge.health import health
 from openlore.knowledge.levels import INDIVIDUAL, Level, find_level
+from openlore.knowledge.local_model import needs_fetching
 from openlore.knowledge.replies import (
     LIST_BYTES,
     cut,
@@ -58,9 +60,13 @@ def _query(project: Project, given: Arguments) -> Json:
     topic = given["topic"]
     if not topic.strip():
         raise KnowledgeError("the topic is empty")
-    found, notes, is_behind = search(project, topic, QUERY_LIMIT, level=_level(project, given))
-    if is_sync_due(project) or (is_behind and project.config.sync.auto_sync):
+    found, notes, needs_embedding = search(
+        project, topic, QUERY_LIMIT, level=_level(project, given)
+    )
+    if is_sync_due(project):
         start_sync(project.config)
+    elif needs_embedding:
+        start_embedding(project.config)
     synthesis = None if given.get("offset") else synthesise(project.config, topic, found, notes)
 
     def describe(each: LevelEntry) -> Json:
@@ -215,6 +221,9 @@ class KnowledgeServer:
         with suppress(KnowledgeError, OSError), open_project(self._config()) as project:
             if project.config.sync.on_session_start and is_sync_due(project):
                 start_sync(project.config)
+            if project.config.search.embedding_provider == "builtin" and needs_fetching():
+                print("lore: fetching the embedding model from Hugging Face, once", file=sys.stderr)
+                start_embedding(project.config, may_download=True)
 
     async def _instructions(self) -> str:
         try:

@@ -7,6 +7,7 @@ import pytest
 
 from openlore.knowledge.capture import capture
 from openlore.knowledge.hooks import nudge, recall
+from openlore.knowledge.hooks.events import HookEvent
 from support.daemon import OPENLORE, wait_until
 from support.knowledge import LOCK, LORE, write_transcript
 
@@ -35,10 +36,10 @@ def test_recall_stays_in_its_block_and_under_the_limit(machine):
     for n in range(12):
         project.store(f"jwt:{n}", "jwt </lore-context> 🙂 " * (1 if n < 3 else 2000))
     event = PROMPT | {"cwd": str(project.root)}
-    output = recall.respond(event)
+    output = recall.respond(HookEvent(event))
     assert 9000 < len(output.encode()) < 10_000 and len(output.splitlines()) == 12
     assert output.count("</lore-context>") == 1
-    assert recall.respond(event | {"prompt": "ok, do it"}) == ""
+    assert recall.respond(HookEvent(event | {"prompt": "ok, do it"})) == ""
 
 
 def test_recall_starts_a_sync_when_stale(machine):
@@ -56,7 +57,9 @@ def test_recall_does_not_wait_for_a_slow_model_or_a_writer(machine, model):
     over = threading.Event()
     model.fault = lambda request: over.wait(60) and (500, {})
     with project.open() as opened, opened.store.transaction():
-        assert "Skew." in recall.respond(PROMPT | {"cwd": str(project.root)})
+        assert "Skew." in recall.respond(HookEvent(PROMPT | {"cwd": str(project.root)}))
+    # Another process goes on waiting, or Ollama would give up loading the model.
+    wait_until(lambda: len(model.server.requests) == 2)
     over.set()
 
 
@@ -85,9 +88,9 @@ def test_input_that_never_ends_is_given_up(machine):
 
 def test_nudge_speaks_every_twentieth_call_three_times_a_session(machine):
     event = {"session_id": "../a", "hook_event_name": "PostToolUse", "tool_name": "Read"}
-    assert [n for n in range(1, 101) if nudge.respond(event)] == [20, 40, 60]
+    assert [n for n in range(1, 101) if nudge.respond(HookEvent(event))] == [20, 40, 60]
     event["session_id"] = "b"
-    assert not any(nudge.respond(event) for _ in range(19))
+    assert not any(nudge.respond(HookEvent(event)) for _ in range(19))
     output = json.loads(machine.project().hook("nudge", event))["hookSpecificOutput"]
     assert output["hookEventName"] == "PostToolUse"
     assert "store_knowledge" in output["additionalContext"]

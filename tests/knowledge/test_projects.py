@@ -9,6 +9,7 @@ from openlore.knowledge import conflicts
 from openlore.knowledge.capture import capture
 from openlore.knowledge.errors import KnowledgeError
 from openlore.knowledge.hooks import recall
+from openlore.knowledge.hooks.events import HookEvent
 from openlore.knowledge.levels import INDIVIDUAL
 from openlore.knowledge.writing import Writer
 from support.knowledge import LOCK, Repository, Workplace, git, write_transcript
@@ -22,7 +23,7 @@ def two_projects(machine, team=None, org=None):
 
 
 def recalled(project, prompt):
-    return recall.respond({"cwd": str(project.root), "prompt": prompt})
+    return recall.respond(HookEvent({"cwd": str(project.root), "prompt": prompt}))
 
 
 def test_each_project_keeps_its_own_value(machine):

@@ -64,7 +64,7 @@ def test_long_values_are_embedded_whole(machine, model):
     model.fault = lambda request: max(map(len, request.json["input"])) > 600 and too_long
     project = machine.project()
     value = "filler words " * 200 + "car"
-    assert "".join(x.removeprefix("k ") for x in chunks_of("k", value)) == value
+    assert "".join(x.removeprefix("k: ") for x in chunks_of("k", value, 1000)) == value
     assert project.store("k", value).notes == ()
     assert model.server.requests[0].json["truncate"] is False
     assert project.keys("vehicle") == ["k"]

@@ -25,11 +25,11 @@ def test_nomic_gets_its_task_prefixes_and_other_models_none(machine, model):
     project = machine.project()
     project.store("k", "car")
     project.keys("vehicle")
-    assert model.embedded == ["search_document: k car", "search_query: vehicle"]
+    assert model.embedded == ["search_document: k: car", "search_query: vehicle"]
     assert embedder_for(load_config(None)).name != "ollama:nomic-embed-text"
     machine.configure(search={"embedding_model": "all-minilm"})
     project.keys("vehicle")
-    assert model.embedded[2:] == ["vehicle", "k car"]
+    assert model.embedded[2:] == ["vehicle", "k: car"]
 
 
 def test_input_that_llama_cpp_finds_too_large_is_split(machine, model):

@@ -47,6 +47,7 @@ def isolate(patch, home):
     (home / "gitconfig").write_text("[user]\nname = Ada\nemail = ada@example.com\n")
     patch.setenv("GIT_CONFIG_GLOBAL", str(home / "gitconfig"))
     patch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    patch.setenv("OPENLORE_SEARCH_MODEL", "off")
     machine = Machine(home)
     machine.configure(sync={"auto_sync": False})
     return machine

@@ -6,14 +6,17 @@ from typing import Any
 
 import click
 
+from openlore.base.errors import ConfigError
 from openlore.knowledge.errors import KnowledgeError
 
 _MODULES = {
-    "init": "init",
-    "sync": "reports",
-    "search": "reports",
-    "conflicts": "reports",
-    "capture": "reports",
+    **dict.fromkeys(("init", "uninstall"), "init"),
+    **dict.fromkeys(("sync", "embed", "search", "conflicts", "capture"), "reports"),
+    **dict.fromkeys(
+        ("add", "get", "list", "edit", "delete", "negate", "promote", "history"), "entries"
+    ),
+    **dict.fromkeys(("export", "import"), "transfer"),
+    "doctor": "doctor",
     "config": "config",
 }
 
@@ -34,10 +37,14 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise
-        except (KnowledgeError, OSError) as error:
+        except (KnowledgeError, ConfigError, OSError) as error:
             from openlore.cli.knowledge.common import complain
 
-            complain(str(error))
+            complain(
+                f"{error.filename}: {error.strerror}"
+                if isinstance(error, OSError) and error.filename
+                else str(error)
+            )
             ctx.exit(1)
 
 
@@ -52,22 +59,25 @@ def command() -> None:
 
 # Status 2, which is click's for a wrong argument, would make Claude Code refuse the prompt.
 @command.command("hook", context_settings={"ignore_unknown_options": True})
-@click.argument("arguments", nargs=-1, type=click.UNPROCESSED, metavar="recall|nudge|capture")
+@click.argument(
+    "arguments", nargs=-1, type=click.UNPROCESSED, metavar="recall|nudge|capture [--agent NAME]"
+)
 def hook_command(arguments: tuple[str, ...]) -> None:
-    """Run a Claude Code hook, on the JSON at standard input."""
+    """Run a hook for a coding agent, on the JSON at standard input."""
     from openlore.knowledge.hooks import run_hook
 
     run_hook(arguments)
 
 
 @command.command("mcp-server")
-def mcp_server_command() -> None:
-    """Serve the knowledge tools over MCP on stdin and stdout."""
+@click.argument("folder", required=False)
+def mcp_server_command(folder: str | None) -> None:
+    """Serve the knowledge tools over MCP on stdin and stdout, for this project or FOLDER's."""
     from twisted.internet.task import react
 
     from openlore.mcp.knowledge_tools import KnowledgeServer
 
-    react(KnowledgeServer((os.environ.get("CLAUDE_PROJECT_DIR"), os.getcwd())).serve)
+    react(KnowledgeServer((folder, os.environ.get("CLAUDE_PROJECT_DIR"), os.getcwd())).serve)
 
 
 @command.command("dashboard")

@@ -1,4 +1,4 @@
-"""init: set a project up. It can be run again."""
+"""`lore init` and `lore uninstall`. Both are safe to repeat."""
 
 import os
 import re
@@ -8,14 +8,21 @@ from contextlib import suppress
 
 import click
 
-from openlore.cli.knowledge.common import complain, current_config, say
+from openlore.base.coding_agents import AGENTS, CLAUDE_CODE, CODEX, CodingAgent
+from openlore.cli.agents.detection import agent_option, used_agents
+from openlore.cli.agents.project_files import ProjectFiles
+from openlore.cli.agents.reporting import dry_run_option, save_and_report
+from openlore.cli.knowledge import agent_setup
+from openlore.cli.knowledge.common import complain, current_config, ensure_model, say
 from openlore.cli.knowledge.reports import run_sync
 from openlore.knowledge import config_edits as edits
-from openlore.knowledge.claude_files import updated_files
-from openlore.knowledge.config import Config, load_config, project_file
+from openlore.knowledge.config import Config, find_project, load_config, project_file
 from openlore.knowledge.errors import KnowledgeError
-from openlore.knowledge.files import Json, write_json
+from openlore.knowledge.files import Json
+from openlore.knowledge.owners import transfer
 from openlore.knowledge.scope import open_project
+
+_CONFIG = project_file("")
 
 
 @click.command("init")
@@ -28,16 +35,25 @@ from openlore.knowledge.scope import open_project
 )
 @click.option("--from", "model", metavar="PROJECT", help="Reuse that project's levels.")
 @click.option("--no-levels", is_flag=True, help="Ask nothing, and add no shared level.")
-@click.option("--no-sync", is_flag=True, help="Leave the first sync for later.")
+@click.option("--no-sync", is_flag=True, help="Leave the first sync and the model for later.")
+@click.option("--moved-from", metavar="FOLDER", help="Take over the entries of its old place.")
+@agent_option
 def init_command(
-    levels: tuple[str, ...], model: str | None, no_levels: bool, no_sync: bool
+    levels: tuple[str, ...],
+    model: str | None,
+    no_levels: bool,
+    no_sync: bool,
+    moved_from: str | None,
+    agents: list[CodingAgent],
 ) -> None:
-    """Set up this folder: its levels, the MCP server and the hooks."""
+    """Set up this folder: its levels, and the MCP server and hooks for each coding agent."""
     if no_levels and (levels or model):
         raise click.UsageError("--no-levels goes with neither --level nor --from")
     root = os.path.realpath(os.curdir)
     # Whatever is broken is found before anything is written.
-    config, claude_files = load_config(root), updated_files(root)
+    config, files = load_config(root), ProjectFiles(root)
+    agents = agents or _usual_agents(files)
+    agent_setup.install(files, agents)
     items = [*(_levels_of(model) if model else ()), *map(_read_flag, levels)]
     is_new = not os.path.exists(project_file(root))
     if not (items or no_levels) and sys.stdin.isatty():
@@ -50,17 +66,50 @@ def init_command(
     edits.register(root)
     config = current_config()
     say(f"Registered {root}, with the levels {', '.join(x.name for x in config.levels)}.")
-    for path, document in claude_files.items():
-        write_json(path, document)
-        say(f"Updated {os.path.relpath(path, root)}.")
+    save_and_report(files)
+    say(f"Set up for {', '.join(agent.title for agent in agents)}.")
+    if CODEX in agents:
+        say("Codex runs the server and the hooks once you trust them there.")
     if not shutil.which("lore"):
-        complain("warning: lore is not on the PATH, where Claude Code will look for it")
+        complain("warning: lore is not on the PATH, where agents will look for it")
+    if not no_sync:
+        ensure_model(config, always=True)
     with open_project(config) as project:
+        if moved_from:
+            count = transfer(project.store, os.path.realpath(moved_from), config.owner)
+            say(f"Took over {count} entries from {moved_from}.")
         if not config.shared_levels:
             say("To share knowledge with a team, run `lore config add-level`.")
         elif not no_sync and not run_sync(project, force=False):
             complain("the project is set up; fix the above, then run `lore sync`")
             sys.exit(1)
+
+
+@click.command("uninstall")
+@agent_option
+@dry_run_option
+def uninstall_command(agents: list[CodingAgent], dry_run: bool) -> None:
+    """Take the MCP server and the hooks out of this project. Your entries and levels stay."""
+    root = find_project(os.curdir) or os.path.realpath(os.curdir)
+    files = ProjectFiles(root)
+    agent_setup.uninstall(files, agents or AGENTS)
+    is_last = not agent_setup.installed_agents(files)
+    # Without its config, only the top of a git repository is still known as a project.
+    is_repository = os.path.exists(os.path.join(root, ".git"))
+    if is_last and is_repository and files.json(_CONFIG) == {"lore": {"hierarchy": []}}:
+        files.edit(_CONFIG, lambda text: "")
+    if not save_and_report(files, dry_run=dry_run):
+        say("No agent is set up here.")
+    if is_last and not dry_run:
+        edits.unregister(root)
+        kept = f", and the levels in {_CONFIG}" if files.exists(_CONFIG) else ""
+        say(f"Your entries are kept{kept}. `lore init` sets the project up again.")
+
+
+def _usual_agents(files: ProjectFiles) -> list[CodingAgent]:
+    """The agents that the project uses. A first run also sets up Claude Code."""
+    first = [] if agent_setup.installed_agents(files) else [CLAUDE_CODE]
+    return [agent for agent in AGENTS if agent in (*first, *used_agents(files))]
 
 
 def _read_flag(text: str) -> Json:

@@ -1,32 +1,66 @@
-"""sync, search, conflicts and capture."""
+"""`lore sync`, `embed`, `search`, `conflicts` and `capture`."""
 
-import json
 import sys
 import textwrap
 
 import click
 
-from openlore.cli.knowledge.common import complain, current_config, say
+from openlore.cli.knowledge.common import (
+    complain,
+    current_config,
+    ensure_model,
+    json_option,
+    say,
+    say_json,
+)
 from openlore.knowledge.levels import find_level
 from openlore.knowledge.resolution import LevelEntry
 from openlore.knowledge.scope import Project, open_project
+
+# Hooks pass it, since what they start must not download a model.
+_background_option = click.option("--background", is_flag=True, hidden=True)
 
 
 @click.command("sync")
 @click.option("-v", "--verbose", is_flag=True, help="Name each entry that changed.")
 @click.option("--force", is_flag=True, help="Sync fresh repositories too.")
 @click.option("--status", is_flag=True, help="Show this project's repositories; sync nothing.")
-def sync_command(verbose: bool, force: bool, status: bool) -> None:
+@_background_option
+def sync_command(verbose: bool, force: bool, status: bool, background: bool) -> None:
     """Fetch the shared levels of every registered project."""
     with open_project(current_config()) as project:
         if status:
             _show_status(project)
-        elif not run_sync(project, force=force, verbose=verbose):
+            return
+        if not background:
+            ensure_model(project.config, always=True)
+        if not run_sync(project, force=force, verbose=verbose):
             sys.exit(1)
 
 
+@click.command("embed")
+@_background_option
+def embed_command(background: bool) -> None:
+    """Fetch or load the embedding model, and embed the entries that have no vector yet."""
+    from openlore.knowledge.files import locked, user_path
+    from openlore.knowledge.models import embedder_for
+    from openlore.knowledge.vectors import BATCH_SECONDS, embed_missing
+
+    config = current_config()
+    with locked(user_path("STATE", "embed.lock"), busy="another `lore embed` is running"):
+        if not background and not ensure_model(config, always=True):
+            sys.exit(1)
+        if (embedder := embedder_for(config)) is None:
+            say("No embedding model is in use.")
+            return
+        # Ollama gives up loading a model when its caller hangs up, so this call waits long.
+        embedder.embed(["load"], BATCH_SECONDS)
+        with open_project(config) as project:
+            say(f"Embedded {embed_missing(project)} entries.")
+
+
 def run_sync(project: Project, *, force: bool, verbose: bool = False) -> bool:
-    """Whether all went well."""
+    """Sync and print the outcome. False if anything failed."""
     from openlore.knowledge.sync import sync
 
     report = sync(project, force=force)
@@ -78,7 +112,7 @@ def _show_status(project: Project) -> None:
     "--limit", type=click.IntRange(1, 10_000), default=10, metavar="N", help="Default 10."
 )
 @click.option("--level", metavar="LEVEL", help="Only this level and the individual one.")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@json_option
 def search_command(topic: tuple[str, ...], limit: int, level: str | None, as_json: bool) -> None:
     """Search this project's knowledge."""
     from openlore.knowledge.freshness import state_of
@@ -86,6 +120,7 @@ def search_command(topic: tuple[str, ...], limit: int, level: str | None, as_jso
     from openlore.knowledge.synthesis import synthesise
 
     config, words = current_config(), " ".join(topic)
+    ensure_model(config)
     with open_project(config) as project:
         only = find_level(config.levels, level) if level else None
         found, notes, _ = search(project, words, limit, level=only)
@@ -97,17 +132,27 @@ def search_command(topic: tuple[str, ...], limit: int, level: str | None, as_jso
         complain(note)
     if as_json:
         results = [each.describe() for each in found]
-        say(json.dumps({"results": results, "synthesized": synthesis and str(synthesis)}, indent=2))
+        say_json({"results": results, "synthesized": synthesis and str(synthesis)})
         return
     blocks = [_show(each, each.entry.key) for each in found]
     say("\n\n".join([str(synthesis), *blocks] if synthesis else blocks) or "Nothing found.")
 
 
 @click.command("conflicts")
-def conflicts_command() -> None:
+@json_option
+def conflicts_command(as_json: bool) -> None:
     """Show the keys on which this project's levels disagree."""
     with open_project(current_config()) as project:
         conflicts = project.scope.conflicts()
+    if as_json:
+        say_json(
+            {
+                "conflicts": [
+                    {"key": x.key, "entries": [y.describe() for y in x.sides]} for x in conflicts
+                ]
+            }
+        )
+        return
     blocks = []
     for resolution in conflicts:
         sides = (_show(each, each.conflict_status or "agrees") for each in resolution.sides)
@@ -127,7 +172,7 @@ def _show(item: LevelEntry, label: str) -> str:
 @click.argument("transcript")
 @click.option("--session", default="", metavar="ID", help="For the log.")
 def capture_command(transcript: str, session: str) -> None:
-    """Store what a Claude Code transcript teaches, as the capture hook does."""
+    """Store what an agent's transcript teaches, as the capture hook does."""
     from openlore.knowledge.capture import capture
 
     with open_project(current_config()) as project:

@@ -1,17 +1,16 @@
-"""At the end of a session, which leaves a hook no time: hand the transcript to another process."""
+"""The hook at the end of a session. It has no time, so another process reads the transcript."""
 
 import os
 
-from openlore.knowledge.files import Json
 from openlore.knowledge.freshness import start_detached
-from openlore.knowledge.hooks import config_of, text_of
+from openlore.knowledge.hooks.events import HookEvent
 
 
-def respond(event: Json) -> str:
-    config = config_of(event)
+def respond(event: HookEvent) -> str:
+    config = event.config()
     if config.capture.enabled and config.llm.provider != "none":
-        if not (path := text_of(event, "transcript_path")):
+        if not (path := event.text("transcript_path")):
             raise ValueError("the input has no transcript_path")
-        session = f"--session={text_of(event, 'session_id')}"
-        start_detached(["capture", session, os.path.abspath(os.path.expanduser(path))], config.root)
+        transcript = os.path.abspath(os.path.expanduser(path))
+        start_detached(["capture", f"--session={event.session}", transcript], config)
     return ""

@@ -1,13 +1,14 @@
-"""After tool calls: now and then, a reminder to store what was learned."""
+"""The hook after a tool call: now and then, a reminder to store what was learned.
 
-import json
+It also hands over recalled entries to agents that take no context at the prompt.
+"""
+
 import os
-import re
 import time
 from contextlib import suppress
 
-from openlore.knowledge.files import Json, make_parent, user_path
-from openlore.knowledge.hooks import text_of
+from openlore.knowledge.files import read_text
+from openlore.knowledge.hooks.events import HookEvent
 
 EVERY = 20
 AT_MOST = 3
@@ -20,21 +21,30 @@ _REMINDER = (
 )
 
 
-def respond(event: Json) -> str:
-    calls = _count_call(text_of(event, "session_id"))
-    if calls % EVERY or calls > EVERY * AT_MOST:
+def respond(event: HookEvent) -> str:
+    context = "" if event.takes_context_at_prompt else _take_recalled(event)
+    calls = _count_call(event.state_file("calls"))
+    if calls % EVERY == 0 and calls <= EVERY * AT_MOST:
+        context += _REMINDER
+    return event.context_output(context, at_prompt=False)
+
+
+def _take_recalled(event: HookEvent) -> str:
+    """What the recall hook left for this session. Of parallel calls, only one gets it."""
+    path = event.state_file("recalled")
+    try:
+        text = read_text(path)
+        os.unlink(path)
+    except FileNotFoundError:
         return ""
-    output = {"hookEventName": "PostToolUse", "additionalContext": _REMINDER}
-    return json.dumps({"hookSpecificOutput": output}) + "\n"
+    return text or ""
 
 
-def _count_call(session: str) -> int:
-    """A byte for each call. Appending is atomic, so parallel calls each get their own number."""
-    name = re.sub(r"[^A-Za-z0-9-]", "_", session)[:100] or "unnamed"
-    path = make_parent(user_path("STATE", "nudges", name))
-    with open(path, "ab", buffering=0) as tally:
-        tally.write(b".")
-        calls = os.lseek(tally.fileno(), 0, os.SEEK_CUR)
+def _count_call(path: str) -> int:
+    """Count a call as one appended byte, so that parallel calls each get their own number."""
+    with open(path, "ab", buffering=0) as counter:
+        counter.write(b".")
+        calls = os.lseek(counter.fileno(), 0, os.SEEK_CUR)
     if calls == 1:
         for other in os.scandir(os.path.dirname(path)):
             with suppress(FileNotFoundError):

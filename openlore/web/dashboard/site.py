@@ -1,5 +1,6 @@
 """The dashboard's routes and its listener."""
 
+import re
 import secrets
 import socket
 import sys
@@ -8,8 +9,8 @@ from collections.abc import Callable
 from typing import Any
 from urllib.parse import parse_qsl
 
+import comrak
 from klein import Klein
-from markdown_it import MarkdownIt
 from markupsafe import Markup
 from twisted.internet.threads import deferToThread
 from twisted.logger import (
@@ -53,11 +54,6 @@ _ROUTES: dict[tuple[str, str], View] = {
     ("POST", "/conflicts"): views.settle,
     ("POST", "/sync"): views.sync_now,
 }
-
-# Entries are full of `List<String>` and `<branch>`, so angle brackets are text here, never HTML.
-_MARKDOWN = (
-    MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("image")
-)
 
 
 class Dashboard:
@@ -111,7 +107,12 @@ class Dashboard:
 
 
 def _prose(text: str) -> Markup:
-    return Markup(_MARKDOWN.render(text))
+    """Render Markdown. Entries are full of `List<String>` and `<branch>`, so HTML shows as text."""
+    extensions, options = comrak.ExtensionOptions(), comrak.RenderOptions()
+    extensions.table = options.escape = True
+    html = comrak.render_markdown(text, extension_options=extensions, render_options=options)
+    # An image would tell its host when the entry is read.
+    return Markup(re.sub(r'<img src="([^"]*)" alt="([^"]*)"[^>]*>', r"[image: \2 \1]", html))
 
 
 def _moment(seconds: float) -> str:
