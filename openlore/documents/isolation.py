@@ -14,6 +14,7 @@ from openlore.documents.errors import UnreadableDocument
 MAX_SECONDS = 20
 #: For a process that has no limit of its own, as a worker has.
 _MAX_MEMORY = 2 * 1024**3
+_MAX_DESCRIPTOR = 1024
 _DONE, _FAILED = b"+", b"-"
 
 
@@ -52,6 +53,9 @@ def isolated(convert: Callable[[], str]) -> str:
 
 def _serve(convert: Callable[[], str], pipe: int) -> NoReturn:
     try:
+        # If the parent is killed, its sockets must close at once.
+        os.closerange(3, pipe)
+        os.closerange(pipe + 1, _MAX_DESCRIPTOR)
         signal.signal(signal.SIGPROF, signal.SIG_DFL)
         signal.setitimer(signal.ITIMER_PROF, MAX_SECONDS)
         with suppress(ValueError, OSError):

@@ -19,7 +19,7 @@ def find_sections(document: Document, wanted: str) -> list[Section]:
     """
     wanted = " ".join(wanted.split())
     anchor = unquote(wanted.removeprefix("#"))
-    titled = [section for section in document.sections if section.title == wanted]
+    titled = [section for section in document.sections if section.title.lower() == wanted.lower()]
     if anchor in document.anchors:
         found = _at_anchor(document, anchor)
         return [found, *(section for section in titled if section != found)]

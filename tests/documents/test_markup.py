@@ -113,6 +113,7 @@ def test_tabs(name, text):
         ("a.md", "````\n:::tip\n```\n:::\n````", "<code>:::tip\n```\n:::</code>"),
         ("a.md", "::: pkg.module.Class\n\ntext", "::: pkg.module.Class"),
         ("a.md", "See [[setup]] and [[setup|first]].", '<a href="/wiki/setup">first</a>'),
+        ("a.md", "a ![[b]] `![[c]]`", 'a <a href="/wiki/b">b</a> <code>![[c]]'),
         ("a.md", "`[[setup]]`", "<code>[[setup]]</code>"),
         ("a.md", "[go](a.md){ .md-button } :material-check: ok", "go</a> ok"),
         ("a.md", "<figure markdown>\n    *a*\n</figure>", "<figure><p><em>a</em></p></figure>"),

@@ -234,6 +234,9 @@ class _Rewriter:
         if text.startswith("#") and "#\xa0" in text:
             # Some keyboards type a no-break space when the key for `#` is still held.
             line = re.sub("^( *#{1,6})\xa0", r"\1 ", line)
+        if "![[" in text:
+            # An embedded page or picture becomes a link to it.
+            line = re.sub(r"(`+).*?\1|!(?=\[\[[^\[\]]+\]\])", lambda m: m[0] if m[1] else "", line)
         if "}" in text:
             line = self._without_attributes(line, text)
             if self._is_mdx or text[0] == "<":
@@ -432,7 +435,7 @@ class _Rewriter:
 
 def _is_notable(line: str) -> bool:
     """Whether a line that starts with a letter may be more than prose."""
-    return "<" in line or "}" in line or line.startswith(("import", "export"))
+    return "<" in line or "}" in line or "![[" in line or line.startswith(("import", "export"))
 
 
 def _tag_end(text: str) -> int | None:
