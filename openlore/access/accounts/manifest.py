@@ -1,24 +1,39 @@
 """What `bootstrap` prints."""
 
+from functools import lru_cache
 from typing import Any
 
 from openlore.access.accounts.workspace_access import WorkspaceAccess
 from openlore.access.policy.docsets import Rights
 from openlore.access.principal import Caller
 
+_CACHED_MANIFESTS = 256
+
 
 def manifest(caller: Caller, rights: Rights, workspace: WorkspaceAccess) -> dict[str, Any] | None:
-    """The caller's account, projects, paths and scopes; None without `bootstrap:read`."""
+    """The caller's account, projects, paths and scopes; None without `bootstrap:read`.
+
+    It is the same object for as long as `rights` is, and must not be changed.
+    """
+    return _manifest(
+        caller.principal.id if caller.principal else None, caller.name, rights, workspace
+    )
+
+
+@lru_cache(_CACHED_MANIFESTS)
+def _manifest(
+    principal_id: str | None, name: str, rights: Rights, workspace: WorkspaceAccess
+) -> dict[str, Any] | None:
     if not workspace.allows("bootstrap:read"):
         return None
-    account, principal, project = workspace.account, caller.principal, workspace.current
+    account, project = workspace.account, workspace.current
     return {
         "tenant": workspace.tenant and workspace.tenant.slug,
         "principal": {
-            "id": principal and principal.id,
-            "kind": account.kind if account else "user" if principal else "anonymous",
-            "login": caller.name,
-            "displayName": account.display_name if account else caller.name,
+            "id": principal_id,
+            "kind": account.kind if account else "user" if principal_id else "anonymous",
+            "login": name,
+            "displayName": account.display_name if account else name,
         },
         "project": project and {"slug": project.slug, "root": project.root},
         "projects": [
