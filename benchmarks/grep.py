@@ -23,7 +23,7 @@ from pathlib import Path
 import asyncssh
 
 from benchmarks.harness import Daemon, Report, corpus, race, run, wait_until
-from openlore.indexing.service import KINDS
+from openlore.search.kinds import KINDS
 
 # The arguments mean the same to `grep -E` and to ripgrep.
 QUERIES = {
@@ -120,24 +120,24 @@ def measure_searches(report: Report, ask: Ask, folder: Path, rounds: int) -> Non
         peer = ["rg", "--no-config", "-uu", *zeros, *arguments, "/docs"]
         return compare(label, ["grep", "-rE", *arguments, "/docs"], peer, at_most)
 
-    ratios = [grep(label, arguments, 2) for label, arguments in QUERIES.items()]
-    report.figure("geometric mean", statistics.geometric_mean(ratios), "x", at_most=0.25)
+    ratios = [grep(label, arguments, 1.2) for label, arguments in QUERIES.items()]
+    report.figure("geometric mean", statistics.geometric_mean(ratios), "x", at_most=0.15)
     find = ["find", "/docs", "-name", "*lock*"]
     compare("find -name", find, find, 1)
     for label, arguments in HARD_QUERIES.items():
         grep(label, arguments, None)
 
 
-def private_megabytes(pid: int) -> float:
-    """Of a process and all its descendants. Mapped files do not count: the kernel can drop them."""
+def private_megabytes(pid: int, field: str = "Pss_Anon") -> float:
+    """Of a process and its descendants. By default, mapped files do not count."""
     try:
         lines = Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()
         tasks = list(Path(f"/proc/{pid}/task").glob("*/children"))
         children = [int(child) for task in tasks for child in task.read_text().split()]
     except OSError:  # It has just ended.
         return 0
-    own = sum(int(line.split()[1]) for line in lines if line.startswith("Pss_Anon")) / 1024
-    return own + sum(map(private_megabytes, children))
+    own = sum(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
+    return own + sum(private_megabytes(child, field) for child in children)
 
 
 def await_indexes(daemon: Daemon, ask: Ask, cache: Path) -> dict[str, float]:
@@ -148,7 +148,7 @@ def await_indexes(daemon: Daemon, ask: Ask, cache: Path) -> dict[str, float]:
         time.sleep(0.1)
         memory.append(private_megabytes(daemon.process.pid))
         sealed = len(list(cache.glob("*/*/*/*/manifest"))) >= len(KINDS)
-        return sealed and b'"ready"' in ask("lore status --json")
+        return sealed and b"building" not in ask("lore status --json")
 
     wait_until(is_ready, 900)
     return {
@@ -165,7 +165,10 @@ def measure(report: Report, home: Path, copies: int) -> dict[str, float]:
         shutil.copytree(corpus(), folder / f"copy{number}" if copies > 1 else folder)
     environment = {**os.environ, "XDG_CACHE_HOME": str(home / "cache")}
     print(f"{copies} x the docs")
-    with Daemon(home, folder, env=environment) as daemon, connected(daemon) as ask:
+    with (
+        Daemon(home, folder, config="search: {model: off}", env=environment) as daemon,
+        connected(daemon) as ask,
+    ):
         costs = await_indexes(daemon, ask, home / "cache")
         for label, cost in costs.items():
             report.figure(label, cost, "s" if "time" in label else "MB")

@@ -1,4 +1,4 @@
-"""Ranked search on MultiHop-RAG, through a running server, next to SQLite's FTS5 BM25.
+"""Ranked search on MultiHop-RAG, through a running server, beside words alone and SQLite's FTS5.
 
     python -m benchmarks.multihop FOLDER [--first N]
 
@@ -10,7 +10,6 @@ corpus.jsonl.gz (id, title, source, category, published_at, body) and dev.jsonl.
 import argparse
 import gzip
 import json
-import os
 import re
 import shlex
 import sqlite3
@@ -19,14 +18,16 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from attrs import frozen
 
-from benchmarks.grep import connected
-from benchmarks.harness import Daemon, Report, race, wait_until
+from benchmarks.grep import Ask
+from benchmarks.harness import Report
+from benchmarks.questions import MODELS, served
 
 FIELDS = ("title", "source", "category", "published_at")
 METRICS = ("any@1", "any@5", "all@5", "recall@5", "MRR@10")
@@ -100,6 +101,11 @@ def fts5(articles: Sequence[Article]) -> Searcher:
     return search
 
 
+def through(ask: Ask, query: str) -> list[str]:
+    lines = ask(f"search --json -k {DEPTH} -- {shlex.quote(query)}").splitlines()
+    return [Path(json.loads(line)["path"]).stem.rpartition("__")[2] for line in lines]
+
+
 def scores(found: Sequence[str], gold: frozenset[str]) -> tuple[float, ...]:
     """The `METRICS` of one query."""
     ranks = [rank for rank, each in enumerate(found[:DEPTH], 1) if each in gold]
@@ -118,16 +124,12 @@ def compare(report: Report, searchers: dict[str, Searcher], questions: Sequence[
             results[name].append(scores(found, question.gold))
     means = {name: list(map(statistics.fmean, zip(*results[name], strict=True))) for name in times}
     medians = {name: statistics.median(each) for name, each in times.items()}
-    print(" " * 12 + "".join(f"{metric:>10}" for metric in METRICS))
+    print(" " * 14 + "".join(f"{metric:>10}" for metric in METRICS))
     for name, row in means.items():
-        print(f"  {name:<10}" + "".join(f"{value:>10.3f}" for value in row))
+        print(f"  {name:<12}" + "".join(f"{value:>10.3f}" for value in row))
     recall = means["openlore"][METRICS.index("recall@5")]
-    report.figure("recall@5", 100 * recall, "%", at_least=85)
-    report.figure("median time, in turns with FTS5", 1000 * medians["openlore"], "ms", at_most=10)
-    # Between turns the server's processes go idle, and waking them is part of the time above.
-    answers = (searchers["openlore"](question.text) for question in questions)
-    alone = race({"openlore": partial(next, answers)}, rounds=len(questions), warm_up=0)
-    report.figure("median time, one query after another", 1000 * alone["openlore"], "ms")
+    report.figure("recall@5", 100 * recall, "%", at_least=86.7)
+    report.compare("against words alone", medians, "openlore", "words alone", at_most=2)
     report.compare("against FTS5 in this process", medians, "openlore", "FTS5 BM25")
 
 
@@ -143,18 +145,13 @@ def main() -> None:
         sys.exit(f"cannot read MultiHop-RAG from {arguments.folder}: {error!r}")
     questions = questions[: arguments.first]
     report = Report(f"MultiHop-RAG: {len(articles)} articles, {len(questions)} queries")
-    with tempfile.TemporaryDirectory() as name:
-        home = Path(name).resolve()
-        lay_out(articles, home / "docs")
-        environment = {**os.environ, "XDG_CACHE_HOME": str(home / "cache")}
-        with Daemon(home, home / "docs", env=environment) as daemon, connected(daemon) as ask:
-            wait_until(lambda: time.sleep(0.1) or b'"ready"' in ask("lore status --json"), 300)
-
-            def openlore(query: str) -> list[str]:
-                lines = ask(f"search --json -k {DEPTH} -- {shlex.quote(query)}").splitlines()
-                return [Path(json.loads(line)["path"]).stem.rpartition("__")[2] for line in lines]
-
-            compare(report, {"openlore": openlore, "FTS5 BM25": fts5(articles)}, questions)
+    with tempfile.TemporaryDirectory() as name, ExitStack() as stack:
+        lay_out(articles, folder := Path(name).resolve())
+        searchers: dict[str, Searcher] = {
+            label: partial(through, stack.enter_context(served(folder, model))[1])
+            for label, model in MODELS.items()
+        }
+        compare(report, {**searchers, "FTS5 BM25": fts5(articles)}, questions)
     report.finish()
 
 

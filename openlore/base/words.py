@@ -31,7 +31,7 @@ _NOT_SPELLING = regex.compile(r"(?<!\d)[-._‐]+|[-._‐]+(?!\d)|^v(?=\d+\.\d)")
 _HEBREW_MARKS, _ARABIC_MARKS = range(0x591, 0x5C8), (0x640, *range(0x64B, 0x660), 0x670)
 _PLAIN_LETTERS = {
     **dict.fromkeys([*range(0x300, 0x370), *range(0xFE00, 0xFE10), *_HEBREW_MARKS, *_ARABIC_MARKS]),
-    **str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"}),
+    **dict(zip(map(ord, "øłđıæœ"), ("o", "l", "d", "i", "ae", "oe"), strict=True)),
 }
 _SPACES = bytes(b if b > 127 or chr(b).isalnum() or b in b"_-.+#" else 32 for b in range(256))
 _STEMMER = Stemmer("english", 0)

@@ -45,7 +45,7 @@ def obtain(
         cleanup.callback(cache.tidy, directory)
         if previous:
             cleanup.callback(previous.release)
-        base = previous and previous.directory
+        base = previous.directory if previous else None
         changed = changed if str(base) == held else None
         update = Update(BuildJob(kind, source, base, changed, seconds, forms))
         if base and update.is_empty:

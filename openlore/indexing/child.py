@@ -19,11 +19,12 @@ def run(work: Callable[[dict[str, Any]], None], *expected: type[Exception]) -> N
     """Read the order and do the work. An `OSError` or an `expected` error is a problem."""
     # Ctrl-C at the daemon's terminal is the daemon's to handle.
     os.setpgid(0, 0)
+    problems = (OSError, *expected)
     try:
         if line := sys.stdin.readline():
             work(json.loads(line))
     except BrokenPipeError:
         os._exit(1)
-    except (OSError, *expected) as error:
+    except problems as error:
         say(problem=getattr(error, "strerror", None) or str(error))
         sys.exit(1)

@@ -73,7 +73,7 @@ class Meaning:
     @property
     def vectors_name(self) -> str | None:
         """The name of the directory of embeddings beside each build, once the model is loaded."""
-        return (self._model and cache.VECTORS_PREFIX + self._model["id"]) or None
+        return cache.VECTORS_PREFIX + str(self._model["id"]) if self._model else None
 
     def start(self) -> None:
         self._later(START_SECONDS, self._load_model)

@@ -7,10 +7,12 @@ from twisted.internet.task import Clock
 from openlore.indexing import cache
 from openlore.indexing.index import (
     IDLE_POLL_SECONDS,
+    LONGEST_REST,
     LONGEST_WAIT,
     MOST_CHANGES,
     POLL_SECONDS,
     QUIET_SECONDS,
+    SWEEP_SECONDS,
     BuildResult,
     Index,
 )
@@ -89,6 +91,7 @@ def test_a_failed_build_forgets_nothing_and_is_tried_again(bench):
     bench.advance(QUIET_SECONDS)
     bench.builds[-1].errback(ProcessFailed("No space left on device"))
     assert bench.index.status().changed == ["a.md"]
+    assert bench.index.problem == "No space left on device"
     bench.advance(2)
     assert len(bench.builds) == 3
 
@@ -106,3 +109,35 @@ def test_polling_is_frequent_only_while_the_index_is_used(bench):
     assert len(bench.builds) == 3
     bench.advance(1)
     assert len(bench.builds) == 4
+
+
+def test_a_builder_is_told_the_changes_but_compares_everything_now_and_then(bench):
+    assert bench.order.changed is None
+    bench.index.note("a.md")
+    bench.advance(QUIET_SECONDS)
+    assert (bench.order.held, bench.order.changed) == (bench.folder / "1", ["a.md"])
+    bench.finish()
+    bench.advance(SWEEP_SECONDS)
+    assert (len(bench.builds), bench.order.changed) == (3, None)
+
+
+def test_a_trickle_of_changes_causes_few_builds(bench):
+    for _ in range(4 * LONGEST_REST):
+        bench.index.note("log.md")
+        bench.advance(1)
+        if not bench.builds[-1].called:
+            bench.finish()
+    assert 6 <= len(bench.builds) <= 12
+
+
+def test_a_partial_build_is_used_and_followed_at_once_by_a_longer_one(bench):
+    bench.index.note(None)
+    bench.advance(QUIET_SECONDS)
+    first = bench.order.seconds
+    bench.advance(5)
+    bench.finish(complete=False)
+    assert bench.index.status().directory and not bench.index.is_complete
+    bench.advance(0)
+    assert bench.order.seconds == 2 * first
+    bench.finish()
+    assert bench.index.is_complete

@@ -1,4 +1,3 @@
-import json
 import random
 import sys
 
@@ -11,6 +10,8 @@ from openlore.vfs.tree import Mount
 from openlore.vfs.view import View
 from support.commands import run_command, run_script, view_of
 from support.indexed import IndexedHost
+from support.indexed import search_hits as hits
+from support.indexed import search_paths as paths
 from support.team import write_tree
 
 FILLER = "Nothing of note stands in this sentence about the weather.\n" * 20
@@ -29,17 +30,6 @@ needs_inotify = pytest.mark.skipif(sys.platform != "linux", reason="needs inotif
 def root(tmp_path):
     write_tree(tmp_path / "docs", PAGES)
     return tmp_path / "docs"
-
-
-def hits(view, *arguments, host=None):
-    outcome = run_command(search, "--json", *arguments, view=view, host=host)
-    assert outcome.stderr == b"" or b"was searched for" in outcome.stderr
-    assert outcome.status == (0 if outcome.stdout else 1)
-    return [json.loads(line) for line in outcome.stdout.splitlines()]
-
-
-def paths(view, *arguments, host=None):
-    return [hit["path"].removeprefix("/docs/") for hit in hits(view, *arguments, host=host)]
 
 
 def without(root, *excluded):

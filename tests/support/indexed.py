@@ -1,15 +1,18 @@
 """An index without a daemon: the real builder and watcher, with builds made on demand."""
 
+import json
 import math
 
 from twisted.internet.testing import MemoryReactor
 
+from openlore.commands.reading.search import search
 from openlore.indexing import builder
 from openlore.search.kinds import EXACT
 from openlore.search.requests import EmbedQuery, GetIndexStatus, IndexStatus, QueryEmbedding
 from openlore.shell.call import Host
 from openlore.vfs.folder import UNFILTERED, FolderSource
 from openlore.vfs.watching import Watcher
+from support.commands import run_command
 
 
 class IndexedHost(Host):
@@ -67,3 +70,21 @@ class IndexedHost(Host):
     def close(self):
         if self.watcher:
             self.watcher.close()
+
+
+def search_hits(view, *arguments, host=None):
+    """The objects that `search --json` prints."""
+    outcome = run_command(search, "--json", *arguments, view=view, host=host)
+    assert outcome.stderr == b"" or b"was searched for" in outcome.stderr
+    assert outcome.status == (0 if outcome.stdout else 1)
+    return [json.loads(line) for line in outcome.stdout.splitlines()]
+
+
+def search_paths(view, *arguments, host=None):
+    hits = search_hits(view, *arguments, host=host)
+    return [hit["path"].removeprefix("/docs/") for hit in hits]
+
+
+def stored_bytes(folder):
+    """The content of all files below `folder`."""
+    return b"".join(file.read_bytes() for file in folder.rglob("*") if file.is_file())

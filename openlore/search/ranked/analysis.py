@@ -166,5 +166,5 @@ def _signature(terms: Numbers) -> Numbers:
     """The smallest hash of a pair of terms in each of `SIGNATURE_SIZE` ranges, or in the next."""
     pairs = numpy.sort(numpy.append(terms[:-1] * numpy.uint32(0x9E3779B1) + terms[1:], 0xFFFFFFFF))
     starts = numpy.arange(SIGNATURE_SIZE) * (2**32 // SIGNATURE_SIZE)
-    smallest: Numbers = pairs[pairs.searchsorted(starts) % max(len(pairs) - 1, 1)] & 0xFFFF
-    return smallest
+    smallest = pairs[pairs.searchsorted(starts) % max(len(pairs) - 1, 1)] & 0xFFFF
+    return numpy.array(smallest, numpy.uint32)

@@ -23,8 +23,9 @@ from openlore.vfs.tree import Tree, VirtualPath
 
 #: How much text one search reads for want of an index.
 MOST_UNINDEXED = 128 * 1024 * 1024
-#: While an index is on its way, a search reads for so long, though at least so many bytes.
-SECONDS_WHILE_BUILDING, LEAST_WHILE_BUILDING = 0.8, 512 * 1024
+#: While an index is on its way, a search reads for so much processor time, though at least so
+#: many bytes.
+SECONDS_WHILE_BUILDING, LEAST_WHILE_BUILDING = 0.8, 1024 * 1024
 _MOST_CACHED = 32 * 1024 * 1024
 
 
@@ -74,7 +75,7 @@ class FileCollector:
         self._coverage = Coverage(tree, send, RANKED, RankedSegment)
         self._seconds = seconds
         self._is_excluded = is_excluded
-        self._started = time.monotonic()
+        self._started, self._cpu_started = time.monotonic(), time.process_time()
         self._choices: dict[RankedSegment, _Choice] = {}
         self._tops: list[VirtualPath] = []
         self._unindexed: dict[str, tuple[VirtualPath, FileTerms]] = {}
@@ -149,15 +150,15 @@ class FileCollector:
                     choice.depths[entry] = 0
         self._tops.append(top)
 
+    def _has_read_enough(self) -> bool:
+        if self._bytes_read > MOST_UNINDEXED or time.monotonic() - self._started > self._seconds:
+            return True
+        is_hurried = self.is_building and self._bytes_read > LEAST_WHILE_BUILDING
+        return is_hurried and time.process_time() - self._cpu_started > SECONDS_WHILE_BUILDING
+
     def _read(self, node: VirtualPath) -> None:
         assert node.mount is not None
-        spent = time.monotonic() - self._started
-        is_hurried = self.is_building and self._bytes_read > LEAST_WHILE_BUILDING
-        if (
-            self._bytes_read > MOST_UNINDEXED
-            or spent > self._seconds
-            or (is_hurried and spent > SECONDS_WHILE_BUILDING)
-        ):
+        if self._has_read_enough():
             self.is_partial = True
             return
         with node.mount.source.open(node.inner) as reader:

@@ -23,6 +23,8 @@ from openlore.search.requests import QueryEmbedding
 
 #: How many hits by words and by meaning are scored in full, unless more than that are asked for.
 BY_WORDS, BY_MEANING = 32, 16
+#: If no word matches and no cosine reaches this, there are no hits.
+UNRELATED = 0.25
 #: How many times as many files are looked at to find that many hits, at most.
 _MOST_FOLDING = 32
 
@@ -105,13 +107,13 @@ class Search:
         if not (self.query.words and collection.size):
             return
         embedding = self._weigh(embed)
-        meaning = embedding and Meaning(numpy.frombuffer(embedding.vector, "f4"), collection)
+        meaning = Meaning(numpy.frombuffer(embedding.vector, "f4"), collection) if embedding else None
         self._groups = self._choose(meaning, fold)
         if leaders := [group.leader for group in self._groups]:
             cosines = meaning.cosines(leaders) if meaning else [None] * len(leaders)
             ranking = Ranking(list(map(self._candidate, leaders, cosines)), self._weights)
             # Some passage is always the nearest, even to nonsense.
-            if self._weights.counts or not ranking.is_weak:
+            if self._weights.counts or (ranking.best_cosine or 0) >= UNRELATED:
                 self._ranking = ranking
 
     @property
@@ -130,7 +132,7 @@ class Search:
         """Correct the query's spelling, weigh its words, and embed it."""
         collection = self._collection
         self._weights, embedding = Weights(self.query, collection), embed(self.query.text)
-        known = embedding.known_words if embedding else ()
+        known = embedding.known_words if embedding else None
         for word in [] if self.query.phrases else spelling.doubtful_words(self._weights, known):
             if nearest := spelling.nearest_word(word, collection):
                 self.corrections[word] = nearest

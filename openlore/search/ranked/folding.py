@@ -74,7 +74,7 @@ class Folding:
         members = [own]
         for other in map(self._member, candidates):
             agreeing = collection.facts(other.file)["signature"] == signature
-            share = numpy.count_nonzero(agreeing) / SIGNATURE_SIZE
+            share = int(numpy.count_nonzero(agreeing)) / SIGNATURE_SIZE
             is_translated = own.is_translation or other.is_translation
             if own.variant.language != other.variant.language and is_translated:
                 is_same = own.variant.page == other.variant.page

@@ -30,8 +30,8 @@ class Postings(NamedTuple):
         files = numpy.arange(len(held), dtype=numpy.uint32).repeat([len(keys) for keys, _ in held])
         order = keys.argsort(kind="stable")
         distinct, starts = numpy.unique(keys[order], return_index=True)
-        starts = numpy.append(starts, len(keys)).astype(numpy.uint32)
-        return cls(distinct, starts, files[order], values[order])
+        bounds = numpy.append(starts, len(keys)).astype(numpy.uint32)
+        return cls(distinct, bounds, files[order], values[order])
 
     def lookup(self, wanted: Numbers) -> tuple[Integers, Numbers, Values]:
         """For each time that a file has a wanted key: which key it is, the file, and the value."""

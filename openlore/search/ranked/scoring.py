@@ -187,7 +187,7 @@ class Ranking:
 
     def _meaning(self, best_cosine: float, by_words: Reals) -> Reals:
         """A file that is not embedded is taken to be as close in meaning as it is in words."""
-        earned = numpy.maximum(self._closest - (best_cosine - COSINE_RANGE), 0) @ CLOSEST
+        earned: Reals = numpy.maximum(self._closest - (best_cosine - COSINE_RANGE), 0).dot(CLOSEST)
         return numpy.where(self._is_embedded, _scaled(earned), _scaled(by_words) ** 2)
 
     def _kind_factors(self) -> Reals:

@@ -14,22 +14,24 @@ from openlore.search.ranked.weights import Weights
 
 #: From these lengths on, a word may be off by one edit, and by two.
 ONE_EDIT, TWO_EDITS = 5, 9
-_MOST_CORRECTED = 4
+_MOST_CORRECTED = _FEW_WORDS = 4
 _MOST_FILES_READ = 20
 
 
-def doubtful_words(weights: Weights, known: Words[str]) -> list[str]:
-    """The words that no file holds and that the model does not know. A compound is never one."""
+def doubtful_words(weights: Weights, known: Words[str] | None) -> list[str]:
+    """The words that no file holds and that are not `known` to the model. No compound is one."""
     words = weights.query.words
+    # With no model to tell, a short word in a sentence is more often one that the files just lack.
+    shortest = TWO_EDITS - 1 if known is None and len(words) > _FEW_WORDS else ONE_EDIT
     compounds = {word.whole for word in words if word.whole != word.term}
     doubtful = (
         word.text
         for word in words
         if word.term in weights.missing
         and word.whole not in compounds
-        and len(word.text) >= ONE_EDIT
+        and len(word.text) >= shortest
         and SPELLED_WORD.fullmatch(word.text)
-        and word.text.lower() not in known
+        and word.text.lower() not in (known or ())
     )
     return list(dict.fromkeys(doubtful))[:_MOST_CORRECTED]
 

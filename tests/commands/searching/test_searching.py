@@ -2,13 +2,19 @@
 
 import gzip
 import lzma
+import tracemalloc
 
 import pytest
 
 from openlore.commands.searching.grep import grep
 from openlore.commands.searching.rg import rg
+from openlore.vfs.folder import UNFILTERED, FolderSource
+from openlore.vfs.source import Mount
+from openlore.vfs.view import View
 from support.commands import run_command, view_of
 from support.daemon import Daemon
+from support.documents import docx, one_line_pdf
+from support.indexed import IndexedHost
 
 
 @pytest.fixture
@@ -67,3 +73,32 @@ def test_rg_searches_the_directory_unless_the_client_sends_input(daemon):
 def test_rg_on_a_terminal_shows_headings_and_numbers(daemon):
     result = daemon.ssh("rg --color never rate", flags=["-tt"])
     assert result.stdout.split() == [b"a.md", b"1:rate", b"limit"]
+
+
+@pytest.mark.parametrize("indexed", [False, True])
+@pytest.mark.parametrize("command", [[grep, "-r"], [rg]], ids=["grep", "rg"])
+def test_a_word_only_in_a_pdf_is_found_or_the_file_is_named(tmp_path, command, indexed):
+    (root := tmp_path / "docs" / "sub").mkdir(parents=True)
+    (root / "a b.docx").write_bytes(docx())
+    (root / "guide.pdf").write_bytes(one_line_pdf("The \\153iwi is ripe"))
+    (root / "page.html").write_text("<p>&#107;iwi</p>")
+    host = IndexedHost(root.parent, tmp_path / "cache") if indexed else None
+    outcome = run_command(*command, "kiwi", view=view_of(root.parent), host=host)
+    assert (outcome.stdout, outcome.stderr) == (b"sub/guide.pdf.md:The kiwi is ripe\n", b"")
+    writable = View([Mount("/docs", FolderSource(str(root.parent), UNFILTERED), writable=True)])
+    outcome = run_command(*command, "kiwi", view=writable, host=host)
+    assert (outcome.stdout, outcome.status) == (b"", 1)
+    assert b"passed over the text of sub/a b.docx and 1 more" in outcome.stderr
+    assert b"PATTERN 'sub/a b.docx.md'" in outcome.stderr
+
+
+@pytest.mark.parametrize("command", [[grep, "-rI"], [rg]], ids=["grep", "rg"])
+def test_a_huge_binary_file_without_line_ends_is_left_at_its_first_nul(tmp_path, command):
+    with (tmp_path / "huge.txt").open("wb") as file:
+        file.truncate(1 << 28)
+    (tmp_path / "small.md").write_text("kiwi\n")
+    tracemalloc.start()
+    outcome = run_command(*command, "k.*i", view=view_of(tmp_path))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert outcome.stdout == b"small.md:kiwi\n" and peak < 1 << 24

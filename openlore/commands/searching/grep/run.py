@@ -6,7 +6,7 @@ import errno
 from collections.abc import Iterable, Iterator
 
 from openlore.commands.context import Context
-from openlore.commands.searching._common import Output, is_utf8
+from openlore.commands.searching._common import Output, blocks_to_nul, is_utf8
 from openlore.commands.searching.grep.options import Mode, Request
 from openlore.commands.searching.grep.printer import Printer
 from openlore.search.exact.query import ANYTHING, query_for
@@ -157,7 +157,8 @@ class Run:
 
     def _blocks(self, name: str, reader: Reader) -> Iterator[bytes]:
         terminator, binary_files = self._matcher.terminator, self._request.binary_files
-        blocks = reader.blocks(terminator)
+        is_text = terminator == b"\0" or binary_files == "text"
+        blocks = reader.blocks(terminator) if is_text else blocks_to_nul(reader, terminator)
         while True:
             if self._eager or reader.size is None:
                 self._output.flush()
@@ -168,7 +169,7 @@ class Run:
                 return
             if block is None:
                 return
-            if terminator != b"\0" and binary_files != "text" and 0 in block:
+            if not is_text and 0 in block:
                 self._is_binary = True
                 if binary_files == "without-match":
                     return
