@@ -48,17 +48,17 @@ class Selection:
     def lines(self, pieces: Iterable[Piece]) -> Iterator[list[Line]]:
         """A batch for each piece. No piece is read once the limit and its context are reached."""
         terminator = self.matcher.terminator
-        left, owed = self.limit, UNLIMITED if self.everything else 0
+        left, after_left = self.limit, UNLIMITED if self.everything else 0
         held: list[Line] = []
         for block, offset, number in pieces:
             matching = self.matcher.indexes(block, self.invert)
             chosen = matching[:left]
             left -= len(chosen)
             batch: list[Line] = []
-            if chosen or owed or self.before:
+            if chosen or after_left or self.before:
                 texts = block.split(terminator)
                 size = len(texts) - 1
-                shown, owed = self._with_context(chosen, owed, size)
+                shown, after_left = self._with_context(chosen, after_left, size)
                 selected = set(matching if self.marks_late_matches else chosen)
                 lengths = list(accumulate(map(len, texts), initial=offset))
                 if chosen and chosen[0] < self.before:
@@ -69,17 +69,17 @@ class Selection:
                     tail = [(number + i, lengths[i] + i, texts[i], False) for i in rest]
                     held = tail if shown else (held + tail)[-self.before :]
             yield batch
-            if not left and not owed:
+            if not left and not after_left:
                 return
 
-    def _with_context(self, chosen: list[int], owed: int, size: int) -> tuple[list[int], int]:
-        """The indexes to show, and how many lines of context the next piece owes."""
+    def _with_context(self, chosen: list[int], after_left: int, size: int) -> tuple[list[int], int]:
+        """The indexes to show, and how many lines of context are due in the next piece."""
         if self.everything:
-            return list(range(size)), owed
+            return list(range(size)), after_left
         if not (self.before or self.after):
             return chosen, 0
-        shown = list(range(min(owed, size)))
-        reach = owed
+        shown = list(range(min(after_left, size)))
+        reach = after_left
         for index in chosen:
             start, reach = max(index - self.before, reach), index + self.after + 1
             shown += range(start, min(reach, size))

@@ -21,7 +21,7 @@ _LARGEST_FILE = 32 << 20
 _BATCH = 128
 _BATCH_BYTES = 1 << 20
 # The grams of a longer text would set nearly every bit of one chunk.
-_LARGEST_SIEVED = 64 << 10
+_LARGEST_IN_ONE_CHUNK = 64 << 10
 _BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
@@ -116,8 +116,8 @@ class PackBuilder:
             kind = LINK
         elif content is None or not _is_plain_text(content):
             kind = OTHER_FILE
-            sieved = content if content and len(content) <= _LARGEST_SIEVED else b""
-            self._add_chunk(sieved if _is_searched_as_stored(sieved) else b"", 1)
+            indexed = content if content and len(content) <= _LARGEST_IN_ONE_CHUNK else b""
+            self._add_chunk(indexed if _is_searched_as_stored(indexed) else b"", 1)
         else:
             kind = TEXT
             self._add_text(content + b"\n" if content[-1:] not in b"\n" else content)

@@ -117,8 +117,8 @@ class FileCollector:
         if index and index.catalogue.pending:
             self._has_pending = True
         if spans is None or index is None:
-            is_hopeless = self.is_partial and index is None and node.mount
-            return [] if is_hopeless else node.children()
+            is_all_unread = self.is_partial and index is None and node.mount
+            return [] if is_all_unread else node.children()
         self._choose(node, spans)
         for path in index.catalogue.pending_below(path_in_folder(node)):
             if is_ranked(path) and not self._excludes((file := file_below(node, path)).path):

@@ -139,9 +139,9 @@ class _Relatives:
 
     def of(self, files: list[int]) -> list[list[int]]:
         """For each file, those with its key, itself among them."""
-        sieve = numpy.zeros(1 << 16, bool)
-        sieve[self._low_bits[files]] = True
-        found = numpy.flatnonzero(sieve.take(self._low_bits) & self._chosen)
+        is_wanted = numpy.zeros(1 << 16, bool)
+        is_wanted[self._low_bits[files]] = True
+        found = numpy.flatnonzero(is_wanted.take(self._low_bits) & self._chosen)
         by_key: dict[int, list[int]] = {}
         for file, key in zip(found.tolist(), self._keys[found].tolist(), strict=True):
             by_key.setdefault(key, []).append(file)

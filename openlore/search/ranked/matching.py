@@ -125,9 +125,9 @@ def _occurrences(terms: Numbers, table: Numbers, weights: Weights) -> tuple[Inte
     if not len(wanted):
         return numpy.zeros(0, int), numpy.zeros(0, int)
     # Most terms are told from the query's by their low bits, which is quicker than a search.
-    sieve = numpy.zeros(1 << 16, bool)
-    sieve[wanted.astype(numpy.uint16)] = True
-    places = numpy.flatnonzero(sieve.take(terms.astype(numpy.uint16)))
+    has_low_bits = numpy.zeros(1 << 16, bool)
+    has_low_bits[wanted.astype(numpy.uint16)] = True
+    places = numpy.flatnonzero(has_low_bits.take(terms.astype(numpy.uint16)))
     columns = wanted.searchsorted(terms[places])
     is_wanted = wanted.take(columns, mode="clip") == terms[places]
     places, columns = places[is_wanted], columns[is_wanted]

@@ -41,12 +41,12 @@ class Query:
         dates = list(dates_in(text))
         ends = [match.end() for match in _CLAUSE_END.finditer(text)]
         cuts = sorted({0, len(text), *ends, *(at for _, match in dates for at in match.span())})
-        stretches = [list(_words(text[start:end])) for start, end in pairwise(cuts)]
-        telling = [[word for word in each if not _is_stop(word.text)] for each in stretches]
-        stretches = telling if any(telling) else stretches
-        words_before = dict(zip(cuts, accumulate(map(len, stretches), initial=0), strict=True))
+        pieces = [list(_words(text[start:end])) for start, end in pairwise(cuts)]
+        significant = [[word for word in each if not _is_stop(word.text)] for each in pieces]
+        pieces = significant if any(significant) else pieces
+        words_before = dict(zip(cuts, accumulate(map(len, pieces), initial=0), strict=True))
         #: In order, with repeats. Stop words are left out, unless there is nothing else.
-        self.words = list(chain.from_iterable(stretches))
+        self.words = list(chain.from_iterable(pieces))
         #: The number of the first word after each mark that ends a clause.
         self.breaks = [words_before[end] for end in ends]
         self._dates = [(key, range(*map(words_before.__getitem__, m.span()))) for key, m in dates]

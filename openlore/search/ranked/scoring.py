@@ -28,7 +28,7 @@ SIGNALS = {
 }
 #: In words. Between these lengths, the weights are in between too.
 SHORT_QUERY, LONG_QUERY = 4, 16
-PHRASE_WORDS, STRETCH_WORDS = 5, 10
+PHRASE_WORDS, RUN_WORDS = 5, 10
 #: A label's pull on a part of the query fades over this many words.
 LABEL_REACH = 3
 #: What is left of a label's worth each time a file that has it is picked.
@@ -80,9 +80,9 @@ class Ranking:
         self._weights = weights
         files = [candidate.terms for candidate in candidates]
         whole, self._clauses = [range(len(weights.query.words))], weights.clauses()
-        self._phrases = weights.stretches(PHRASE_WORDS)
-        self._stretches = weights.stretches(STRETCH_WORDS)
-        window_parts = weights.of(whole + self._clauses + self._stretches)
+        self._phrases = weights.runs(PHRASE_WORDS)
+        self._runs = weights.runs(RUN_WORDS)
+        window_parts = weights.of(whole + self._clauses + self._runs)
         self._found = match(files, weights, weights.of(whole + self._phrases), window_parts)
         self._first_rows = numpy.cumsum([0, *(len(file.rows) for file in files)]).tolist()
         self._labels = _Labels(files, weights.labels)
@@ -102,7 +102,7 @@ class Ranking:
         """Whether nothing is close to the query, by its words or its meaning."""
         if self.best_cosine is None:
             return self.word_match < 0.2
-        return self.best_cosine + self.word_match < 0.7
+        return self.best_cosine < 0.42 and self.word_match < 0.3
 
     def __iter__(self) -> Iterator[RankedFile]:
         """Best first. What the earlier files cover counts for less in the later ones."""
@@ -110,7 +110,7 @@ class Ranking:
         length = len(self._weights.query.words)
         blend = min(max((length - SHORT_QUERY) / (LONG_QUERY - SHORT_QUERY), 0), 1)
         worth = {name: short + blend * (long - short) for name, (short, long) in SIGNALS.items()}
-        signals, by_clause, by_stretch = self._word_signals()
+        signals, by_clause, by_run = self._word_signals()
         by_words = numpy.sum([worth[name] * values for name, values in signals.items()], axis=0)
         worth = {name: share * weight for name, weight in worth.items()}
         if self.best_cosine is not None:
@@ -118,8 +118,8 @@ class Ranking:
             signals["meaning"] = self._meaning(self.best_cosine, by_words)
         fixed = numpy.sum([worth[name] * values for name, values in signals.items()], axis=0)
         factors = self._kind_factors()
-        # What each file adds to those picked. A query of one stretch has nothing to share out.
-        news = by_stretch * (len(self._stretches) > 1)
+        # What each file adds to those picked. A query of one run has nothing to share out.
+        news = by_run * (len(self._runs) > 1)
         wanted = labels.weights.copy()
         signals["labels"] = named = labels.worth(wanted[None])[:, 0]
         for _ in self._candidates:
@@ -145,13 +145,13 @@ class Ranking:
         return min(0.15 + 1.5 * max(self.word_match - 0.25, 0), 0.9)
 
     def _word_signals(self) -> tuple[dict[str, Reals], Reals, Reals]:
-        """The signals that do not depend on other hits, and each clause's and stretch's score."""
+        """The signals that do not depend on other hits, and each clause's and run's score."""
         found, labels, phrases, clauses = self._found, self._labels, self._phrases, self._clauses
         file = _scaled(found.files)
         labelled = numpy.minimum(labels.worth(labels.weights[None]), 1)
-        near = 1 + labels.near(phrases + clauses + self._stretches)
+        near = 1 + labels.near(phrases + clauses + self._runs)
         by_parts = _scaled(found.windows[:, 1:] * near[:, len(phrases) :])
-        by_clause, by_stretch = by_parts[:, : len(clauses)], by_parts[:, len(clauses) :]
+        by_clause, by_run = by_parts[:, : len(clauses)], by_parts[:, len(clauses) :]
         # A few words can match anywhere, so they count as far as the file is on the subject.
         by_phrase = _scaled(
             found.rows[:, 1:] * (near[:, : len(phrases)] + labelled) * file[:, None]
@@ -168,7 +168,7 @@ class Ranking:
             "phrase": by_phrase.max(axis=1),
             "brevity": numpy.log(LONG / sizes) / numpy.log(LONG / BRIEF),
         }
-        return signals, by_clause, by_stretch
+        return signals, by_clause, by_run
 
     def _names(self) -> Reals:
         """For each file, the largest share of the query that is a name which the file defines."""

@@ -137,7 +137,7 @@ class Weights:
         parts = (range(*pair) for pair in pairwise(sorted({0, length, *self.query.breaks, *named})))
         return [part for part in parts if len(part) >= _SHORTEST_CLAUSE] or [range(length)]
 
-    def stretches(self, size: int) -> list[range]:
+    def runs(self, size: int) -> list[range]:
         """Runs of `size` words that overlap by half."""
         length = len(self.query.words)
         last = max(length - size, 0)

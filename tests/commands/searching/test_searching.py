@@ -102,3 +102,13 @@ def test_a_huge_binary_file_without_line_ends_is_left_at_its_first_nul(tmp_path,
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert outcome.stdout == b"small.md:kiwi\n" and peak < 1 << 24
+
+
+@pytest.mark.parametrize("command", [[grep, "-r"], [rg]], ids=["grep", "rg"])
+def test_a_damaged_pdf_is_named_but_fails_a_search_only_as_an_operand(tmp_path, command):
+    (tmp_path / "a.md").write_text("kiwi\n")
+    (tmp_path / "bad.pdf").write_bytes(b"%PDF-1.4 fig")
+    outcome = run_command(*command, "kiwi", view=view_of(tmp_path))
+    assert (outcome.stdout, outcome.status) == (b"a.md:kiwi\n", 0)
+    assert outcome.stderr.count(b"bad.pdf.md: ") == 1
+    assert run_command(*command, "kiwi", "bad.pdf.md", view=view_of(tmp_path)).status == 2

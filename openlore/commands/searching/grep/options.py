@@ -93,6 +93,8 @@ class Mode(enum.Enum):
 
 @attrs.frozen
 class Request:
+    """What a command line of grep asks for."""
+
     matcher: LineMatcher
     words: list[str]
     scope: GlobScope
@@ -100,7 +102,7 @@ class Request:
     invert: bool
     limit: int
     #: No line can be selected, which GNU grep sees without opening a file.
-    hopeless: bool
+    selects_nothing: bool
     before: int
     after: int
     #: None if groups of lines are not set apart.
@@ -136,7 +138,7 @@ def read_request(context: Context) -> Request:
         mode=_mode(options),
         invert=invert,
         limit=limit,
-        hopeless=not limit or (patterns == ("",) and not extent if invert else not patterns),
+        selects_nothing=not limit or (patterns == ("",) and not extent if invert else not patterns),
         before=before or 0,
         after=after or 0,
         group_separator=options.value("group-separator", "--") if separated else None,

@@ -17,6 +17,8 @@ _WIDEST_NUMBER = 19
 
 
 class Printer:
+    """Writes lines, counts and names in the form that the options ask for."""
+
     def __init__(self, output: Output, request: Request, options: Options) -> None:
         self._output = output
         self._request = request

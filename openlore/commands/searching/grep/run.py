@@ -17,6 +17,7 @@ from openlore.vfs.devices import descriptor_named
 from openlore.vfs.errors import describe, failure
 from openlore.vfs.source import Kind
 from openlore.vfs.streams import Reader
+from openlore.vfs.text_forms import NotConverted
 from openlore.vfs.tree import VirtualPath
 
 
@@ -25,6 +26,8 @@ class _Finished(Exception):
 
 
 class Run:
+    """Searches the operands, and gives the exit status."""
+
     def __init__(self, context: Context, request: Request) -> None:
         self._context = context
         self._request = request
@@ -50,7 +53,7 @@ class Run:
 
     def search(self) -> int:
         request = self._request
-        if request.hopeless and request.mode is not Mode.WITHOUT_MATCH:
+        if request.selects_nothing and request.mode is not Mode.WITHOUT_MATCH:
             return 1
         try:
             if not request.words and request.directories == "recurse":
@@ -142,6 +145,10 @@ class Run:
     def _node(self, name: str, node: VirtualPath) -> None:
         try:
             reader = node.open()
+        except NotConverted as error:
+            # The file is there and readable, so for a script this is no failure of grep.
+            if not self._context.options.has("no-messages"):
+                self._say(f"{name}: {describe(error)}")
         except OSError as error:
             self._report(name, error)
         else:

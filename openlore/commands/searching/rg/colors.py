@@ -16,6 +16,8 @@ _RESET = b"\x1b[0m"
 
 
 class Colors:
+    """The escape sequences for each part of the output."""
+
     def __init__(self, specs: list[str], enabled: bool) -> None:
         self.enabled = enabled
         self._starts: dict[str, bytes] = {}

@@ -12,6 +12,8 @@ _RANGE = re.compile(r"(.)(?:-(.))?", re.DOTALL)
 
 
 class GlobError(ValueError):
+    """A malformed glob. The text is ripgrep's."""
+
     def __init__(self, glob: str, reason: str) -> None:
         super().__init__(f"error parsing glob '{glob}': {reason}")
 
@@ -68,6 +70,8 @@ def any_name(globs: Iterable[str]) -> re.Pattern[str]:
 
 @attrs.frozen
 class Rule:
+    """One line of an ignore file, or one `--glob`."""
+
     regex: re.Pattern[str]
     negated: bool
     directories_only: bool

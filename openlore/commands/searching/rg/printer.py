@@ -82,6 +82,8 @@ class Style:
 
 
 class Printer:
+    """Writes the selected lines of each file, with their context and separators."""
+
     def __init__(
         self, output: Output, style: Style, matcher: LineMatcher, selection: Selection, gaps: bool
     ) -> None:

@@ -14,6 +14,8 @@ from openlore.commands.searching.rg.results import Passage, Subject, Totals
 
 
 class JsonPrinter:
+    """Writes the `begin`, `match`, `context`, `end` and `summary` records."""
+
     def __init__(self, output: Output) -> None:
         self._output = output
         self._subject: Subject | None = None

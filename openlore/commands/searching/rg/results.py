@@ -28,6 +28,8 @@ class Subject:
 
 @attrs.define
 class Totals:
+    """The figures of `--stats`, for one file or for all."""
+
     seconds: float = 0.0
     searches: int = 0
     searches_with_match: int = 0

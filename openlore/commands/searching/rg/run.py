@@ -27,6 +27,7 @@ from openlore.search.walking import Walk
 from openlore.vfs.devices import descriptor_named
 from openlore.vfs.errors import describe, failure
 from openlore.vfs.streams import BufferWriter, BytesReader, EmptyReader, Reader
+from openlore.vfs.text_forms import NotConverted
 from openlore.vfs.tree import VirtualPath
 
 _NOTHING_SEARCHED = (
@@ -34,10 +35,12 @@ _NOTHING_SEARCHED = (
     "Running with --files will show which files are left."
 )
 # An SSH client holds standard input open whether or not it has any to give.
-_INPUT_PATIENCE = 0.1
+_INPUT_WAIT_SECONDS = 0.1
 
 
 class Run:
+    """Lists or searches the operands, and gives the exit status."""
+
     def __init__(self, context: Context, flags: Flags, output: Output) -> None:
         self._context = context
         self._flags = flags
@@ -91,7 +94,7 @@ class Run:
             return False
         if not stdin.outside:
             return 0 in self._context.streams.descriptors
-        start = stdin.read() if stdin.wait(_INPUT_PATIENCE) else b""
+        start = stdin.read() if stdin.wait(_INPUT_WAIT_SECONDS) else b""
         stdin.unread(start)
         return bool(start)
 
@@ -197,6 +200,11 @@ class Run:
             with walked.open() if walked else self._context.open(word) as reader:
                 content = decoding.decoded(self._content(word, reader), self._codec)
                 searcher.stream("<stdin>" if word == "-" else word, content, binary)
+        except NotConverted as error:
+            # In a walk the file is there and readable, so for a script this is no failure.
+            self._failed |= walked is None
+            if "no-messages" not in flags:
+                self._output.complain(f"{word}: {describe(error)}")
         except OSError as error:
             self._report(_describe(word, error))
             is_first = walked is None and word == self._words[0] and "no-messages" not in flags

@@ -22,6 +22,8 @@ _CONTEXT_KEYS = ("before-context", "after-context", "context", "passthru")
 
 
 class Mode(enum.Enum):
+    """What is printed for each file."""
+
     LINES = enum.auto()
     JSON = enum.auto()
     COUNT = enum.auto()
@@ -62,6 +64,8 @@ def _context(flags: Flags) -> tuple[int, int]:
 
 
 class Searcher:
+    """Matches files from the index or from a stream, and passes the results to a printer."""
+
     def __init__(self, output: Output, flags: Flags, style: Style, matcher: LineMatcher) -> None:
         self._output = output
         self._style = style
