@@ -107,7 +107,9 @@ class Search:
         if not (self.query.words and collection.size):
             return
         embedding = self._weigh(embed)
-        meaning = Meaning(numpy.frombuffer(embedding.vector, "f4"), collection) if embedding else None
+        meaning = (
+            Meaning(numpy.frombuffer(embedding.vector, "f4"), collection) if embedding else None
+        )
         self._groups = self._choose(meaning, fold)
         if leaders := [group.leader for group in self._groups]:
             cosines = meaning.cosines(leaders) if meaning else [None] * len(leaders)
