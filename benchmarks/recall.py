@@ -32,15 +32,21 @@ def rows(name, fields):
 
 
 def measure(report, label, project, prompts, **targets):
-    found, unwanted = [], []
+    found, spoke = [], {"-": [], "~": []}
     for key, prompt in prompts:
         context = recall.respond(HookEvent({"cwd": str(project.root), "prompt": prompt}))
         keys = re.findall(r"^\[individual\] (\S+): ", context, re.M)
-        (unwanted if key == "-" else found).append(bool(keys) if key == "-" else key in keys[:3])
+        if key in spoke:
+            spoke[key].append(bool(keys))
+        else:
+            found.append(key in keys[:3])
     for name, hits, target in (
         ("right entry in the first three", found, {"at_least": targets.get("found")}),
-        ("unrelated prompts with any entry", unwanted, {"at_most": targets.get("unwanted")}),
+        ("unrelated prompts with any entry", spoke["-"], {"at_most": targets.get("unwanted")}),
+        ("uncovered shop tasks with any entry", spoke["~"], {}),
     ):
+        if not hits:
+            continue
         detail = f"{sum(hits)} of {len(hits)}"
         report.figure(f"{label}: {name}", 100 * sum(hits) / len(hits), "%", detail=detail, **target)
     event = json.dumps({"cwd": str(project.root), "prompt": prompts[0][1]}).encode()
@@ -53,6 +59,8 @@ def main(home, part):
     patch = pytest.MonkeyPatch()
     machine = isolate(patch, home)
     patch.delenv("OPENLORE_SEARCH_MODEL")
+    # This measures relevance, which must not depend on how busy the machine is.
+    patch.setattr(recall, "MODEL_SECONDS", 60)
     project = machine.project()
     entries = [{"key": key, "value": value} for key, value in rows("entries.txt", 2)]
     export = json.dumps({"format": FORMAT, "version": VERSION, "entries": entries})

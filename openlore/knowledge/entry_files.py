@@ -180,7 +180,7 @@ def _words(fields: Mapping[str, object], name: str) -> str:
     words = value if isinstance(value, list) else [value]
     if not all(isinstance(word, str) for word in words):
         raise ValueError(f"{name} must be a list of words")
-    return "" if value in ("~", "null") else join_tags(words)
+    return "" if value in ("~", "null") else join_tags(map(str, words))
 
 
 def _may_be_set(name: str, head: str) -> bool:

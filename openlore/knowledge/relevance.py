@@ -13,21 +13,52 @@ from openlore.knowledge.config import SearchSettings
 from openlore.knowledge.scope import Project
 from openlore.knowledge.search import Results, keys_by_words, outer_terms, similarities
 from openlore.knowledge.store import Condition, Store, placeholders
-from openlore.knowledge.words import content_words
+from openlore.knowledge.words import all_words, content_words
 
 _CANDIDATES = 30
 #: Rarity is judged as if there were this many more entries: a small store's topic is in all of it.
 _PRIOR_ENTRIES = 1000
-#: A word in the key or tags counts this many times, and never as common.
-_KEY_WEIGHT = 1.5
+#: A word in the key or tags counts this many times, and at least this much.
+_KEY_WEIGHT, _MIN_KEY_WEIGHT = 1.5, 1.1
 #: With a model, the score is the cosine plus this much of the score by words.
-_WORDS_WEIGHT = 0.15
+_WORDS_WEIGHT = 0.12
 #: The score by words that is enough whatever the model says, as when an error code matches.
 _SURE_BY_WORDS = 1.1
-#: An entry is dropped if it scores less than this share of the best.
-_MIN_SHARE = 0.7
+#: If the best entry passes the threshold, so do those with this share of its score.
+_MIN_SHARE = 0.75
 #: About the cosine that nomic-embed-text gives unrelated texts, where other models give 0.
 _NOMIC_BASELINE = 0.35
+
+#: Words that are rare in entries, yet say little in a prompt.
+_COMMON_IN_PROMPTS = frozenset(
+    all_words("""
+        add anything change class code create else explain file first fix function give go
+        implement keep last line lines list make mean move need new one put read remove script show
+        something tell thing try two use variable way work works write
+    """)
+)
+_COMMON_WEIGHT = 0.2
+#: Prompts that no project's knowledge helps with. The more a prompt is like them, the more an entry
+#: must score.
+_GENERIC_PROMPTS = (
+    "go on and do the next step",
+    "thank you, that is fine",
+    "no, that is wrong, try again",
+    "what did you just change?",
+    "explain what this code does",
+    "refactor this function to make it simpler",
+    "rename this variable",
+    "clean up the code in this file",
+    "write a small program that solves a puzzle",
+    "implement a classic algorithm and data structure",
+    "how does this programming language feature work?",
+    "write a poem or a story",
+    "answer a general knowledge question",
+    "reformat this text",
+    "add a comment here",
+    "which files are in this folder?",
+)
+_GENERIC_WEIGHT, _USUAL_GENERICNESS = 0.4, 0.15
 
 
 def relevant_entries(project: Project, prompt: str, limit: int, seconds: float) -> Results:
@@ -42,8 +73,11 @@ def relevant_entries(project: Project, prompt: str, limit: int, seconds: float) 
     keys = {*keys_by_words(store, visible, terms, _CANDIDATES), *cosines}
     by_words = _word_scores(store, visible, terms, keys)
     # The more entries there are, the higher the best of the unrelated ones scores by chance.
-    min_by_words = 0.47 + 0.11 * math.log10(count)
-    min_combined = max(config.search.min_similarity, 0.01) + 0.035 * math.log10(count)
+    min_by_words = 0.47 + 0.13 * math.log10(count)
+    min_combined = max(config.search.min_similarity, 0.01) + 0.02 * math.log10(count)
+    if cosines and config.search.embedding_provider == "builtin":
+        min_combined += _GENERIC_WEIGHT * (_genericness(project, prompt) - _USUAL_GENERICNESS)
+        min_combined = max(min_combined, 0.01)
 
     def score(key: str) -> float:
         """A multiple of the threshold."""
@@ -54,9 +88,20 @@ def relevant_entries(project: Project, prompt: str, limit: int, seconds: float) 
         return max(combined, by_words[key] >= _SURE_BY_WORDS)
 
     ranked = sorted(((score(key), key) for key in keys), key=lambda pair: (-pair[0], pair[1]))
-    least = max(1, _MIN_SHARE * ranked[0][0]) if ranked else 1
+    least = _MIN_SHARE * ranked[0][0] if ranked and ranked[0][0] >= 1 else math.inf
     winners = (scope.resolve(key).winner for value, key in ranked if value >= least)
     return Results(list(islice(filter(None, winners), limit)), [], near.needs_embedding)
+
+
+def _genericness(project: Project, prompt: str) -> float:
+    """The cosine between `prompt` and the mean of `_GENERIC_PROMPTS`, by the built-in model."""
+    from openlore.knowledge.models import embedder_for
+
+    embedder = embedder_for(project.config)
+    assert embedder is not None
+    own, *generic = embedder.embed([prompt, *_GENERIC_PROMPTS], math.inf, is_query=True)
+    mean = [sum(column) for column in zip(*generic, strict=True)]
+    return sum(a * b for a, b in zip(own, mean, strict=True)) / math.hypot(*mean)
 
 
 def _comparable(cosines: dict[str, float], settings: SearchSettings) -> dict[str, float]:
@@ -90,6 +135,7 @@ def _word_scores(
         rarity = math.log(total / count) / math.log(total)
         in_key = keys_matching(f"{{key tags}}: {phrase}")
         for key in keys_matching(phrase):
-            weight = max(rarity * _KEY_WEIGHT, 1) if key in in_key else rarity
+            weight = max(rarity * _KEY_WEIGHT, _MIN_KEY_WEIGHT) if key in in_key else rarity
+            weight *= _COMMON_WEIGHT if term in _COMMON_IN_PROMPTS else 1
             scores[key] += weight / math.sqrt(len(terms))
     return scores
