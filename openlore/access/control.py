@@ -50,11 +50,6 @@ class GrantProvider:
         raise NotImplementedError
 
 
-class Directory:
-    async def amend(self, caller: Caller, rights: Rights) -> Rights:
-        return rights
-
-
 class Access:
     """The server's access control. Features add themselves to it before the server starts.
 
@@ -72,7 +67,6 @@ class Access:
         self.waits: list[Callable[[Caller, Rights], Awaitable[None]]] = []
         #: Features that are on, each of which enables commands for every caller.
         self.features: set[str] = set()
-        self.directories = list[Directory]()
         self._open = open_policy(self.layout)
         self._open_with_accounts = evolve(
             self._open, strangers_write=settings.anonymous_writes and not settings.readonly
@@ -142,8 +136,6 @@ class Access:
                 self._cached_policy = policy
                 self._cached_rights.cache_clear()
             rights = self._cached_rights(_identity_name(policy, caller), limits, *states)
-            for directory in self.directories:
-                rights = await directory.amend(caller, rights)
             if caller.principal and not rights.recognised:
                 raise Unauthenticated(f"the identity '{caller.name}' no longer exists")
         except Unauthenticated as denial:
