@@ -84,6 +84,11 @@ def proposed_steps(
     return described
 
 
+def is_outdated(connection: Connection, resolver: PathResolver, request: Request) -> bool:
+    """Whether approving a pending request would find it stale now. It writes nothing."""
+    return _plan(connection, resolver, request) is None
+
+
 def approve(resolver: PathResolver, request_id: str) -> Work:
     """The work that carries out a held change. It raises `StateConflict` or `OSError`."""
 
@@ -92,7 +97,9 @@ def approve(resolver: PathResolver, request_id: str) -> Work:
         request = _decidable(connection, resolver, request_id)
         if is_own(resolver, request):
             raise StateConflict(f"{request_id}: you proposed this, so someone else must approve it")
-        steps = _plan(transaction, resolver, request)
+        pairs = _targets(resolver, request)
+        transaction.lock([target for pair in pairs for target in pair if target])
+        steps = _plan(connection, resolver, request)
         if steps is None:
             _decide(connection, request_id, records.STALE, error=_OUTDATED)
             advice = "so nothing was applied; propose it anew"
@@ -148,24 +155,24 @@ def _source_of(resolver: PathResolver, step: HeldStep) -> Target | None:
     return resolver.find(FileId(*step.source[:2])) if step.source else None
 
 
-def _plan(transaction: Transaction, resolver: PathResolver, request: Request) -> list[Step] | None:
+def _targets(resolver: PathResolver, request: Request) -> list[tuple[Target | None, Target | None]]:
+    return [(resolver.find(step.file), _source_of(resolver, step)) for step in request.held_steps]
+
+
+def _plan(connection: Connection, resolver: PathResolver, request: Request) -> list[Step] | None:
     """The request's steps, or None if any file is no longer what it was when they were proposed."""
-    held = request.held_steps
-    pairs = [(resolver.find(step.file), _source_of(resolver, step)) for step in held]
-    transaction.lock([target for pair in pairs for target in pair if target])
-    order, steps = StepOrder(), []
-    for each, (target, source) in zip(held, pairs, strict=True):
-        assert target is not None
+    order, limits, steps = StepOrder(), resolver.settings.limits, []
+    for each, (target, source) in zip(request.held_steps, _targets(resolver, request), strict=True):
+        if target is None or (each.source and source is None):
+            return None
         action = Action(each.action)
-        content = contents.read(transaction.connection, each.proposed or "")
+        content = contents.read(connection, each.proposed or "")
         try:
             check_names(target, is_directory=each.proposed is None or source is not None)
             cleared = order.admit(action, target, source)
             # What was proposed is the whole new file, also for an append.
             as_planned = Action.WRITE if action in (Action.APPEND, Action.TOUCH) else action
-            step = plan_step(
-                resolver, transaction.limits, as_planned, target, content or b"", source, cleared
-            )
+            step = plan_step(resolver, limits, as_planned, target, content or b"", source, cleared)
         except OSError:
             return None
         has_moved = each.source is not None and step.moved.digest != each.source[2]

@@ -123,6 +123,21 @@ def find_version(entries: list[Entry], wanted: str) -> Entry | None:
     return next(matches, None) if len(wanted) >= _SHORTEST_HASH else None
 
 
+def before_move(connection: Connection, entry: Entry) -> Iterator[Entry]:
+    """If the entry moved a file here, that file's entries under earlier paths, newest first."""
+    while entry.hash and entry.peer:
+        older = journal.versions(connection, entry.peer)
+        keys = [(each.change, each.time, each.peer) for each in older]
+        if (departure := (entry.change, entry.time, entry.file)) not in keys:
+            return
+        for entry in takewhile(lambda each: each.hash, older[keys.index(departure) + 1 :]):
+            yield entry
+            if entry.peer:
+                break
+        else:
+            return
+
+
 def visible_target(resolver: PathResolver, entry: Entry) -> Target | None:
     """Where the caller sees the entry's file or folder, if anywhere."""
     target = resolver.find(entry.file)
@@ -136,20 +151,8 @@ def _visible(resolver: PathResolver, entries: Iterable[Entry]) -> Iterator[tuple
 
 
 def _before_move(connection: Connection, resolver: PathResolver, entry: Entry) -> Iterator[Entry]:
-    """If the entry moved a file here, that file's earlier entries, as far as they are visible."""
-    while entry.hash and entry.peer and resolver.find(entry.peer):
-        departure = (entry.change, entry.time, entry.file)
-        older = journal.versions(connection, entry.peer)
-        left = (
-            at for at, each in enumerate(older) if (each.change, each.time, each.peer) == departure
-        )
-        life = takewhile(lambda each: each.hash, older[next(left, len(older)) + 1 :])
-        for entry in life:
-            yield entry
-            if entry.peer:
-                break
-        else:
-            return
+    """As `before_move`, as far back as the caller can see the paths."""
+    return takewhile(lambda each: resolver.find(each.file), before_move(connection, entry))
 
 
 def _describe(

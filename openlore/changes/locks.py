@@ -1,12 +1,20 @@
 """File locks that keep two writable servers away from one folder or one `data_dir`."""
 
+import fcntl
 import os
+import struct
+import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
 from openlore.base.errors import ConfigError
 from openlore.base.files import try_lock
+
+#: Linux's `struct flock`: type, whence, start, length and process.
+_LOCK = struct.Struct("hhqqi0q")
+_WRITTEN_HERE = int.from_bytes(b"lore")
+_WRITTEN_BELOW = _WRITTEN_HERE + 1
 
 
 def lock_data_dir(data_dir: Path) -> IO[bytes]:
@@ -19,36 +27,49 @@ def lock_data_dir(data_dir: Path) -> IO[bytes]:
 
 
 class FolderLocks:
-    """Locks on the folders that this server writes to. They leave no file behind.
+    """Marks the folders that this server writes to, so that other servers keep out of them.
 
-    A folder is locked exclusively and those around it shared, so a server of a folder inside or
-    around it is kept out too.
+    A mark is a read lock on one byte of the folder itself. It leaves no file behind, ends with the
+    process, and holds up no program that runs `flock` on a folder.
     """
 
     def __init__(self) -> None:
-        self._held: dict[str, list[int]] = {}
+        self._roots: set[str] = set()
+        self._descriptors: dict[Path, int] = {}
 
     def take(self, root: str) -> bool:
-        """Lock the folder with this real path. False if another server has it."""
-        if root in self._held:
+        """Mark the folder with this real path. False if a server writes in, below or around it."""
+        if root in self._roots:
             return True
-        descriptors: list[int] = []
-        for folder in (Path(root), *Path(root).parents):
+        top, is_free = Path(root), True
+        for folder in (top, *top.parents):
             # A folder above may be unreadable, and some filesystems have no locks.
             with suppress(OSError):
-                descriptors.append(os.open(folder, os.O_RDONLY | os.O_DIRECTORY))
-                is_ours = str(folder) in self._held
-                if not is_ours and not try_lock(descriptors[-1], shared=folder != Path(root)):
-                    _close(descriptors)
-                    return False
-        self._held[root] = descriptors
-        return True
+                if folder not in self._descriptors:
+                    self._descriptors[folder] = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+                is_free &= _mark(self._descriptors[folder], is_top=folder == top)
+        if is_free:
+            self._roots.add(root)
+            return True
+        # A mark that stayed would keep the other server from starting again.
+        held = self._roots.copy()
+        self.release()
+        for each in held:
+            self.take(each)
+        return False
 
     def release(self) -> None:
-        while self._held:
-            _close(self._held.popitem()[1])
+        self._roots.clear()
+        while self._descriptors:
+            os.close(self._descriptors.popitem()[1])
 
 
-def _close(descriptors: list[int]) -> None:
-    for descriptor in descriptors:
-        os.close(descriptor)
+def _mark(descriptor: int, is_top: bool) -> bool:
+    """Mark a folder as written here or below. False if another server's mark is in the way."""
+    if sys.platform != "linux":
+        return not is_top or try_lock(descriptor)
+    offset = _WRITTEN_HERE if is_top else _WRITTEN_BELOW
+    fcntl.fcntl(descriptor, fcntl.F_OFD_SETLK, _LOCK.pack(fcntl.F_RDLCK, os.SEEK_SET, offset, 1, 0))
+    query = _LOCK.pack(fcntl.F_WRLCK, os.SEEK_SET, _WRITTEN_HERE, 2 if is_top else 1, 0)
+    found: int = _LOCK.unpack(fcntl.fcntl(descriptor, fcntl.F_OFD_GETLK, query))[0]
+    return found == fcntl.F_UNLCK

@@ -2,7 +2,8 @@
 
 import os
 import socket
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from functools import cache, partial
 from importlib.resources import files
 
@@ -24,10 +25,11 @@ from openlore.changes.listings import JobFolder, RequestFolder
 from openlore.changes.locks import lock_data_dir
 from openlore.changes.paths import PathResolver
 from openlore.changes.programs import Programs
+from openlore.changes.purging import LAST_PURGE
 from openlore.changes.recovery import recover
 from openlore.changes.storage import disk_fault
 from openlore.changes.writer import ChangeService
-from openlore.db import pruning, records
+from openlore.db import pruning, records, values
 from openlore.db.threads import ThreadedDatabase
 from openlore.session.sessions import Sessions
 from openlore.vfs.errors import describe
@@ -66,10 +68,13 @@ class Changes(MultiService):
         #: The folders that this server writes to directly, by their stores' names.
         self._roots: dict[str, str] = {}
         self._lock = None
+        #: Called when another node has purged history, to discard what the indexes hold of it.
+        self.on_purge: Callable[[], Awaitable[None]] | None = None
         if settings.takes_writes:
             Periodic(clock, _PRUNE_EVERY, self._prune, now=True).setServiceParent(self)
             if database.database.is_shared:
-                Periodic(clock, HEARTBEAT_SECONDS, self.jobs.heartbeat).setServiceParent(self)
+                for work in (self.jobs.heartbeat, self._follow_purges):
+                    Periodic(clock, HEARTBEAT_SECONDS, work).setServiceParent(self)
             else:
                 self._lock_folders()
 
@@ -129,6 +134,16 @@ class Changes(MultiService):
             sources["/requests"] = RequestFolder(database, resolver, started)
             sources["/jobs"] = JobFolder(database, caller.principal.id, started)
         return sources
+
+    async def _follow_purges(self) -> None:
+        # The follower reports a database that is away.
+        with suppress(OSError):
+            last = await self._database.read(values.get, LAST_PURGE)
+            # A file, so that a node also learns of a purge that was made while it was down.
+            handled = self._settings.data_dir / "last-purge"
+            if last and self.on_purge and not (handled.exists() and handled.read_text() == last):
+                await self.on_purge()
+                handled.write_text(last)
 
     async def _prune(self) -> None:
         """Changes get their turn between its transactions."""

@@ -151,9 +151,12 @@ def _compress(data: bytes, base: bytes | None) -> bytes:
     if base is None:
         return zstd.compress(data)
     parameter = zstd.CompressionParameter
+    is_long = len(base) > _LONG_DISTANCE
     options: dict[int, int] = {
+        # Above level 1, the search for long matches misses some in a large base.
+        parameter.compression_level: 1 if is_long else 3,
         parameter.window_log: min(27, max(10, (len(base) + len(data)).bit_length())),
-        parameter.enable_long_distance_matching: len(base) > _LONG_DISTANCE,
+        parameter.enable_long_distance_matching: is_long,
     }
     return zstd.compress(data, options=options, zstd_dict=_as_prefix(base))
 

@@ -90,6 +90,7 @@ class Database:
             raise ConfigError(f"the database has format {current}, from a newer OpenLore; upgrade")
         with self.transaction(write=True) as connection:
             upgrade(connection, revision)
+        self.truncate_log()
 
     def truncate_log(self) -> bool:
         """Empty SQLite's write-ahead log, which holds copies of old pages. False if it is busy."""

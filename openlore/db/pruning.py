@@ -49,7 +49,7 @@ def prune(database: Database, retention: float, now: float | None = None) -> Ite
     with database.transaction() as connection:
         held = _held(connection)
         unused = [(digest, size) for digest, size in _UNLISTED(connection) if digest not in held]
-    yield from (partial(delete_if_unused, digests=part) for part in parts_by_size(unused))
+    yield from (partial(delete_if_unused, digests=part) for part in _parts_by_size(unused))
 
 
 def delete_if_unused(connection: Connection, digests: Collection[str]) -> None:
@@ -76,7 +76,7 @@ def _parts(items: Sequence[_Item]) -> Iterator[Sequence[_Item]]:
     return (items[at : at + _ROWS_AT_ONCE] for at in range(0, len(items), _ROWS_AT_ONCE))
 
 
-def parts_by_size(sizes: Sequence[tuple[str, int]]) -> Iterator[list[str]]:
+def _parts_by_size(sizes: Sequence[tuple[str, int]]) -> Iterator[list[str]]:
     """Split contents, given by hash and stored size, into parts for one transaction each."""
     part: list[str] = []
     total = 0

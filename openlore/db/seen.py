@@ -3,7 +3,7 @@
 Rows are only added, so that recording a read never waits for a lock. `expired` bounds the log.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 
 from attrs import asdict, frozen
@@ -114,7 +114,7 @@ def merged(connection: Connection) -> list[tuple[FileId, str]]:
     return [(FileId(store, path), digest) for store, path, digest in _MERGED(connection)]
 
 
-def erase(connection: Connection, file: FileId, digests: Sequence[str]) -> None:
+def erase(connection: Connection, file: FileId, digests: Iterable[str]) -> None:
     """Replace these hashes by `PURGED` in the rows of one file."""
     _ERASE.each(connection, [{**asdict(file), "hash": digest} for digest in digests])
 

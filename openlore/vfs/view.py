@@ -38,9 +38,10 @@ def _ignore(notice: str) -> None:
 class _OldChannel:
     def __init__(self, ask: Any) -> None:
         self._ask = ask
+        self._command = str(time.time_ns())
 
     def apply(self, edits: Sequence[Edit], reads: Sequence[FileRead]) -> Any:
-        return self._send(ApplyChange(list(edits), "", reads))
+        return self._send(ApplyChange(list(edits), self._command, reads))
 
     def record(self, reads: Sequence[FileRead]) -> None:
         self._send(RecordReads(list(reads)))

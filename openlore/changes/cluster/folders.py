@@ -11,6 +11,7 @@ from openlore.access.policy.file import load_policy
 from openlore.access.policy.layout import Layout
 from openlore.access.policy.model import Policy, open_policy
 from openlore.base.config.settings import FileRules, Settings
+from openlore.vfs.collections import with_markers
 from openlore.vfs.filters import Filter
 from openlore.vfs.folder import UNFILTERED
 from openlore.vfs.gitignore import current_rules
@@ -35,7 +36,8 @@ class Folder:
     def walk(self) -> Listing:
         """The path and `lstat` of all that counts, parents first. Links are not followed."""
         root = self.store.root
-        return self._walk("", [Filter(current_rules(rules, root), root) for rules in self.rules])
+        rules = (with_markers(current_rules(each, root)) for each in self.rules)
+        return self._walk("", [Filter(each, root) for each in rules])
 
     def _walk(self, top: str, filters: list[Filter]) -> Listing:
         try:
@@ -72,7 +74,7 @@ def outermost(roots: dict[str, str], name: str) -> str:
 
 def writable_folders(settings: Settings) -> list[Folder]:
     """The served folders that some docset can write to. Raises `ConfigError`."""
-    policy, roots = _policy_of(settings), served_roots(settings)
+    policy, roots = policy_of(settings), served_roots(settings)
     rules: dict[str, set[FileRules]] = {name: {settings.files} for name in roots}
     written = set()
     for docset in policy.docsets.values():
@@ -89,7 +91,7 @@ def writable_folders(settings: Settings) -> list[Folder]:
 
 def docset_tops(settings: Settings, store: str) -> dict[str, bool]:
     """The top of each docset in a served folder, and whether any caller may write there."""
-    policy, roots = _policy_of(settings), served_roots(settings)
+    policy, roots = policy_of(settings), served_roots(settings)
     rights = map(policy.rights_of, (None, *policy.identities.values()))
     written = {held.docset.name for each in rights for held in each.holdings if held.writes}
     tops: dict[str, bool] = {}
@@ -101,6 +103,7 @@ def docset_tops(settings: Settings, store: str) -> dict[str, bool]:
     return tops
 
 
-def _policy_of(settings: Settings) -> Policy:
+def policy_of(settings: Settings) -> Policy:
+    """What lore.json says, or the policy of a server without one. Raises `ConfigError`."""
     layout = Layout(settings)
     return load_policy(settings.auth_file, layout) if settings.auth_file else open_policy(layout)

@@ -64,13 +64,6 @@ class Follower(Service):
         self._thread.stop()
         self._node.lock.close()
 
-    def attach(self, access: Any) -> None:
-        pass
-
-    async def amend(self, caller: Caller, rights: Rights) -> Rights:
-        await self.wait(caller, rights)
-        return rights
-
     async def wait(self, caller: Caller, rights: Rights) -> None:
         """Wait until the copies that the caller sees are current. Raises `Unavailable`.
 
