@@ -129,6 +129,7 @@ class Services(MultiService):
             Workspaces(self.sessions, self.database).setServiceParent(self)
         path = self._follow(self._node) if self._node else Committer(database, settings.limits)
         self.changes = Changes(self.sessions, self.database, path, self.hooks, programs)
+        self.changes.on_purge = self.indexes.discard
         self.changes.setServiceParent(self)
         self.changes.writer.observers.append(self.indexes.changed)
 
