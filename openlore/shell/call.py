@@ -113,6 +113,8 @@ class Host:
         self.limits = limits or Limits()
         #: For the metrics: (`ran`, name, status), (`unknown`, name, ""), (`option`, name, flag).
         self.tally: Counter[tuple[str, str, str]] = Counter()
+        #: The bytes of output that the client is shown for one command line; 0 is all.
+        self.output_budget = 0
         #: For the audit log: each ranked query, and whether it found no close match.
         self.searches: list[tuple[str, bool]] = []
         #: For the audit log: the paths that commands were given and did not find.

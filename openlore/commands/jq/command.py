@@ -1,6 +1,5 @@
 """jq's command line: run the filter over each input, and choose the exit status."""
 
-import sys
 from collections.abc import Generator
 from contextlib import ExitStack, closing
 
@@ -9,7 +8,7 @@ from openlore.commands.context import Context, Failure
 from openlore.commands.declare import command
 from openlore.commands.jq import arguments, libjq
 from openlore.commands.jq.inputs import Chunk, InputError, Inputs
-from openlore.commands.jq.libjq import Library, Value
+from openlore.commands.jq.libjq import Library
 from openlore.commands.jq.printer import Printer
 from openlore.commands.jq.program import CompileError, Halted, Program, RunError
 from openlore.commands.jq.watchdog import watched
@@ -64,18 +63,18 @@ def jq(context: Context) -> int:
         return 0
     engine = context.host.facts.jq_engine
     library = libjq.LIBRARIES.get(engine)
-    if library is None and sys.platform == "win32":
-        raise Failure("not available on a server that runs on Windows; use awk or grep")
     if library is None:
         raise Failure(f"jq_engine is {engine}, but the server lacks that Python package")
     if context.options.has("version"):
         context.print(f"jq-{library.version}")
         return 0
     with ExitStack() as stack:
-        return _Run(context, library, stack).to_the_end()
+        return _Run(context, library, stack).run()
 
 
 class _Run:
+    """One invocation: its inputs, its program and its printer."""
+
     def __init__(self, context: Context, library: Library, stack: ExitStack) -> None:
         options = context.options
         self._context = context
@@ -97,16 +96,14 @@ class _Run:
         stack.callback(self._program.close)
         stack.enter_context(watched(context, self._program))
 
-    def to_the_end(self) -> int:
+    def run(self) -> int:
         context, jq = self._context, self._jq
         source = arguments.filter_source(context)
         variables = arguments.variables(context, jq)
         environment = {encode(k): jq.string(encode(v)) for k, v in context.environment.items()}
         try:
             self._program.compile(source, variables, jq.object(environment))
-            status = (
-                self._filter(jq.c.jv_null()) if context.options.has("null-input") else self._all()
-            )
+            status = self._on_null() if context.options.has("null-input") else self._all()
         except CompileError as error:
             self._printer.report(error.args[0])
             return _BAD_FILTER
@@ -125,7 +122,7 @@ class _Run:
 
     def _all(self) -> int:
         """As in jq, the status is that of the last input."""
-        status = 0
+        status, run, print_results = 0, self._program.run, self._printer.print_results
         while True:
             try:
                 value = self._inputs.next()
@@ -137,19 +134,26 @@ class _Run:
                 return _ERROR
             if value is None:
                 return status
-            status = self._filter(value)
+            try:
+                run(value, print_results)
+                status = 0
+            except RunError as error:
+                status = self._report(error)
 
-    def _filter(self, value: Value) -> int:
+    def _on_null(self) -> int:
         try:
-            self._program.run(value, self._printer.emit)
+            self._program.run(self._jq.c.jv_null(), self._printer.print_results)
         except RunError as error:
-            message, is_string = error.args
-            name = self._inputs.filename
-            place = "<unknown>" if name is None else f"{name}:{self._inputs.line_number()}"
-            note = b"" if is_string else b" (not a string)"
-            self._printer.report(b"jq: error (at %s)%s: %s\n" % (encode(place), note, message))
-            return _ERROR
+            return self._report(error)
         return 0
+
+    def _report(self, error: RunError) -> int:
+        message, is_string = error.args
+        name = self._inputs.filename
+        place = "<unknown>" if name is None else f"{name}:{self._inputs.line_number()}"
+        note = b"" if is_string else b" (not a string)"
+        self._printer.report(b"jq: error (at %s)%s: %s\n" % (encode(place), note, message))
+        return _ERROR
 
     def _chunks(self) -> Generator[Chunk, None, None]:
         for word in arguments.input_files(self._context):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from openlore.commands.jq.libjq import INVALID, Library, Value, kind_of
+from openlore.commands.jq.libjq import KIND_MASK, Library, Value
 
 # A piece of a file, with the name of that file and whether the piece is its first.
 Chunk = tuple[str, bool, bytes]
@@ -47,7 +47,7 @@ class Inputs:
         """The next value, or None at the end; raises InputError."""
         if self._raw:
             line = next(self._raw_lines, None)
-            return None if line is None else self._jq.string(line)
+            return None if line is None else self._jq.c.jv_string_sized(line, len(line))
         if not self._slurp:
             return self._parsed()
         while (value := self._parsed()) is not None:
@@ -60,7 +60,7 @@ class Inputs:
         while True:
             if self._buffer or self._ended:
                 value = c.jv_parser_next(self._parser)
-                if kind_of(value) != INVALID:
+                if value.kind & KIND_MASK:
                     return value
                 if (message := self._jq.error(value)) is not None:
                     raise InputError(self._jq.text(message))

@@ -1,12 +1,11 @@
 """The C API of libjq, taken from the extension module of the `jq` or the `pyjq` package.
 
 Their Python APIs turn JSON into Python values, which changes numbers, and they cannot serve
-`inputs`, `debug` or `halt_error`. Which library is opened is the only seam between the two.
+`inputs`, `debug` or `halt_error`. Which library is opened is the only difference between the two.
 
 A libjq function consumes the values that it is given, except the few that only look at one.
 """
 
-import sys
 from importlib.util import find_spec
 from typing import Any, TypeAlias
 
@@ -15,15 +14,18 @@ from cffi import FFI
 Value: TypeAlias = Any  # a `jv`
 
 INVALID, NULL, FALSE, TRUE, NUMBER, STRING, ARRAY, OBJECT = range(8)
+KIND_MASK = 0xF
 PRINT_PRETTY, PRINT_ASCII, PRINT_COLOR, PRINT_SORTED, PRINT_TAB = 1, 2, 4, 8, 64
 PRINT_INDENT_SHIFT = 8
 PARSE_SEQ, PARSE_STREAMING, PARSE_STREAM_ERRORS = 1, 2, 4
 
 ffi = FFI()
 # The payload is really a union of a pointer and a double. Both travel in an integer register,
-# and cffi cannot pass a union by value.
+# and cffi cannot pass a union by value. Only for a string does it point to a `text`, which is read
+# directly because that saves three foreign calls.
 ffi.cdef("""
-    typedef struct { uint8_t kind, pad; uint16_t offset; int size; uint64_t payload; } jv;
+    typedef struct { int references; uint32_t hash, twice_length, capacity; char data[]; } text;
+    typedef struct { uint8_t kind, pad; uint16_t offset; int size; text *payload; } jv;
     typedef struct jq_state jq_state;
     typedef struct jv_parser jv_parser;
 
@@ -36,7 +38,6 @@ ffi.cdef("""
     jv jv_number(double);
     double jv_number_value(jv);
     jv jv_string_sized(const char *, int);
-    int jv_string_length_bytes(jv);
     const char *jv_string_value(jv);
     jv jv_array(void);
     jv jv_array_append(jv, jv);
@@ -68,6 +69,7 @@ ffi.cdef("""
 
     FILE *open_memstream(char **, size_t *);
     size_t fwrite(const char *, size_t, size_t, FILE *);
+    int fputc(int, FILE *);
     long ftell(FILE *);
     int fflush(FILE *);
     int ferror(FILE *);
@@ -79,7 +81,7 @@ ffi.cdef("""
 
 def kind_of(value: Value) -> int:
     """`jv_get_kind`, without the cost of a foreign call."""
-    kind: int = value.kind & 0xF
+    kind: int = value.kind & KIND_MASK
     return kind
 
 
@@ -125,7 +127,8 @@ class Library:
         c = self.c
         if kind_of(value) != STRING:
             return self.dump(value)
-        text: Any = ffi.unpack(c.jv_string_value(value), c.jv_string_length_bytes(c.jv_copy(value)))
+        string = value.payload
+        text: Any = ffi.unpack(string.data, string.twice_length >> 1)
         c.jv_free(value)
         return text  # type: ignore[no-any-return]
 
@@ -159,9 +162,7 @@ class MemoryFile:
 
 def _open(module: str, version: str) -> Library | None:
     spec = find_spec(module)
-    # Windows has no open_memstream, and a module there exports nothing but its initialiser.
-    usable = sys.platform != "win32"
-    return Library(spec.origin, version) if usable and spec and spec.origin else None
+    return Library(spec.origin, version) if spec and spec.origin else None
 
 
 # By the name of the `jq_engine` setting. Opened now, since a worker cannot open them later.

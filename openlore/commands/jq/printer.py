@@ -1,6 +1,7 @@
 """Results on their way to standard output, in the layout that the options ask for."""
 
 import re
+from typing import Any
 
 from openlore.commands.context import Context
 from openlore.commands.jq import libjq
@@ -9,6 +10,8 @@ from openlore.commands.jq.program import RunError
 from openlore.commands.options import UsageError
 
 _BUFFER_SIZE = 32 * 1024
+# Asking libjq how much it has printed would cost as much as printing a number or a string.
+_ASSUMED_SIZE = 512
 _NUL_IN_STRING = b"Cannot dump a string containing NUL with --raw-output0 option"
 
 
@@ -32,6 +35,8 @@ def print_flags(context: Context) -> int:
 
 
 class Printer:
+    """Buffers results, and writes them and messages in their order."""
+
     def __init__(self, context: Context, jq: Library) -> None:
         options = context.options
         self._context = context
@@ -42,7 +47,13 @@ class Printer:
         self._end = (
             b"\0" if options.has("raw-output0") else b"\n" * (not options.has("join-output"))
         )
-        self._room = 0 if options.has("unbuffered") else _BUFFER_SIZE
+        self._kind_as_text = (
+            libjq.STRING if self._raw and not self.flags & libjq.PRINT_ASCII else None
+        )
+        self._room = self._buffer_size = 0 if options.has("unbuffered") else _BUFFER_SIZE
+        #: Output not yet written: `_pieces`, and then, if `_dumped`, what is in `_file`.
+        self._pieces: list[bytes] = []
+        self._dumped = False
         self._file = libjq.MemoryFile(jq)
         #: The kind of the last result, which decides the status under -e.
         self.last_kind: int | None = None
@@ -50,26 +61,50 @@ class Printer:
     def close(self) -> None:
         self._file.close()
 
-    def emit(self, value: Value, kind: int) -> None:
-        c, stream, text = self._jq.c, self._file.stream, self._end
-        if not (self._raw and kind == libjq.STRING):
-            if self._sequence:
-                c.fwrite(b"\x1e", 1, 1, stream)
-            c.jv_dumpf(value, stream, self.flags)
-        elif self.flags & libjq.PRINT_ASCII:
-            c.jv_dumpf(value, stream, libjq.PRINT_ASCII)
-        else:
-            text = self._jq.text(value) + self._end
-            if self._end == b"\0" and text.count(0) > 1:
-                raise RunError(_NUL_IN_STRING, True)
-        c.fwrite(text, 1, len(text), stream)
-        self.last_kind = kind
-        if c.ftell(stream) > self._room:
-            self.flush()
+    def print_results(self, state: Any) -> Value:
+        """Print what a started program gives, and return the invalid value that ends it.
+
+        It is one loop with few foreign calls, since results can be many and tiny.
+        """
+        c, stream, end, pieces = self._jq.c, self._file.stream, self._end, self._pieces
+        next_result, free, unpack = c.jq_next, c.jv_free, libjq.ffi.unpack
+        while kind := (value := next_result(state)).kind & libjq.KIND_MASK:
+            if kind == self._kind_as_text:
+                string = value.payload
+                text = unpack(string.data, string.twice_length >> 1)
+                free(value)
+                if end == b"\0" and 0 in text:
+                    raise RunError(_NUL_IN_STRING, True)
+                if self._dumped:
+                    self._take_dumped()
+                pieces.append(text + end)
+                self._room -= len(text) + 1
+            else:
+                is_raw = self._raw and kind == libjq.STRING
+                if self._sequence and not is_raw:
+                    c.fwrite(b"\x1e", 1, 1, stream)
+                c.jv_dumpf(value, stream, libjq.PRINT_ASCII if is_raw else self.flags)
+                if end:
+                    c.fputc(end[0], stream)
+                self._dumped = True
+                is_large = kind >= libjq.ARRAY and c.ftell(stream) > self._room
+                self._room = -1 if is_large else self._room - _ASSUMED_SIZE
+            self.last_kind = kind
+            if self._room < 0:
+                self.flush()
+        return value
 
     def flush(self) -> None:
-        if data := self._file.take():
+        if self._dumped:
+            self._take_dumped()
+        data, self._room = b"".join(self._pieces), self._buffer_size
+        self._pieces.clear()
+        if data:
             self._context.stdout.write(data)
+
+    def _take_dumped(self) -> None:
+        self._pieces.append(self._file.take())
+        self._dumped = False
 
     def report(self, message: bytes) -> None:
         """Write to standard error, after the results that came before."""

@@ -64,6 +64,8 @@ def _without_prelude(message: bytes) -> bytes:
 
 
 class Program:
+    """One compiled filter, with libjq's state for running it."""
+
     def __init__(
         self, jq: Library, inputs: Inputs, report: Callable[[bytes], object], debug_flags: int
     ) -> None:
@@ -116,15 +118,13 @@ class Program:
             self._messages[:-1] = [b'jq: error: Top-level program not given (try ".")']
         raise CompileError(b"".join(_without_prelude(each) + b"\n" for each in self._messages))
 
-    def run(self, value: Value, emit: Callable[[Value, int], None]) -> None:
-        """Give each result and its kind to `emit`. Raises RunError or Halted."""
+    def run(self, value: Value, print_results: Callable[[Any], Value]) -> None:
+        """Start on `value`, and let `print_results` take the results. Raises RunError or Halted."""
         jq, c, state = self._jq, self._jq.c, self._state
         c.jq_start(state, value, 0)
-        while (kind := kind_of(result := c.jq_next(state))) != INVALID:
-            if self._interruption:
-                c.jv_free(result)
-                raise self._interruption
-            emit(result, kind)
+        result = print_results(state)
+        if not (result.payload or self._interruption or self._may_halt):
+            return
         message = jq.error(result)
         failure = None
         if message is not None:

@@ -1,4 +1,4 @@
-"""What each command does, as a closure that returns the index of the step to take next."""
+"""The commands that `cycle` calls, each a closure that returns the index of the next one."""
 
 from collections.abc import Callable
 
@@ -8,7 +8,6 @@ from openlore.base.text import decode, encode
 from openlore.commands.sed.addresses import Range
 from openlore.commands.sed.script import Instruction
 from openlore.commands.sed.state import Quit, State
-from openlore.commands.sed.substitute import Substituter
 
 Step = Callable[[], int]
 
@@ -21,7 +20,7 @@ _VISIBLE = [
 
 @frozen
 class Site:
-    """An instruction in its place."""
+    """An instruction, with its position in the script."""
 
     instruction: Instruction
     state: State
@@ -32,21 +31,19 @@ class Site:
     finish: int
 
 
-def substitute(site: Site, replace: Substituter, prints: bool) -> Step:
-    state, onward, path = site.state, site.onward, site.instruction.path
-    copy = state.files.output(path) if path else None
+def after_substitution(site: Site, prints: bool) -> Callable[[], None]:
+    """What the `p` and `w` flags of `s` do with a line that was changed."""
+    state, path = site.state, site.instruction.path
+    if path:
+        state.files.output(path)
 
-    def step() -> int:
-        if (result := replace(state.space)) is not None:
-            state.space = result
-            state.replaced = True
-            if prints:
-                state.output.line(result, state.ended)
-            if copy:
-                _written(site, result)
-        return onward
+    def report() -> None:
+        if prints:
+            state.output.line(state.space, state.ended)
+        if path:
+            _written(site, state.space)
 
-    return step
+    return report
 
 
 def translator(old: str, new: str) -> Callable[[bytes], bytes]:
@@ -63,27 +60,6 @@ def _translate(site: Site) -> Step:
 
     def step() -> int:
         state.space = convert(state.space)
-        return onward
-
-    return step
-
-
-def _print(site: Site) -> Step:
-    state, onward = site.state, site.onward
-
-    def step() -> int:
-        state.output.line(state.space, state.ended)
-        return onward
-
-    return step
-
-
-def _print_first_line(site: Site) -> Step:
-    state, onward, end = site.state, site.onward, site.state.settings.end
-
-    def step() -> int:
-        first, found, _ = state.space.partition(end)
-        state.output.line(first, state.ended or bool(found))
         return onward
 
     return step
@@ -199,24 +175,6 @@ def prepend(site: Site) -> Step:
     return step
 
 
-def _delete(site: Site) -> Step:
-    deleted = site.finish + 1
-    return lambda: deleted
-
-
-def _delete_first_line(site: Site) -> Step:
-    state, deleted, end = site.state, site.finish + 1, site.state.settings.end
-
-    def step() -> int:
-        _, found, state.space = state.space.partition(end)
-        if not found:
-            return deleted
-        state.output.relieve()
-        return 0
-
-    return step
-
-
 def _next(site: Site) -> Step:
     state, onward, prints = site.state, site.onward, not site.state.settings.quiet
 
@@ -243,38 +201,6 @@ def _join_next(site: Site) -> Step:
     return step
 
 
-def join_unless_last(site: Site) -> Step:
-    """`$!N`, which scripts that slide a window of two lines run on every line."""
-    state, onward, end = site.state, site.onward, site.state.settings.end
-    appends, join_next = state.appends, _join_next(site)
-
-    def step() -> int:
-        if state.number == state.block_last or appends:
-            return onward if state.at_last_line() else join_next()
-        state.number += 1
-        state.replaced = False
-        state.ended = state.block.ended
-        state.space += end + next(state.lines)
-        return onward
-
-    return step
-
-
-def print_and_delete_first_line(site: Site) -> Step:
-    """`P;D`, the other half of such a script."""
-    state, deleted, end = site.state, site.finish + 1, site.state.settings.end
-
-    def step() -> int:
-        first, found, state.space = state.space.partition(end)
-        if not found:
-            state.output.line(first, state.ended)
-            return deleted
-        state.output.line_of_loop(first)
-        return 0
-
-    return step
-
-
 def join_rest(site: Site) -> Step:
     """An `N` that the script would repeat up to the last line, done in linear time."""
     state, join_next = site.state, _join_next(site)
@@ -288,73 +214,6 @@ def join_rest(site: Site) -> Step:
             state.number = state.block_last
         state.space = state.settings.end.join(parts)
         return site.onward
-
-    return step
-
-
-def _move(site: Site) -> Step:
-    """The commands that move text between the two spaces, and `z`."""
-    state, onward, end = site.state, site.onward, site.state.settings.end
-
-    def get() -> int:
-        state.space, state.ended = bytes(state.hold), state.hold_ended
-        return onward
-
-    def get_more() -> int:
-        state.space += end + state.hold
-        state.ended = state.hold_ended
-        return onward
-
-    def hold() -> int:
-        state.hold, state.hold_ended = state.space, state.ended
-        return onward
-
-    def hold_more() -> int:
-        if isinstance(state.hold, bytes):
-            state.hold = bytearray(state.hold)
-        state.hold += end + state.space
-        state.hold_ended = state.ended
-        return onward
-
-    def exchange() -> int:
-        state.space, state.hold = bytes(state.hold), state.space
-        state.ended, state.hold_ended = state.hold_ended, state.ended
-        return onward
-
-    def clear() -> int:
-        state.space = b""
-        return onward
-
-    steps = {"g": get, "G": get_more, "h": hold, "H": hold_more, "x": exchange, "z": clear}
-    return steps[site.instruction.name]
-
-
-def _enter_block(site: Site) -> Step:
-    onward = site.onward
-    return lambda: onward
-
-
-def _branch(site: Site) -> Step:
-    state, target = site.state, site.instruction.target
-
-    def step() -> int:
-        state.output.relieve()
-        return target
-
-    return step
-
-
-def _branch_if(site: Site) -> Step:
-    state, onward, jump, wanted = (
-        site.state,
-        site.onward,
-        _branch(site),
-        site.instruction.name == "t",
-    )
-
-    def step() -> int:
-        replaced, state.replaced = state.replaced, False
-        return jump() if replaced is wanted else onward
 
     return step
 
@@ -377,8 +236,6 @@ ACTIONS: dict[str, Callable[[Site], Step]] = {
     name: action
     for names, action in {
         "y": _translate,
-        "p": _print,
-        "P": _print_first_line,
         "wW": _write,
         "=": _print_number,
         "F": _print_filename,
@@ -386,14 +243,8 @@ ACTIONS: dict[str, Callable[[Site], Step]] = {
         "ic": _insert,
         "ar": _append,
         "R": _append_line,
-        "d": _delete,
-        "D": _delete_first_line,
         "n": _next,
         "N": _join_next,
-        "gGhHxz": _move,
-        "{": _enter_block,
-        "b": _branch,
-        "tT": _branch_if,
         "qQ": _quit,
     }.items()
     for name in names

@@ -20,12 +20,14 @@ from openlore.commands.sed.state import State
 
 @frozen
 class Selector:
+    """The tests for one address or range."""
+
     #: Whether the current line is selected.
     test: Callable[[], bool]
     #: Whether any of the coming lines might be, given their text and the number of the last.
     may_select: Callable[[bytes, int], bool]
-    #: For a regex, `test` as a function of the pattern space, which saves a call on each line.
-    matches: Callable[[bytes], bool] | None = None
+    #: `test` as code for the cycle, which saves a call on each line, and the values for its fields.
+    code: tuple[str, tuple[object, ...]] | None = None
 
 
 def selector(address: Address, state: State, tracked: bool) -> Selector:
@@ -34,19 +36,28 @@ def selector(address: Address, state: State, tracked: bool) -> Selector:
             matcher = Matcher(address, state, tracked)
             matches = matcher.matches
             return Selector(
-                lambda: matches(state.space), lambda text, _: matcher.may_match(text), matches
+                lambda: matches(state.space),
+                lambda text, _: matcher.may_match(text),
+                matcher.code(),
             )
         case Line(number):
             return Selector(
-                lambda: state.number == number, lambda _, last: state.number < number <= last
+                lambda: state.number == number,
+                lambda _, last: state.number < number <= last,
+                ("state.number == {0}", (number,)),
             )
         case Every(first, step):
             return Selector(
                 lambda: state.number >= first and (state.number - first) % step == 0,
                 lambda _, last: last >= first,
+                ("state.number >= {0} and not (state.number - {0}) % {1}", (first, step)),
             )
         case Last():
-            return Selector(state.at_last_line, lambda *_: state.input.peek() is None)
+            return Selector(
+                state.at_last_line,
+                lambda *_: state.input.peek() is None,
+                ("state.number == state.block_last and state.at_last_line()", ()),
+            )
 
 
 class Range:

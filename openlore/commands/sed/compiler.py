@@ -1,26 +1,29 @@
-"""Turn instructions into steps for one line, and shortcuts for a whole block of lines."""
+"""Compiles a script to a cycle for single lines, and shortcuts for whole blocks of lines."""
 
 from collections.abc import Callable, Sequence
 
 from attrs import frozen
 
-from openlore.commands.sed import actions
+from openlore.commands.sed import actions, cycle
 from openlore.commands.sed.actions import Site, Step
 from openlore.commands.sed.addresses import Range, Selector, selector
+from openlore.commands.sed.cycle import CycleBuilder
 from openlore.commands.sed.regexes import Matcher
 from openlore.commands.sed.script import Instruction, Last, Line, Pattern, Substitution
 from openlore.commands.sed.state import State
-from openlore.commands.sed.substitute import plain_text, substituter
+from openlore.commands.sed.substitute import line_substituter, plain_text, substituter
 from openlore.patterns.tree import Anchor
 
 # Takes many lines and the number of the last. Returns them as the instruction would leave them,
 # or None if it has to see them one by one. It changes no state.
 Shortcut = Callable[[bytes, int], bytes | None]
+_WINDOW = [("P", None, False), ("D", None, False)]
 
 
 @frozen
 class Program:
-    steps: Sequence[Step]
+    #: Edits the lines that the state has loaded.
+    cycle: Callable[[], None]
     #: One for each instruction outside any block.
     shortcuts: Sequence[Shortcut]
     ranges: Sequence[Range]
@@ -29,7 +32,11 @@ class Program:
 def compile_script(script: Sequence[Instruction], state: State) -> Program:
     """Raises ScriptError. Creates the files of `w` commands."""
     tracked = any(isinstance(each, Pattern) and not each.source for each in _patterns(script))
-    steps, shortcuts, ranges = [], [], []
+    builder, shortcuts, ranges = (
+        CycleBuilder(state, any(each.name in "tT" for each in script)),
+        [],
+        [],
+    )
     outer = 0
     for index, instruction in enumerate(script):
         first, span, chosen = instruction.first, None, None
@@ -40,27 +47,40 @@ def compile_script(script: Sequence[Instruction], state: State) -> Program:
         elif first and first != Line(0):
             chosen = selector(first, state, tracked)
         site = Site(instruction, state, span, index + 1, len(script))
-        step, shortcut = _action(site, tracked)
-        skip = instruction.target if instruction.name == "{" else index + 1
-        if instruction.name == "N" and _repeats_to_last_line(script, index):
-            step = _guarded(actions.join_rest(site), state, chosen, instruction.negated, skip)
-        elif _reads(instruction, "N", Last(), negated=True):
-            step = actions.join_unless_last(site)
-        elif _reads(instruction, "P") and any(
-            _reads(each, "D") for each in script[skip : skip + 1]
-        ):
-            step = actions.print_and_delete_first_line(site)
+        condition = _condition(instruction, chosen, builder)
+        shortcut: Shortcut = _no_shortcut
+        if instruction.name == "{":
+            code = cycle.JUMP_FORWARD.format(target=instruction.target)
+            condition = f"not ({condition})"
+        elif instruction.name == "N" and _repeats_to_last_line(script, index):
+            code = _call(actions.join_rest(site), site, builder)
+        elif [
+            (each.name, each.first, each.negated) for each in script[index : index + 2]
+        ] == _WINDOW:
+            code = cycle.PRINT_AND_DELETE
         else:
-            step = _guarded(step, state, chosen, instruction.negated, skip)
-        steps.append(step)
+            code, shortcut = _action(site, tracked, builder)
+        builder.add(f"if {condition}:\n{cycle.nested(code)}")
         if index == outer:
             shortcuts.append(_guarded_shortcut(shortcut, chosen, instruction.negated))
-            outer = skip
-    return Program(steps, shortcuts, ranges)
+            outer = instruction.target if instruction.name == "{" else index + 1
+    return Program(builder.build({each.target for each in script}), shortcuts, ranges)
 
 
-def _reads(each: Instruction, name: str, first: Last | None = None, negated: bool = False) -> bool:
-    return (each.name, each.first, each.last, each.negated) == (name, first, None, negated)
+def _condition(instruction: Instruction, chosen: Selector | None, builder: CycleBuilder) -> str:
+    """The Python expression for whether an instruction applies to the current line."""
+    if chosen is None:
+        test = "True"
+    elif chosen.code:
+        template, values = chosen.code
+        test = template.format(*map(builder.name, values))
+    else:
+        test = f"{builder.name(chosen.test)}()"
+    return f"not ({test})" if instruction.negated else test
+
+
+def _call(step: Step, site: Site, builder: CycleBuilder) -> str:
+    return cycle.CALL.format(step=builder.name(step), onward=site.onward)
 
 
 def _patterns(script: Sequence[Instruction]) -> list[object]:
@@ -87,19 +107,23 @@ def _no_shortcut(lines: bytes, last: int) -> None:
     return None
 
 
-def _action(site: Site, tracked: bool) -> tuple[Step, Shortcut]:
-    instruction = site.instruction
+def _action(site: Site, tracked: bool, builder: CycleBuilder) -> tuple[str, Shortcut]:
+    instruction, name = site.instruction, site.instruction.name
     if command := instruction.substitution:
         matcher = Matcher(command.pattern, site.state, tracked)
-        step = actions.substitute(site, substituter(command, matcher), command.prints)
-        return step, _substitution_shortcut(command, matcher, instruction.path)
+        code = cycle.SUBSTITUTE.format(replace=builder.name(substituter(command, matcher)))
+        if command.prints or instruction.path:
+            code += f"    {builder.name(actions.after_substitution(site, command.prints))}()\n"
+        return code, _substitution_shortcut(command, matcher, instruction.path)
     if instruction.first == Line(0) and not instruction.last:
-        return actions.prepend(site), _no_shortcut
-    step = actions.ACTIONS[instruction.name](site)
-    if instruction.name == "y" and "\n" not in "".join(instruction.translation):
+        return _call(actions.prepend(site), site, builder), _no_shortcut
+    step = builder.name(actions.ACTIONS[name](site)) if name in actions.ACTIONS else None
+    template = cycle.template_for(name, site.state.settings.quiet)
+    code = template.format(step=step, onward=site.onward, target=instruction.target)
+    if name == "y" and "\n" not in "".join(instruction.translation):
         convert = actions.translator(*instruction.translation)
-        return step, lambda lines, _: convert(lines)
-    return step, _no_shortcut
+        return code, lambda lines, _: convert(lines)
+    return code, _no_shortcut
 
 
 def _substitution_shortcut(command: Substitution, matcher: Matcher, path: str) -> Shortcut:
@@ -112,18 +136,9 @@ def _substitution_shortcut(command: Substitution, matcher: Matcher, path: str) -
             return lambda lines, _: lines.replace(b"\n", new + b"\n") + new
         if command.every and (old := regex.literal) and b"\n" not in old:
             return lambda lines, _: lines.replace(old, new)
+    if simple and regex and (every_line := line_substituter(command, matcher)):
+        return lambda lines, _: every_line(lines) if matcher.may_match(lines) else lines
     return lambda lines, _: None if matcher.may_match(lines) else lines
-
-
-def _guarded(step: Step, state: State, chosen: Selector | None, negated: bool, skip: int) -> Step:
-    if chosen is None:
-        return (lambda: skip) if negated else step
-    test, matches = chosen.test, chosen.matches
-    if matches:
-        return lambda: skip if matches(state.space) is negated else step()
-    if negated:
-        return lambda: skip if test() else step()
-    return lambda: step() if test() else skip
 
 
 def _guarded_shortcut(shortcut: Shortcut, chosen: Selector | None, negated: bool) -> Shortcut:

@@ -1,4 +1,4 @@
-"""sed's cycle: read a line, take the steps, print what is left."""
+"""Runs a script over its input: a block of lines at once where it can, else line by line."""
 
 from collections.abc import Iterable, Sequence
 
@@ -6,7 +6,7 @@ from openlore.commands.sed.compiler import compile_script
 from openlore.commands.sed.files import Files
 from openlore.commands.sed.script import Instruction
 from openlore.commands.sed.state import Quit, Settings, State
-from openlore.commands.sed.streams import LONG_LINE, Block, Input, Output
+from openlore.commands.sed.streams import Block, Input, Output
 from openlore.vfs.streams import Reader
 
 # Below this many bytes, preparing a search of the whole block costs more than it saves.
@@ -16,6 +16,8 @@ PIECE_SIZE = 4096
 
 
 class Editor:
+    """A compiled script, with the state that lasts from one file to the next."""
+
     def __init__(self, script: Sequence[Instruction], settings: Settings, files: Files) -> None:
         self._state = State(settings, files)
         self._program = compile_script(script, self._state)
@@ -36,7 +38,7 @@ class Editor:
                     state.load(state.input.subdivide(block, PIECE_SIZE))
                 # `n` and `N` may load further blocks.
                 while state.number < state.block_last:
-                    self._edit_lines()
+                    self._program.cycle()
         except Quit as stop:
             self.quit_status = stop.status
             if settings.unbuffered or state.input.is_seekable:
@@ -59,24 +61,3 @@ class Editor:
         if not state.settings.quiet:
             state.output.line(text, block.ended)
         return True
-
-    def _edit_lines(self) -> None:
-        state, steps = self._state, self._program.steps
-        finish, ended, appends = len(steps), state.block.ended, state.appends
-        printing = -1 if state.settings.quiet else finish
-        write, write_short = state.output.line, state.output.short_line
-        for line in state.lines:
-            state.space = line
-            state.number += 1
-            state.ended = ended
-            state.replaced = False
-            at = 0
-            while at < finish:
-                at = steps[at]()
-            if at == printing:
-                if state.ended and len(line := state.space) < LONG_LINE:
-                    write_short(line)
-                else:
-                    write(state.space, state.ended)
-            if appends:
-                state.write_appends()

@@ -5,14 +5,32 @@ from functools import cached_property
 
 from attrs import evolve
 
+from openlore.base.text import encode
 from openlore.commands.sed.script import Pattern, ScriptError
 from openlore.commands.sed.state import State
 from openlore.patterns import Dialect, PatternError, Regex, charsets, compile_regex
-from openlore.patterns.tree import NOTHING, Anchor, CharSet, Literal, Node, rewrite
+from openlore.patterns.tree import (
+    EMPTY,
+    NOTHING,
+    Anchor,
+    CharSet,
+    Concat,
+    Literal,
+    Node,
+    Syntax,
+    rewrite,
+)
 
 _LINE_ANCHORS: dict[Node, Node] = {
     Anchor.TEXT_START: Anchor.LINE_START,
     Anchor.TEXT_END: Anchor.LINE_END,
+}
+#: By whether a literal is anchored at the start, and at the end.
+_LITERAL_TESTS = {
+    (False, False): "{0} in state.space",
+    (True, False): "state.space.startswith({0})",
+    (False, True): "state.space.endswith({0})",
+    (True, True): "state.space == {0}",
 }
 
 
@@ -37,16 +55,32 @@ class Matcher:
     def _tracked_matches(self, text: bytes) -> bool:
         return self.use().matches(text)
 
+    def code(self) -> tuple[str, tuple[object, ...]]:
+        """`matches` of the pattern space as code for the cycle, and the value for its field."""
+        items = list(items_of(self.fixed.syntax.root)) if self.fixed else [NOTHING]
+        anchors = items[0] is Anchor.TEXT_START, items[-1] is Anchor.TEXT_END
+        match items[anchors[0] : len(items) - anchors[1]] or [EMPTY]:
+            case [Literal(text)]:
+                return _LITERAL_TESTS[anchors], (encode(text),)
+        return "{0}(state.space)", (self.matches,)
+
     def may_match(self, lines: bytes) -> bool:
         """Whether any of many lines can match, found in a single search."""
         return self._across_lines is None or self._across_lines.matches(lines)
 
     @cached_property
     def _across_lines(self) -> Regex[bytes] | None:
-        if self.fixed is None:
-            return None
-        syntax = self.fixed.syntax
-        return Regex(evolve(syntax, root=rewrite(syntax.root, _within_a_line)), bytes)
+        return self.fixed and for_many_lines(self.fixed.syntax)
+
+
+def items_of(root: Node) -> tuple[Node, ...]:
+    """The parts of a regex, in order."""
+    return root.items if isinstance(root, Concat) else (root,)
+
+
+def for_many_lines(syntax: Syntax) -> Regex[bytes]:
+    """The regex that matches within each of many lines as `syntax` does in a single line."""
+    return Regex(evolve(syntax, root=rewrite(syntax.root, _within_a_line)), bytes)
 
 
 def _within_a_line(node: Node) -> Node:

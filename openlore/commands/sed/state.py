@@ -28,7 +28,7 @@ class Quit(Exception):
 
 
 class State:
-    """The compiled closures share one of these for the whole run."""
+    """The spaces, the input and the output, shared by a compiled script's commands."""
 
     def __init__(self, settings: Settings, files: Files) -> None:
         self.settings = settings

@@ -8,7 +8,7 @@ from attrs import frozen
 from openlore.vfs.streams import Reader, Writer
 
 LONG_LINE = 1024
-_MANY_LINES = 4096
+MANY_LINES = 4096
 
 
 @frozen
@@ -76,41 +76,34 @@ class Output:
     def __init__(self, writer: Writer, end: bytes) -> None:
         self._writer = writer
         self._end = end
-        self._lines: list[bytes] = []
-        #: `line`, for a caller that knows its line to be ended and not long.
-        self.short_line = self._lines.append
+        #: Lines not yet written. A caller may add one that is ended and not long.
+        self.pending: list[bytes] = []
         self._owed = b""
 
     def line(self, text: bytes, ended: bool = True) -> None:
         if ended and len(text) < LONG_LINE:
-            self._lines.append(text)
+            self.pending.append(text)
         else:
             self.flush()
             self._write(text + self._end * ended)
             self._owed = b"" if ended else self._end
 
-    def line_of_loop(self, text: bytes) -> None:
-        """`line`, then `relieve`, in one call."""
-        self._lines.append(text)
-        if len(text) >= LONG_LINE or len(self._lines) > _MANY_LINES:
-            self.flush()
-
     def raw(self, data: bytes) -> None:
         if data.endswith(self._end) and len(data) < LONG_LINE:
-            self._lines.append(data[:-1])
+            self.pending.append(data[:-1])
             return
         self.flush()
         self._write(data)
 
     def relieve(self) -> None:
         """Called from loops, which can print without end."""
-        if len(self._lines) > _MANY_LINES:
+        if len(self.pending) > MANY_LINES:
             self.flush()
 
     def flush(self) -> None:
-        if self._lines:
-            data = self._end.join(self._lines) + self._end
-            self._lines.clear()
+        if self.pending:
+            data = self._end.join(self.pending) + self._end
+            self.pending.clear()
             self._write(data)
 
     def _write(self, data: bytes) -> None:

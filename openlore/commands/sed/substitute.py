@@ -1,16 +1,24 @@
 """The `s` command: text in, new text out, or None if nothing matched."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from itertools import islice
 from operator import itemgetter
 
+from attrs import evolve
+
 from openlore.base.text import decode, encode
-from openlore.commands.sed.regexes import Matcher
+from openlore.commands.sed.regexes import Matcher, for_many_lines, items_of
 from openlore.commands.sed.script import Case, Piece, ScriptError, Substitution
 from openlore.patterns import Match, Regex
+from openlore.patterns.analysis import can_be_empty
+from openlore.patterns.tree import Anchor, Node, Repeat, concat
 
 Expander = Callable[[Match[bytes]], bytes]
 Substituter = Callable[[bytes], bytes | None]
+
+# Python's own engine, which is fastest where matches are many, is used only on short subjects.
+_PIECE_SIZE = 1500
 
 
 def plain_text(replacement: Sequence[Piece]) -> bytes | None:
@@ -31,6 +39,39 @@ def substituter(command: Substitution, matcher: Matcher) -> Substituter:
         return built[regex](text)
 
     return with_last_regex
+
+
+def line_substituter(command: Substitution, matcher: Matcher) -> Callable[[bytes], bytes] | None:
+    """The same for many lines at once, if replacing every match in them has that effect."""
+    regex, replacement = matcher.fixed, command.replacement
+    if regex is None or any(isinstance(piece, bytes) and b"\n" in piece for piece in replacement):
+        return None
+    items, plain = items_of(regex.syntax.root), plain_text(replacement)
+    anchored = items[0] is Anchor.TEXT_START or items[-1] is Anchor.TEXT_END
+    if plain == b"" and anchored and len(items) == 2:
+        # In `s/^ *//`, removing an empty match changes nothing.
+        items = tuple(_at_least_once(each) for each in items)
+    root = concat(items)
+    if not (command.every or anchored) or can_be_empty(root):
+        return None
+    new = _expander(replacement) if plain is None else plain
+    compiled = cache(lambda: for_many_lines(evolve(regex.syntax, root=root)))
+
+    def substitute(lines: bytes) -> bytes:
+        pieces, start = [], 0
+        while start <= len(lines):
+            end = lines.find(b"\n", start + _PIECE_SIZE)
+            end = len(lines) if end < 0 else end
+            pieces.append(compiled().subn(new, lines[start:end])[0])
+            start = end + 1
+        return b"\n".join(pieces)
+
+    return substitute
+
+
+def _at_least_once(node: Node) -> Node:
+    is_star = isinstance(node, Repeat) and node.least == 0 and node.most is None
+    return evolve(node, least=1) if is_star else node
 
 
 def _for_regex(command: Substitution, regex: Regex[bytes]) -> Substituter:

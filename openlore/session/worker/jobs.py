@@ -59,6 +59,7 @@ class WorkerHost(Host):
             self._output.write(FrameType.STDERR, f"openlore: {_BUDGET} is not a size\n".encode())
         else:
             self._output.set_budget(size)
+            self.output_budget = size
 
     def request(self, request: Request[Reply]) -> Reply:
         if not isinstance(request, WriteRequest):
@@ -99,6 +100,7 @@ class JobRunner:
         channel.preload_replies(job.preloaded)
         facts = environments.server_info(job.environment)
         self._host = WorkerHost(facts, limits, channel, self._output)
+        self._host.output_budget = budget
         self._scratch: MemorySource | None = None
         self._shell: Shell | None = None
         #: Fields of the `JobResult`.

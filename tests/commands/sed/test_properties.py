@@ -1,12 +1,14 @@
+import subprocess
 from unittest.mock import patch
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from openlore.base.text import decode
-from openlore.commands.sed import compiler, editor
+from openlore.commands.sed import compiler, editor, substitute
 from openlore.commands.sed.command import sed
 from support.commands import run_command
+from support.programs import require
 
 # Nothing here can loop: there is no label, and no `D`.
 TOKENS = [
@@ -14,7 +16,27 @@ TOKENS = [
     *["s/a/", "/a/", "\\(", "\\)", "\\{", "\\1", "\\U", "\\x", "\\c", "[[:", "9" * 30, "\udcff"],
 ]
 REGEXES = st.sampled_from(
-    ["a", "ab", "^", "$", "^$", "^a", "b$", "a*", "[^a]", "a.b", r"\n", r"\s", r"\<b", "é", ""]
+    [
+        "a",
+        "ab",
+        "^",
+        "$",
+        "^$",
+        "^a",
+        "b$",
+        "a*",
+        "^ *",
+        "[ a]*$",
+        r"^a\|b",
+        r"\(a\)\1",
+        "[^a]",
+        "a.b",
+        r"\n",
+        r"\s",
+        r"\<b",
+        "é",
+        "",
+    ]
 )
 POINTS = st.sampled_from(["1", "3", "6", "$", "2~3"]) | REGEXES.map("/{}/".format)
 ADDRESSES = st.just("") | POINTS | st.builds("{},{}".format, POINTS, POINTS | st.just("+1"))
@@ -49,5 +71,29 @@ def test_shortcuts_never_change_the_result(loop, commands, text, piece_size, qui
     arguments = [*["-n"] * quiet, "\n".join([loop, *commands])]
     with patch.object(compiler, "_repeats_to_last_line", return_value=False):
         line_by_line = run_command(sed, *arguments, stdin=text.encode())
-    with patch.multiple(editor, SHORTCUT_SIZE=0, PIECE_SIZE=piece_size):
+    with (
+        patch.multiple(editor, SHORTCUT_SIZE=0, PIECE_SIZE=piece_size),
+        patch.object(substitute, "_PIECE_SIZE", piece_size),
+    ):
         assert run_command(sed, *arguments, stdin=text.encode()) == line_by_line
+
+
+CYCLE_COMMANDS = st.sampled_from(
+    [*"pPdnNgGhHxz=", "{P;d}", "!{x;p}", "s/a/b/", "s/b/c/p", "s/^ *//", "be", "te", "Te"]
+)
+CYCLE_ADDRESSES = st.sampled_from(["", "", "2", "$", "1~2", "/a/", "/^$/", "/^a/", "/b$/", "2,4"])
+
+
+@settings(max_examples=150)
+@given(
+    st.lists(st.builds(str.__add__, CYCLE_ADDRESSES, CYCLE_COMMANDS), min_size=1, max_size=5),
+    st.sampled_from([[], [], ["$!N", "P", "D"]]),
+    st.lists(st.sampled_from(["a\n", "b\n", "\n", " ab\n"]), max_size=8).map("".join),
+    st.booleans(),
+)
+def test_the_generated_cycle_does_what_gnu_sed_does(commands, window, text, quiet):
+    # Before `D`, a command that adds to the pattern space could keep the script going for ever.
+    commands = [each for each in commands if not (window and set(each) & set("gGx"))]
+    arguments = [*["-n"] * quiet, "\n".join([*commands, ":e", *window])]
+    real = subprocess.run([require("sed"), *arguments], input=text.encode(), capture_output=True)
+    assert run_command(sed, *arguments, stdin=text.encode()).stdout == real.stdout
