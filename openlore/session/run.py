@@ -10,7 +10,7 @@ from twisted.logger import Logger
 
 from openlore.base.config.limits import TIMED_OUT
 from openlore.base.errors import Busy, Refusal, Unauthenticated
-from openlore.base.messages import WriteRequest, from_plain, to_plain
+from openlore.base.messages import Request, WriteRequest, from_plain, to_plain
 from openlore.base.text import encode
 from openlore.session.deadline import Deadline
 from openlore.session.environments import WorkerCache
@@ -206,7 +206,7 @@ class Run:
             # A request that is answered on the spot, as about an index, is no wait.
             if (
                 frame.kind is not FrameType.REQUEST
-                or not Deferred.fromCoroutine(self._reply(link, *frame.header, frame.body)).called
+                or not Deferred.fromCoroutine(self._reply(link, *frame.header)).called
             ):
                 self._pool.mark_waiting(link)
 
@@ -225,6 +225,9 @@ class Run:
         limited = self._stopping not in (None, _INTERRUPT, "command_time")
         if limited and (self._signalled or self._silenced):
             outcome = self._stopped_outcome()
+        elif self._silenced:
+            # The client was not shown what the worker believes it was.
+            outcome = Outcome(evolve(result, bases=[]), outcome.body)
         self._done.callback(outcome)
 
     async def _await_worker(self, request: WorkerRequest) -> WorkerLink:
@@ -325,37 +328,28 @@ class Run:
             self._link.signal("SIGUSR1" if self._stopping == "command_time" else "SIGINT")
             self._timers.append(self._clock.callLater(_KILL_AFTER, self._link.kill))
 
-    async def _reply(
-        self, link: WorkerLink, number: int, name: str, fields: object, body: bytes
-    ) -> None:
+    async def _reply(self, link: WorkerLink, number: int, name: str, fields: object) -> None:
         value = failure = None
         try:
-            if name in self._sessions.verbs:
-                work = lambda: self._sessions.verbs[name](self._session, fields, body)  # noqa: E731
-                value, body = await (self._write(work) if name == "change" else work())
-            else:
-                request = self._sessions.handlers.parse(name, fields)
-                answer = lambda: self._sessions.handlers.answer(self._session, request)  # noqa: E731
-                value = await (
-                    self._write(answer) if isinstance(request, WriteRequest) else answer()
-                )
-            value = to_plain(value)
+            request = self._sessions.handlers.parse(name, fields)
+            answer = self._write if isinstance(request, WriteRequest) else self._session.request
+            value = to_plain(await answer(request))
         except (Refusal, OSError) as error:
             failure = to_failure(error)
         except Exception:
             log.failure("while answering a worker")
             value, failure = None, Failure("internal error; the server's log has the details")
         if link.listener is self:
-            link.send(Frame(FrameType.REPLY, [number, to_plain(failure), value], body))
+            link.send(Frame(FrameType.REPLY, [number, to_plain(failure), value]))
 
-    async def _write(self, make_change: Callable[[], Awaitable[Any]]) -> Any:
+    async def _write(self, request: Request[Any]) -> Any:
         # A command that is being stopped may hold only part of what it meant to write.
         if self._stopping:
             self._signal()
             raise Refusal("the command was stopped")
         self.is_writing = True
         try:
-            reply = await make_change()
+            reply = await self._session.request(request)
             self._writes += 1
             return reply
         finally:

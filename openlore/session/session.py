@@ -26,6 +26,7 @@ from openlore.session.worker.frames import Frame, FrameType
 from openlore.session.worker.messages import Environment, JobResult, Script, WorkerJob
 from openlore.vfs.errors import failure
 from openlore.vfs.filters import forget_folders
+from openlore.vfs.reads import RecordReads
 from openlore.vfs.source import Source
 from openlore.vfs.spec import FolderMount
 from openlore.vfs.text_forms import TextForms, read_text_form
@@ -136,7 +137,7 @@ class Session:
         for number, provided in enumerate(sessions.sources_for(self.caller, rights)):
             mounts = derive(("mounts", number), _add_sources, mounts, *provided)
         forget_folders()
-        view = View(mounts.mounts.values(), created=sessions.started)
+        view = View(mounts, created=sessions.started)
         view.text_forms = TextForms(in_worker=self._convert_in_worker)
         return view
 
@@ -258,13 +259,13 @@ class Session:
         try:
             if not self._sessions.running:
                 raise Busy("the server is shutting down")
-            text: str = blockingCallFromThread(
+            text = blockingCallFromThread(
                 self._sessions.reactor,
                 lambda: Deferred.fromCoroutine(self.call(read_text_form, path)),
             )
         except (Refusal, CallFailed, CancelledError) as error:
             raise failure(errno.EIO, str(error)) from None
-        return text
+        return str(text)
 
     def _new_run(self, sink: Sink) -> Run:
         run = Run(self._sessions, self, sink)
@@ -293,6 +294,11 @@ class Session:
                 status=result.status,
                 **audit_fields(_audit_report(result)),
             )
+        if result.bases and audited:
+            try:
+                await self.request(RecordReads(result.bases))
+            except (Refusal, OSError) as error:
+                log.warn("cannot record what a command has shown: {error}", error=error)
         if not run.finished.called:
             flags = result.truncated, result.incomplete, result.exited
             run.finished.callback(Result(result.status, result.limit, *flags, run.busy))
@@ -341,7 +347,7 @@ class Session:
         preloaded = [
             (request_name(type(request)), request, reply)
             for request, reply in self._sessions.predict(text[:_SCRIPT_PREFIX])
-        ] + self._sessions.foresee(text[:_SCRIPT_PREFIX])
+        ]
         ends = (len(text), len(text) + len(state[0]))
         job = WorkerJob(
             environment, script, function, output_limit, ends, *cache.require(values), preloaded

@@ -76,8 +76,6 @@ class Sessions(Service):
         self.handlers.add(ReserveScratch, self._reserve_scratch)
         self.handlers.add(BeforeRead, self._before_read)
         SourceHandlers(reactor, self.handlers)
-        self.verbs: dict[str, Any] = {}
-        self.foresee: Callable[[bytes], list[Any]] = lambda script: []
         layout = self.access.layout
         self._readable = [*(place.store.root for place in layout.served), layout.managed.root]
         self._context: dict[str, Callable[[Session, Rights], Any]] = {}
@@ -88,9 +86,6 @@ class Sessions(Service):
         self._rechecking = Periodic(reactor, _RECHECK_EVERY, self._end_revoked)
         zygote = Zygote(reactor, lambda: self._setup)
         self.pool = Pool(reactor, zygote, limits, self.metrics, lambda: self._readable)
-
-    def add_verb(self, name: str, verb: Any) -> None:
-        self.verbs[name] = verb
 
     def add_context(self, name: str, provide: Callable[[Session, Rights], Any]) -> None:
         """Give each command the (awaited) result of `provide` as `ServerInfo.extra[name]`.

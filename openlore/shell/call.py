@@ -133,10 +133,6 @@ class Host:
         """Ask the daemon for something privileged. Raises `Refusal` or `OSError`."""
         raise Refusal("not available without a server")
 
-    def ask(self, verb: str, payload: Any = None, body: bytes = b"") -> tuple[Any, bytes]:
-        """Ask the daemon for something privileged. Raises `Refusal` or `OSError`."""
-        raise Refusal("not available without a server")
-
 
 class Runtime(Protocol):
     """The running shell, as a command sees it. Builtins know the real class."""

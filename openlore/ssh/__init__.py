@@ -1,4 +1,4 @@
-"""The SSH door: commands, an interactive shell and read-only SFTP, on Twisted Conch."""
+"""The SSH protocol on Twisted Conch: a realm whose users open exec, shell and SFTP avatars."""
 
 from openlore.ssh.factory import make_factory
 from openlore.ssh.hostkey import HostKey, load_host_key

@@ -1,7 +1,7 @@
 """A session channel: its requests, and flow control in both directions.
 
 Nothing is buffered without bound. Input waits in the inbox, and the client's window opens only
-as the program reads it. Output waits in the outbox, and the program is to stop while the channel
+as the avatar reads it. Output waits in the outbox, and the avatar is to stop while the channel
 is not `writable`.
 """
 
@@ -31,7 +31,7 @@ class Pty:
     columns: int
 
 
-class Program:
+class Avatar:
     """What runs on a channel: one command, a shell or SFTP. Each method is an event."""
 
     def start(self) -> None:
@@ -50,37 +50,41 @@ class Program:
         """The client asks that the running command be stopped."""
 
     def stop(self) -> None:
-        """The client has all the output, or wants no more: let go of everything. Called once."""
+        """The client has all the output, or wants no more: release everything. Called once."""
 
 
-class Programs(Protocol):
-    def command(self, channel: "Channel", text: bytes) -> Program: ...
-    def shell(self, channel: "Channel") -> Program: ...
-    def sftp(self, channel: "Channel") -> Program: ...
+class AvatarMaker(Protocol):
+    """Makes the avatar for each kind of channel request."""
+
+    def exec_avatar(self, channel: "Channel", command: bytes) -> Avatar: ...
+    def shell_avatar(self, channel: "Channel") -> Avatar: ...
+    def sftp_avatar(self, channel: "Channel") -> Avatar: ...
 
 
 class Channel(SSHChannel):
+    """Carries one avatar's input, output and exit status."""
+
     name = b"session"
     _log = QuietLogger()
     conn: Any
 
-    def __init__(self, programs: Programs, remote_window: int, remote_packet: int) -> None:
+    def __init__(self, user: AvatarMaker, remote_window: int, remote_packet: int) -> None:
         super().__init__(
             _WINDOW_BYTES, _PACKET_BYTES, remote_window, min(remote_packet, _PACKET_BYTES)
         )
         self.pty: Pty | None = None
         self.inbox = bytearray()  # Look freely, but take with read().
         self.input_ended = False
-        self._programs = programs
-        self._program: Program | None = None
+        self._user = user
+        self._avatar: Avatar | None = None
         self._started = False
         self._outbox: deque[tuple[bool, memoryview]] = deque()
         self._status: int | None = None
 
     @property
     def busy(self) -> bool:
-        """Whether a program is running."""
-        return self._program is not None and self._status is None
+        """Whether an avatar is running."""
+        return self._avatar is not None and self._status is None
 
     @property
     def writable(self) -> bool:
@@ -122,7 +126,7 @@ class Channel(SSHChannel):
             self.conn.sendEOF(self)
             self.conn.sendClose(self)
         elif self.writable:
-            self._tell(lambda program: program.writable())
+            self._notify(lambda avatar: avatar.writable())
 
     def _send(self) -> None:
         while self._outbox and self.remoteWindowLeft > 0 and self.conn.transport.writable:
@@ -136,49 +140,49 @@ class Channel(SSHChannel):
             else:
                 self.conn.sendData(self, bytes(data[:size]))
 
-    def start_program(self) -> None:
+    def start_avatar(self) -> None:
         """Start what a request has just chosen. No output may overtake the reply to it."""
-        if self._program and not self._started:
+        if self._avatar and not self._started:
             self._started = True
-            self._program.start()
+            self._avatar.start()
             if self.inbox or self.input_ended:
-                self._tell(lambda program: program.readable())
+                self._notify(lambda avatar: avatar.readable())
 
-    def _tell(self, event: Callable[[Program], None]) -> None:
-        if self._program and self._started and self._status is None:
-            event(self._program)
+    def _notify(self, event: Callable[[Avatar], None]) -> None:
+        if self._avatar and self._started and self._status is None:
+            event(self._avatar)
 
-    def _stop_program(self) -> None:
-        program, self._program = self._program, None
-        if program:
-            program.stop()
+    def _stop_avatar(self) -> None:
+        avatar, self._avatar = self._avatar, None
+        if avatar:
+            avatar.stop()
 
-    def _choose(self, make: Callable[[], Program]) -> bool:
+    def _choose(self, make: Callable[[], Avatar]) -> bool:
         if self._started or self._status is not None:
             return False
-        self._program = make()
+        self._avatar = make()
         self.conn.activity_changed()
         return True
 
     def requestReceived(self, requestType: bytes, data: bytes) -> bool:
         match requestType:
             case b"exec":
-                return self._choose(lambda: self._programs.command(self, getNS(data)[0]))
+                return self._choose(lambda: self._user.exec_avatar(self, getNS(data)[0]))
             case b"shell":
-                return self._choose(lambda: self._programs.shell(self))
+                return self._choose(lambda: self._user.shell_avatar(self))
             case b"subsystem" if getNS(data)[0] == b"sftp":
-                return self._choose(lambda: self._programs.sftp(self))
+                return self._choose(lambda: self._user.sftp_avatar(self))
             case b"pty-req" if not self._started:
                 self.pty = _parse_size(getNS(data)[1])
             case b"window-change" if self.pty:
                 self.pty = _parse_size(data)
-                self._tell(lambda program: program.resized())
+                self._notify(lambda avatar: avatar.resized())
             case b"signal" if getNS(data)[0] in (b"INT", b"TERM", b"KILL", b"HUP", b"QUIT"):
-                self._tell(lambda program: program.signalled())
+                self._notify(lambda avatar: avatar.signalled())
             case b"eow@openssh.com":
                 self._outbox = deque(each for each in self._outbox if each[0])
                 self.finish(BROKEN_PIPE)
-                self._stop_program()
+                self._stop_avatar()
             case _:
                 return False
         return True
@@ -190,11 +194,11 @@ class Channel(SSHChannel):
     def dataReceived(self, data: bytes) -> None:
         if not self.input_ended:
             self.inbox += data
-            self._tell(lambda program: program.readable())
+            self._notify(lambda avatar: avatar.readable())
 
     def eofReceived(self) -> None:
         self.input_ended = True
-        self._tell(lambda program: program.readable())
+        self._notify(lambda avatar: avatar.readable())
 
     def closeReceived(self) -> None:
         self.closed()
@@ -205,7 +209,7 @@ class Channel(SSHChannel):
         if self._status is None:
             self._status = BROKEN_PIPE
             self.conn.activity_changed()
-        self._stop_program()
+        self._stop_avatar()
 
 
 def _parse_size(data: bytes) -> Pty:

@@ -1,6 +1,5 @@
-"""Whose key or certificate a client has offered."""
+"""The portal's checker for public keys and certificates."""
 
-from collections.abc import Callable, Collection
 from typing import Any
 
 from attrs import frozen
@@ -13,9 +12,14 @@ from twisted.cred.error import UnauthorizedLogin
 from twisted.internet.defer import Deferred
 from zope.interface import implementer
 
-from openlore.access.control import Access
 from openlore.access.principal import Caller, Principal
-from openlore.ssh.certificates import Untrusted, parse_certificate, trusted_principals
+from openlore.session.sessions import Sessions
+from openlore.ssh.certificates import (
+    Untrusted,
+    load_authorities,
+    parse_certificate,
+    trusted_principals,
+)
 from openlore.ssh.signatures import CERTIFICATE_SUFFIX, MALFORMED, algorithms_of, verify
 
 
@@ -46,16 +50,18 @@ class UnknownKey(UnauthorizedLogin):
 
 @implementer(ICredentialsChecker)
 class KeyChecker:
-    """Gives a `Principal` only for a good signature; without one, at most `ValidPublicKey`."""
+    """Gives a `Principal` only for a good signature; without one, at most `ValidPublicKey`.
+
+    Creating it raises `ConfigError` if the file of certificate authorities is bad.
+    """
 
     credentialInterfaces = (IKeyOffer,)
 
-    def __init__(
-        self, access: Access, authorities: Collection[bytes], now: Callable[[], float]
-    ) -> None:
-        self._access = access
-        self._authorities = authorities
-        self._now = now
+    def __init__(self, sessions: Sessions) -> None:
+        authorities = sessions.settings.ca_keys_file
+        self._access = sessions.access
+        self._authorities = load_authorities(authorities) if authorities else ()
+        self._now = sessions.reactor.seconds
 
     def requestAvatarId(self, credentials: KeyOffer) -> Deferred[Any]:
         return Deferred.fromCoroutine(self._check(credentials))

@@ -11,6 +11,8 @@ from openlore.ssh.quiet import QuietLogger
 
 
 class Connection(connection.SSHConnection):
+    """Opens session channels only, and shares the transport among them in turns."""
+
     _log = QuietLogger()
     transport: Any
 
@@ -19,7 +21,7 @@ class Connection(connection.SSHConnection):
         self.activity_changed()
 
     def activity_changed(self) -> None:
-        """A connection on which nothing runs is idle, as a shell at its prompt is."""
+        """Run the idle timer while no channel has an avatar."""
         if any(channel.busy for channel in self.channels.values()):
             self.transport.clear_deadline()
         else:
@@ -29,7 +31,7 @@ class Connection(connection.SSHConnection):
         for number, channel in list(self.channels.items()):
             if not self.transport.writable:
                 return
-            # Who was served goes to the back, or one long download would starve the rest.
+            # A served channel goes to the back, or one long download would starve the rest.
             if self.channels.pop(number, None):
                 self.channels[number] = channel
                 channel.flush()
@@ -67,7 +69,10 @@ class Connection(connection.SSHConnection):
                 connection.MSG_CHANNEL_SUCCESS if granted else connection.MSG_CHANNEL_FAILURE,
                 struct.pack("!L", self.channelsToRemoteChannel[channel]),
             )
-        channel.start_program()
+        channel.start_avatar()
+
+    def ssh_REQUEST_FAILURE(self, packet: bytes) -> None:
+        """The late answer to a ping that was sent during the login."""
 
     def ssh_CHANNEL_OPEN_CONFIRMATION(self, packet: bytes) -> None:
         raise ValueError("the server opens no channels")

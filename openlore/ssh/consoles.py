@@ -1,13 +1,13 @@
-"""A command's three streams on a channel: as pipes, or as a terminal that we must play."""
+"""A command's three streams on a channel: as pipes, or as an emulated terminal."""
 
 import re
 from typing import Protocol
 
 from openlore.base.text import decode, encode
 from openlore.ssh.channel import Channel
-from openlore.ssh.editor import LineEditor
-from openlore.ssh.keystrokes import END_OF_FILE, ENTER, INTERRUPT, Keyboard
-from openlore.ssh.screen import Screen
+from openlore.ssh.terminal.editor import LineEditor
+from openlore.ssh.terminal.keystrokes import END_OF_FILE, ENTER, INTERRUPT, Keyboard
+from openlore.ssh.terminal.screen import Screen
 
 # The whole line is laid out again after each packet, in the reactor.
 LONGEST_LINE = 32 * 1024
@@ -20,6 +20,8 @@ _COLOUR = re.compile(rb"\x1b\[[0-9;]*[mK]")
 
 
 class Console(Protocol):
+    """A command's stdin, stdout and stderr on a channel."""
+
     def write(self, data: bytes, stderr: bool) -> None: ...
 
     def poll(self) -> bytes | None:
@@ -30,7 +32,7 @@ class Console(Protocol):
 
 
 class Pipes:
-    """With `by_line`, a command is given one line at a time: the rest may be more commands."""
+    """Plain streams. With `by_line` input goes a line at a time, as the rest may be commands."""
 
     def __init__(self, channel: Channel, *, by_line: bool = False) -> None:
         self._channel = channel
@@ -51,7 +53,7 @@ class Pipes:
 
 
 class Terminal:
-    """The client's own terminal is raw, so echo, line ends and Ctrl-C are ours to handle.
+    """Handles echo, line ends and Ctrl-C, since the client's own terminal is in raw mode.
 
     What is typed ahead waits, unechoed, for a command that reads or else for the next prompt.
     """

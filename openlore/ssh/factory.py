@@ -1,4 +1,4 @@
-"""Accepting SSH connections, within the limits."""
+"""Accepts SSH connections, within the limits."""
 
 from collections.abc import Callable
 from typing import Any
@@ -12,41 +12,39 @@ from twisted.internet.protocol import Factory, Protocol
 
 from openlore.access.traffic.addresses import plain
 from openlore.access.traffic.admission import Connections
-from openlore.base.config.settings import Settings
 from openlore.base.errors import Busy
 from openlore.session.sessions import Sessions
-from openlore.ssh.certificates import load_authorities
 from openlore.ssh.checker import KeyChecker
 from openlore.ssh.hostkey import HostKey, load_host_key
+from openlore.ssh.keyring import HostKeyRing
 from openlore.ssh.login import Login
-from openlore.ssh.realm import Realm
+from openlore.ssh.realm import LoreRealm
+from openlore.ssh.strangers import AwaitedRetries, stranger_on
 from openlore.ssh.transport import Transport
 
 _LINGER_SECONDS = 1
 
 
-def make_factory(
-    settings: Settings, sessions: Sessions, host_key: HostKey | None = None
-) -> Factory:
-    """The SSH door, to listen on TCP. Raises `ConfigError`."""
+def make_factory(settings: Any, sessions: Sessions, host_key: HostKey | None = None) -> Factory:
     host_key = host_key or load_host_key(settings.host_key_path, settings.host_cert_file)
-    authorities = load_authorities(settings.ca_keys_file) if settings.ca_keys_file else ()
-    realm = Realm(settings, sessions)
-    keys = KeyChecker(sessions.access, authorities, sessions.reactor.seconds)
-    return SshFactory(realm, Portal(realm, [keys, AllowAnonymousAccess()]), host_key)
+    portal = Portal(LoreRealm(sessions), [KeyChecker(sessions), AllowAnonymousAccess()])
+    return LoreSSHFactory(portal, host_key, sessions)
 
 
-class SshFactory(Factory):
+class LoreSSHFactory(Factory):
+    """Builds a transport for each connection that the limits admit, and logs it in at `portal`."""
+
     noisy = False
 
-    def __init__(self, realm: Realm, portal: Portal, host_key: HostKey) -> None:
-        self._realm = realm
+    def __init__(self, portal: Portal, host_key: HostKey, sessions: Sessions) -> None:
         self._portal = portal
-        self._host_key = host_key
-        self._limits = realm.limits
-        self._clock = realm.sessions.reactor
-        self._metrics = realm.sessions.metrics
-        self._traffic = realm.sessions.traffic
+        self._host_keys = HostKeyRing(host_key, sessions.reactor)
+        self._access = sessions.access
+        self._limits = sessions.settings.limits
+        self._clock = sessions.reactor
+        self._metrics = sessions.metrics
+        self._traffic = sessions.traffic
+        self._retries = AwaitedRetries(self._clock)
         self._connections = Connections(self._traffic)
 
     def buildProtocol(self, addr: Any) -> Protocol:
@@ -54,34 +52,35 @@ class SshFactory(Factory):
         try:
             self._connections.admit(address)
         except Busy as busy:
-            return _Refusal(str(busy), self._clock)
+            return _Refuser(str(busy), self._clock)
         self._metrics.connections.inc()
         self._metrics.connections_opened.inc()
-        transport = Transport(self._host_key, self._clock, self._traffic, address, self._lost)
+        transport = Transport(self._host_keys, self._clock, self._traffic, address, self._lost)
         transport.factory = self  # type: ignore[assignment]
         self._expire(transport, "auth_time", self._limits.auth_time)
         return transport
 
     def getService(self, transport: Transport, name: bytes) -> Callable[[], SSHService]:
-        return lambda: Login(self._portal, self._realm.sessions.access)
+        return lambda: Login(self._portal, self._access, stranger_on(transport, self._retries))
 
     def await_activity(self, transport: Transport) -> None:
+        """Start the timer that closes an idle connection."""
         self._expire(transport, "idle_time", self._limits.idle_time)
 
     def refuse_channel(self, already_open: int) -> str:
         """Why a connection may not open one more; empty if it may."""
-        return self._realm.limit_hit("channels") if already_open >= self._limits.channels else ""
+        return self._traffic.hit("channels") if already_open >= self._limits.channels else ""
 
     def _expire(self, transport: Transport, limit: str, seconds: float) -> None:
-        transport.set_deadline(seconds, lambda: transport.disconnect(self._realm.limit_hit(limit)))
+        transport.set_deadline(seconds, lambda: transport.disconnect(self._traffic.hit(limit)))
 
     def _lost(self, transport: Transport) -> None:
         self._connections.release(transport.address)
         self._metrics.connections.dec()
 
 
-class _Refusal(Protocol):
-    """Says why in a form that clients print, without spending a key exchange on it."""
+class _Refuser(Protocol):
+    """Refuses a connection, in a form that clients print, without spending a key exchange on it."""
 
     transport: Any
 

@@ -3,7 +3,6 @@
 import base64
 import contextlib
 import os
-import tempfile
 import time
 from functools import cached_property
 from pathlib import Path
@@ -15,12 +14,15 @@ from twisted.conch.ssh.keys import EncryptedKeyError, FingerprintFormats, Key
 
 from openlore.base.config.files import read_text
 from openlore.base.errors import ConfigError
+from openlore.base.files import write_atomically
 from openlore.ssh.certificates import Untrusted, check_validity, parse_certificate
 from openlore.ssh.signatures import CERTIFICATE_SUFFIX, MALFORMED, algorithms_of
 
 
 @attrs.frozen
 class HostKey:
+    """A private host key, with its certificate if it has one."""
+
     private: Key = attrs.field(repr=False)
     certificate: bytes | None = None
 
@@ -67,15 +69,11 @@ def _generate(path: Path) -> None:
     )
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        # The key appears whole and private, and of two servers that start at once one wins.
-        with tempfile.NamedTemporaryFile(dir=path.parent) as draft:
-            draft.write(text)
-            draft.flush()
-            os.fsync(draft.fileno())
-            with contextlib.suppress(FileExistsError):
-                os.link(draft.name, path)
-                # ssh-keygen -s wants this file to make a host certificate.
-                Path(f"{path}.pub").write_text(HostKey(Key(key)).public_line + "\n")
+        # Of two servers that start at once, one wins.
+        with contextlib.suppress(FileExistsError):
+            write_atomically(path, text, mode=0o600, overwrite=False)
+            # ssh-keygen -s wants this file to make a host certificate.
+            Path(f"{path}.pub").write_text(HostKey(Key(key)).public_line + "\n")
     except OSError as error:
         raise ConfigError(
             f"cannot create host key {path}: {error.strerror}; name another with --host-key"

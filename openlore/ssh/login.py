@@ -1,19 +1,11 @@
-"""User authentication, in an order that lets strangers in without hiding a known key.
-
-A client offers its keys one by one and stops at the first that is accepted. If an unknown key
-were accepted as a guest's, a known key behind it would never be seen. If it were refused, a
-stranger in BatchMode could not get in at all. So OpenSSH is told "partial success", upon which
-it goes through its keys again, and a key that keeps coming back means that none is known.
-Other clients are refused each unknown key, and then pass keyboard-interactive without a prompt.
-"""
+"""User authentication: keys, certificates, and guests with an unknown key or none."""
 
 import struct
-from collections import Counter
 from typing import Any
 
 from twisted.conch.error import ValidPublicKey
 from twisted.conch.interfaces import IConchUser
-from twisted.conch.ssh import transport, userauth
+from twisted.conch.ssh import connection, transport, userauth
 from twisted.conch.ssh.common import NS, getNS
 from twisted.conch.ssh.service import SSHService
 from twisted.cred.credentials import Anonymous
@@ -29,15 +21,14 @@ from openlore.base.text import printable
 from openlore.ssh.checker import KeyOffer, UnknownKey
 from openlore.ssh.connection import Connection
 from openlore.ssh.quiet import QuietLogger
-from openlore.ssh.realm import Avatar
+from openlore.ssh.realm import LoreUser
+from openlore.ssh.strangers import Stranger, Verdict
 from openlore.vfs.errors import describe
 
 log = Logger()
 
 GUEST = "guest"
 
-# Two sightings could be two files that hold the same key.
-_SIGHTINGS = 3
 # Room for an agent with forty keys to go round twice.
 _MOST_ATTEMPTS = 100
 _LONGEST_USER = 256
@@ -46,25 +37,31 @@ _HINT = f"without-a-key-log-in-as-{GUEST}".encode()
 
 
 class Login(SSHService):
+    """The ssh-userauth service of one connection. It answers requests in order."""
+
     name = b"ssh-userauth"
-    protocolMessages = {userauth.MSG_USERAUTH_REQUEST: "MSG_USERAUTH_REQUEST"}
+    protocolMessages = {
+        userauth.MSG_USERAUTH_REQUEST: "MSG_USERAUTH_REQUEST",
+        connection.MSG_REQUEST_FAILURE: "MSG_REQUEST_FAILURE",
+    }
     _log = QuietLogger()
     transport: Any
 
-    def __init__(self, portal: Portal, access: Access) -> None:
+    def __init__(self, portal: Portal, access: Access, stranger: Stranger) -> None:
         self._portal = portal
         self._access = access
         self._in_order = DeferredLock()
         self._attempts = 0
-        self._strangers: Counter[str] = Counter()  # By fingerprint, how often each was offered.
+        self._stranger = stranger
         self._caller = Caller()
         self._refusal: str | None = None
-        self._over = False
+        self._over = self._pinged = False
 
     def serviceStopped(self) -> None:
         if self._refusal and not self._over:
-            keys = list(self._strangers)
+            keys = list(self._stranger.keys)
             self._access.audit.record("denial", self._caller, reason=self._refusal, keys=keys)
+            self._stranger.gave_up(self._caller.user)
         self._over = True
 
     def ssh_USERAUTH_REQUEST(self, packet: bytes) -> None:
@@ -76,6 +73,12 @@ class Login(SSHService):
         else:
             self._in_order.run(lambda: Deferred.fromCoroutine(self._answer(packet)))
 
+    def ssh_REQUEST_FAILURE(self, packet: bytes) -> None:
+        """The answer to a `Stranger`'s ping."""
+        if not self._pinged:
+            self._pinged = True
+            self._in_order.run(setattr, self._stranger, "answered_ping", True)
+
     async def _answer(self, packet: bytes) -> None:
         if self._over:
             return
@@ -86,6 +89,7 @@ class Login(SSHService):
                 return
             name = printable(user.decode(errors="replace"))
             self._caller = Caller(door="ssh", user=name, address=self.transport.address)
+            self._stranger.tried_none |= method == b"none"
             if method == b"publickey":
                 await self._try_key(packet, rest)
             elif self._admits_without_key(method):
@@ -101,7 +105,7 @@ class Login(SSHService):
 
     def _admits_without_key(self, method: bytes) -> bool:
         access = self._access
-        if self._strangers:
+        if self._stranger.keys:
             return method == b"keyboard-interactive" and access.unknown_identity == "allow"
         if method == b"none":
             # Every client tries this first, so accepting it means that no key is ever seen.
@@ -120,39 +124,39 @@ class Login(SSHService):
         except ValidPublicKey:
             self._ask_for_signature(offer)
         except UnknownKey as unknown:
-            await self._meet_stranger(offer, unknown)
+            await self._try_as_guest(offer, unknown)
         except UnauthorizedLogin as refusal:
             self._refusal = str(refusal)
             self._refuse()
         except OSError as error:
             # Anonymous callers offer keys too, and their reads do not need the database.
-            if not self._strangers:
+            if not self._stranger.keys:
                 notice = f"openlore: cannot look up your key: {describe(error)}\r\n"
                 self.transport.sendPacket(userauth.MSG_USERAUTH_BANNER, NS(notice) + NS(""))
-            await self._meet_stranger(offer, UnknownKey(describe(error)))
+            await self._try_as_guest(offer, UnknownKey(describe(error)))
 
-    async def _meet_stranger(self, offer: KeyOffer, unknown: UnknownKey) -> None:
-        access, key = self._access, fingerprint(offer.blob)
-        self._strangers[key] += 1
+    async def _try_as_guest(self, offer: KeyOffer, unknown: UnknownKey) -> None:
+        access, key, signed = self._access, fingerprint(offer.blob), offer.signature is not None
+        verdict = self._stranger.offered(key, self._caller.user)
         # What was wrong with a certificate says more than the plain key that follows it.
         if self._refusal in (None, "no key was offered", "unknown key"):
             self._refusal = str(unknown)
-        goes_round = self.transport.otherVersionString.startswith(b"SSH-2.0-OpenSSH")
         if access.unknown_identity == "deny" or not (unknown.usable or access.allow_keyless):
             self._refuse()
-        elif access.has_identities and (not goes_round or self._strangers[key] < _SIGHTINGS):
-            self._refuse(partial_success=goes_round)
-        elif offer.signature is not None or (goes_round and access.allow_keyless):
+        elif access.has_identities and verdict is not Verdict.ADMIT:
+            self._refuse(partial_success=verdict is Verdict.ASK_AGAIN)
+        elif signed or (self._stranger.may_skip_signature and access.allow_keyless):
             # A guest need prove nothing, so is spared a passphrase prompt.
             await self._admit(Anonymous(), "publickey", key=key, reason=self._refusal)
         elif unknown.usable:
             self._ask_for_signature(offer)
+            self._stranger.asked_to_sign()
         else:
             self._refuse()
 
     async def _admit(self, credentials: Any, method: str, **details: str | None) -> None:
         _, avatar, logout = await self._portal.login(credentials, self._caller, IConchUser)
-        assert isinstance(avatar, Avatar)
+        assert isinstance(avatar, LoreUser)
         if self.transport.leaving:
             return
         self._over = True

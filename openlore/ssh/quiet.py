@@ -1,4 +1,4 @@
-"""Conch logs some twenty lines for each connection and calls a normal goodbye an error."""
+"""Silences Conch, which logs twenty lines a connection and a normal close as an error."""
 
 from twisted.logger import Logger, LogLevel
 

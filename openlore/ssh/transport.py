@@ -4,41 +4,30 @@ import struct
 from collections.abc import Callable
 from typing import Any
 
-import attrs
 from twisted.conch.ssh import transport
 from twisted.conch.ssh.common import NS, getNS
+from twisted.internet.defer import Deferred
 from twisted.internet.interfaces import IDelayedCall, IPushProducer, IReactorTime
 from twisted.python.failure import Failure
 from zope.interface import implementer
 
 from openlore.access.traffic.admission import Traffic
 from openlore.base.version import VERSION
-from openlore.ssh.hostkey import HostKey
+from openlore.ssh.keyring import HostKeyRing
 from openlore.ssh.quiet import QuietLogger
-from openlore.ssh.signatures import CERTIFICATE_SUFFIX, MALFORMED, SIGNATURE_ALGORITHMS
+from openlore.ssh.signatures import MALFORMED, SIGNATURE_ALGORITHMS
 
 # Channels stop writing when TCP is full. Only replies to a client that asks and never reads
 # can pile up this far.
 _MAX_BACKLOG_BYTES = 4 * 1024 * 1024
-_GOODBYE_SECONDS = 5
-
-
-@attrs.frozen
-class HostKeyAdapter:
-    """The host's key or certificate, in the shape in which Conch's key exchange uses a key."""
-
-    key: HostKey
-    certified: bool
-
-    def blob(self) -> bytes | None:
-        return self.key.certificate if self.certified else self.key.blob
-
-    def sign(self, data: bytes, signatureType: bytes) -> bytes:
-        return self.key.private.sign(data, signatureType.removesuffix(CERTIFICATE_SUFFIX))
+_CLOSE_SECONDS = 5
+_OFFER_SECONDS = 1
 
 
 @implementer(IPushProducer)
 class Transport(transport.SSHServerTransport):
+    """Conch's server transport with modern algorithms, size limits and one deadline."""
+
     _log = QuietLogger()
     transport: Any
 
@@ -63,16 +52,18 @@ class Transport(transport.SSHServerTransport):
 
     def __init__(
         self,
-        host_key: HostKey,
+        host_keys: HostKeyRing,
         clock: IReactorTime,
         traffic: Traffic,
         address: str,
         on_lost: Callable[["Transport"], None],
     ) -> None:
         self.address = address
-        self.supportedPublicKeys = host_key.algorithms
+        self.supportedPublicKeys = host_keys.offer(b"", ())
         self.on_writable: Callable[[], None] = lambda: None
-        self._host_key = host_key
+        self._host_keys = host_keys
+        self._offer_timer: IDelayedCall | None = None
+        self._deriving = False
         self._clock = clock
         self._traffic = traffic
         self._congested = False
@@ -112,8 +103,9 @@ class Transport(transport.SSHServerTransport):
     def connectionLost(self, reason: Failure | None = None) -> None:
         self._leaving = True
         self.clear_deadline()
-        if self._abort and self._abort.active():
-            self._abort.cancel()
+        for timer in (self._abort, self._offer_timer):
+            if timer and timer.active():
+                timer.cancel()
         self._on_lost(self)
         super().connectionLost(reason)
 
@@ -164,20 +156,49 @@ class Transport(transport.SSHServerTransport):
     def _await_close(self) -> None:
         self._leaving = True
         self.transport.unregisterProducer()
-        # A polite close waits for the peer to read, which it may never do.
-        self._abort = self._clock.callLater(_GOODBYE_SECONDS, self.transport.abortConnection)
+        # An orderly close waits for the peer to read, which it may never do.
+        self._abort = self._clock.callLater(_CLOSE_SECONDS, self.transport.abortConnection)
+
+    def sendKexInit(self) -> None:
+        """The first is put off until the client's has come, which decides what we offer.
+
+        It then also acknowledges that packet, which the kernel alone would do only after 40 ms.
+        """
+        if self._offer_timer is None:
+            # A few clients wait for the server to begin.
+            self._offer_timer = self._clock.callLater(_OFFER_SECONDS, super().sendKexInit)
+        else:
+            super().sendKexInit()
 
     def ssh_KEXINIT(self, packet: bytes) -> None:
+        if self._deriving:
+            raise ValueError("a key exchange is under way")
+        if self._offer_timer and self._offer_timer.active():
+            self._offer_timer.cancel()
+            accepted = getNS(packet[16:], 2)[1].split(b",")
+            self.supportedPublicKeys = self._host_keys.offer(self.otherVersionString, accepted)
+            self.sendKexInit()
+        else:
+            # The client holds its next packet until this one is acknowledged.
+            self.sendIgnore(b"")
         super().ssh_KEXINIT(packet)
-        # The client holds its next packet until this one is acknowledged, and the kernel
-        # delays a bare acknowledgement by 40 ms. Any data carries it at once.
-        self.sendIgnore(b"")
 
     def ssh_KEX_DH_GEX_REQUEST_OLD(self, packet: bytes) -> None:
         """Message 30, which starts every key exchange that is offered here."""
-        if self._keyExchangeState == self._KEY_EXCHANGE_NONE or not hasattr(self, "keyAlg"):
+        agreed = self._keyExchangeState != self._KEY_EXCHANGE_NONE and hasattr(self, "keyAlg")
+        if not agreed or self._deriving:
             raise ValueError("no key exchange was agreed")
-        super().ssh_KEX_DH_GEX_REQUEST_OLD(packet)
+        if self._host_keys.has(self.keyAlg):
+            super().ssh_KEX_DH_GEX_REQUEST_OLD(packet)
+        else:
+            Deferred.fromCoroutine(self._derive_host_key(packet))
+
+    async def _derive_host_key(self, packet: bytes) -> None:
+        self._deriving = True
+        await self._host_keys.derive(self.keyAlg)
+        self._deriving = False
+        if not self._leaving:
+            self.dispatchMessage(transport.MSG_KEX_DH_GEX_REQUEST_OLD, packet)
 
     def ssh_KEX_DH_GEX_REQUEST(self, packet: bytes) -> None:
         raise ValueError("group exchange is not offered")
@@ -213,7 +234,7 @@ class Transport(transport.SSHServerTransport):
         self.sendPacket(transport.MSG_UNIMPLEMENTED, struct.pack("!L", number))
 
     def _getHostKeys(self, keyAlg: bytes) -> tuple[Any, Any]:
-        presented = HostKeyAdapter(self._host_key, keyAlg.endswith(CERTIFICATE_SUFFIX))
+        presented = self._host_keys.presented(keyAlg)
         return presented, presented
 
     def pauseProducing(self) -> None:

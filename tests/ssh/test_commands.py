@@ -41,7 +41,7 @@ def test_ssh_audit_objects_only_to_nist_curves(daemon):
     report = json.loads(result.stdout)
     offered = [entry for kind in ("kex", "key", "enc", "mac") for entry in report[kind]]
     failed = {entry["algorithm"] for entry in offered if entry["notes"].get("fail")}
-    assert failed == {"ecdh-sha2-nistp256"}
+    assert failed == {"ecdh-sha2-nistp256", "ecdsa-sha2-nistp256"}
     assert "mlkem768x25519-sha256" in [entry["algorithm"] for entry in offered]
 
 

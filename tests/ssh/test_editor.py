@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from openlore.ssh.editor import LineEditor
-from openlore.ssh.keystrokes import ENTER, Keyboard
-from openlore.ssh.screen import Screen, in_columns
+from openlore.ssh.terminal.editor import LineEditor
+from openlore.ssh.terminal.keystrokes import ENTER, Keyboard
+from openlore.ssh.terminal.screen import Screen, in_columns
 
 UP, DOWN, RIGHT, LEFT = "\x1b[A", "\x1b[B", "\x1b[C", "\x1b[D"
 

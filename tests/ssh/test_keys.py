@@ -11,8 +11,8 @@ from twisted.conch.ssh.common import NS
 from twisted.conch.ssh.keys import Key
 
 from openlore.base.errors import ConfigError
-from openlore.ssh import load_host_key
 from openlore.ssh.certificates import Untrusted, load_authorities, trusted_principals
+from openlore.ssh.hostkey import load_host_key
 from openlore.ssh.signatures import verify
 from support.daemon import make_key, public_key
 from support.programs import require

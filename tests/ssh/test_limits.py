@@ -13,7 +13,8 @@ from twisted.internet.task import Clock
 from openlore.base.config.limits import Limits
 from openlore.base.config.settings import Settings
 from openlore.session.sessions import Sessions
-from openlore.ssh import make_factory
+from openlore.ssh.factory import LoreSSHFactory
+from openlore.ssh.hostkey import load_host_key
 from openlore.ssh.transport import Transport
 from support.daemon import Daemon, wait_until
 
@@ -69,8 +70,8 @@ def test_connections(strict):
 
 
 def test_connections_from_one_address(tmp_path):
-    settings = Settings(host_key_path=tmp_path / "key", limits=Limits(connections_per_address=1))
-    factory = make_factory(settings, Sessions(settings, Clock()))
+    settings = Settings(limits=Limits(connections_per_address=1))
+    factory = LoreSSHFactory(None, load_host_key(tmp_path / "key"), Sessions(settings, Clock()))
 
     def admitted(host):
         address = (IPv6Address if ":" in host else IPv4Address)("TCP", host, 1)

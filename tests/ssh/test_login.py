@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import subprocess
 from subprocess import PIPE
 
@@ -11,7 +12,7 @@ import pytest
 from twisted.conch.ssh.common import NS
 
 from support.daemon import Daemon, make_key, public_key, wait_until
-from support.programs import require
+from support.programs import missing, require
 
 ANONYMOUS = "lore"
 REFUSED = None
@@ -242,3 +243,69 @@ def test_removing_an_identity_ends_its_connection(site):
         site.write_policy(identities=[])
         assert ssh.wait(timeout=20) == 255
         assert b"the identity 'alice' no longer exists" in ssh.stderr.read()
+
+
+@pytest.fixture
+def agent_with(site, tmp_path):
+    """Starts an ssh-agent that holds these keys in this order, and gives its socket."""
+    socket = tmp_path / "agent"
+    command = [require("ssh-agent"), "-D", "-a", socket]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as agent:
+
+        def load(*keys):
+            wait_until(socket.exists)
+            environment = {**os.environ, "SSH_AUTH_SOCK": str(socket)}
+            subprocess.run(["ssh-add", "-q", *keys], cwd=site.home, env=environment, check=True)
+            return str(socket)
+
+        yield load
+        agent.terminate()
+
+
+def last_login(site, user):
+    logins = [each for each in site.audit() if (each["event"], each["agent"]) == ("login", user)]
+    return logins[-1]["identity"]
+
+
+@pytest.mark.parametrize(
+    ("keys", "name"),
+    [
+        ("stranger0", "anonymous"),
+        ("stranger0 stranger1", "anonymous"),
+        ("stranger0 alice", "alice"),
+    ],
+)
+def test_rclone(site, agent_with, keys, name):
+    remote = f":sftp,host=127.0.0.1,port={site.daemon.port},user=rclone:/docs/a.md"
+    environment = {**os.environ, "SSH_AUTH_SOCK": agent_with(*keys.split())}
+    command = [require("rclone"), "--config=", "cat", remote]
+    done = subprocess.run(command, env=environment, capture_output=True, timeout=120)
+    assert done.stdout == b"kiwi\n", done.stderr
+    assert last_login(site, "rclone") == name
+
+
+_NODE_WHOAMI = """
+const options = JSON.parse(process.argv[1]), client = new (require("ssh2").Client)();
+client.on("ready", () => client.exec("whoami", (error, stream) => {
+  stream.on("close", () => client.end()).pipe(process.stdout);
+})).on("error", () => {}).connect({host: "127.0.0.1", username: "a", ...options});
+"""
+
+
+def test_nodes_ssh2(site, agent_with):
+    if subprocess.run([require("node"), "-e", 'require("ssh2")'], capture_output=True).returncode:
+        missing("node's ssh2 is not installed: set NODE_PATH to where it is")
+
+    def whoami(**options):
+        command = ["node", "-e", _NODE_WHOAMI, json.dumps({"port": site.daemon.port, **options})]
+        return subprocess.run(command, capture_output=True, text=True, timeout=60).stdout.strip()
+
+    stranger, alice = ((site.home / name).read_text() for name in ("stranger0", "alice"))
+    assert whoami(privateKey=stranger) == ANONYMOUS
+    assert whoami(privateKey=alice) == "alice"
+    assert whoami(agent=agent_with("stranger0"), tryKeyboard=True) == ANONYMOUS
+    assert whoami(agent=agent_with("stranger1", "alice")) == "alice"
+    methods = [{"type": "publickey", "username": "a", "key": key} for key in (stranger, alice)]
+    assert whoami(authHandler=methods) == "alice"
+    site.write_policy(unknown_identity="deny")
+    assert whoami(privateKey=stranger) == ""

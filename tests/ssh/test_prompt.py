@@ -6,7 +6,8 @@ import time
 
 import pytest
 
-from openlore.ssh.completion import continuation, last_word
+from openlore.ssh.terminal.completion import continuation, last_word
+from support.daemon import wait_until
 from support.programs import require
 
 PROMPT = "lore:/docs $"
@@ -75,7 +76,14 @@ def test_editing_a_line_that_wraps(window):
 
 def test_a_resize_is_followed(window):
     window.tmux("resize-window", "-x", "20")
-    time.sleep(0.5)
+
+    def server_knows():
+        window.type("echo $COLUMNS\r")
+        return "\n20\n" in window.tmux("capture-pane", "-p")
+
+    wait_until(server_knows)
+    window.type("echo ready\r")
+    window.shows("ready", PROMPT)
     window.type("echo $COLUMNS x")
     window.shows(f"{PROMPT} echo $C", "OLUMNS x")
     window.type("\x7fy\r")

@@ -1,22 +1,25 @@
 import json
-import os
 import stat
 import struct
 import subprocess
+import sys
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from twisted.conch.interfaces import ISFTPFile, ISFTPServer
 from twisted.conch.ssh import filetransfer as wire
 from twisted.conch.ssh.common import NS, getNS
+from zope.interface.verify import verifyClass
 
 from openlore.access.audit import read_audit
-from openlore.base.config.settings import FileRules
-from openlore.ssh.sftp import MAX_PACKET_BYTES, SftpServer
-from openlore.vfs.spec import FolderMount
-from openlore.vfs.tree import Tree
+from openlore.ssh.avatars.sftp import SFTPAvatar
+from openlore.ssh.sftp.downloads import Download
+from openlore.ssh.sftp.protocol import MAX_PACKET_BYTES
+from openlore.ssh.sftp.uploads import Upload
 from support.daemon import Daemon, wait_until
-from support.programs import require
+from support.sshfs import mounted
+from support.team import Team
 
 
 def contents(folder):
@@ -81,22 +84,12 @@ def test_every_change_is_denied(daemon, command):
 
 
 def test_sshfs(daemon, served, tmp_path):
-    if not os.access("/dev/fuse", os.R_OK | os.W_OK):
-        pytest.skip("this machine has no FUSE")
-    ssh = " ".join([require("ssh"), *daemon.client_options()])
-    command = [require("sshfs"), "-f", f"-ossh_command={ssh}", "127.0.0.1:/", tmp_path]
-    with subprocess.Popen(command, stderr=subprocess.PIPE) as sshfs:
-        try:
-            wait_until(lambda: tmp_path.is_mount() or sshfs.poll() is not None)
-            if sshfs.poll() is not None and b"not permitted" in (refusal := sshfs.stderr.read()):
-                pytest.skip(f"this machine does not allow mounts: {refusal}")
-            assert contents(tmp_path / "docs/guides") == contents(served / "guides")
-            assert (tmp_path / "docs/big.txt").read_bytes() == (served / "big.txt").read_bytes()
-            assert (tmp_path / "docs/shortcut/intro.md").read_text() == "hello\n"
-            with pytest.raises(PermissionError):
-                (tmp_path / "docs/new.md").write_text("x")
-        finally:
-            sshfs.terminate()
+    with mounted(daemon, tmp_path):
+        assert contents(tmp_path / "docs/guides") == contents(served / "guides")
+        assert (tmp_path / "docs/big.txt").read_bytes() == (served / "big.txt").read_bytes()
+        assert (tmp_path / "docs/shortcut/intro.md").read_text() == "hello\n"
+        with pytest.raises(PermissionError):
+            (tmp_path / "docs/new.md").write_text("x")
 
 
 def test_the_operators_hooks_see_reads_and_can_forbid_them(tmp_path, served):
@@ -124,63 +117,134 @@ def test_an_oversized_packet_ends_the_subsystem(daemon):
     assert b"limits.packet_size is 256 KiB" in result.stderr
 
 
-def serve(folder):
-    server = SftpServer(lambda: None)
-    server.tree = Tree([FolderMount("/docs", str(folder), FileRules()).open()])
-    return server
+class RawClient:
+    """Sends single SFTP requests through the real ssh."""
+
+    def __init__(self, daemon, **login):
+        command = daemon.ssh_command("sftp", flags=["-s"], **login)
+        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+
+    def ask(self, kind, data):
+        self.process.stdin.write(NS(bytes([kind]) + b"1234" + data))
+        self.process.stdin.flush()
+        reply = self.process.stdout.read(int.from_bytes(self.process.stdout.read(4)))
+        assert reply[1:5] == b"1234"
+        return reply[0], reply[5:]
+
+    def open(self, path):
+        return self.ask(wire.FXP_OPEN, NS(path) + struct.pack("!2L", wire.FXF_READ, 0))[1]
 
 
-def ask(server, kind, data):
-    reply, rest = getNS(server.answer(bytes([kind]) + b"1234" + data))
-    assert (reply[1:5], rest) == (b"1234", b"")
-    return reply[0], reply[5:]
+@pytest.fixture(scope="module")
+def raw(daemon):
+    client = RawClient(daemon)
+    with client.process:
+        yield client
+    assert client.process.returncode == 0
 
 
-def open_file(server, path):
-    return ask(server, wire.FXP_OPEN, NS(path) + struct.pack("!2L", wire.FXF_READ, 0))[1]
-
-
-def test_a_read_is_cut_to_fit_a_packet(served):
-    server = serve(served)
-    request = open_file(server, "/docs/big.txt") + struct.pack("!QL", 7, 2**32 - 1)
-    data = getNS(ask(server, wire.FXP_READ, request)[1])[0]
+def test_a_read_is_cut_to_fit_a_packet(raw, served):
+    request = raw.open("/docs/big.txt") + struct.pack("!QL", 7, 2**32 - 1)
+    data = getNS(raw.ask(wire.FXP_READ, request)[1])[0]
     assert 32768 < len(data) < MAX_PACKET_BYTES
     assert (served / "big.txt").read_bytes()[7:].startswith(data)
 
 
-def test_an_open_handle_ends_with_its_grant(served):
-    server = serve(served)
-    request = open_file(server, "/docs/a.md") + struct.pack("!QL", 0, 9)
-    assert ask(server, wire.FXP_READ, request) == (wire.FXP_DATA, NS("kiwi\n"))
-    server.tree = Tree(())
-    assert ask(server, wire.FXP_READ, request)[0] == wire.FXP_STATUS
+def test_an_open_handle_ends_with_its_grant(tmp_path):
+    def policy(docset):
+        docsets = {name: {"paths": [f"/docs/{name}"]} for name in "ab"}
+        return {"docsets": docsets, "identities": {"ada": {"docsets": {docset: "ro"}}}}
+
+    with Team(tmp_path, {"a/a.md": "kiwi\n", "b/b.md": ""}, policy("a")) as team:
+        client = RawClient(team, **team.login("ada"))
+        with client.process:
+            request = client.open("/docs/a/a.md") + struct.pack("!QL", 0, 9)
+            assert client.ask(wire.FXP_READ, request) == (wire.FXP_DATA, NS("kiwi\n"))
+            team.set_policy(policy("b"))
+            wait_until(lambda: client.ask(wire.FXP_READ, request)[0] == wire.FXP_STATUS)
 
 
-def test_a_link_to_a_directory_is_relative_and_names_no_host_path(served):
-    server = serve(served)
-    _, attributes = ask(server, wire.FXP_LSTAT, NS("/docs/shortcut"))
+def test_a_link_to_a_directory_is_relative_and_names_no_host_path(raw):
+    _, attributes = raw.ask(wire.FXP_LSTAT, NS("/docs/shortcut"))
     assert stat.S_ISLNK(struct.unpack("!LQ3L", attributes)[2])
-    assert getNS(ask(server, wire.FXP_READLINK, NS("/docs/shortcut"))[1][4:])[0] == b"guides"
+    assert getNS(raw.ask(wire.FXP_READLINK, NS("/docs/shortcut"))[1][4:])[0] == b"guides"
 
 
-def test_a_large_directory_comes_in_several_replies(tmp_path):
-    for number in range(250):
-        (tmp_path / f"{number}.md").touch()
-    server = serve(tmp_path)
-    handle = ask(server, wire.FXP_OPENDIR, NS("/docs"))[1]
-    replies = [ask(server, wire.FXP_READDIR, handle) for _ in range(4)]
+_SERVER_WITH_SOURCES = """
+import sys, openlore
+from openlore.vfs.generated import GeneratedFile, GeneratedFolder
+from openlore.vfs.streams import Reader
+
+class Stream(Reader):
+    pieces = None
+    def _fill(self):
+        self.pieces = self.pieces or iter([b"one ", b"two"])
+        return next(self.pieces, b"")
+
+class Streamed(GeneratedFile):
+    def open(self, path):
+        return Stream()
+
+class Many(GeneratedFolder):
+    def names(self):
+        return [f"{number}.md" for number in range(250)]
+    def generate(self, name):
+        return b"", 0
+
+flags = dict(each[2:].split("=") for each in sys.argv[1:])
+sources = {"/stream.md": Streamed(lambda: b"one two", 0), "/many": Many(0)}
+openlore.Server(".", port=int(flags["port"]), http_port=0, sources=sources).run()
+"""
+
+
+@pytest.fixture(scope="module")
+def with_sources(tmp_path_factory):
+    launcher = [sys.executable, "-c", _SERVER_WITH_SOURCES]
+    with Daemon(tmp_path_factory.mktemp("sources"), None, launcher=launcher) as running:
+        yield running
+
+
+def test_a_source_that_cannot_seek_is_downloaded_whole(with_sources, tmp_path):
+    assert with_sources.scp("127.0.0.1:/stream.md", tmp_path).returncode == 0
+    assert (tmp_path / "stream.md").read_text() == "one two"
+
+
+def test_a_large_directory_comes_in_several_replies(with_sources):
+    client = RawClient(with_sources)
+    with client.process:
+        handle = client.ask(wire.FXP_OPENDIR, NS("/many"))[1]
+        replies = [client.ask(wire.FXP_READDIR, handle) for _ in range(4)]
     assert [int.from_bytes(data[:4]) for _, data in replies] == [100, 100, 50, wire.FX_EOF]
+
+
+def test_df_shows_a_reader_no_free_space(daemon):
+    result = daemon.sftp("df /docs")
+    size, used, free, _, share = result.stdout.split()[-5:]
+    assert (result.returncode, used, free, share) == (0, size, b"0", b"100%")
+
+
+def test_the_avatar_and_its_files_have_conchs_interfaces():
+    verifyClass(ISFTPServer, SFTPAvatar)
+    verifyClass(ISFTPFile, Download)
+    verifyClass(ISFTPFile, Upload)
 
 
 @given(
     st.integers(2, 21) | st.just(wire.FXP_EXTENDED),
-    st.sampled_from([b"", NS("0"), NS("1"), NS("/docs/a.md"), NS(b"/docs/\xff\0")]),
+    st.sampled_from(
+        [b"", "file", "directory", NS("/docs/a.md"), NS(b"/docs/\xff\0"), NS("statvfs@openssh.com")]
+    ),
     st.binary(max_size=16),
 )
-def test_every_request_gets_an_answer(served, kind, start, rest):
-    server = serve(served)
-    open_file(server, "/docs/a.md")
-    ask(server, wire.FXP_OPENDIR, NS("/docs"))
-    assert wire.FXP_STATUS <= ask(server, kind, start + rest)[0] <= wire.FXP_ATTRS
-    server.close()
-    assert server.open_handles == 0
+def test_every_request_gets_an_answer(raw, kind, start, rest):
+    handles = {
+        "file": raw.open("/docs/a.md"),
+        "directory": raw.ask(wire.FXP_OPENDIR, NS("/docs"))[1],
+    }
+    assert (
+        wire.FXP_STATUS
+        <= raw.ask(kind, handles.get(start, start) + rest)[0]
+        <= wire.FXP_EXTENDED_REPLY
+    )
+    for handle in handles.values():
+        raw.ask(wire.FXP_CLOSE, handle)

@@ -71,7 +71,7 @@ class Printer:
         while kind := (value := next_result(state)).kind & libjq.KIND_MASK:
             if kind == self._kind_as_text:
                 string = value.payload
-                text = unpack(string.data, string.twice_length >> 1)
+                text: Any = unpack(string.data, string.twice_length >> 1)
                 free(value)
                 if end == b"\0" and 0 in text:
                     raise RunError(_NUL_IN_STRING, True)

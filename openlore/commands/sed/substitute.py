@@ -70,8 +70,9 @@ def line_substituter(command: Substitution, matcher: Matcher) -> Callable[[bytes
 
 
 def _at_least_once(node: Node) -> Node:
-    is_star = isinstance(node, Repeat) and node.least == 0 and node.most is None
-    return evolve(node, least=1) if is_star else node
+    if isinstance(node, Repeat) and node.least == 0 and node.most is None:
+        return evolve(node, least=1)
+    return node
 
 
 def _for_regex(command: Substitution, regex: Regex[bytes]) -> Substituter:

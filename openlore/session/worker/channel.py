@@ -84,28 +84,28 @@ class Channel:
 
     def request(self, request: Request[Reply]) -> Reply:
         """Send a request and wait for the reply. Raises `Refusal` or `OSError`."""
-        kind = type(request)
-        plain, _ = self.ask(request_name(kind), to_plain(request))
+        kind: Any = type(request)
+        plain = self._exchange(request_name(kind), to_plain(request))
         reply: Reply = from_plain(plain, reply_type(kind))
         return reply
 
-    def ask(self, name: str, fields: Any = None, body: bytes = b"") -> tuple[Any, bytes]:
+    def _exchange(self, name: str, fields: object) -> object:
         preloaded, self._preloaded = self._preloaded, ()
         if preloaded and time.monotonic() < self._preloaded_until:
             # Packed, since a tuple that was sent arrives as a list.
             wanted = pack((name, fields))
             for *request, value in preloaded:
                 if pack(request) == wanted:
-                    return value, b""
+                    return value
         number = next(self._numbers)
-        self.send(Frame(FrameType.REQUEST, [number, name, fields], body))
+        self.send(Frame(FrameType.REQUEST, [number, name, fields]))
         # A reply with another number is for a request that `timeout` interrupted.
         while (reply := self.expect(FrameType.REPLY)).header[0] != number:
             continue
         _, failure, value = reply.header
         if failure:
             raise from_failure(from_plain(failure, Failure))
-        return value, reply.body
+        return value
 
     def _read(self) -> None:
         try:

@@ -20,7 +20,6 @@ from openlore.session.worker.environments import EnvironmentCache
 from openlore.session.worker.errors import to_failure
 from openlore.session.worker.frames import Frame, FrameType
 from openlore.session.worker.messages import JobResult, Script, WorkerJob
-from openlore.session.worker.remote import RemoteKeeper
 from openlore.session.worker.requests import BeforeRead
 from openlore.session.worker.scratch import open_scratch, save_scratch
 from openlore.session.worker.signals import signals_blocked, stoppable
@@ -28,8 +27,10 @@ from openlore.session.worker.stdio import ClientReader, ClientWriter, Output
 from openlore.shell.call import Host, IncompleteInput, Interrupted, Runtime, ServerInfo, Streams
 from openlore.shell.interpret import Shell
 from openlore.vfs.memory import MemorySource
+from openlore.vfs.reads import ReadTracker
 from openlore.vfs.streams import EmptyReader
 from openlore.vfs.view import View
+from openlore.vfs.writing import RemoteChanges
 
 _BUDGET = "OPENLORE_BUDGET"
 _INTERRUPTED = 130
@@ -65,13 +66,8 @@ class WorkerHost(Host):
         if not isinstance(request, WriteRequest):
             return self._channel.request(request)
         with signals_blocked(), self.writing():
-            return self._channel.request(request)
-
-    def ask(self, verb: str, payload: Any = None, body: bytes = b"") -> tuple[Any, bytes]:
-        if verb != "change":
-            return self._channel.ask(verb, payload, body)
-        with signals_blocked(), self.writing():
-            return self._channel.ask(verb, payload, body)
+            reply: Reply = self._channel.request(request)
+        return reply
 
 
 class JobRunner:
@@ -107,6 +103,7 @@ class JobRunner:
         self._result: dict[str, Any] = {}
         self._returned = b""
         self._read: list[str] = []
+        self._reads: ReadTracker | None = None
 
     def run(self) -> None:
         message, script = "", self._job.script
@@ -143,6 +140,7 @@ class JobRunner:
                 (event, name[:64], detail[:64], times) for (event, name, detail), times in usage
             ],
             read=self._read,
+            bases=self._reads.take() if self._reads else [],
             searches=[(query[:500], weak) for query, weak in self._host.searches[:20]],
             missing=self._host.missing,
             processor_time=time.process_time(),
@@ -157,11 +155,9 @@ class JobRunner:
         environment, send = self._job.environment, self._host.request
         self._scratch = open_scratch(self._saved_scratch, self._limits, send)
         view = View(
-            self._environments.mounts(environment).mounts.values(),
+            self._environments.mounts(environment),
             scratch=self._scratch,
-            keeper=RemoteKeeper(self._host.ask)
-            if "write" in environment.enabled_commands
-            else None,
+            sink=RemoteChanges(send) if "write" in environment.enabled_commands else None,
             limits=self._limits,
             created=environment.started,
         )
@@ -186,6 +182,9 @@ class JobRunner:
     def _interpret(self, script: Script) -> None:
         environment, view = self._job.environment, self._view()
         view.trail = self._read
+        if view.sink:
+            self._reads = view.reads
+            self._output.on_delivered = view.reads.delivered
         variables = script.variables | environment.variables
         named = _BUDGET.encode()
         self._host.watches_budget = (

@@ -4,6 +4,8 @@ from typing import Any
 
 from attrs import field, frozen
 
+from openlore.vfs.reads import FileRead
+
 #: A key of `Host.tally`, and its count.
 UsageCount = tuple[str, str, str, int]
 
@@ -85,6 +87,8 @@ class JobResult:
     usage: list[UsageCount] = field(factory=list)
     #: The files whose content was shown.
     read: list[str] = field(factory=list)
+    #: The versions of writable files that were shown, for conflict checks.
+    bases: list[FileRead] = field(factory=list)
     #: See `Host.searches` and `Host.missing`.
     searches: list[tuple[str, bool]] = field(factory=list)
     missing: list[str] = field(factory=list)

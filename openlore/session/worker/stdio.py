@@ -1,6 +1,7 @@
 """The client's stdin, stdout and stderr, as a worker reaches them."""
 
 import time
+from collections.abc import Callable
 
 from openlore.base.config.limits import Limits
 from openlore.base.text import encode
@@ -28,6 +29,8 @@ class Output:
         self._pending: list[tuple[FrameType, bytearray]] = []
         self._pending_size = 0
         self._flushed_at = time.monotonic()
+        #: Called with each piece of stdout that the client is sent.
+        self.on_delivered: Callable[[bytes], None] | None = None
         self.set_budget(budget)
 
     def set_budget(self, size: int) -> None:
@@ -74,6 +77,8 @@ class Output:
         return bool(cuts)
 
     def _queue(self, kind: FrameType, data: bytes) -> None:
+        if self.on_delivered and kind is FrameType.STDOUT:
+            self.on_delivered(data)
         if self._pending and self._pending[-1][0] is kind:
             self._pending[-1][1].extend(data)
         elif data:

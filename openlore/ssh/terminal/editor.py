@@ -4,8 +4,8 @@ import re
 from collections import deque
 from collections.abc import Callable
 
-from openlore.ssh.keystrokes import TAB, is_text
-from openlore.ssh.screen import width
+from openlore.ssh.terminal.keystrokes import TAB, is_text
+from openlore.ssh.terminal.screen import width
 
 _HISTORY_LINES = 500
 _HISTORY_CHARACTERS = 256 * 1024

@@ -1,21 +1,20 @@
-"""Running command lines on a channel: `ssh host COMMAND`, and the base of the shells."""
-
-from twisted.internet.interfaces import IReactorTime
+"""Runs command lines on a channel, for the exec and shell avatars."""
 
 from openlore.session.run import Result, Run
 from openlore.session.session import Session
+from openlore.session.sessions import Sessions
+from openlore.ssh.avatars.base import SessionAvatar
 from openlore.ssh.channel import Channel
-from openlore.ssh.consoles import Console, Pipes, Terminal
-from openlore.ssh.program import SessionProgram
+from openlore.ssh.consoles import Console, Terminal
 
 
-class Runner(SessionProgram):
+class CommandAvatar(SessionAvatar):
     """Joins a run to a console. Each side waits for the other, so nothing piles up between."""
 
     def __init__(
-        self, channel: Channel, session: Session, clock: IReactorTime, console: Console
+        self, channel: Channel, session: Session, sessions: Sessions, console: Console
     ) -> None:
-        super().__init__(channel, session, clock)
+        super().__init__(channel, session, sessions)
         self._console = console
         self._run: Run | None = None
         self._input_wanted = False
@@ -27,7 +26,7 @@ class Runner(SessionProgram):
         self._run = run = self.session.run(
             script, self, terminal=bool(pty), variables=variables, counted=counted
         )
-        self._attend()
+        self._forward_input()
         result = await run.finished
         self._run, self._input_wanted = None, False
         self.require_open()
@@ -41,10 +40,10 @@ class Runner(SessionProgram):
 
     def wants_input(self) -> None:
         self._input_wanted = True
-        self._attend()
+        self._forward_input()
 
     def readable(self) -> None:
-        self._attend()
+        self._forward_input()
         super().readable()
 
     def writable(self) -> None:
@@ -65,7 +64,7 @@ class Runner(SessionProgram):
         if self._run and not self.channel.writable:
             self._run.pause()
 
-    def _attend(self) -> None:
+    def _forward_input(self) -> None:
         if self._run is None:
             return
         if self._console.take_interrupt():
@@ -79,18 +78,3 @@ class Runner(SessionProgram):
                 self._run.feed(data)
             else:
                 self._run.end_input()
-
-
-class Command(Runner):
-    """An exec request."""
-
-    def __init__(
-        self, channel: Channel, session: Session, clock: IReactorTime, text: bytes
-    ) -> None:
-        super().__init__(
-            channel, session, clock, Terminal(channel) if channel.pty else Pipes(channel)
-        )
-        self._text = text
-
-    async def main(self) -> int:
-        return (await self.execute(self._text)).status

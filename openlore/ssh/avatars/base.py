@@ -1,14 +1,14 @@
-"""A channel's program written as one coroutine, with the session that it works in."""
+"""What the avatars share: each is one coroutine that works in a session."""
 
 from twisted.internet.defer import Deferred
-from twisted.internet.interfaces import IReactorTime
 from twisted.logger import Logger
 
 from openlore.base.errors import Unauthenticated
 from openlore.base.text import encode
 from openlore.session.run import DENIED
 from openlore.session.session import Session
-from openlore.ssh.channel import Channel, Program
+from openlore.session.sessions import Sessions
+from openlore.ssh.channel import Avatar, Channel
 
 log = Logger()
 
@@ -16,14 +16,16 @@ _INTERNAL_ERROR = 70
 
 
 class _Stopped(Exception):
-    """The channel has closed under the program."""
+    """The channel has closed while the avatar was waiting."""
 
 
-class SessionProgram(Program):
-    def __init__(self, channel: Channel, session: Session, clock: IReactorTime) -> None:
+class SessionAvatar(Avatar):
+    """Runs `main`, and closes the channel with its status."""
+
+    def __init__(self, channel: Channel, session: Session, sessions: Sessions) -> None:
         self.channel = channel
         self.session = session
-        self.clock = clock
+        self.sessions = sessions
         session.on_revoked = lambda reason: channel.disconnect(f"access denied: {reason}")
         self._stopped = False
         self._waiting: Deferred[bool] | None = None
@@ -33,6 +35,7 @@ class SessionProgram(Program):
         raise NotImplementedError
 
     def complain(self, message: str) -> None:
+        """Print a line of the server's own on the client's stderr, or on its terminal."""
         end = "\r\n" if self.channel.pty else "\n"
         self.channel.write(encode(f"openlore: {message}{end}"), stderr=not self.channel.pty)
 
@@ -41,7 +44,9 @@ class SessionProgram(Program):
         self.require_open()
         waiting: Deferred[bool] = Deferred()
         self._waiting = waiting
-        timer = None if timeout is None else self.clock.callLater(timeout, self._wake, False)
+        timer = (
+            None if timeout is None else self.sessions.reactor.callLater(timeout, self._wake, False)
+        )
         happened = await waiting
         if timer and timer.active():
             timer.cancel()

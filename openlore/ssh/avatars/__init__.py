@@ -1,0 +1,1 @@
+"""The three things that a session channel can be: a command, a shell or SFTP."""

@@ -1,0 +1,1 @@
+"""SFTP version 3: its packets, and the downloads and uploads of `avatars.sftp.SFTPAvatar`."""

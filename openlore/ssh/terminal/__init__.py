@@ -1,0 +1,1 @@
+"""Line editing for the interactive shell: keystrokes, the edit buffer, drawing, completion."""
