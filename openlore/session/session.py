@@ -134,8 +134,9 @@ class Session:
         sessions, rights = self._sessions, await self.rights()
         derive = partial(sessions.derived.get, rights)
         mounts = derive("mounts", _open_folders, sessions.access.mounts(rights))
-        for number, provided in enumerate(sessions.sources_for(self.caller, rights)):
-            mounts = derive(("mounts", number), _add_sources, mounts, *provided)
+        for number, (sources, listed) in enumerate(sessions.sources_for(self.caller, rights)):
+            if listed:
+                mounts = derive(("mounts", number), _add_sources, mounts, sources)
         forget_folders()
         view = View(mounts, created=sessions.started)
         view.text_forms = TextForms(in_worker=self._convert_in_worker)
@@ -385,8 +386,8 @@ def _open_folders(folders: list[FolderMount]) -> MountSet:
     return MountSet(folder.open() for folder in folders)
 
 
-def _add_sources(base: MountSet, sources: Mapping[str, Source], listed: bool) -> MountSet:
-    return MountSet((Mount(at, source, listed=listed) for at, source in sources.items()), base)
+def _add_sources(base: MountSet, sources: Mapping[str, Source]) -> MountSet:
+    return MountSet((Mount(at, source) for at, source in sources.items()), base)
 
 
 def _pack_folders(folders: list[FolderMount]) -> Packed:

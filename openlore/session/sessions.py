@@ -107,7 +107,7 @@ class Sessions(Service):
     def add_sources(self, provider: SourceProvider, listed: bool = True) -> None:
         """Mount sources that live in the daemon. Of two at one path, the later provider's wins.
 
-        Unless `listed`, they can be opened by name but are left out of their directory's listing.
+        Unless `listed`, only commands see them, and only by name.
         """
         self._providers.append((provider, listed))
 
