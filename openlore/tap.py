@@ -13,6 +13,8 @@ from functools import partial
 from typing import Any
 
 import click
+from twisted.cred.checkers import AllowAnonymousAccess
+from twisted.cred.portal import Portal
 from twisted.python import usage
 
 from openlore.base.config.flags import ServeCommand
@@ -22,9 +24,11 @@ from openlore.base.errors import ConfigError
 from openlore.daemon.banner import banner
 from openlore.daemon.server import Server
 from openlore.sources.quick_look import serving_url
-from openlore.ssh import make_factory
 from openlore.ssh.certificates import load_authorities
+from openlore.ssh.checker import KeyChecker
+from openlore.ssh.factory import LoreSSHFactory
 from openlore.ssh.hostkey import HostKey, load_host_key
+from openlore.ssh.realm import LoreRealm
 from openlore.web.context import Web
 from openlore.web.metrics_site import MetricsSite
 from openlore.web.reader import sandbox
@@ -37,7 +41,8 @@ def build_server(settings: Settings, reactor: Any) -> tuple[Server, HostKey]:
     server = Server(settings, reactor)
     sessions, host_key = server.sessions, _host_key(server)
     if settings.port:
-        server.listen_ssh(make_factory(settings, sessions, host_key))
+        portal = Portal(LoreRealm(sessions), [KeyChecker(sessions), AllowAnonymousAccess()])
+        server.listen_ssh(LoreSSHFactory(portal, host_key, sessions))
     if settings.http_port:
         shown_key = host_key if settings.port else None
         sections = list(_optional_sections(server, shown_key))
