@@ -14,6 +14,7 @@ from openlore.base.children import end_with_parent
 from openlore.documents import cache as text_forms
 from openlore.documents.formats import FORMAT_VERSION, may_have_text_form
 from openlore.indexing import cache, child
+from openlore.indexing.vector_files import erase_vectors
 from openlore.search.kinds import IndexKind
 from openlore.search.updating import BuildJob, Update
 from openlore.session.worker.confine import restrict_files
@@ -51,6 +52,8 @@ def obtain(
         if base and update.is_empty:
             os.utime(base)
             return base, True
+        if hidden := set(update.hidden):
+            erase_vectors(directory, lambda path, stamp: path not in hidden)
         build = cache.Build(Path(tempfile.mkdtemp(prefix=prefix, dir=directory)))
         try:
             is_complete = update.write(build.directory)

@@ -9,7 +9,7 @@ import contextlib
 import os
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache as memoise
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,7 +19,8 @@ import numpy
 from openlore.base.children import end_with_parent
 from openlore.base.embedding.models import ModelUnavailable
 from openlore.base.files import locked
-from openlore.indexing import cache, child
+from openlore.indexing import child
+from openlore.indexing.vector_files import delete_unused_vectors
 from openlore.search.catalogue import Catalogue
 from openlore.search.ranked.collection import Mask
 from openlore.search.ranked.passages import passage_text
@@ -103,8 +104,8 @@ def embed_builds(
     for target in targets:
         target.copy_from(others())
     for directory in complete:
-        _delete_unused(directory.parent)
-    load = memoise(lambda: _load(model))
+        delete_unused_vectors(directory.parent)
+    load = cache(lambda: _load(model))
     # The smallest first: they hold the latest edits.
     for target in sorted(targets, key=lambda each: int(each.missing().sum())):
         if target.missing().any():
@@ -127,15 +128,6 @@ def _load(model: Path) -> Embedder:
     from openlore.base.embedding.embedder import Embedder
 
     return Embedder(model)
-
-
-def _delete_unused(index: Path) -> None:
-    """The embeddings, by any model, of segments that no build of this index has."""
-    files = list(index.glob(f"{cache.VECTORS_PREFIX}*/*.segment"))
-    used = {file.name for build in cache.builds(index) for file in build.glob("*.segment")}
-    for file in files:
-        if file.name not in used:
-            file.unlink(missing_ok=True)
 
 
 def _run(order: dict[str, Any]) -> None:

@@ -4,13 +4,14 @@ import contextlib
 import os
 import shutil
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 
 from openlore.access.policy.layout import Layout
 from openlore.base.config.settings import Settings
 from openlore.documents import cache as text_forms
 from openlore.indexing import cache
-from openlore.search.catalogue import Catalogue
+from openlore.indexing.vector_files import erase_vectors
 from openlore.search.folder_scan import stamp_of
 from openlore.vfs.source import below
 
@@ -32,34 +33,14 @@ def discard(cache_folder: Path, roots: Iterable[str]) -> None:
         overlaps = any(below(a, b) is not None for r in roots for a, b in ((r, root), (root, r)))
         if overlaps or not os.path.isdir(root):
             with contextlib.suppress(FileNotFoundError):
-                _erase_vectors(directory, root)
+                erase_vectors(directory, partial(_is_unchanged, root))
                 for build in cache.builds(directory):
                     shutil.rmtree(build, ignore_errors=True)
     text_forms.TextFormCache(cache_folder / text_forms.FOLDER_NAME).prune(0)
 
 
-def _erase_vectors(directory: Path, root: str) -> None:
-    if not (files := list(directory.glob(f"{cache.VECTORS_PREFIX}*/*.segment"))):
-        return
-    from openlore.search.ranked.shard import RankedSegment
-    from openlore.search.ranked.vectors import Vectors
-
-    kept = {}
-    for build in cache.builds(directory):
-        catalogue = Catalogue.open(str(build), RankedSegment)
-        for segment in catalogue.current if catalogue else ():
-            stamps = (_stamp(os.path.join(root, path)) for path in segment.paths)
-            same = [(n, n + 1) for n, stamp in enumerate(stamps) if stamp == segment.stamps[n]]
-            kept[segment.name] = segment.passages_of(same)
-    for file in files:
-        try:
-            Vectors(file, writable=True).erase(~kept[file.name])
-        except (OSError, LookupError, ValueError):
-            file.unlink(missing_ok=True)
-
-
-def _stamp(path: str) -> int | None:
+def _is_unchanged(root: str, path: str, stamp: int) -> bool:
     try:
-        return stamp_of(os.lstat(path))
+        return stamp_of(os.lstat(os.path.join(root, path))) == stamp
     except OSError:
-        return None
+        return False

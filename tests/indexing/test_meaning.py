@@ -8,6 +8,7 @@ import time
 import numpy
 import pytest
 
+from openlore.base.config.file_rules import FileRules
 from openlore.base.embedding import models
 from openlore.base.embedding.embedder import Embedder
 from openlore.base.embedding.models import DEFAULT_MODEL, ModelUnavailable, model_folder
@@ -30,6 +31,7 @@ PAGES = {
     "money.md": "# Invoices\n\nPayments are charged to your credit card monthly.\n",
     "errors.md": "# Errors\n\nE4021 means that the queue is full.\n",
 }
+SECRET = "The takeover of Initech closes on Friday."
 QUESTION = "I lost my passphrase and cannot sign in to my account"
 
 
@@ -113,19 +115,27 @@ def test_only_new_text_is_embedded(root, host, tmp_path, model, embedded):
     assert len(embedded) == 1
 
 
-def test_a_purge_leaves_neither_text_nor_vector_and_keeps_the_others(root, host, embedded):
-    def holds_secret():
-        query = host.embedder.embed(f"Plan: {secret}", is_query=True)
-        files = map(Vectors, host.cache.glob("*/vectors-*/*.segment"))
-        return any(f.cosines(numpy.arange(len(f.keys)), query).max() > 0.99 for f in files)
+def holds_secret(host):
+    query = host.embedder.embed(f"Plan: {SECRET}", is_query=True)
+    files = map(Vectors, host.cache.glob("*/vectors-*/*.segment"))
+    return any(file.cosines(numpy.arange(len(file.keys)), query).max() > 0.99 for file in files)
 
-    secret = "The takeover of Initech closes on Friday."
-    write_tree(root, {"plan.html": f"<h1>Plan</h1><p>{secret}</p>"})
+
+def test_the_vectors_of_a_file_that_is_now_hidden_go_even_with_the_model_off(root, host):
+    write_tree(root, {"plan.md": f"# Plan\n\n{SECRET}\n"})
     host.rebuild()
-    assert holds_secret()
+    assert holds_secret(host)
+    IndexedHost(root, host.cache, kind=RANKED, rules=FileRules(denied=("plan.md",)))
+    assert not holds_secret(host)
+
+
+def test_a_purge_leaves_neither_text_nor_vector_and_keeps_the_others(root, host, embedded):
+    write_tree(root, {"plan.html": f"<h1>Plan</h1><p>{SECRET}</p>"})
+    host.rebuild()
+    assert holds_secret(host)
     write_tree(root, {"plan.html": "<h1>Plan</h1><p>Nothing.</p>"})
     purging.discard(host.cache, [str(root)])
-    assert not holds_secret() and b"Initech" not in stored_bytes(host.cache)
+    assert not holds_secret(host) and b"Initech" not in stored_bytes(host.cache)
     embedded.clear()
     host.rebuild()
     assert embedded == ["Plan: Nothing."]

@@ -122,6 +122,14 @@ def test_a_mistyped_path_is_named(root):
     assert outcome.stderr == b"search: /dosc: no such path, so it is part of the query\n"
 
 
+def test_an_option_that_is_asked_about_is_part_of_the_query(root):
+    outcome = run_command(search, "what", "is", "--jwt-expiry=1", "-l", view=view_of(root))
+    assert outcome.stdout == b"/docs/auth.md\n"
+    assert outcome.stderr == b"search: --jwt-expiry is no option here, so it is part of the query\n"
+    assert run_command(search, "-Z", "jwt", view=view_of(root)).status == 2
+    assert run_command(search, "jwt", "--help").stdout.startswith(b"Usage: search")
+
+
 def test_an_offset_goes_on_where_a_limit_stopped(root):
     everything = paths(view_of(root), "jwt bridge")
     assert paths(view_of(root), "-k1", "--offset=1", "jwt bridge") == everything[1:2]

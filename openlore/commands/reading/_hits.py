@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING, Any
 
 from openlore.base.errors import Refusal
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 #: In bytes: what `--read` prints at most, unless the output budget is less.
 READ_SIZE = 24_000
 _MOST_OTHERS = 4
+# What a terminal would act on, but for tabs and line ends.
+_CONTROL = re.compile("[\\0-\\x08\\x0b-\\x1f\\x7f-\\x9f\\u202a-\\u202e\\u2066-\\u2069]")
 _WEAK = "no close match: the documents may not answer this. The nearest are:"
 
 
@@ -43,7 +46,7 @@ def print_hits(context: Context, hits: list[Hit], is_weak: bool, has_phrase: boo
             continue
         lines = _as_section(hit, excerpt, whole) if whole else _as_snippet(hit, excerpt)
         lines += _reasons(explanation) if explanation else []
-        context.print("\n".join(printable(line, "\t") for line in "\n".join(lines).split("\n")))
+        context.print(_CONTROL.sub(lambda found: printable(found[0]), "\n".join(lines)))
 
 
 def _sections(context: Context, hits: list[Hit]) -> list[tuple[Excerpt, range | None]]:

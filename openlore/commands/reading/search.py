@@ -11,7 +11,7 @@ from openlore.base.errors import Refusal
 from openlore.base.text import printable
 from openlore.commands.context import Context
 from openlore.commands.declare import command
-from openlore.commands.options import Option, UsageError
+from openlore.commands.options import Option, OptionParser, UnsupportedOption, UsageError
 from openlore.commands.reading import _hits
 from openlore.patterns import compile_glob
 from openlore.search.requests import LONGEST_QUERY, EmbedQuery, QueryEmbedding
@@ -24,6 +24,20 @@ if TYPE_CHECKING:
 DEFAULT_HITS, DEFAULT_SECTIONS = 10, 3
 _NO_MATCH, _ERROR = 1, 2
 _MOST_NAMED = 3
+_OPTIONS = [
+    Option("--read", f"print the best sections whole ({DEFAULT_SECTIONS} unless -k is given)"),
+    Option("-k, --limit=N", f"show the best N files (default {DEFAULT_HITS})"),
+    Option("--offset=N", "pass over the first N"),
+    Option("--exclude=GLOB", "leave out the files and directories that match"),
+    Option("--all", "show each translation, version and copy of a page by itself"),
+    Option("--json", "one object a line: path, start_line, end_line, heading, score, snippet"),
+    Option("--explain", "say why each file ranks where it does"),
+    Option("-l, --files-with-matches", "print only the paths"),
+    Option("-0, --null", "with -l, end each path with a NUL, for xargs -0"),
+]
+_PARSER = OptionParser([*_OPTIONS, Option("--help", "")])
+# No argument can hold a NUL, so this marks one that is not to be read as an option.
+_NO_OPTION = "\0"
 
 
 def _load_engine() -> None:
@@ -37,27 +51,22 @@ def _load_engine() -> None:
     "search",
     "Rank files for a question or some words, and show the best passage of each.",
     "[OPTION]... QUERY... [PATH]...",
-    [
-        Option("--read", f"print the best sections whole ({DEFAULT_SECTIONS} unless -k is given)"),
-        Option("-k, --limit=N", f"show the best N files (default {DEFAULT_HITS})"),
-        Option("--offset=N", "pass over the first N"),
-        Option("--exclude=GLOB", "leave out the files and directories that match"),
-        Option("--all", "show each translation, version and copy of a page by itself"),
-        Option("--json", "one object a line: path, start_line, end_line, heading, score, snippet"),
-        Option("--explain", "say why each file ranks where it does"),
-        Option("-l, --files-with-matches", "print only the paths"),
-        Option("-0, --null", "with -l, end each path with a NUL, for xargs -0"),
-    ],
+    _OPTIONS,
     details="Ask in your own words; no quotes are needed. Words in double quotes must match as a "
     "phrase. Last arguments that exist and have a slash are PATHs, as is any that exists after a "
     "quoted QUERY. Without a PATH, all that you can see is searched, but for /tmp. A first line "
     "with `no close match` means that the documents may not answer. The status is 1 if nothing "
     "matches, and 2 after an error.",
+    raw=True,
     error_status=_ERROR,
     warm_up=_load_engine,
 )
 def search(context: Context) -> int:
+    _parse_arguments(context)
     options = context.options
+    if options.has("help"):
+        context.write(search.help())
+        return 0
     if not context.operands or not " ".join(context.operands).strip():
         raise UsageError("missing QUERY")
     limit = options.integer("limit", DEFAULT_SECTIONS if options.has("read") else DEFAULT_HITS, 1)
@@ -87,6 +96,22 @@ def search(context: Context) -> int:
         context.warn(printable(f"no file has '{word}', so '{nearest}' was searched for"))
     _hits.print_hits(context, hits, found.is_weak, bool(found.query.phrases))
     return context.status or (0 if hits else _ERROR if files.is_partial else _NO_MATCH)
+
+
+def _parse_arguments(context: Context) -> None:
+    """A long option that `search` lacks is a word of the query: people ask about options."""
+    arguments = list(context.arguments)
+    while True:
+        try:
+            context.options, operands = _PARSER.parse(arguments)
+            break
+        except UnsupportedOption as error:
+            named = [each.partition("=")[0] == error.flag for each in arguments]
+            if not (error.flag.startswith("--") and any(named)):
+                raise
+            arguments[named.index(True)] = _NO_OPTION + arguments[named.index(True)]
+            context.warn(printable(f"{error.flag} is no option here, so it is part of the query"))
+    context.operands = [each.removeprefix(_NO_OPTION) for each in operands]
 
 
 def _query_and_paths(context: Context) -> tuple[str, list[VirtualPath]]:

@@ -38,7 +38,8 @@ def status(context: Context) -> None:
     found: dict[str, object] = {"files": len(sizes), "bytes": sum(sizes)}
     found |= {"index": readiness.index, "meaning": readiness.meaning}
     problems: dict[str, str] = {}
-    if readiness.index != "off":
+    # A hook on reads would take the measuring for a read of every file.
+    if readiness.index != "off" and not context.view.before_read:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         from openlore.search.ranked.progress import measure_progress
 
