@@ -34,9 +34,9 @@ def test_the_command_reference_is_current():
 
 
 def test_each_threat_names_a_test_that_exists():
-    named = re.findall(r"`([\w/]+\.py)::(\w+)`", text_of("SECURITY.md"))
+    named = re.findall(r"`([\w/]+\.py)(?:::(\w+))?`", text_of("SECURITY.md"))
     assert named
-    assert [x for x in named if f"def {x[1]}(" not in text_of(f"tests/{x[0]}")] == []
+    assert [x for x in named if f"def {x[1] or 'test_'}" not in text_of(f"tests/{x[0]}")] == []
 
 
 def test_the_architecture_names_modules_that_exist():
