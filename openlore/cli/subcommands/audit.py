@@ -1,17 +1,16 @@
 """`openlore audit`: read the audit log."""
 
 import json
-import time
-from collections import deque
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any
 
 import click
 
-from openlore.access.audit import audit_folder, read_audit
-from openlore.base.config.scalars import duration
+from openlore.access.audit import EVENTS, time_of
 from openlore.base.config.settings import Settings
-from openlore.base.errors import ConfigError
 from openlore.base.text import printable, timestamp
+from openlore.cli.subcommands._audit_log import open_log, since_option, start_of
 from openlore.cli.subcommands._server import json_option, with_settings
 from openlore.vfs.source import below
 
@@ -20,10 +19,10 @@ _COMMON = ("time", "event", "identity", "agent", "door", "address", "principal",
 
 @click.command()
 @click.option("--identity", help="Only this identity.")
-@click.option("--agent", help="One agent's trail: an SSH user name, a token's ID or an identity.")
-@click.option("--event", type=click.Choice(["login", "command", "denial", "change", "account"]))
+@click.option("--agent", help="Only this agent: an SSH user name, a token's ID or an identity.")
+@click.option("--event", type=click.Choice(EVENTS))
 @click.option("--path", help="Only changes and denials at or below this path.")
-@click.option("--since", metavar="DURATION", help="Only the last 30m, 24h, 7d and so on.")
+@since_option
 @click.option("-n", "--last", type=click.IntRange(1), help="Only the last N entries.")
 @json_option
 @with_settings
@@ -38,24 +37,38 @@ def command(
     as_json: bool,
 ) -> None:
     """Show logins, commands, denials and changes, oldest first."""
-    folder = audit_folder(settings.data_dir)
-    if not folder.is_dir():
-        raise ConfigError(f"there is no audit log in {settings.data_dir}; see --data-dir")
-    try:
-        earliest = timestamp(max(0, time.time() - duration(since)))[:-1] if since else ""
-    except ValueError as error:
-        raise ConfigError(f"--since: {error}, not {since!r}") from None
-    entries = (
-        entry
-        for entry in read_audit(folder)
-        if identity in (None, entry["identity"])
-        and agent in (None, entry["agent"], entry["identity"])
-        and event in (None, entry["event"])
-        and (path is None or below(entry.get("path", ""), path.rstrip("/") or "/") is not None)
-        and entry["time"] >= earliest
-    )
-    for entry in deque(entries, last) if last else entries:
-        click.echo(json.dumps(entry) if as_json else _line(entry))
+    earliest = timestamp(start_of(since))[:-1]
+
+    def is_wanted(entry: dict[str, Any]) -> bool:
+        return (
+            identity in (None, entry["identity"])
+            and agent in (None, entry["agent"], entry["identity"])
+            and event in (None, entry["event"])
+            and (path is None or below(entry.get("path", ""), path.rstrip("/") or "/") is not None)
+        )
+
+    with open_log(settings) as lines:
+        found = _matching(lines, is_wanted, earliest, last)
+    for line in reversed(found):
+        click.echo(line.decode() if as_json else _line(json.loads(line)))
+
+
+def _matching(
+    lines: Iterable[bytes],
+    is_wanted: Callable[[dict[str, Any]], bool],
+    earliest: str,
+    most: int | None,
+) -> list[bytes]:
+    """Up to `most` wanted lines from `lines`, which come newest first."""
+    found: list[bytes] = []
+    for line in lines:
+        if len(found) == most or "" < time_of(line) < earliest:
+            break
+        # A crash or a full disk can cut a line short.
+        with suppress(ValueError):
+            if is_wanted(json.loads(line)):
+                found.append(line)
+    return found
 
 
 def _line(entry: dict[str, Any]) -> str:
