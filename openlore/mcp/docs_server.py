@@ -1,6 +1,8 @@
 """Puts together the MCP server for the documents of one session."""
 
-from openlore.base.config.limits import GIB
+from collections.abc import Callable
+
+from openlore.mcp.document_tools import DocumentTools
 from openlore.mcp.handler import Handler
 from openlore.mcp.shell_tools import DEFAULT_BUDGET, ShellTools
 from openlore.mcp.spool import SpoolSpace
@@ -15,13 +17,14 @@ async def docs_handler(
     instructions: str | None = None,
     *,
     space: SpoolSpace | None = None,
-    site_url: str | None = None,
+    page_url: Callable[[str], str] | None = None,
 ) -> Handler:
     """With no `instructions`, they describe the caller's tree. Raises `Unauthenticated`.
 
-    `site_url` is where people open the reader, if they can.
+    `page_url` gives the reader's URL for a path. Leave it out only for a client on this host.
     """
-    shell = ShellTools(session, space or SpoolSpace(GIB), DEFAULT_BUDGET)
+    shell = ShellTools(session, space or SpoolSpace(session.limits.held_total), DEFAULT_BUDGET)
+    documents = DocumentTools(session, page_url)
 
     async def describe_tree() -> str:
         text: str = await session.call("openlore.mcp.instructions:instructions_for")
@@ -29,6 +32,7 @@ async def docs_handler(
 
     return Handler(
         name=name,
-        tools=await shell.tools(),
+        tools=[*await shell.tools(), *documents.tools()],
+        resources=documents,
         instructions=describe_tree if instructions is None else instructions,
     )

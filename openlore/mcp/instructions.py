@@ -1,19 +1,21 @@
 """The docs server's instructions to a model. This runs in a worker."""
 
-from openlore.commands.skills.guide import SHELL_SUMMARY, Guide
+from openlore.base.text import encode
+from openlore.commands.skills.guide import Guide
 from openlore.vfs.tree import Tree
+
+#: Some clients drop what comes after this many bytes.
+MAX_SIZE = 2048
 
 
 def instructions_for(tree: Tree) -> str:
+    """How to search the caller's tree, and a map of it in the room that is left."""
     guide = Guide.of(tree)
-    return f"""\
-This server holds documentation as a filesystem. Explore it with the `shell` tool before you guess.
-{SHELL_SUMMARY}
-Each call is a fresh shell. Long output is cut, so find the passage first and read only that part:
+    text = f"""\
+This server holds documentation as a filesystem. Look here before you guess.
+The `shell` tool is a bash with GNU tools. `no close match` means that the docs probably do not say.
 
 {guide.commands()}
 
-The tree:
-
-{guide.layout()}
-"""
+{guide.advice()}"""
+    return f"{text}{guide.layout(MAX_SIZE - len(encode(text)) - 1)}\n"

@@ -9,13 +9,11 @@ from openlore.mcp.spool import Spool, SpoolSpace, joined
 from openlore.mcp.tools import Arguments, Tool, ToolError, ToolResult
 from openlore.session.session import Session
 
-SERVER_NAME = "openlore"
 DEFAULT_BUDGET = 40_000
 
 _SHELL_DESCRIPTION = (
-    "Run a bash command line against the documentation filesystem: search, outline, read-range, "
-    "grep, rg, find, cat, sed, awk, jq and more, with pipes, loops and globs. Each call is a fresh "
-    "shell with no network. Long output is cut, so narrow broad commands."
+    "Run a bash command line on the documentation: search, outline, section, grep, find, cat, sed, "
+    "awk, jq and more. Each call is a fresh shell with no network. Long output is cut."
 )
 _SHELL_OUTPUT: Json = {
     "type": "object",
@@ -53,8 +51,8 @@ class ShellTools:
             description=_SHELL_DESCRIPTION,
             run=self.shell,
             parameters={
-                "command": {"type": "string", "description": "The command line to run."},
-                "stdin": {"type": "string", "description": "Its standard input, unquoted."},
+                "command": {"type": "string"},
+                "stdin": {"type": "string", "description": "Input for it, such as a new file."},
             },
             required=("command",),
             output_schema=_SHELL_OUTPUT,
@@ -136,9 +134,3 @@ class _SpoolSink:
         if self._spools and not self.is_cut and not self._spools[index].write(data):
             self.is_cut = True
             self.on_full()
-
-
-async def docs_handler(session: Session, name: str = SERVER_NAME, instructions: str | None = None):  # type: ignore[no-untyped-def]
-    from openlore.mcp import docs_server
-
-    return await docs_server.docs_handler(session, name, instructions)

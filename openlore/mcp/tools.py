@@ -72,7 +72,6 @@ class Tool:
             "description": self.description,
             "inputSchema": schema,
             "annotations": {
-                "title": self.title,
                 "readOnlyHint": self.read_only,
                 "destructiveHint": self.destructive,
                 "idempotentHint": self.read_only,

@@ -15,6 +15,7 @@ from openlore.mcp.handler import Running
 from openlore.mcp.shell_tools import ShellTools
 from openlore.mcp.spool import SpoolSpace
 from openlore.web.context import Web
+from openlore.web.locations import page_url
 from openlore.web.responses import HttpError, add_route, body, header, send_json, send_text
 from openlore.web.streaming import stream_json
 
@@ -54,8 +55,10 @@ class Mcp:
             # Clients all count their requests from 0 or 1, so the session id tells whose request
             # a cancellation means. Without one, hanging up is the way to cancel.
             peer = (caller.principal, session_id or object())
-            site_url = str(self.web.origins.advertised(request))
-            handler = await docs_handler(session, space=self.space, site_url=site_url)
+            origin = self.web.origins.advertised(request)
+            handler = await docs_handler(
+                session, space=self.space, page_url=lambda path: f"{origin}{page_url(path)}"
+            )
             handler = attrs.evolve(handler, running=self._running)
             reply = await handler.handle(body(request), headers=headers, peer=peer)
         if reply.agreed_version:

@@ -7,6 +7,7 @@ import re
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
+from urllib.request import urlopen
 
 import pytest
 
@@ -16,11 +17,12 @@ from support.daemon import OPENLORE, Daemon
 from support.http import fetch
 from support.programs import missing
 
-# Each of the other scenarios wants prompts, resources, logging or tools with made-up names.
+# Each of the other scenarios wants prompts, logging, or tools and resources with made-up names.
 SCENARIOS = [
     "server-initialize",
     "ping",
     "tools-list",
+    "resources-list",
     "server-sse-multiple-streams",
     "dns-rebinding-protection",
 ]
@@ -53,12 +55,13 @@ async def explore(server, mode):
         if mode != "2026-07-28":
             assert client.server_info.name == "openlore"
             assert "guides/" in client.instructions
+            assert len(client.instructions.encode()) <= 2048
             for line in re.search(r"```sh\n(.*?)\n```", client.instructions, re.S)[1].split("\n"):
                 taught = (await client.call_tool("shell", {"command": line})).structured_content
                 assert taught["stdout"] and not taught["exit_code"], line
 
         tools = {tool.name: tool for tool in (await client.list_tools()).tools}
-        assert list(tools) == ["shell", "list_commands"]
+        assert list(tools) == ["shell", "list_commands", "search", "fetch"]
         assert tools["shell"].annotations.read_only_hint
 
         found = await client.call_tool("shell", {"command": "cat /docs/i18n/ja/intro.md"})
@@ -72,6 +75,33 @@ async def explore(server, mode):
         listed = (await client.call_tool("list_commands", {})).content[0].text
         assert listed.startswith("Available commands:\n")
         assert "\n  grep\n" in listed
+
+        piped = await client.call_tool("shell", {"command": "wc -l", "stdin": "it's\n$(two)\n"})
+        assert piped.content[0].text == "2\n"
+        await search_and_fetch(client, tools, server if isinstance(server, str) else None)
+
+
+async def search_and_fetch(client, tools, url):
+    assert tools["search"].annotations.read_only_hint and tools["fetch"].annotations.read_only_hint
+    found = await client.call_tool("search", {"query": "webhooks"})
+    [block] = found.content
+    assert json.loads(block.text) == found.structured_content
+    hit = found.structured_content["results"][0]
+    document = (await client.call_tool("fetch", {"id": hit["id"]})).structured_content
+    text = (DOCS / "api/webhooks.md").read_text()
+    assert document["text"] == text
+    assert all(document[key] == hit[key] for key in ("id", "title", "url"))
+    assert hit["url"].startswith(url.removesuffix("mcp") if url else "file:///")
+    with urlopen(hit["url"]) as opened:
+        assert hit["title"] in opened.read().decode()
+    for bad in ("/docs/nothing.md", "/etc/passwd", "", "/dev/null"):
+        assert (await client.call_tool("fetch", {"id": bad})).is_error == bool(bad)
+
+    uris = [str(each.uri) for each in (await client.list_resources()).resources]
+    assert "openlore:///docs/guides/Team%20Setup%20Notes.md" in uris
+    assert (await client.read_resource("openlore:///docs/api/webhooks.md")).contents[0].text == text
+    with pytest.raises(Exception, match="Resource not found"):
+        await client.read_resource("openlore:///docs/nothing.md")
 
 
 @pytest.mark.parametrize("mode", ["auto", "legacy", "2026-07-28"])
@@ -120,8 +150,6 @@ def test_a_notification_cancels_a_call_over_http(daemon):
 
 
 def test_stdio_cancels_filters_and_answers_all_before_it_ends(tmp_path):
-    (tmp_path / "lore.json").write_text("not even JSON")
-    (tmp_path / "openlore.yml").write_text("auth_file: lore.json\nreadonly: false\n")
     messages = [
         shell_call("sleep 29", id="slow"),
         cancel("slow"),
@@ -132,7 +160,8 @@ def test_stdio_cancels_filters_and_answers_all_before_it_ends(tmp_path):
     result = reply["result"]["structuredContent"]
     assert result["stdout"] == "/docs/data/plans.csv\n/docs/data/regions.csv\n"
     assert "read-only" in result["stderr"].lower()
-    assert (done.returncode, done.stderr) == (0, "")
+    assert done.returncode == 0
+    assert done.stderr == "openlore: search: by words alone: search.model is off\n"
 
 
 @pytest.mark.parametrize("arguments", [[], ["nowhere"]])

@@ -1,10 +1,12 @@
+from openlore.base.text import encode
 from openlore.commands.context import Context
 from openlore.commands.declare import command
-from openlore.commands.skills.guide import SHELL_SUMMARY, Guide, ssh_for
+from openlore.commands.skills.guide import Guide, ssh_for
 from openlore.commands.skills.workspace import workspace_guidance
 from openlore.vfs.folder import FolderSource
 from openlore.vfs.tree import Tree
 
+_SIZE, _SMALLEST_MAP = 2048, 800
 _OWN = ("home", "projects", "README.md", "writes.md", "requests", "jobs")
 _OVER_SSH = (
     "Run one command line per call, and quote the whole of it, or your own shell will take its "
@@ -26,7 +28,7 @@ def agents(context: Context) -> None:
         tree = Tree(shared)
     guide = Guide.of(tree)
     ssh = ssh_for(facts)
-    context.write(f"""
+    text = f"""
 ## Documentation
 
 This project's documentation is on an OpenLore server. Look there before you guess.
@@ -34,10 +36,9 @@ This project's documentation is on an OpenLore server. Look there before you gue
 
 {guide.commands(ssh)}
 
-Find the passage first, then read only that part. {SHELL_SUMMARY}
-Each call starts in a fresh shell, so use absolute paths and join steps with `;` or `&&`.
+`no close match` means that the docs probably do not say. The shell is a bash with GNU tools and no
+network. Each call starts afresh, so use absolute paths.
+{guide.advice()}The tree, when this was written:
 
-The tree, when this was written:
-
-{guide.layout()}
-""")
+"""
+    context.write(f"{text}{guide.layout(max(_SIZE - len(encode(text)), _SMALLEST_MAP))}\n")

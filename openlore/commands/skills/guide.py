@@ -7,10 +7,13 @@ import shlex
 
 from attrs import frozen
 
-from openlore.base.text import printable
+from openlore.base.text import encode
+from openlore.commands.skills.tree_map import tree_map
 from openlore.shell.call import ServerInfo
+from openlore.vfs.path import VirtualPath
 from openlore.vfs.source import Kind
-from openlore.vfs.tree import Tree, VirtualPath
+from openlore.vfs.titles import INDEX_STEMS, read_title
+from openlore.vfs.tree import Tree
 from openlore.vfs.view import SCRATCH
 
 SHELL_SUMMARY = (
@@ -18,26 +21,33 @@ SHELL_SUMMARY = (
     "sed, awk, jq and more. It runs no programs and has no network."
 )
 
-_TREE_LINES = 40
 _SAMPLED_NODES = 500
-_PLAIN_PATH = re.compile(r"[\w./-]+\.(md|markdown|mdx|rst|txt)", re.A)
+_PLAIN_PATH = re.compile(r"[\w./-]{1,80}\.(md|markdown|mdx|rst|txt|adoc|html)", re.A)
 _DEFAULT_WORD = "install"
+
+_MAP_SIZE = 1200
+_FENCES_SIZE = 20
 
 # In the order to try them: find the passage, see the document's shape, read only that part.
 _RECIPES = (
-    ("search '{word}' {root}", "rank documents for words or a question"),
-    ("outline {file}", "headings, with their line ranges"),
-    ("read-range {file} 1 40", "read only those lines"),
+    ("search --read '{word}' {root}", "the best sections whole; ask in your own words"),
+    ("search '{word}' {root}", "ten hits, with their lines"),
+    ("outline {file}", "headings; then: section FILE HEADING"),
+    ("read-range {file} 1 40", "only those lines"),
     ("grep -rni '{word}' {root} | head -20", "exact text or a regex"),
-    ("find {root} -name '*.{suffix}' | head -20", "files by name"),
-    ("tree -L 2 {root}", "the layout"),
-    ("cat {file}", "a whole file"),
     ("help", "every command"),
+)
+_TEXT_FORMS = "For an HTML, PDF, Office, notebook or OpenAPI file, FILE.md is its text."
+_WRITING = (
+    "Change part of a file with `edit FILE --old TEXT --new TEXT`. To replace one, `cat` it, then "
+    "`write [--merge] FILE`. mv, cp and rm work; `lore undo` goes back. /writes.md has more."
 )
 
 
 @frozen
 class Guide:
+    """What an agent needs to start on one tree."""
+
     #: The folder that holds every document of the view.
     root: VirtualPath
     #: Command lines that work on this very tree, each with what it is for.
@@ -46,10 +56,9 @@ class Guide:
     @classmethod
     def of(cls, tree: Tree) -> "Guide":
         root = _root_of(tree)
-        blanks = {"root": shlex.quote(root.path), "word": _DEFAULT_WORD, "suffix": "md"}
+        blanks = {"root": shlex.quote(root.path), "word": _DEFAULT_WORD}
         if example := _example_in(root):
-            suffix = example.name.rpartition(".")[2]
-            blanks |= {"file": example.path, "word": _word_in(example), "suffix": suffix}
+            blanks |= {"file": example.path, "word": _word_in(example)}
         recipes = [
             (line.format_map(blanks), purpose)
             for line, purpose in _RECIPES
@@ -60,21 +69,17 @@ class Guide:
     def commands(self, ssh: str | None = None) -> str:
         """The recipes as a code block; with `ssh`, as typed on the agent's own machine."""
         lines = [(over_ssh(ssh, line) if ssh else line, purpose) for line, purpose in self.recipes]
-        width = max((len(line) for line, _ in lines), default=0)
-        return fenced("\n".join(f"{line:{width}}  # {purpose}" for line, purpose in lines), "sh")
+        return fenced("\n".join(f"{line}  # {purpose}" for line, purpose in lines), "sh")
 
-    def layout(self) -> str:
-        """Two levels of the tree if they are short, or else the first."""
-        top = sorted(_children(self.root), key=lambda node: not node.is_directory)
-        lines = [f"  {_label(node)}" for node in top[:_TREE_LINES]]
-        if len(top) > _TREE_LINES:
-            lines.append(f"  … and {len(top) - _TREE_LINES} more")
-        else:
-            deep = []
-            for node in top:
-                deep += [f"  {_label(node)}", *(f"    {_label(n)}" for n in _children(node))]
-            lines = deep if len(deep) <= _TREE_LINES else lines
-        return fenced("\n".join([printable(self.root.path), *lines]), "text")
+    def advice(self) -> str:
+        """A paragraph on text forms and, if the caller may write, on changing files."""
+        mounts = self.root.tree.mounts
+        may_write = any(mount.writable for at, mount in mounts.items() if at != SCRATCH)
+        return f"{_TEXT_FORMS}\n{_WRITING}\n\n" if may_write else f"{_TEXT_FORMS}\n\n"
+
+    def layout(self, size: int = _MAP_SIZE) -> str:
+        """The map of the tree as a code block, in at most about `size` bytes."""
+        return fenced(tree_map(self.root, size - _FENCES_SIZE), "text")
 
 
 def fenced(text: str, language: str) -> str:
@@ -88,10 +93,12 @@ def ssh_command(host: str, port: int) -> str:
 
 
 def ssh_for(facts: ServerInfo) -> str | None:
+    """The command that reaches this server, or None if it has no SSH port."""
     return ssh_command(facts.ssh_host, facts.ssh_port) if facts.ssh_port else None
 
 
 def over_ssh(ssh: str, line: str) -> str:
+    """`line` quoted as an argument of the command `ssh`."""
     return f"{ssh} {shlex.quote(line)}" if re.search(r'["$`\\!]', line) else f'{ssh} "{line}"'
 
 
@@ -110,12 +117,8 @@ def _children(node: VirtualPath) -> list[VirtualPath]:
         return []
 
 
-def _label(node: VirtualPath) -> str:
-    return printable(node.name) + ("/" if node.is_directory else "")
-
-
 def _example_in(root: VirtualPath) -> VirtualPath | None:
-    """A document near the top whose path needs no quoting: a README if there is one."""
+    """A document near the top whose path needs no quoting: an index page if there is one."""
     sample = itertools.chain(_children(root), itertools.islice(root.walk(), _SAMPLED_NODES))
     plain = [
         node
@@ -126,7 +129,10 @@ def _example_in(root: VirtualPath) -> VirtualPath | None:
     ]
     return min(
         plain,
-        key=lambda node: (not node.name.lower().startswith("readme"), node.path.count("/")),
+        key=lambda node: (
+            node.path.count("/"),
+            node.name.partition(".")[0].lower() not in INDEX_STEMS,
+        ),
         default=None,
     )
 
@@ -135,7 +141,8 @@ def _word_in(node: VirtualPath) -> str:
     """The first long word, so that the example searches find something."""
     try:
         with node.open() as reader:
-            found = re.search(rb"\b[A-Za-z]{6,20}\b", reader.read(4096))
+            text = encode(read_title(node)[0]) + b" " + reader.read(4096)
+        found = re.search(rb"\b[A-Za-z]{6,20}\b", text)
     except OSError:
         found = None
     return found[0].decode().lower() if found else _DEFAULT_WORD
