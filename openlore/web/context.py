@@ -1,7 +1,8 @@
 """What the sections of the site share, and how a request becomes a session."""
 
 import contextlib
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
 
 import attrs
 from twisted.web.server import Request
@@ -13,6 +14,7 @@ from openlore.session.session import Session
 from openlore.session.sessions import Sessions
 from openlore.web.origins import Origins
 from openlore.web.pages import Pages
+from openlore.web.reader.freshness import PageCache
 from openlore.web.responses import HttpError, header
 from openlore.web.throttling import address_of
 
@@ -46,6 +48,7 @@ class Web:
     body_limits: dict[str, int] = attrs.field(factory=dict)
     #: Each gives further parameters for the `WWW-Authenticate: Bearer` header of a 401.
     challenge_parameters: list[Callable[[Request], dict[str, str]]] = attrs.field(factory=list)
+    page_cache: PageCache = attrs.field(factory=lambda: PageCache(time.monotonic))
 
     def admits_anonymous(self, protocol: str = "web") -> bool:
         """Whether a caller of `web`, `mcp` or `api` is served without a credential."""
@@ -81,9 +84,6 @@ class Web:
                 raise HttpError(401, f"Access denied: {denial}.", _BAD_TOKEN) from None
             yield session
 
-    def session_for(self, caller: Caller) -> Session:
-        return self.sessions.open(caller)
-
     async def recognise(self, request: Request) -> Principal | None:
         """The principal that a browser has signed in as, if any."""
         for recognise in self.recognisers:
@@ -108,8 +108,3 @@ class Web:
         caller = Caller(None, protocol, address=address_of(request))
         self.sessions.access.audit.record("denial", caller, reason=reason)
         raise HttpError(401, reason, _BAD_TOKEN)
-
-
-@contextlib.contextmanager
-def as_http_errors() -> Iterator[None]:
-    yield

@@ -1,7 +1,6 @@
-"""How to connect, for anybody: none of these routes shows a document or a file name."""
+"""The front page, the host key and the health check. None shows a document or a file name."""
 
 import contextlib
-import json
 import posixpath
 from typing import Protocol
 
@@ -9,15 +8,19 @@ import attrs
 from klein import Klein
 from twisted.web.server import Request
 
+from openlore.base.coding_agents import client_setups, connect_command
 from openlore.base.config.hosts import is_loopback
 from openlore.base.errors import Refusal
 from openlore.commands.skills.guide import ssh_command
 from openlore.web.context import Web
 from openlore.web.locations import page_url
+from openlore.web.mcp import SIGNED_IN
 from openlore.web.responses import HttpError, add_route, argument, redirect, send_text
 
 
 class PublicHostKey(Protocol):
+    """What the site shows of the SSH host key."""
+
     @property
     def public_line(self) -> str:
         """`TYPE BASE64`."""
@@ -28,6 +31,8 @@ class PublicHostKey(Protocol):
 
 @attrs.frozen
 class Front:
+    """The routes that answer anybody."""
+
     web: Web
     host_key: PublicHostKey | None
 
@@ -48,10 +53,6 @@ class Front:
         with contextlib.suppress(HttpError, Refusal, OSError):
             await self.web.recognise(request)
         origin = self.web.origins.advertised(request)
-        mcp = self.web.settings.mcp
-        server: dict[str, object] = {"type": "http", "url": f"{origin}{mcp.path}"}
-        if not self.web.admits_anonymous("mcp"):
-            server["headers"] = {"Authorization": "Bearer YOUR_TOKEN"}
         return self.web.pages.render(
             request,
             "front.html",
@@ -60,8 +61,21 @@ class Front:
             host_key=self.host_key,
             keyless=self.web.admits_anonymous(),
             secure=origin.scheme == "https" or is_loopback(origin.host),
-            mcp_config=mcp.enabled and json.dumps({"mcpServers": {"openlore": server}}, indent=2),
+            mcp=self.web.settings.mcp.enabled and self._mcp_values(str(origin)),
         )
+
+    def _mcp_values(self, origin: str) -> dict[str, object]:
+        """How each client connects. Where OAuth is offered, clients sign in and need no token."""
+        url, has_oauth = origin + self.web.settings.mcp.path, bool(self.web.challenge_parameters)
+        admits_guests = self.web.admits_anonymous("mcp")
+        needs_token = not (admits_guests or has_oauth)
+        return {
+            "url": url,
+            "command": connect_command(url),
+            "setups": client_setups(url, needs_token),
+            "needs_token": needs_token,
+            "signed_in_url": has_oauth and url + SIGNED_IN * admits_guests,
+        }
 
     def public_key(self, request: Request) -> bytes:
         if self.host_key is None or not self.ssh_port:

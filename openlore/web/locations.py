@@ -1,10 +1,11 @@
-"""Between paths in a view and the reader's URLs, and what a file's name says of its type."""
+"""Converts between paths in a view and the reader's URLs, and tells a file's type by its name."""
 
 from urllib.parse import quote, unquote_to_bytes
 
 from openlore.base.text import decode, encode
 
 READER = "/lore"
+EDITOR = "/edit"
 
 IMAGE_TYPES = {
     "avif": "image/avif",
@@ -33,6 +34,10 @@ def unquoted(text: str | bytes) -> str:
 
 def page_url(path: str, is_directory: bool = False) -> str:
     return READER + quoted(path.rstrip("/")) + ("/" if is_directory else "")
+
+
+def edit_url(path: str) -> str:
+    return EDITOR + quoted(path)
 
 
 def raw_url(path: str) -> str:

@@ -6,9 +6,11 @@ import secrets
 from collections.abc import Callable, Mapping, Sequence
 from http import HTTPStatus
 from importlib import resources
+from importlib.resources.abc import Traversable
 
 import jinja2
 from klein import Klein
+from markupsafe import Markup
 from twisted.web.server import Request
 
 from openlore.base.version import VERSION
@@ -22,15 +24,16 @@ _STATIC_TYPES = {
 # Served documents share this origin, so scripts are allowed by nonce and not by 'self'.
 _POLICY = (
     "default-src 'none'; script-src 'nonce-{nonce}'; style-src 'self'; img-src 'self' data:; "
-    "connect-src 'self'; frame-src 'self'; form-action {forms}; base-uri 'none'; "
-    "frame-ancestors 'none'"
+    "connect-src 'self'; frame-src 'self'; object-src 'self'; form-action {forms}; "
+    "base-uri 'none'; frame-ancestors 'none'"
 )
 
 
 class Pages:
-    """Templates that extend `base.html`. Each of `packages` adds its templates/ and static/.
+    """Renders templates that extend `base.html`.
 
-    A package fills the slots of the shared pages with templates named `slot_NAME.html`.
+    Each of `packages` adds its templates/ and static/. A package fills the slots of the shared
+    pages with templates named `slot_NAME.html`.
     """
 
     def __init__(self, packages: Sequence[str] = ()) -> None:
@@ -42,14 +45,14 @@ class Pages:
         self._packages = ["openlore.web", *packages]
 
     def add_package(self, package: str) -> None:
-        """Call before the first request."""
+        """Add a package's templates and static files. Call it before the first request."""
         self._packages.append(package)
 
     def add_routes(self, app: Klein) -> None:
         add_route(app, "/static/<name>", self._serve_static)
 
     def render(self, request: Request, template: str, status: int = 200, **values: object) -> bytes:
-        """The value `forms_lead_to` is a further CSP source, for a form whose answer redirects."""
+        """Send a page. The value `forms_lead_to` is a further origin that forms may reach."""
         nonce = secrets.token_urlsafe(16)
         forms = f"'self' {values.get('forms_lead_to', '')}".strip()
         request.setHeader("Content-Security-Policy", _POLICY.format(nonce=nonce, forms=forms))
@@ -57,6 +60,13 @@ class Pages:
             values = {**decorate(request), **values}
         html = self._environment.get_template(template).render(nonce=nonce, **values)
         return send(request, html.encode("utf-8", "replace"), "text/html; charset=utf-8", status)
+
+    def fragment(self, template: str, **values: object) -> Markup:
+        """A template's HTML, without the values that depend on the request."""
+        return Markup(self._environment.get_template(template).render(**values))
+
+    def has_static(self, name: str) -> bool:
+        return name in self._static
 
     def render_error(self, request: Request, error: HttpError) -> bytes:
         phrase = HTTPStatus(error.status).phrase.capitalize()
@@ -73,14 +83,15 @@ class Pages:
             lstrip_blocks=True,
         )
         environment.globals.update(static=self._static_url, links=self.links, version=VERSION)
+        environment.globals.update(has_static=self.has_static)
         environment.filters.update(self.filters)
         return environment
 
     @functools.cached_property
-    def _static(self) -> dict[str, bytes]:
+    def _static(self) -> dict[str, Traversable]:
         folders = [resources.files(name) / "static" for name in self._packages]
         return {
-            file.name: file.read_bytes()
+            file.name: file
             for folder in folders
             if folder.is_dir()
             for file in folder.iterdir()
@@ -88,10 +99,17 @@ class Pages:
         }
 
     def _static_url(self, name: str) -> str:
-        return f"/static/{name}?v={hashlib.sha256(self._static[name]).hexdigest()[:10]}"
+        return f"/static/{name}?v={_load(self._static[name])[1]}"
 
     def _serve_static(self, request: Request, name: str) -> bytes:
         if name not in self._static:
             raise HttpError(404, "There is no such file.")
         request.setHeader("Cache-Control", "public, max-age=31536000, immutable")
-        return send(request, self._static[name], _STATIC_TYPES[name.rpartition(".")[2]])
+        return send(request, _load(self._static[name])[0], _STATIC_TYPES[name.rpartition(".")[2]])
+
+
+@functools.cache
+def _load(file: Traversable) -> tuple[bytes, str]:
+    """A static file's content, and a version for its URL."""
+    content = file.read_bytes()
+    return content, hashlib.sha256(content).hexdigest()[:10]

@@ -51,6 +51,12 @@ def argument(request: Request, name: str, default: str = "") -> str:
     return values[0].decode("utf-8", "surrogateescape") if values else default
 
 
+def number(request: Request, name: str, default: int) -> int:
+    """An argument of the query string that is a natural number, or else `default`."""
+    text = argument(request, name)
+    return int(text) if text.isdecimal() and len(text) < 10 else default
+
+
 def body(request: Request) -> bytes:
     assert request.content is not None
     data: bytes = request.content.read()

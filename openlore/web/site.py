@@ -20,6 +20,7 @@ from openlore.web.locations import READER
 from openlore.web.mcp import SIGNED_IN, Api, Mcp
 from openlore.web.origins import origins_of
 from openlore.web.reader import sandbox
+from openlore.web.reader.diagrams import Diagrams
 from openlore.web.reader.files_api import FilesApi
 from openlore.web.reader.routes import Reader
 from openlore.web.reader.search import Search
@@ -48,12 +49,12 @@ def make_site(
     web.pages.links.append(("Docs", READER))
     web.pages.add_package("openlore.web.reader")
     web.json_prefixes.append(f"{settings.api.path}/")
-    # An artifact's origin is opaque, and its authority is the grant in the path.
-    web.cors_prefixes.append(sandbox.PREFIX)
+    # Frames with an opaque origin load these. An artifact's authority is the grant in its path.
+    web.cors_prefixes.extend(("/static/", sandbox.PREFIX))
     sessions.preload(CONTENT)
     artifacts = sandbox.Sandbox(web, sandbox_key or sandbox.new_key())
     parts: list[Section] = [web.pages, Front(web, host_key), Reader(web, artifacts), artifacts]
-    parts += [Search(web), Legal(web), *(make(web) for make in sections)]
+    parts += [Search(web), Diagrams(web.pages), Legal(web), *(make(web) for make in sections)]
     app = Klein()
     # Its redirect would name our own port, not the proxy's.
     app.url_map.merge_slashes = False

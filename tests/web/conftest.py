@@ -33,6 +33,46 @@ def stop(): return "here"
 |---|--:|
 | 1 | 2 |
 """,
+    "site/features.md": """\
+# Features
+
+!!! warning "Mind this"
+    The area is $\\pi r^2$.
+
+```sh
+make docs
+```
+
+=== "First"
+    - [x] done
+
+=== "Second"
+    Pomegranate seeds
+
+| A rather wide table | with_a_name_that_cannot_be_broken_anywhere_at_all_on_a_phone |
+|---|---|
+| 1 | 2 |
+""",
+    "site/diagram.md": """\
+# Diagram
+
+[More](features.md)
+
+```mermaid
+graph LR
+  Agent --> Reader
+```
+
+```mermaid
+no such diagram
+```
+""",
+    "site/links.html": '<a href="tour.md">tour</a>',
+    **{
+        f"nuts/{'odd' if n % 2 else 'even'}/tree{chr(97 + n)}.md": f"# Tree {n}\n\n"
+        + ("A walnut grove." if n == 7 else f"In grove {n * 7919} stands walnut {chr(97 + n) * 5}.")
+        for n in range(25)
+    },
     "site/img/dot.png": PIXEL,
     "site/app/index.html": """\
 <link rel="stylesheet" href="style.css"><button>0</button><img src="dot.png"><p></p>
@@ -77,7 +117,7 @@ def docs(tmp_path_factory):
     for name, content in FILES.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    with (folder / "huge.txt").open("wb") as sparse:
+    with (folder / "huge.png").open("wb") as sparse:
         sparse.truncate(500 * 2**20)
     if os.uname().sysname == "Linux":
         (folder / os.fsdecode(b"site/caf\xe9.txt")).write_text("named")

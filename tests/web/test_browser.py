@@ -7,6 +7,10 @@ import socket
 import pytest
 from playwright.sync_api import expect
 
+from support.axe import serious_findings
+from support.http import fetch
+from support.programs import missing
+
 pytestmark = pytest.mark.browser
 expect.set_options(timeout=30_000)
 
@@ -50,7 +54,7 @@ def test_browsing_from_the_front_page(page):
     page.goto("/")
     page.get_by_role("link", name="Browse the docs").click()
     page.get_by_role("button", name="Entries of site").click()
-    page.locator(".tree").get_by_role("link", name="tour.md").click()
+    page.locator(".tree").get_by_role("link", name="The tour").click()
 
     expect(page).to_have_title("The tour · OpenLore")
     expect(page.locator(".facts")).to_contain_text("one, two")
@@ -59,7 +63,7 @@ def test_browsing_from_the_front_page(page):
     page.locator(".outline").get_by_role("link", name="Second stop").click()
     expect(page.locator("h2:target")).to_have_text("Second stop")
     page.locator(".prose").get_by_role("link", name="notes").click()
-    expect(page.locator(".tree [aria-current]")).to_have_text("Team Setup Notes.md")
+    expect(page.locator(".tree [aria-current]")).to_have_attribute("title", "Team Setup Notes.md")
     page.locator(".crumbs").get_by_role("link", name="guides").click()
     expect(page.locator(".listing a").first).to_have_text("advanced")
     assert problems == []
@@ -81,7 +85,107 @@ def test_search_leads_to_the_passage(page):
     page.keyboard.type("-second's \"stop; $(tour)")
     page.keyboard.press("Enter")
     page.locator(".results li a").first.click()
-    expect(page).to_have_url(re.compile(r"/lore/docs/site/tour\.md#L\d+"))
+    expect(page).to_have_url(re.compile(r"/lore/docs/site/tour\.md\?.*#L\d+"))
+    expect(page.locator(".prose mark").first).to_be_in_viewport()
+
+
+def test_search_as_you_type_by_keyboard(page):
+    page.goto("/lore/docs/")
+    page.keyboard.press("/")
+    page.keyboard.type("pomegranate")
+    expect(page.locator(".suggestions mark").first).to_have_text("Pomegranate")
+    assert serious_findings(page) == []
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("Enter")
+    # The passage is in a tab that is closed at first.
+    expect(page.locator(".prose mark")).to_be_in_viewport()
+
+
+def test_more_results_a_folder_filter_and_a_phrase(page):
+    page.goto("/search?q=walnut")
+    expect(page.locator(".results li")).to_have_count(20)
+    page.get_by_role("link", name="More results").click()
+    expect(page.locator(".results li")).to_have_count(25)
+    assert len(set(page.locator(".results li > a").all_inner_texts())) == 25
+    page.get_by_role("link", name="/docs/nuts/odd", exact=True).click()
+    expect(page.locator(".results li")).to_have_count(12)
+    page.goto('/search?q="walnut grove"')
+    expect(page.locator(".results li > a")).to_have_text(["Tree 7"])
+
+
+def test_tabs_maths_and_copying(page):
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.goto("/lore/docs/site/features.md")
+    expect(page.locator("math").first).to_be_visible()
+    expect(page.get_by_text("Pomegranate seeds")).to_be_hidden()
+    page.get_by_role("tab", name="First").press("ArrowRight")
+    expect(page.get_by_text("Pomegranate seeds")).to_be_visible()
+    page.get_by_role("button", name="Copy").first.press("Enter")
+    expect(page.get_by_role("button", name="Copied")).to_be_visible()
+    assert page.evaluate("navigator.clipboard.readText()").strip() == "make docs"
+
+
+def test_a_diagram_is_drawn_as_an_image(page, daemon):
+    if fetch(daemon, "/static/mermaid.min.js", method="HEAD").status == 404:
+        missing("this build has no Mermaid: setup.py fetches it")
+    page.goto("/lore/docs/site/diagram.md")
+    page.wait_for_function("() => document.querySelector('.diagram img')?.naturalWidth > 50")
+    assert "Reader" in page.locator(".diagram img").get_attribute("src")
+    expect(page.get_by_text("no such diagram")).to_be_visible()
+
+
+def test_pages_read_without_scripts(browser, daemon):
+    with browser.new_context(base_url=daemon.url, java_script_enabled=False) as context:
+        page = context.new_page()
+        page.goto("/lore/docs/site/features.md")
+        expect(page.get_by_text("Pomegranate seeds")).to_be_visible()
+        page.locator(".backlinks").get_by_role("link", name="Diagram").click()
+        expect(page.get_by_text("Agent --> Reader")).to_be_visible()
+        page.locator("a[rel=next]").click()
+        expect(page).to_have_title("Features · OpenLore")
+
+
+@pytest.mark.parametrize(("scheme", "width"), [("light", 1400), ("dark", 360)])
+def test_axe_finds_nothing_serious(page, scheme, width):
+    page.emulate_media(color_scheme=scheme)
+    page.set_viewport_size({"width": width, "height": 800})
+    pages = (
+        "site/features.md",
+        "site/",
+        "data/plans.csv",
+        "api/openapi.json",
+        "config/quillfen.yml",
+    )
+    for path in ("/", "/search?q=tour", *(f"/lore/docs/{each}" for each in pages)):
+        page.goto(path)
+        assert serious_findings(page) == [], path
+        assert page.evaluate("() => document.documentElement.scrollWidth") <= width, path
+
+
+def test_an_open_page_and_folder_follow_changes(page, docs):
+    (docs / "live").mkdir()
+    paragraphs = [f"Paragraph {number}." for number in range(200)]
+    (docs / "live/a.md").write_text("\n\n".join(paragraphs))
+    folder = page.context.new_page()
+    folder.goto("/lore/docs/live/")
+    page.goto("/lore/docs/live/a.md")
+    kept = page.get_by_text("Paragraph 100.")
+    kept.scroll_into_view_if_needed()
+    place = kept.bounding_box()["y"]
+    (docs / "live/a.md").write_text("\n\n".join(["New."] * 30 + paragraphs))
+    expect(page.get_by_text("New.")).to_have_count(30)
+    assert abs(kept.bounding_box()["y"] - place) < 2
+    (docs / "live/a.md").rename(docs / "live/b.md")
+    expect(page.locator(".toast")).to_contain_text("removed or moved")
+    expect(folder.locator(".listing a")).to_have_text(["b.md"])
+
+
+def test_an_artifacts_link_to_a_document_opens_the_reader(page):
+    page.goto("/lore/docs/site/links.html")
+    page.frame_locator("iframe").get_by_role("link", name="tour").click()
+    expect(page).to_have_title("The tour · OpenLore")
+    page.go_back()
+    expect(page).to_have_url(re.compile("links.html$"))
 
 
 def test_a_phone_gets_a_drawer_and_no_sideways_scrolling(page):

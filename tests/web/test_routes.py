@@ -20,6 +20,9 @@ CONTENT_ROUTES = [
     ("/lore/docs/README.md", None),
     ("/lore/docs/README.md?raw=1", None),
     ("/lore/docs/missing.md", None),
+    ("/lore/docs/README.md?markdown=1", None),
+    ("/lore/docs/README.md?stamp=1", None),
+    ("/search?q=auth&suggest=1", None),
     ("/tree?folder=/docs", None),
     ("/tree?q=auth", None),
     ("/search?q=auth", None),
@@ -83,7 +86,7 @@ def test_the_api_takes_stdin_as_it_is(daemon):
 def test_long_replies_are_streamed_within_a_cap_on_their_total(daemon):
     def run(megabytes):
         return fetch(
-            daemon, "/api/shell", {"command": f"head -c {megabytes}M huge.txt | tr '\\0' x"}
+            daemon, "/api/shell", {"command": f"head -c {megabytes}M huge.png | tr '\\0' x"}
         )
 
     for _ in range(2):
@@ -157,7 +160,11 @@ def test_behind_a_proxy_the_front_page_names_the_public_address(proxied):
     page = fetch(proxied, "/", headers=headers).text
     assert "<pre>ssh docs.example.org</pre>" in page
     assert "<pre>docs.example.org ssh-ed25519 " in page
-    assert "https://docs.example.org/v1/agents" in page
+    assert "openlore connect https://docs.example.org/v1/agents" in page
+    for file in (".mcp.json", ".codex/config.toml", ".vscode/mcp.json", ".gemini/settings.json"):
+        setup = re.search(rf"<code>{file}</code></summary>\s*<pre>(.*?)</pre>", page, re.S)[1]
+        assert "https://docs.example.org/v1/agents" in setup
+        assert "OPENLORE_TOKEN" in setup or "input:" in setup
 
 
 @pytest.mark.parametrize(
@@ -187,11 +194,30 @@ def test_every_link_of_llms_txt_and_of_the_listings_opens(daemon):
         links |= set(
             re.findall(r'href="(/lore/[^"]*)"', fetch(daemon, f"/lore/docs/{folder}/").text)
         )
-    links.remove("/lore/docs/huge.txt?raw=1")
     assert len(links) > 60
     for link in links:
         response = fetch(daemon, link)
         assert (response.status, response.headers["X-Injected"]) == (200, None), link
+
+
+def test_a_page_offers_its_markdown_and_a_text_form_its_bytes(daemon, docs):
+    page = fetch(daemon, "/lore/docs/site/tour.md?markdown=1")
+    assert page.text == (docs / "site/tour.md").read_text()
+    form = fetch(daemon, "/lore/docs/site/links.html.md?raw=1").text
+    assert (
+        form == fetch(daemon, "/lore/docs/site/links.html?markdown=1").text == "[tour](tour.md)\n"
+    )
+
+
+def test_a_page_is_never_older_than_its_file_or_its_includes(daemon, docs):
+    (docs / "fresh").mkdir()
+    (docs / "fresh/b.md").write_text('--8<-- "a.md"\n')
+    for word in ("apple", "melon"):
+        (docs / "fresh/a.md").write_text(word)
+        assert word in fetch(daemon, "/lore/docs/fresh/a.md").text
+        assert word in fetch(daemon, "/lore/docs/fresh/b.md").text
+    (docs / "fresh/c.md").write_text("# Newcomer\n[a](a.md)")
+    assert fetch(daemon, "/lore/docs/fresh/a.md").text.count(">Newcomer<") == 2
 
 
 def test_downloads(daemon, docs):
@@ -259,7 +285,7 @@ def test_hanging_up_stops_the_command(daemon):
 
 @pytest.mark.parametrize("leaves", [False, True])
 def test_a_download_waits_for_its_client_but_not_for_ever(daemon, leaves):
-    with send(daemon, "GET /lore/docs/huge.txt?raw=1") as client:
+    with send(daemon, "GET /lore/docs/huge.png?raw=1") as client:
         assert client.recv(12) == b"HTTP/1.1 200"
         assert open_sessions(daemon, "web") == 1
         if leaves:
@@ -280,7 +306,7 @@ def test_a_token_opens_its_own_view_and_revoking_it_ends_sandbox_grants(docs, tm
     policy = {
         "docsets": {"api": {"paths": ["/docs/api"]}, "site": {"paths": ["/docs/site"]}},
         "default": {"api": "ro"},
-        "identities": [{"name": "ada", "docsets": {"site": "ro"}}],
+        "identities": [{"name": "ada", "docsets": {"site": "ro", "api": "ro"}}],
     }
     (tmp_path / "lore.json").write_text(json.dumps(policy))
 
@@ -298,6 +324,12 @@ def test_a_token_opens_its_own_view_and_revoking_it_ends_sandbox_grants(docs, tm
         ]:
             assert "tour.md" in fetch(daemon, path, body, headers=ada).text
             assert "tour.md" not in fetch(daemon, path, body).text
+        suggest = "/search?q=tour&suggest=1"
+        wait_until(lambda: "tour.md" in fetch(daemon, suggest, headers=ada).text, seconds=90)
+        assert "tour.md" not in fetch(daemon, suggest).text
+        # The cache keeps pages apart by view, with their trees and backlinks.
+        assert "The tour" in fetch(daemon, "/lore/docs/api/auth.md", headers=ada).text
+        assert "tour" not in fetch(daemon, "/lore/docs/api/auth.md").text
         page = fetch(daemon, "/lore/docs/site/app/index.html", headers=ada).text
         frame = re.search(r'src="(/sandbox/[^"]+)"', page)[1]
         assert fetch(daemon, frame).status == 200

@@ -10,13 +10,34 @@ from twisted.web.server import Request
 from openlore.base.text import printable
 from openlore.session.session import Session
 from openlore.vfs.errors import not_found
-from openlore.vfs.source import Kind
-from openlore.vfs.streams import CHUNK, Reader
-from openlore.vfs.tree import VirtualPath
-from openlore.web.responses import HttpError, header
+from openlore.vfs.path import VirtualPath
+from openlore.vfs.streams import CHUNK, BytesReader, Reader
+from openlore.web.context import CONTENT, Web
+from openlore.web.locations import IMAGE_TYPES, suffix_of
+from openlore.web.responses import HttpError, argument, header
 from openlore.web.streaming import stream
 
 _RANGE = re.compile(r"bytes=([0-9]{0,19})-([0-9]{0,19})")
+_TEXT = "text/plain; charset=utf-8"
+# Types that no browser runs on our origin. HTML, scripts and all the rest go as plain text.
+_RAW_TYPES = IMAGE_TYPES | {"pdf": "application/pdf", "json": "application/json"}
+_RAW_POLICY = (
+    "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; font-src data:"
+)
+# Browsers start no PDF viewer in a sandbox. A viewer gives a PDF no access to the origin.
+_PDF_POLICY = "default-src 'none'; object-src 'self'; frame-src 'self'; frame-ancestors 'self'"
+
+
+async def send_raw(web: Web, request: Request, path: str) -> bytes:
+    """Send a file's own bytes; as an attachment if the request has `download`."""
+    suffix, is_download = suffix_of(path), bool(argument(request, "download"))
+    headers = {
+        "Content-Type": _RAW_TYPES.get(suffix, _TEXT),
+        "Content-Disposition": disposition("attachment" if is_download else "inline", path),
+        "Content-Security-Policy": _PDF_POLICY if suffix == "pdf" else _RAW_POLICY,
+    }
+    async with web.session(request) as session:
+        return await send_file(request, session, await find(session, path), headers)
 
 
 def disposition(kind: str, path: str) -> str:
@@ -29,17 +50,24 @@ def disposition(kind: str, path: str) -> str:
 async def find(session: Session, path: str) -> VirtualPath:
     """Look up a file and run the read hooks. A thread looks, since a source may be slow."""
     view = await session.view()
-    node: VirtualPath = await deferToThread(view.lookup, path)
-    await session.before_read("readfile", node.path)
-    return node
+    file: VirtualPath = await deferToThread(view.lookup, path)
+    if not file.original:
+        await session.before_read("readfile", file.path)
+    return file
 
 
-async def send_file(request: Request, node: VirtualPath, headers: dict[str, str]) -> bytes:
+async def send_file(
+    request: Request, session: Session, file: VirtualPath, headers: dict[str, str]
+) -> bytes:
     """Send a file. `headers` are set once it is open, so that they never describe an error."""
-    if node.kind is not Kind.FILE:
+    if not file.isfile():
         raise not_found()
-    with await deferToThread(node.open) as reader:
-        size = node.stat().size if reader.size is None else reader.size
+    if file.original:
+        reader: Reader = BytesReader(await session.call(f"{CONTENT}:text_form", file.path))
+    else:
+        reader = await deferToThread(file.open)
+    with reader:
+        size = file.getsize() if reader.size is None else reader.size
         wanted = _wanted_range(request, size)
         if wanted is not None and reader.seek(wanted.start):
             request.setResponseCode(206)

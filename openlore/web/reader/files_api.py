@@ -6,7 +6,7 @@ from twisted.web.server import Request
 
 from openlore.web.context import CONTENT, Web
 from openlore.web.locations import quoted
-from openlore.web.reader.routes import send_raw
+from openlore.web.reader.download import send_raw
 from openlore.web.responses import HttpError, add_route, argument, send_json
 
 

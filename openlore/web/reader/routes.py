@@ -1,30 +1,44 @@
 """The tree for people, at /lore/PATH, and its list for language models."""
 
 import re
+import shlex
 import string
+from collections.abc import Hashable
+from typing import Any
 from urllib.parse import quote
 
 import attrs
 from klein import Klein
+from twisted.internet.threads import deferToThread
 from twisted.web.server import Request
 
 from openlore.base.errors import ConfigError
+from openlore.base.text import decode
+from openlore.mcp.searching import provenance_of
+from openlore.session.session import CallFailed, Session
 from openlore.web.context import CONTENT, Web
-from openlore.web.locations import IMAGE_TYPES, READER, page_url, suffix_of, unquoted
-from openlore.web.reader.download import disposition, find, send_file
+from openlore.web.locations import READER, page_url, suffix_of, unquoted
+from openlore.web.reader.download import send_raw
+from openlore.web.reader.freshness import stamp_of
 from openlore.web.reader.sandbox import PERMISSIONS, Sandbox, blocks_webrtc
-from openlore.web.responses import add_route, argument, redirect, send_text
+from openlore.web.responses import add_route, argument, header, number, redirect, send, send_text
 
-_TEXT = "text/plain; charset=utf-8"
-# Types that no browser runs on our origin. HTML, scripts and all the rest go as plain text.
-_RAW_TYPES = IMAGE_TYPES | {"pdf": "application/pdf", "json": "application/json"}
-_RAW_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; font-src data:"
+Json = dict[str, Any]
+
+_MAX_CANDIDATES = 2000
+_LINKING_FILES = "--include=\\*.{md,mdx,markdown,rst,txt,adoc,asciidoc,html,htm,xhtml,ipynb}"
+# Roughly the bytes that a cached page takes besides its HTML, and those of one row of a folder.
+_PAGE_OVERHEAD, _ROW_SIZE = 16 * 1024, 600
 
 
-@attrs.frozen
+@attrs.define
 class Reader:
+    """The pages of files and folders."""
+
     web: Web
     sandbox: Sandbox
+    #: Opaque here. A worker uses an entry only for a file of its own view, and checks it first.
+    _labels: bytes = attrs.field(default=b"", init=False)
 
     def add_routes(self, app: Klein) -> None:
         add_route(app, READER, self.start)
@@ -48,7 +62,7 @@ class Reader:
         return redirect(request, READER + address.removeprefix(self._alias))
 
     async def start(self, request: Request) -> bytes:
-        """Go to where the caller's shell would start."""
+        """Redirect to the folder in which the caller's shell would start."""
         async with self.web.session(request) as session:
             return redirect(request, page_url(await session.directory(), is_directory=True))
 
@@ -56,19 +70,22 @@ class Reader:
         path = unquoted(request.path).removeprefix(READER)
         if argument(request, "raw") or argument(request, "download"):
             return await send_raw(self.web, request, path)
-        as_source = bool(argument(request, "source"))
-        number = argument(request, "page")
-        page_number = int(number) if number.isdecimal() and len(number) < 10 else 1
         async with self.web.session(request) as session:
-            page = await session.call(f"{CONTENT}:describe_page", path, as_source, page_number)
-            values = {"page": page, "as_source": as_source}
-            template = "page.html"
-            if page["kind"] == "artifact":
-                url = self.sandbox.url_for(session.caller, page["path"], page["docset"])
-                values |= {"frame_url": url, "permissions": PERMISSIONS}
-                values["runs_scripts"] = blocks_webrtc(request)
-                template = "artifact.html" if argument(request, "full") else template
-        return self.web.pages.render(request, template, 200, tree=page["tree"], **values)
+            if argument(request, "stamp"):
+                stamp = await deferToThread(stamp_of, await session.view(), path)
+                return send_text(request, stamp.own)
+            if argument(request, "markdown"):
+                return await self._markdown(request, session, path)
+            values = await self._page_values(request, session, path)
+        page, template = values["page"], "page.html"
+        if page["kind"] == "artifact":
+            url = self.sandbox.url_for(session.caller, page["path"], page["docset"])
+            values |= {"frame_url": url, "permissions": PERMISSIONS}
+            values["runs_scripts"] = blocks_webrtc(request)
+            template = "artifact.html" if argument(request, "full") else template
+        if page["kind"] != "folder" and not header(request, "x-live"):
+            session.audit.record("read", session.caller, read=[page["path"]])
+        return self.web.pages.render(request, template, 200, **values)
 
     async def tree_fragment(self, request: Request) -> bytes:
         """Part of the sidebar: the entries of `folder`, or the files that match `q`."""
@@ -82,7 +99,7 @@ class Reader:
     async def llms_text(self, request: Request) -> bytes:
         origin = str(self.web.origins.advertised(request))
         introduction = (
-            "Documents served by OpenLore. Each link gives a file's source. "
+            "Documents served by OpenLore. Each link gives a file's text. "
             f"To search them with a shell, over SSH or MCP, see {origin}/."
         )
         async with self.web.session(request) as session:
@@ -90,13 +107,71 @@ class Reader:
                 request, await session.call(f"{CONTENT}:llms_text", origin, introduction)
             )
 
+    async def _markdown(self, request: Request, session: Session, path: str) -> bytes:
+        url = f"{self.web.origins.advertised(request)}{page_url(path)}"
+        text = await session.call(f"{CONTENT}:as_markdown", path, url)
+        session.audit.record("read", session.caller, read=[path])
+        return send(request, text.encode("utf-8", "replace"), "text/markdown; charset=utf-8")
 
-async def send_raw(web: Web, request: Request, path: str) -> bytes:
-    download = bool(argument(request, "download"))
-    headers = {
-        "Content-Type": _RAW_TYPES.get(suffix_of(path), _TEXT),
-        "Content-Disposition": disposition("attachment" if download else "inline", path),
-        "Content-Security-Policy": f"sandbox; {_RAW_POLICY}",
-    }
-    async with web.session(request) as session:
-        return await send_file(request, await find(session, path), headers)
+    async def _page_values(self, request: Request, session: Session, path: str) -> Json:
+        show = next((name for name in ("source", "original") if argument(request, name)), "")
+        show = "original" if argument(request, "full") else show
+        hit = None
+        if words := tuple(argument(request, "mark")[:1000].split()):
+            hit = words, number(request, "from", 1), number(request, "to", 2**30)
+        options = show, number(request, "page", 1), hit
+
+        cache, sessions = self.web.page_cache, self.web.sessions
+        # Taken before the page is made, so that no change in between goes unnoticed.
+        generation, table = cache.generation, sessions.access.mount_table(await session.rights())
+        view = await session.view()
+        stamp = await deferToThread(stamp_of, view, path)
+        key: Hashable = None
+        # A read hook must hear of every read.
+        if stamp.is_reliable and sessions.read_guard is None:
+            key = generation, table.key, tuple(view.mounts), path, stamp
+
+        if (page := key and cache.get((key, options))) is None:
+            page = await self._describe(session, path, *options)
+            if key and not page["has_includes"]:
+                size = len(page.get("html") or page.get("readme") or "") + _PAGE_OVERHEAD
+                cache.put((key, options), page, size + _ROW_SIZE * len(page.get("rows", ())))
+        if (around := key and cache.get(key)) is None:
+            around = await self._surroundings(session, page)
+            if key:
+                cache.put(key, around, len(around["sidebar"]) + _PAGE_OVERHEAD)
+        origin = await provenance_of(session, page["path"]) if page["kind"] != "folder" else None
+        return {"page": page, "show": show, "stamp": stamp.own, "origin": origin, **around}
+
+    async def _describe(self, session: Session, path: str, *options: object) -> Json:
+        page: Json
+        if suffix_of(path) not in ("rst", "txt"):
+            page = await session.call(f"{CONTENT}:describe_page", path, *options)
+            return page
+        function = f"{CONTENT}:describe_with_labels"
+        page, labels = await session.call(function, self._labels, path, *options)
+        if labels is not None:
+            self._labels = labels if len(labels) <= session.limits.command_size // 2 else b""
+        return page
+
+    async def _surroundings(self, session: Session, page: Json) -> Json:
+        """The sidebar's HTML, the previous and next pages, and the pages that link here."""
+        path = page["path"]
+        found: Json = await session.call(f"{CONTENT}:surroundings", path)
+        found["sidebar"] = self.web.pages.fragment("tree.html", branch=found.pop("tree"))
+        found["backlinks"] = {"pages": [], "partial": False}
+        if pattern := found.pop("pattern"):
+            # The index finds the few files that can link here, however large the tree is.
+            done = await session.capture(
+                f"grep -rlIEiZs {_LINKING_FILES} -e {shlex.quote(pattern)} /", internal=True
+            )
+            candidates = decode(done.stdout).split("\0", _MAX_CANDIDATES)
+            try:
+                found["backlinks"] = await session.call(
+                    f"{CONTENT}:backlinks", path, candidates[:-1]
+                )
+            except CallFailed:
+                # Another file, too large to parse, must not cost this page.
+                found["backlinks"]["partial"] = True
+            found["backlinks"]["partial"] |= bool(candidates[-1]) or bool(done.stderr)
+        return found

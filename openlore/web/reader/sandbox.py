@@ -9,6 +9,7 @@ import json
 import mimetypes
 import posixpath
 import re
+import secrets
 
 import attrs
 from cryptography.fernet import Fernet, InvalidToken
@@ -17,12 +18,16 @@ from twisted.web.server import Request
 
 from openlore.access.principal import Caller
 from openlore.base.errors import Forbidden, Unauthenticated
+from openlore.base.text import printable
+from openlore.documents.formats import format_of
 from openlore.vfs.errors import not_found
+from openlore.vfs.path import VirtualPath
 from openlore.vfs.source import below
+from openlore.vfs.titles import is_page
 from openlore.web.context import Web
-from openlore.web.locations import IMAGE_TYPES, quoted, suffix_of, unquoted
+from openlore.web.locations import IMAGE_TYPES, page_url, quoted, suffix_of, unquoted
 from openlore.web.reader.download import find, send_file
-from openlore.web.responses import HttpError, add_route, header, redirect
+from openlore.web.responses import HttpError, add_route, header, redirect, send
 
 PREFIX = "/sandbox/"
 GRANT_SECONDS = 3600
@@ -86,6 +91,8 @@ class Sandbox:
                 raise not_found()
             if node.is_directory:
                 return redirect(request, f"{PREFIX}{grant}/{quoted(inside)}".rstrip("/") + "/")
+            if _is_link_to_document(request, node):
+                return self._hand_over(request, node.path)
             headers = {
                 "Content-Type": _content_type(path),
                 "Content-Security-Policy": self._policy(request, grant),
@@ -93,7 +100,16 @@ class Sandbox:
                 "Referrer-Policy": "no-referrer",
                 "X-DNS-Prefetch-Control": "off",
             }
-            return await send_file(request, node, headers)
+            return await send_file(request, session, node, headers)
+
+    def _hand_over(self, request: Request, path: str) -> bytes:
+        """A page that asks the reader around the frame to open `path`, which the frame cannot."""
+        nonce = secrets.token_urlsafe(16)
+        policy = f"sandbox allow-scripts; default-src 'none'; script-src 'nonce-{nonce}'"
+        request.setHeader("Content-Security-Policy", policy)
+        values = {"nonce": nonce, "url": page_url(path), "path": printable(path)}
+        html = self.web.pages.fragment("hand_over.html", **values)
+        return send(request, html.encode(), "text/html; charset=utf-8")
 
     def _open(self, grant: str) -> tuple[Caller, str, str]:
         try:
@@ -116,6 +132,13 @@ class Sandbox:
             f"default-src {sources} data: blob: 'unsafe-inline' 'unsafe-eval'; "
             "form-action 'none'"
         )
+
+
+def _is_link_to_document(request: Request, file: VirtualPath) -> bool:
+    """Whether the frame is navigating to a file that the reader shows better than a browser."""
+    is_navigation = (header(request, "accept") or "").startswith("text/html")
+    is_document = is_page(file.name) or suffix_of(file.name) in ("csv", "tsv")
+    return is_navigation and is_document and format_of(file.name) != "html"
 
 
 def _content_type(path: str) -> str:

@@ -16,6 +16,7 @@
     root.dataset.theme = next;
     if (next === system) localStorage.removeItem("theme");
     else localStorage.theme = next;
+    document.dispatchEvent(new Event("theme"));
   }
 
   async function copy(block, button) {
@@ -31,6 +32,9 @@
   }
 
   function makeCopyable(block) {
+    if (block.parentElement.matches(".copyable")) return;
+    // A block that scrolls must be reachable by keyboard.
+    block.tabIndex = 0;
     const wrapper = Object.assign(document.createElement("div"), { className: "copyable" });
     const button = Object.assign(document.createElement("button"), {
       className: "button copy",
@@ -42,8 +46,13 @@
     wrapper.append(block, button);
   }
 
+  // Other scripts send "content" to an element whose HTML they have replaced.
+  document.addEventListener("content", ({ target }) => {
+    target.querySelectorAll(".prose pre, .card pre").forEach(makeCopyable);
+  });
+
   addEventListener("DOMContentLoaded", () => {
     document.querySelector(".theme")?.addEventListener("click", switchTheme);
-    document.querySelectorAll(".prose pre, .card pre").forEach(makeCopyable);
+    document.body.dispatchEvent(new Event("content", { bubbles: true }));
   });
 })();

@@ -6,7 +6,7 @@ import re
 from openlore.base.text import decode, printable
 from openlore.commands.compare.unified import unified_diff
 from openlore.vfs.tree import Tree
-from openlore.web.reader.content.navigation import Json
+from openlore.web.reader.content.listing import Json
 
 MAX_ROWS = 3000
 MAX_LINE = 5000
@@ -14,9 +14,9 @@ _HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)")
 _KINDS = {"+": "added", "-": "removed", " ": "same", "@": "hunk", "\\": "note"}
 
 
-def difference(tree: Tree, old: str, new: str) -> Json:
-    """The versions come as base64. Control characters are escaped, so that nothing can hide."""
-    before, after = base64.b64decode(old), base64.b64decode(new)
+def difference(tree: Tree, old: bytes | str, new: bytes | str) -> Json:
+    """The rows of a unified diff. Control characters are escaped, so that nothing can hide."""
+    before, after = (base64.b64decode(v) if isinstance(v, str) else v for v in (old, new))
     if b"\0" in before or b"\0" in after:
         return {"rows": [], "partial": True, "binary": True}
     lines = decode(unified_diff(before, after)).split("\n")[2:-1]

@@ -1,14 +1,17 @@
-"""The tree and single files as plain JSON, for programs."""
+"""The tree and single files as JSON or Markdown, for programs."""
 
+import errno
 from collections import deque
 
+from openlore.documents.formats import format_of, is_binary_format
 from openlore.documents.text import read_text
-from openlore.vfs.errors import not_found
-from openlore.vfs.source import Kind
+from openlore.vfs.documents import load
+from openlore.vfs.errors import failure, not_found
 from openlore.vfs.tree import Tree
 from openlore.web.locations import IMAGE_TYPES, suffix_of
-from openlore.web.reader.content.navigation import Json, entries
-from openlore.web.reader.content.page import MARKDOWN_SUFFIXES, MAX_SHOWN
+from openlore.web.reader.content.links import render
+from openlore.web.reader.content.listing import Json, entries
+from openlore.web.reader.content.page import MAX_SHOWN
 
 MAX_NODES = 10_000
 # Deeper nesting would overflow the stack of a JSON library.
@@ -16,7 +19,7 @@ MAX_DEPTH = 100
 
 
 def whole_tree(tree: Tree, path: str) -> Json:
-    """Level by level, so that a cut takes the deepest entries and not the last folders."""
+    """The tree below `path`. It is read level by level, so that a cut takes the deepest entries."""
     top = tree.lookup(path)
     listed: list[Json] = []
     pending, room, truncated = deque([(top, listed, 0)]), MAX_NODES, False
@@ -24,8 +27,8 @@ def whole_tree(tree: Tree, path: str) -> Json:
         folder, children, depth = pending.popleft()
         found = entries(folder)
         truncated = len(found) > room or depth == MAX_DEPTH
-        for node, target in found[:room]:
-            kind = "directory" if target.is_directory else "file"
+        for node in found[:room]:
+            kind = "directory" if node.isdir() else "file"
             item: Json = {"name": node.name, "path": node.path, "kind": kind}
             children.append(item)
             if node.is_directory:
@@ -35,20 +38,39 @@ def whole_tree(tree: Tree, path: str) -> Json:
 
 
 def file_record(tree: Tree, path: str) -> Json:
+    """A file's kind, size and text."""
     node = tree.lookup(path)
-    if node.kind is not Kind.FILE:
+    if not node.isfile():
         raise not_found()
     suffix = suffix_of(node.path)
-    text, cut = (None, False) if suffix in (*IMAGE_TYPES, "pdf") else read_text(node, MAX_SHOWN)
+    is_binary = suffix in IMAGE_TYPES or is_binary_format(node.name)
+    text, cut = (None, False) if is_binary else read_text(node, MAX_SHOWN)
     if text is None:
         kind = "image" if suffix in IMAGE_TYPES else "binary"
     else:
-        kind = "markdown" if suffix in MARKDOWN_SUFFIXES else "text"
+        kind = "markdown" if format_of(node.name) == "markdown" else "text"
     return {
         "path": node.path,
         "name": node.name,
         "kind": kind,
-        "size": node.stat().size,
+        "size": node.getsize(),
         "content": text,
         "truncated": cut and text is not None,
     }
+
+
+def text_form(tree: Tree, path: str) -> bytes:
+    """The bytes of a text form, which only a worker may make."""
+    return tree.lookup(path).getContent()
+
+
+def as_markdown(tree: Tree, path: str, base_url: str) -> str:
+    """Any document as Markdown, with its includes expanded. Plain text is given as it is."""
+    if not (file := tree.lookup(path)).isfile():
+        raise failure(errno.EISDIR)
+    document = load(file, expand_includes=True)
+    if document.format not in ("rst", "asciidoc"):
+        return document.text
+    from openlore.documents.formats.html import to_markdown
+
+    return to_markdown(f"<main>{render(document, tree, file.path)}</main>", base_url)

@@ -1,74 +1,185 @@
-"""Listings: the tree beside each page, its filter, and the entries of a folder."""
+"""The tree beside each page, with titles and in the manual's order, and a page's neighbours."""
 
-import heapq
-import re
-from collections.abc import Iterator
-from typing import Any
+import json
+import math
+from collections import Counter
+from contextlib import suppress
+from html import unescape
+from typing import NamedTuple
 
 from openlore.base.text import printable
-from openlore.vfs.source import Kind, below
-from openlore.vfs.tree import Tree, VirtualPath
-from openlore.vfs.view import SCRATCH
+from openlore.documents.formats import format_of
+from openlore.documents.model import Link
+from openlore.documents.text import read_text
+from openlore.vfs.documents import LinkResolver
+from openlore.vfs.path import VirtualPath
+from openlore.vfs.source import below
+from openlore.vfs.titles import index_among, is_page, read_title
+from openlore.vfs.tree import Tree
 from openlore.web.locations import page_url, quoted
+from openlore.web.reader.content.html_pages import head_links
+from openlore.web.reader.content.links import link_pattern
+from openlore.web.reader.content.listing import Json, entries, link_to
+from openlore.web.reader.content.manual import Manual, manual_at
 
-MAX_BRANCH = 300
-MAX_MATCHES = 100
-
-Json = dict[str, Any]
-
-
-def entries(folder: VirtualPath) -> list[tuple[VirtualPath, VirtualPath]]:
-    """Each entry with what it leads to: folders first, then in the order that people count."""
-    found = []
-    for node in folder.children():
-        try:
-            if node.path != SCRATCH:
-                found.append((node, node.follow()))
-        except OSError:
-            continue
-    return sorted(found, key=lambda pair: (not pair[1].is_directory, _natural(pair[0].name)))
+#: The most entries of one folder that the tree shows.
+MAX_BRANCH = 100
+# Positions in front matter count only in folders up to this size, since every page must be read.
+_MAX_POSITIONED = 300
+_POSITION_KEYS = ("sidebar_position", "nav_order", "weight", "order")
+_MAX_FOLDERS_CROSSED = 20
 
 
-def link_to(node: VirtualPath, is_directory: bool) -> Json:
-    url = page_url(node.path, is_directory)
-    return {"name": printable(node.name), "url": url, "folder": is_directory}
+class _Label(NamedTuple):
+    title: str = ""
+    position: float = math.inf
 
 
-def files(tree: Tree) -> Iterator[VirtualPath]:
-    return (node for node in tree.lookup("/").walk() if node.kind is Kind.FILE)
+class Navigation:
+    """Orders and names the entries of folders. It remembers what it reads: make one for each job.
+
+    `near` is the path that the viewer is at.
+    """
+
+    def __init__(self, tree: Tree, near: str) -> None:
+        self._near = near
+        # With a read hook, every file that is opened runs a program.
+        self._may_read = tree.before_read is None
+        self._manuals: dict[str, Manual | None] = {}
+        self._labels: dict[str, _Label] = {}
+        self._ordered: dict[str, list[VirtualPath]] = {}
+
+    def title(self, entry: VirtualPath) -> str:
+        """The title of a page or a folder; empty if it has none."""
+        manual = self._manual(entry.parent())
+        is_mounted = entry.path in entry.tree.mounts and entry.is_directory
+        named = manual and manual.title_of(entry.path)
+        return "" if is_mounted else printable(named or self._label(entry).title)
+
+    def ordered(self, folder: VirtualPath) -> list[VirtualPath]:
+        """A folder's entries: in the manual's order, then by stated position, then by name."""
+        if folder.path not in self._ordered:
+            found, manual = entries(folder), self._manual(folder)
+            ranks, index = manual.ranks if manual else {}, index_among(found)
+            is_small = len(found) <= _MAX_POSITIONED
+
+            def key(entry: VirtualPath) -> tuple[float, float]:
+                if entry is index or entry.path in ranks:
+                    return (-1 if entry is index else ranks[entry.path]), 0
+                return math.inf, self._label(entry).position if is_small else math.inf
+
+            self._ordered[folder.path] = sorted(found, key=key)
+        return self._ordered[folder.path]
+
+    def branch(self, folder: VirtualPath, current: str | None) -> Json:
+        """The entries of `folder`, unfolded along the way to `current`."""
+        listed = self.ordered(folder)
+        on_the_way = [bool(current) and below(current or "", e.path) is not None for e in listed]
+        at = on_the_way.index(True) if True in on_the_way else 0
+        start = max(0, min(at - MAX_BRANCH // 2, len(listed) - MAX_BRANCH))
+        items = []
+        for entry, is_above in [*zip(listed, on_the_way, strict=True)][start : start + MAX_BRANCH]:
+            item = link_to(entry) | {"path": quoted(entry.path), "current": entry.path == current}
+            item |= {"title": self.title(entry) or item["name"], "inside": None}
+            if entry.is_directory and (is_above or (current is not None and len(listed) == 1)):
+                with suppress(OSError):
+                    item["inside"] = self.branch(entry, current)
+            items.append(item)
+        repeats = Counter(item["title"] for item in items)
+        for item in items:
+            if repeats[item["title"]] > 1 and item["title"] != item["name"]:
+                item["title"] += f" ({item['name']})"
+        more = len(listed) - len(items)
+        return {"entries": items, "more": more, "url": page_url(folder.path, True)}
+
+    def neighbour(self, page: VirtualPath, step: int) -> VirtualPath | None:
+        """The page after `page` if `step` is 1, or before it if -1."""
+        if format_of(page.name) == "html" and (links := head_links(page)):
+            url = links.get("next" if step == 1 else "prev")
+            target = url and LinkResolver(page.tree).resolve(page.path, Link("url", unescape(url)))
+            return page.tree.lookup(target.path) if target else None
+        manual = self._manual(page.parent())
+        if manual and page.path in manual.pages:
+            paths = list(manual.pages)[::step]
+            later = (path for path in paths[paths.index(page.path) + 1 :] if page.tree.exists(path))
+            return next(map(page.tree.lookup, later), None)
+        return self._next_in_tree(page, step)
+
+    def _next_in_tree(self, page: VirtualPath, step: int) -> VirtualPath | None:
+        here, crossed = page, 0
+        while here.path not in page.tree.mounts and here.path != "/":
+            siblings = self.ordered(here.parent())[::step]
+            pending = siblings[siblings.index(here) + 1 :][::-1] if here in siblings else []
+            while pending and crossed < _MAX_FOLDERS_CROSSED:
+                if (entry := pending.pop()).is_directory:
+                    crossed += 1
+                    pending += self.ordered(entry)[::-step]
+                elif is_page(entry.name):
+                    return entry
+            if pending:
+                break
+            here = here.parent()
+        return None
+
+    def _manual(self, folder: VirtualPath) -> Manual | None:
+        """The outermost manual that has pages in `folder`."""
+        if folder.path not in self._manuals:
+            outer = self._manual(folder.parent()) if folder.path != "/" else None
+            if outer is None or folder.path not in outer.ranks:
+                outer = manual_at(folder, self._near) if self._may_read else None
+            self._manuals[folder.path] = outer
+        return self._manuals[folder.path]
+
+    def _label(self, entry: VirtualPath) -> _Label:
+        if entry.path not in self._labels:
+            self._labels[entry.path] = _Label()
+            with suppress(OSError):
+                if self._may_read:
+                    read = _folder_label if entry.isdir() else _file_label
+                    self._labels[entry.path] = read(entry)
+        return self._labels[entry.path]
 
 
 def branch(tree: Tree, folder: str, current: str | None = None) -> Json:
-    """The entries of `folder`, unfolded along the way to `current`."""
-    node = tree.lookup(folder)
-    listed = entries(node)
-    items = []
-    for index, (entry, target) in enumerate(listed):
-        on_the_way = current is not None and below(current, entry.path) is not None
-        if index >= MAX_BRANCH and not on_the_way:
-            continue
-        item = link_to(entry, target.is_directory)
-        item |= {"path": quoted(entry.path), "current": entry.path == current, "inside": None}
-        if entry.is_directory and (on_the_way or (current is not None and len(listed) == 1)):
-            item["inside"] = branch(tree, entry.path, current)
-        items.append(item)
-    return {"entries": items, "more": len(listed) - len(items), "url": page_url(node.path, True)}
+    """The entries of `folder` for the sidebar, unfolded along the way to `current`."""
+    return Navigation(tree, current or folder).branch(tree.lookup(folder), current)
 
 
-def matching_files(tree: Tree, query: str) -> Json:
-    """Files whose path holds every word; first those whose own name does."""
-    words = query.casefold().split()
-    found = [node for node in files(tree) if all(word in node.path.casefold() for word in words)]
+def surroundings(tree: Tree, path: str) -> Json:
+    """The whole sidebar of a page, its neighbours, and the pattern of a link to it."""
+    page = tree.lookup(path)
+    page = page.original or page
+    navigation = Navigation(tree, page.path)
+    found: Json = {"tree": navigation.branch(tree.lookup("/"), page.path), "pattern": None}
+    for name, step in (("previous", -1), ("next", 1)):
+        found[name] = None
+        with suppress(OSError):
+            if page.isfile() and is_page(page.name) and (other := navigation.neighbour(page, step)):
+                found[name] = link_to(other) | {"title": navigation.title(other)}
+    if tree.before_read is None and page.path != "/":
+        found["pattern"] = link_pattern(page)
+    return found
 
-    def rank(node: VirtualPath) -> tuple[int, int, str]:
-        return sum(word not in node.name.casefold() for word in words), len(node.path), node.path
 
-    items = [
-        link_to(node, False) | {"parent": printable(node.path.rpartition("/")[0] or "/")}
-        for node in heapq.nsmallest(MAX_MATCHES, found, key=rank)
-    ]
-    return {"entries": items, "more": len(found) - len(items)}
+def _file_label(file: VirtualPath) -> _Label:
+    title, front_matter = read_title(file)
+    positions = (_number(front_matter.get(key)) for key in _POSITION_KEYS)
+    return _Label(front_matter.get("sidebar_label") or title, min(positions))
 
 
-def _natural(name: str) -> str:
-    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(20), name.casefold())
+def _folder_label(folder: VirtualPath) -> _Label:
+    """From Docusaurus's `_category_.json`, or else from an index page. A README names no folder."""
+    if (category := folder.child("_category_.json")).exists():
+        with suppress(ValueError, AttributeError, RecursionError):
+            fields = json.loads(read_text(category, 65536)[0] or "")
+            return _Label(str(fields.get("label", "")), _number(str(fields.get("position"))))
+    names = ("index.md", "index.mdx", "_index.md", "index.rst", "index.txt", "index.rst.txt")
+    index = next((file for file in map(folder.child, names) if file.exists()), None)
+    return _file_label(index) if index else _Label()
+
+
+def _number(text: str) -> float:
+    try:
+        return number if math.isfinite(number := float(text)) else math.inf
+    except ValueError:
+        return math.inf

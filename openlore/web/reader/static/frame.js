@@ -11,4 +11,13 @@
     button.closest(".paused").remove();
     frame.focus();
   });
+
+  // The frame is untrusted, so all that it may ask for is another page of the reader.
+  addEventListener("message", ({ source, data }) => {
+    if (!source || source !== document.querySelector("iframe.artifact")?.contentWindow) return;
+    const url = typeof data?.open === "string" && URL.parse(data.open, location.href);
+    if (!url || url.origin !== location.origin || !url.pathname.startsWith("/lore/")) return;
+    // The frame's own step is in the history already, and Back must not land on it.
+    location.replace(url.pathname);
+  });
 })();

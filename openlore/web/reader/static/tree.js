@@ -1,11 +1,11 @@
-// The reader's conveniences: folding and filtering the tree, shortcuts, and the outline's position.
+// The sidebar: folding and filtering the tree, by mouse and by keyboard.
 "use strict";
 
 (() => {
   const side = document.querySelector(".side");
   const tree = side.querySelector(".tree.all");
   const matches = side.querySelector(".tree.matches");
-  const filter = side.querySelector("input");
+  const filter = side.querySelector(":scope > .field input");
   const menu = document.querySelector(".menu");
 
   // The server renders and escapes every fragment of the tree.
@@ -64,7 +64,7 @@
 
   function shortcut(event) {
     if (event.key === "Escape") showSide(false);
-    if (event.target.matches("input, textarea") || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (event.target.matches("input, textarea, select") || event.ctrlKey || event.metaKey || event.altKey) return;
     if (event.key === "/") {
       document.querySelector(".search input").focus();
     } else if (event.key === "t") {
@@ -72,28 +72,6 @@
       filter.focus();
     } else return;
     event.preventDefault();
-  }
-
-  function followOutline(outline) {
-    outline.open = !matchMedia("(max-width: 74rem)").matches;
-    const links = [...outline.querySelectorAll("a")];
-    const headings = links.map((a) => document.getElementById(decodeURIComponent(a.hash.slice(1))));
-    const mark = () => {
-      const passed = headings.findLastIndex((heading) => heading?.getBoundingClientRect().top < 120);
-      links.forEach((a, index) => (a.ariaCurrent = index === Math.max(passed, 0) ? "true" : null));
-    };
-    addEventListener("scroll", mark, { passive: true });
-    mark();
-  }
-
-  // Rendered Markdown has no lines, so "#L12" goes to the block that holds line 12.
-  function showLine() {
-    const line = /^#L(\d+)$/.exec(location.hash)?.[1];
-    const blocks = [...document.querySelectorAll(".prose [data-line]")];
-    const block = line && blocks.findLast((candidate) => Number(candidate.dataset.line) <= line);
-    if (!block) return;
-    block.classList.add("found");
-    block.scrollIntoView();
   }
 
   tree.addEventListener("click", (event) => {
@@ -107,8 +85,6 @@
   menu.addEventListener("click", () => showSide(menu.ariaExpanded !== "true"));
   side.addEventListener("keydown", moveInTree);
   addEventListener("keydown", shortcut);
-  addEventListener("DOMContentLoaded", showLine);
-  document.querySelectorAll(".outline").forEach(followOutline);
 
   // Not scrollIntoView, which would move the start of keyboard navigation past the skip link.
   const current = tree.querySelector("[aria-current]");

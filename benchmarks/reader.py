@@ -1,0 +1,68 @@
+"""The reader: a cached page must cost about the same in a tree of 30,000 files as in one of 100.
+
+Also prints the time of a page that is not cached, and the size of what an MCP client is sent first.
+"""
+
+import itertools
+import json
+import tempfile
+from pathlib import Path
+
+from benchmarks.harness import Daemon, Report, fetch, race, wait_until
+
+_TEXT = "Each page has a few paragraphs of ordinary prose, with `code` and *emphasis*.\n\n" * 10
+_PAGE = "/lore/docs/part0/page{}.md"
+
+
+def _write_tree(root: Path, folders: int, files: int) -> Path:
+    for folder, number in itertools.product(range(folders), range(files)):
+        path = root / f"part{folder}/page{number}.md"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        link = f"[the next](page{(number + 1) % files}.md)"
+        path.write_text(f"# Page {number} of part {folder}\n\n{_TEXT}## More\n\nSee {link}.\n")
+    return root
+
+
+def _page(daemon: Daemon, number: int) -> None:
+    response = fetch(daemon, _PAGE.format(number))
+    assert response.status == 200 and "<article" in response.text
+
+
+def _is_indexed(daemon: Daemon) -> bool:
+    return b"building" not in daemon.ssh("lore status").stdout
+
+
+def main() -> None:
+    report = Report("the reader")
+    with tempfile.TemporaryDirectory() as name:
+        root = Path(name)
+        with Daemon(root / "small", _write_tree(root / "100", 4, 25)) as small:
+            for label, folders, files in (("300 folders", 300, 100), ("one folder", 1, 30_000)):
+                with Daemon(root / "large", _write_tree(root / label, folders, files)) as large:
+                    wait_until(lambda: _is_indexed(large), seconds=600)
+                    _compare(report, label, small, large)
+            _print_mcp_sizes(small)
+    report.finish()
+
+
+def _compare(report: Report, label: str, small: Daemon, large: Daemon) -> None:
+    rivals = {"30,000": lambda: _page(large, 0), "100": lambda: _page(small, 0)}
+    times = race(rivals, rounds=200)
+    report.compare(f"cached page, {label}", times, "30,000", "100", at_most=2)
+    numbers = itertools.count(1)
+    times = race({"30,000": lambda: _page(large, next(numbers))}, rounds=5)
+    print(f"a page that is not cached, {label}: {times['30,000'] * 1000:.0f} ms")
+
+
+def _print_mcp_sizes(daemon: Daemon) -> None:
+    def ask(method: str, **params: str) -> dict[str, object]:
+        message = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+        return fetch(daemon, "/mcp", message).json["result"]
+
+    tools = json.dumps(ask("tools/list")["tools"], separators=(",", ":"))
+    instructions = str(ask("initialize", protocolVersion="2025-11-25")["instructions"])
+    print(f"MCP: tool list {len(tools)} bytes, instructions {len(instructions.encode())} bytes")
+
+
+if __name__ == "__main__":
+    main()
