@@ -96,12 +96,6 @@ class FrontMatter:
         return list(self.fields.items())[:MAX_FACTS]
 
 
-def split_front_matter(text: str) -> tuple[Facts, str]:
-    """The front matter's fields for display, and the rest of the text."""
-    front = FrontMatter.of(text)
-    return front.facts(), text[front.length :]
-
-
 def _items(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 

@@ -47,6 +47,7 @@ MAX_HIGHLIGHTED = 256 * 1024
 
 
 def language_of(file_name: str) -> str:
+    """The language to highlight a file in: its extension."""
     # Sphinx publishes its sources as NAME.rst.txt.
     return file_name.lower().replace(".rst.txt", ".rst").rpartition(".")[2]
 

@@ -33,7 +33,7 @@ def render(text: str, *, tabs: bool, partial: bool) -> tuple[str, bool]:
 
 
 def _separator(text: str) -> str:
-    """Spreadsheets write semicolons where the comma is the decimal mark."""
+    """The character between cells. Spreadsheets use `;` where a comma is the decimal mark."""
     lines = re.sub(r'"[^"]*"', "", text[:65536]).split("\n")[:20]
     # A decimal comma is on the data's lines at most, while the separator is in the header too.
     return max(
