@@ -3,7 +3,7 @@
 
 FROM python:3.13-slim AS build
 WORKDIR /src
-COPY setup.cfg pyproject.toml README.md LICENSE ./
+COPY setup.py setup.cfg pyproject.toml README.md LICENSE ./
 COPY twisted twisted
 COPY openlore openlore
 RUN python -m venv /opt/openlore && /opt/openlore/bin/pip install --no-cache-dir ".[postgres]"

@@ -95,6 +95,11 @@ def _optional_sections(
         from openlore.web.inbox.routes import InboxRoutes
 
         yield partial(InboxRoutes, services.changes.writer)
+    if settings.takes_writes and services.changes:
+        from openlore.web.reader.editor import Editor
+
+        form_key = services.shared_value("form_key", sandbox.new_key())
+        yield partial(Editor, services.changes.writer, form_key)
     if settings.signs_in and services.changes:
         from openlore.web.console.service import SignIn
 

@@ -44,7 +44,7 @@ def all_notices() -> list[Notice]:
         stored = json.loads(Path(sys.prefix, BUNDLED_FILE).read_bytes())
         found = [Notice(**values) for values in stored]
     else:
-        found = [*map(notice_of, required_distributions(with_extras=True)), python_notice()]
+        found = [*map(notice_of, required_distributions(with_extras=True)), *other_notices()]
     return sorted(found, key=lambda each: (each.name != _PROJECT, each.name.lower()))
 
 
@@ -89,7 +89,17 @@ def notice_of(distribution: metadata.Distribution) -> Notice:
     return Notice(distribution.name, distribution.version, licence, url, texts)
 
 
-def python_notice() -> Notice:
+def other_notices() -> list[Notice]:
+    """The notices of what is no Python package: Python itself, and Mermaid if it was built in."""
+    found = [_python_notice()]
+    licence = Path(__file__).parents[1] / "web/reader/static/mermaid-LICENSE.md"
+    if licence.is_file():
+        texts = {"LICENSE": licence.read_text("utf-8")}
+        found.append(Notice("Mermaid", "", "MIT", "https://mermaid.js.org", texts))
+    return found
+
+
+def _python_notice() -> Notice:
     places = (
         Path(folder, "LICENSE.txt") for folder in (sysconfig.get_path("stdlib"), sys.base_prefix)
     )

@@ -124,6 +124,11 @@ class Services(MultiService):
         database = self._node.replica.database if self._node else Database.open(settings)
         self.database = ThreadedDatabase(database, reactor)
         self.database.setServiceParent(self)
+        if database.is_shared:
+            from openlore.access.shared_audit import AuditCopier
+
+            audit = self.sessions.access.audit
+            AuditCopier(settings, audit, database, reactor).setServiceParent(self)
         StoredCredentials(self.sessions.access, self.database, reactor).setServiceParent(self)
         if settings.workspaces.enabled:
             Workspaces(self.sessions, self.database).setServiceParent(self)

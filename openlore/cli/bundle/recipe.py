@@ -116,7 +116,7 @@ def _notices(
     # Only PyInstaller's loader is inside, and its classifier does not mention the exception.
     loader = notices.notice_of(metadata.distribution("pyinstaller"))
     found.append(attrs.evolve(loader, licence="GPL-2.0-or-later WITH Bootloader-exception"))
-    found.append(notices.python_notice())
+    found += notices.other_notices()
     installed = tuple(map(os.path.realpath, filter(os.path.isdir, sys.path)))
     for name, source, kind in binaries:
         is_python = os.path.realpath(source).startswith(installed) or "python" in name.lower()
