@@ -1,8 +1,12 @@
 """The source behind an alias: a further path to a docset."""
 
+import time
+
 from openlore.vfs.errors import not_found
 from openlore.vfs.source import Kind, Source, Stat
 from openlore.vfs.streams import Reader
+
+_STARTED = time.time()
 
 
 class AliasSource(Source):
@@ -11,7 +15,7 @@ class AliasSource(Source):
     def stat(self, path: str) -> Stat:
         if path:
             raise not_found()
-        return Stat(Kind.LINK)
+        return Stat(Kind.LINK, mtime=_STARTED)
 
     def list(self, path: str) -> dict[str, Kind]:
         raise not_found()

@@ -109,7 +109,8 @@ class Value:
         raise ConfigError(self.about(cause))
 
     def __getitem__(self, key: str) -> "Value":
-        return evolve(self, raw=self.read(dict, {}).get(key), path=(*self.path, key))
+        raw = self.read(dict, {}).get(key)
+        return Value(raw, self.file, self.text, (*self.path, key), self.on_unknown)
 
     def read(self, kind: type[T], default: T | None = None) -> T:
         """The value, which must be of the type `kind`. With no default, it is required."""

@@ -68,7 +68,7 @@ class JsonText:
             return
         last = siblings[-1]
         indent = self._indent_at(last.start)
-        has_lines = "\n" in self.text[parent.value_start : siblings[0].start]
+        has_lines = "\n" in self.text[parent.value_start : last.start]
         gap = f"\n{indent}" if has_lines else " "
         self._replace(last.end, last.end, f",{gap}{label}{_dumped(value, indent)}")
 

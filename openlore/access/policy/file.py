@@ -8,7 +8,7 @@ from twisted.logger import Logger
 
 from openlore.access.policy.document import Value
 from openlore.access.policy.layout import Layout
-from openlore.access.policy.locations import check_locations
+from openlore.access.policy.locations import check_locations, wider_docset
 from openlore.access.policy.lore_json import read_policy
 from openlore.access.policy.model import Policy
 from openlore.access.policy.tracking import FolderTracker
@@ -16,6 +16,8 @@ from openlore.base.config.files import read_text
 from openlore.base.errors import ConfigError
 
 log = Logger()
+
+_MOST_WARNINGS = 10
 
 
 def load_policy(path: Path, layout: Layout) -> Policy:
@@ -30,12 +32,16 @@ def load_checked_policy(path: Path, layout: Layout, strict: bool = True) -> Poli
     """
     text = read_text(path, "the auth file")
     policy, top = read_policy(text, str(path), layout), Value.parse(text, str(path))
-    warnings = list(policy.warnings)
+    warnings, unlisted = list(policy.warnings), 0
     for finding in check_locations(policy, layout):
         value = top["docsets"][finding.docset][finding.key]
         if finding.is_fatal and strict:
             value.fail(finding.text)
-        warnings.append(value.about(finding.text))
+        if len(warnings) < _MOST_WARNINGS:
+            warnings.append(value.about(finding.text))
+        else:
+            unlisted += 1
+    warnings += [f"{path}: {unlisted} more paths name nothing"] if unlisted else []
     return evolve(policy, warnings=tuple(warnings))
 
 
@@ -75,7 +81,7 @@ class PolicyFile:
             log.warn("{warning}", warning=warning)
 
     def _adopt(self, policy: Policy) -> None:
-        _make_stored_folders(policy)
+        _make_folders(policy, self._layout)
         self._tracker.follow(policy.docsets.values())
         self._policy = evolve(policy, displacement=self._tracker.displacement)
 
@@ -88,12 +94,20 @@ class PolicyFile:
         return file, self._layout.sources
 
 
-def _make_stored_folders(policy: Policy) -> None:
+def _make_folders(policy: Policy, layout: Layout) -> None:
+    """Make the folders of docsets under `data_dir`, and of new homes in a served folder."""
+    homes = {identity.home for identity in policy.identities.values()}
     for docset in policy.docsets.values():
         for place in docset.places:
-            if place.store.managed and not os.path.exists(place.host_path):
-                try:
+            if os.path.lexists(place.host_path):
+                continue
+            # In a cluster only the journal may change a served folder.
+            is_home = docset.name in homes and not (docset.readonly or layout.settings.database)
+            try:
+                if place.store.managed:
                     os.makedirs(os.path.dirname(place.store.root), mode=0o700, exist_ok=True)
-                    os.makedirs(place.host_path, exist_ok=True)
-                except OSError as error:
-                    raise ConfigError(f"cannot make {place.host_path}: {error.strerror}") from None
+                elif not is_home or place.store.readonly or wider_docset(docset, place, policy):
+                    continue
+                os.makedirs(place.host_path, exist_ok=True)
+            except OSError as error:
+                raise ConfigError(f"cannot make {place.host_path}: {error.strerror}") from None

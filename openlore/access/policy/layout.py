@@ -3,14 +3,15 @@
 import os
 import shlex
 import unicodedata
-from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from attrs import astuple, evolve, frozen
 from platformdirs import user_cache_path
 
+from openlore.access.policy.boundaries import Boundaries
 from openlore.access.policy.docsets import AccessLevel, DocsetGrant, DocsetPath, StorageRoot
 from openlore.base.config.consistency import check_consistent
 from openlore.base.config.file_rules import FileRules
@@ -105,44 +106,29 @@ class Layout:
             return inner
         return [stored]
 
-    def shown(
-        self,
-        holdings: Sequence[DocsetGrant],
-        boundaries: Iterable[DocsetPath],
-        hidden: Iterable[str] = (),
-    ) -> list[GrantedMount]:
-        """The mounts of `holdings`.
-
-        A grant never reaches into `boundaries`, the places of all docsets, or into the real host
-        paths `hidden`.
-        """
-        resolved = _Resolver()
-        fences = sorted({*(resolved(each).host_path for each in boundaries), *hidden})
-        fences = sorted(fences + self._private)
+    def shown(self, holdings: Sequence[DocsetGrant], boundaries: Boundaries) -> list[GrantedMount]:
+        """The mounts of `holdings`. None reaches into `boundaries` or the server's own files."""
+        rules = cache(current_rules)
+        boundaries = boundaries.with_paths(self._private)
         shown = {}
         # Of two docsets at one path, the stronger grant is the one that counts.
         for holding in sorted(holdings, key=lambda held: (held.writes, held.grant.strength)):
-            for place in map(resolved, holding.docset.places):
-                if not self._is_private(place):
-                    held = (
-                        evolve(holding, grant=AccessLevel.READ) if place.store.readonly else holding
-                    )
-                    mount = FolderMount(
-                        place.at,
-                        place.store.root,
-                        resolved.rules(place),
-                        place.subtree,
-                        _fences_in(place, fences),
-                        held.writes,
-                    )
-                    shown[place.at] = GrantedMount(held, place, mount)
+            for place in map(boundaries.real, holding.docset.places):
+                if self._is_private(place):
+                    continue
+                held = evolve(holding, grant=AccessLevel.READ) if place.store.readonly else holding
+                root, excluded = place.store.root, boundaries.inside(place)
+                mount = FolderMount(
+                    place.at, root, rules(place.rules, root), place.subtree, excluded, held.writes
+                )
+                shown[place.at] = GrantedMount(held, place, mount)
         return list(shown.values())
 
     def mounts(
         self, holdings: Sequence[DocsetGrant], boundaries: Iterable[DocsetPath]
     ) -> list[FolderMount]:
-        """As `shown`, without the grants."""
-        return [each.folder for each in self.shown(holdings, boundaries)]
+        """As `shown`, without the grants. `boundaries` are the places of all docsets."""
+        return [each.folder for each in self.shown(holdings, Boundaries().with_places(boundaries))]
 
     def _is_private(self, place: DocsetPath) -> bool:
         if place.store.managed:
@@ -192,27 +178,6 @@ class Layout:
         return DocsetPath(at, store, "", self.rules_for(at, path))
 
 
-class _Resolver:
-    """Resolves the links in places, and looks at the disk only once for each thing."""
-
-    def __init__(self) -> None:
-        self._places: dict[DocsetPath, DocsetPath] = {}
-        self._rules: dict[tuple[FileRules, str], FileRules] = {}
-
-    def __call__(self, place: DocsetPath) -> DocsetPath:
-        if place.store.managed:
-            return place
-        if place not in self._places:
-            self._places[place] = place.real()
-        return self._places[place]
-
-    def rules(self, place: DocsetPath) -> FileRules:
-        key = place.rules, place.store.root
-        if key not in self._rules:
-            self._rules[key] = current_rules(*key)
-        return self._rules[key]
-
-
 def with_prefixes_removed(rules: FileRules, prefixes: Iterable[str], under: str = "") -> FileRules:
     """`rules`, in which a pattern such as `/docs/drafts` also holds as `/UNDER/drafts`.
 
@@ -255,10 +220,9 @@ def stored_path(folder: str, path: str) -> str:
     return stored
 
 
-def _fences_in(place: DocsetPath, fences: Sequence[str]) -> tuple[str, ...]:
-    """Those of the sorted host paths `fences` that lie inside `place`, from its store's root."""
-    prefix = place.host_path.rstrip("/")
-    # "0" is the character after "/".
-    inside = fences[bisect_left(fences, prefix + "/") : bisect_left(fences, prefix + "0")]
-    start = len(place.store.root.rstrip("/")) + 1
-    return tuple(dict.fromkeys(fence[start:] for fence in inside if fence[start:]))
+def upward(path: str) -> Iterator[str]:
+    """A clean absolute path, then each folder above it, ending with /."""
+    while path != "/":
+        yield path
+        path = path.rpartition("/")[0] or "/"
+    yield path

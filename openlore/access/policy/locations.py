@@ -1,7 +1,7 @@
 """Checks a policy against the disk: a path that names nothing protects nothing."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from itertools import takewhile
@@ -9,7 +9,7 @@ from itertools import takewhile
 from attrs import frozen
 
 from openlore.access.policy.docsets import ApprovalRule, Docset, DocsetPath
-from openlore.access.policy.layout import Layout, stored_path
+from openlore.access.policy.layout import Layout, stored_path, upward
 from openlore.access.policy.model import Policy
 from openlore.vfs.folder import fold
 from openlore.vfs.source import below
@@ -29,7 +29,8 @@ class Finding:
 
 def check_locations(policy: Policy, layout: Layout) -> Iterator[Finding]:
     """What is wrong with the paths of the docsets and of their approval rules."""
-    places = [place for docset in policy.docsets.values() for place in docset.places]
+    own = (place for docset in policy.docsets.values() for place in docset.places)
+    places = {fold(place.at): place for place in (*layout.served, *own)}
     for docset in policy.docsets.values():
         for place in docset.places:
             if place.store.managed:
@@ -37,11 +38,11 @@ def check_locations(policy: Policy, layout: Layout) -> Iterator[Finding]:
             elif not os.path.exists(place.host_path):
                 yield _missing(docset, place, policy)
         for rule in docset.approval_rules:
-            yield from _unmatched(docset, rule, [*layout.served, *places])
+            yield from _unmatched(docset, rule, places)
 
 
 def _missing(docset: Docset, place: DocsetPath, policy: Policy) -> Finding:
-    if wider := _wider_docset(docset, place, policy):
+    if wider := wider_docset(docset, place, policy):
         nearest = _nearest(place.store.root, place.subtree, cutoff=0.6)
         remedy = f"did you mean {nearest!r}?" if nearest else "correct the path, or create it"
         text = f"nothing is at {place.at}, so its files may be in the docset '{wider}'; {remedy}"
@@ -49,7 +50,7 @@ def _missing(docset: Docset, place: DocsetPath, policy: Policy) -> Finding:
     return Finding(docset.name, "paths", f"nothing is at {place.at} yet", is_fatal=False)
 
 
-def _wider_docset(docset: Docset, place: DocsetPath, policy: Policy) -> str | None:
+def wider_docset(docset: Docset, place: DocsetPath, policy: Policy) -> str | None:
     """Another docset in the same folder to which the files of `place` could have fallen."""
     neighbours = [
         (other.name, each)
@@ -92,19 +93,22 @@ def _misplaced(docset: Docset, place: DocsetPath, layout: Layout) -> Iterator[Fi
                 return
 
 
-def _unmatched(docset: Docset, rule: ApprovalRule, places: list[DocsetPath]) -> Iterator[Finding]:
+def _unmatched(
+    docset: Docset, rule: ApprovalRule, places: Mapping[str, DocsetPath]
+) -> Iterator[Finding]:
+    """`places` are by their folded paths."""
     names = rule.path.rstrip("/").split("/")
     fixed = "/".join(takewhile(lambda name: not {"*", "?", "["} & set(name), names)) or "/"
-    around = [place for place in places if below(fold(fixed), fold(place.at)) is not None]
+    around = [places[path] for path in upward(fold(fixed)) if path in places]
     if not around:
-        inside = (each for each in places if below(fold(each.at), fold(fixed)))
+        inside = (each for at, each in places.items() if below(at, fold(fixed)))
         # `/*.md` starts above the docsets, but has too few names to reach into one.
         if not any("**" in rule.path or _starts_like(each.at, names) for each in inside):
             meant = os.path.join(docset.path, rule.path[1:])
             text = f"{rule.path} lies in no docset, so it can never match; did you mean {meant}?"
             yield Finding(docset.name, "requires_approval", text)
         return
-    place = max(around, key=lambda each: len(each.at))
+    place = around[0]
     inner = "/".join(fixed.split("/")[place.at.rstrip("/").count("/") + 1 :])
     if place.store.managed or not inner or _ignoring_case(place.host_path, inner):
         return

@@ -1,7 +1,7 @@
 """From the text of lore.json to a `Policy`."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Literal, cast
 
 from attrs import evolve
@@ -49,6 +49,7 @@ class _PolicyReader:
         identities = self._read_identities()
         if top["roles"].given or any(each["access"].given for _, each in top["docsets"].items()):
             self._check_unambiguous()
+            self._check_denials(identities.values())
         # Either file can turn these off, and neither can turn them back on.
         keyless = top["allow_keyless"].read(bool, True) and settings.allow_keyless
         usual = settings.unknown_identity or ("allow" if keyless else "deny")
@@ -174,6 +175,18 @@ class _PolicyReader:
             if below(path, named) is not None
         ]
         return frozenset(name for length, name in around if length == max(around)[0])
+
+    def _check_denials(self, identities: Iterable[Identity]) -> None:
+        """A denied capability that is a misspelling of an allowed one would deny nothing."""
+        roles = (*self._roles.values(), *(role for each in identities for role in each.roles))
+        allowed = {capability for role in roles for capability in role.capabilities}
+        for _, value in self._top["roles"].items():
+            for item in value["deny"]["capabilities"].elements():
+                # `approve@a` is no misspelling of `approve@b`.
+                scope = item.raw.lower().partition("@")[2]
+                alike = [each for each in allowed if each.lower().partition("@")[2] == scope]
+                if item.raw not in allowed and (hint := advice(item.raw, alike, "")):
+                    item.fail(f"nothing allows '{item.raw}', so this denies nothing; {hint}")
 
     def _check_unambiguous(self) -> None:
         """With roles, no second name or path may lead round a denial."""

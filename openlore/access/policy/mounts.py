@@ -3,11 +3,12 @@
 import itertools
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from attrs import define, evolve, frozen
 
-from openlore.access.policy.docsets import AccessLevel, Docset, DocsetGrant
+from openlore.access.policy.boundaries import Boundaries
+from openlore.access.policy.docsets import AccessLevel, Docset, DocsetGrant, DocsetPath
 from openlore.access.policy.layout import GrantedMount, Layout
 from openlore.access.policy.model import Policy
 from openlore.base.config.file_rules import FileRules
@@ -50,6 +51,16 @@ class _Entry:
     checked: float
 
 
+@frozen
+class _Shared:
+    """What all the tables of one policy have in common, while the served folders stay put."""
+
+    policy: Policy
+    roots: list[str]
+    docsets: list[Docset]
+    boundaries: Boundaries
+
+
 class MountTables:
     """Builds each table once. Call `get` for every operation; it checks the disk cheaply."""
 
@@ -59,6 +70,7 @@ class MountTables:
         self._by_id: dict[int, _Entry] = {}
         self._by_value: dict[tuple[DocsetGrant, ...], _Entry] = {}
         self._size = 0
+        self._latest: _Shared | None = None
 
     def get(self, policy: Policy, holdings: tuple[DocsetGrant, ...]) -> MountTable:
         """The table for `holdings`. It is found quickest if they are the same object as before."""
@@ -69,20 +81,21 @@ class MountTables:
             return entry.table
         if entry:
             del self._by_id[id(entry.holdings)]
+            self._latest = None
         places = (place for holding in holdings for place in holding.docset.places)
         roots = list({(each.store.root, each.rules) for each in places if not each.store.managed})
         resolved = _resolved(roots)
         entry = _Entry(self._build(policy, holdings), holdings, roots, resolved, time.monotonic())
         self._by_id[id(holdings)] = self._by_value[holdings] = entry
-        self._size += 1 + len(entry.table.docsets) + len(entry.table.folders)
+        self._size += 1 + len(entry.table.folders)
         return entry.table
 
     def _build(self, policy: Policy, holdings: tuple[DocsetGrant, ...]) -> MountTable:
-        known = policy.docsets
+        known, shared = policy.docsets, self._shared(policy)
         held = (holding.docset for holding in holdings)
-        docsets = [*known.values(), *(each for each in held if known.get(each.name) is not each)]
-        boundaries = (place for each in docsets if each.is_boundary for place in each.places)
-        granted = self._layout.shown(holdings, boundaries, policy.displacement.moved_to)
+        further = [each for each in held if known.get(each.name) is not each]
+        docsets = [*shared.docsets, *further] if further else shared.docsets
+        granted = self._layout.shown(holdings, shared.boundaries.with_places(_places(further)))
         levels = {holding.docset.name: holding.grant for holding in holdings}
         for name, host_path in policy.displacement.lost:
             granted = [each for each in granted if not _exposes(each, host_path, levels.get(name))]
@@ -94,6 +107,21 @@ class MountTables:
         ]
         folders = [*(each.folder for each in granted), *aliases]
         return MountTable(next(_keys), granted, folders, docsets)
+
+    def _shared(self, policy: Policy) -> _Shared:
+        folders = (*self._layout.served, *self._layout.sources)
+        roots = [os.path.realpath(place.store.root) for place in folders]
+        shared = self._latest
+        if shared is None or shared.policy is not policy or shared.roots != roots:
+            docsets = list(policy.docsets.values())
+            moved = Boundaries().with_paths(policy.displacement.moved_to)
+            shared = _Shared(policy, roots, docsets, moved.with_places(_places(docsets)))
+            self._latest = shared
+        return shared
+
+
+def _places(docsets: Iterable[Docset]) -> Iterator[DocsetPath]:
+    return (place for docset in docsets if docset.is_boundary for place in docset.places)
 
 
 def _exposes(mount: GrantedMount, lost: str, level: AccessLevel | None) -> bool:

@@ -21,6 +21,7 @@ from openlore.access.policy.layout import (
     SOURCES,
     Layout,
     stored_path,
+    upward,
     with_prefixes_removed,
 )
 from openlore.base.config.file_rules import FileRules
@@ -42,8 +43,8 @@ def read_docsets(value: Value, layout: Layout, homes: Collection[str]) -> dict[s
     """The docsets by name. `homes` are those that are some identity's home."""
     reader = _DocsetReader(layout)
     docsets = {name: reader.read(name, each, name in homes) for name, each in value.items()}
-    _check_aliases(value, docsets, layout)
-    return {name: _with_real_rules(each, docsets) for name, each in docsets.items()}
+    targets = _checked_aliases(value, docsets, layout)
+    return {name: _with_real_rules(each, targets) for name, each in docsets.items()}
 
 
 class _DocsetReader:
@@ -214,33 +215,35 @@ def _alias(value: Value) -> str:
     return alias
 
 
-def _check_aliases(value: Value, docsets: Mapping[str, Docset], layout: Layout) -> None:
-    places = [place for docset in docsets.values() for place in docset.places]
-    taken = [*RESERVED, SOURCES, *layout.settings.library_mounts]
+def _checked_aliases(value: Value, docsets: Mapping[str, Docset], layout: Layout) -> dict[str, str]:
+    """The real path of each alias."""
+    places = {place.at: place for docset in docsets.values() for place in docset.places}
+    leads_to_root = {above: at for at in places for above in upward(at)}
+    taken = dict.fromkeys((*RESERVED, SOURCES, *layout.settings.library_mounts), "")
+    leads_to_taken = {above: path for path in taken for above in upward(path)}
     for docset in docsets.values():
-        for alias, item in zip(
-            docset.aliases, value[docset.name]["aliases"].elements(), strict=True
-        ):
-            for other in taken:
-                if below(alias, other) is not None or below(other, alias):
-                    item.fail(f"{alias} overlaps {other}")
-            for place in places:
-                inner = below(alias, place.at)
-                if below(place.at, alias) is not None:
-                    item.fail(f"{alias} would cover {place.at}, the root of a docset")
-                if inner and os.path.lexists(place.inside(inner).host_path):
+        items = value[docset.name]["aliases"].elements()
+        for alias, item in zip(docset.aliases, items, strict=True):
+            around = (path for path in upward(alias) if path in taken)
+            if other := leads_to_taken.get(alias) or next(around, None):
+                item.fail(f"{alias} overlaps {other}")
+            if alias in leads_to_root:
+                item.fail(f"{alias} would cover {leads_to_root[alias]}, the root of a docset")
+            for place in (places[path] for path in upward(alias) if path in places):
+                if os.path.lexists(place.inside(below(alias, place.at) or "").host_path):
                     item.fail(f"{alias} would cover a file or folder of that name")
-            taken.append(alias)
+            taken[alias] = docset.path
+            leads_to_taken |= dict.fromkeys(upward(alias), alias)
+    return {alias: target for alias, target in taken.items() if target}
 
 
-def _with_real_rules(docset: Docset, docsets: Mapping[str, Docset]) -> Docset:
+def _with_real_rules(docset: Docset, targets: Mapping[str, str]) -> Docset:
     """`docset`, with approval rules that name an alias naming the real path instead."""
 
     def real(rule: ApprovalRule) -> ApprovalRule:
-        for other in docsets.values():
-            for alias in other.aliases:
-                if (inner := below(rule.path, alias)) is not None:
-                    return evolve(rule, path="/" + join(other.path[1:], inner))
-        return rule
+        alias = next((path for path in upward(rule.path) if path in targets), None)
+        if alias is None:
+            return rule
+        return evolve(rule, path="/" + join(targets[alias][1:], below(rule.path, alias) or ""))
 
     return evolve(docset, approval_rules=tuple(map(real, docset.approval_rules)))

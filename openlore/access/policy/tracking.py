@@ -61,7 +61,9 @@ class FolderTracker:
             self._stamps = stamps if all(map(_is_settled, stamps)) else None
             if list(map(_identity, self._paths)) == self._identities:
                 return False
+        before = self.displacement
         self._locate()
+        _report(before, self.displacement)
         return True
 
     def _locate(self) -> None:
@@ -81,9 +83,8 @@ class FolderTracker:
             self._moved |= moved
             if not moved and not os.path.exists(written.host_path):
                 lost.append((name, place.host_path))
-        found = Displacement(tuple(sorted(filter(None, self._moved.values()))), tuple(lost))
-        _report(self.displacement, found)
-        self.displacement = found
+        moved_to = tuple(sorted(filter(None, self._moved.values())))
+        self.displacement = Displacement(moved_to, tuple(lost))
 
     def _moves(self, written: str, place: DocsetPath, can_hold: bool) -> dict[int, str]:
         """Where in the served folder the things are that were once at this place."""

@@ -183,3 +183,10 @@ def test_grants_bind_library_sources(site):
 def test_with_keyless_off_and_no_policy_unknown_keys_are_refused(site):
     found = open_policy(Layout(Settings(docs=site.docs, allow_keyless=False)))
     assert (found.allow_keyless, found.unknown_identity) == (False, "deny")
+
+
+def test_a_new_home_in_the_served_folder_is_made(site):
+    docsets = {"drafts": {"paths": ["/docs/drafts"]}, "mia": {"paths": ["/docs/home/mia"]}}
+    identities = [{"name": "mia", "home": "mia"}]
+    site.start({"docsets": docsets, "default": {"drafts": "ro"}, "identities": identities})
+    assert site.view("mia").is_directory("/docs/home/mia")

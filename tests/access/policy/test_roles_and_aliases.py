@@ -80,6 +80,7 @@ def test_check_gives_the_reasons(site):
         (("roles", "guest"), {}, "built in"),
         (("roles", ""), {}, "not a name"),
         (("roles", "bot", "deny", "capabilites"), [], "did you mean 'capabilities'"),
+        (("roles", "bot", "deny", "capabilities"), ["Spwan"], "denies nothing; did you mean"),
         (("docsets", "hr", "access", "deny"), ["bots"], "no role 'bots'"),
         (("docsets", "hr", "access", "allow", "guest"), "publish", "guests may only read"),
         (("docsets", "mia", "access", "deny"), ["staff"], "denied to its owner's role staff"),
