@@ -58,7 +58,7 @@ _GENERIC_PROMPTS = (
     "add a comment here",
     "which files are in this folder?",
 )
-_GENERIC_WEIGHT, _USUAL_GENERICNESS = 0.4, 0.15
+_GENERIC_WEIGHT, _USUAL_GENERICNESS = 0.4, 0.175
 
 
 def relevant_entries(project: Project, prompt: str, limit: int, seconds: float) -> Results:
