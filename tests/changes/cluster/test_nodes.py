@@ -5,7 +5,9 @@ import signal
 import subprocess
 
 import pytest
+from attrs import evolve
 
+from openlore.db import records
 from support.cluster import LISTING, POLICY, peer_of
 from support.daemon import Daemon, make_key, wait_until
 from support.http import fetch
@@ -125,6 +127,47 @@ def test_a_folder_that_nobody_can_write_is_served_from_disk(tmp_path, postgres):
     with Daemon(tmp_path, tmp_path / "docs", *flags) as daemon:
         write_tree(tmp_path, {"docs/a.md": "two\n"})
         assert daemon.ssh("cat /docs/a.md", user="guest").stdout == b"two\n"
+
+
+def test_a_read_only_docset_beside_a_writable_one_follows_the_disk(tmp_path, postgres):
+    policy = {
+        "docsets": {"team": {"paths": ["/docs/team"]}, "handbook": {"paths": ["/docs/handbook"]}},
+        "identities": {"ada": {"docsets": {"team": "rw", "handbook": "ro"}}},
+    }
+    files = {"team/n.md": "one\n", "handbook/h.md": "old\n", "handbook/d/gone.md": "x\n"}
+    listing = "cd /docs; grep -r . handbook | sort; ls handbook"
+    with Team(tmp_path, files, policy, database=postgres.new_database()) as node:
+        write_tree(node.docs, {"handbook/h.md": "new\n", "handbook/e/added.md": "y\n"})
+        shutil.rmtree(node.docs / "handbook/d")
+        expected = "handbook/e/added.md:y\nhandbook/h.md:new\ne\nh.md\n"
+        wait_until(lambda: node.ok("ada", listing) == expected)
+        node.ok("ada", "echo two > /docs/team/n.md")
+        node.stop()
+        write_tree(node.docs, {"handbook/h.md": "old\n"})
+        shutil.rmtree(node.docs / "handbook/e")
+        node.start()
+        assert node.ok("ada", f"{listing}; cat team/n.md") == "handbook/h.md:old\nh.md\ntwo\n"
+        assert "edited on disk" not in node.log
+    (tmp_path / "openlore.yml").write_text("auth_file: lore.json\n")
+    refused = subprocess.run(node.command, cwd=tmp_path, capture_output=True, text=True)
+    assert refused.returncode != 0
+    assert f"{node.database} holds the current files of {node.docs}" in refused.stderr
+
+
+def test_the_job_of_a_dead_node_fails_and_a_live_one_goes_on(nodes):
+    one, two = nodes
+    live = re.search("job_[0-9a-f]+", one.ok("ada", "spawn -w slow.md -- sleep 60"))[0]
+    with one.transaction() as connection:
+        (job,) = records.jobs_of(connection, "identity:ada", live)
+        records.add_job(connection, evolve(job, id="job_lost", node="gone", heartbeat=1))
+    wait_until(lambda: "no longer answers" in two.ok("ada", "cat /jobs/job_lost"))
+
+    def confirmed():
+        with one.transaction() as connection:
+            return records.jobs_of(connection, "identity:ada", live)[0].heartbeat
+
+    wait_until(confirmed)
+    assert "running" in two.ok("ada", f"cat /jobs/{live}")
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP])
