@@ -66,7 +66,9 @@ class Audit:
         entry["agent"] = _masked(entry["agent"])
         if caller.principal and caller.principal.client:
             entry["client"] = _masked(caller.principal.client)
-        line = json.dumps(entry | _masked(details))
+        # `read` holds only the names of real files, often many, so it is spared the work.
+        entry |= {key: value if key == "read" else _masked(value) for key, value in details.items()}
+        line = json.dumps(entry)
         self.count += 1
         try:
             self._file.write(line + "\n")

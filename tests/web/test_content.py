@@ -219,3 +219,14 @@ def test_a_hit_marks_its_words_in_its_passage(show, name, content, line):
     assert re.findall("<mark[^>]*>([^<]*)", marked) == ["Kiwi"]
     assert marked.count(f'id="L{line}"') == 1
     assert text_of(marked) == text_of(plain)
+
+
+def test_a_notebook_shows_its_cells_and_plots(show):
+    outputs = [{"data": {"image/png": "iVBO\nRw==\n"}}, {"data": {"image/svg+xml": ["<svg/>"]}}]
+    cells = [{"cell_type": "code", "source": ["plot()"], "outputs": outputs}]
+    html = show("a.ipynb", json.dumps({"cells": cells}))["html"]
+    assert "plot()" in text_of(html)
+    assert re.findall('src="data:image/([^"]*)"', html) == [
+        "png;base64,iVBORw==",
+        "svg+xml;base64,PHN2Zy8+",
+    ]

@@ -247,6 +247,7 @@ def test_a_sandbox_prefix_stops_at_its_own_docset(tmp_path):
     for name in ("index.html", "a.md", "hr/pay.md", "hr/index.html"):
         (tmp_path / "docs" / name).write_text(name)
     (tmp_path / "docs/link.md").symlink_to("hr/pay.md")
+    (tmp_path / "docs/link.html").symlink_to("hr/index.html")
     policy = {
         "docsets": {"public": {"paths": ["/docs"]}, "hr": {"paths": ["/docs/hr"]}},
         "default": {"public": "ro", "hr": "ro"},
@@ -258,8 +259,8 @@ def test_a_sandbox_prefix_stops_at_its_own_docset(tmp_path):
             prefix = re.search(r'src="(/sandbox/[^/]+/)', fetch(daemon, page).text)[1]
             return [fetch(daemon, prefix + name).status for name in names]
 
-        outside = ("hr/pay.md", "hr", "hr/", "link.md")
-        assert statuses("/lore/docs/index.html", "a.md", *outside) == [200, 404, 404, 404, 404]
+        outside = ("hr/pay.md", "hr", "hr/", "link.md", "link.html.md")
+        assert statuses("/lore/docs/index.html", "a.md", *outside) == [200] + [404] * 5
         assert statuses("/lore/docs/hr/index.html", "pay.md") == [200]
 
 

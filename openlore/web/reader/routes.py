@@ -129,7 +129,7 @@ class Reader:
         key: Hashable = None
         # A read hook must hear of every read.
         if stamp.is_reliable and sessions.read_guard is None:
-            key = generation, table.key, tuple(view.mounts), path, stamp
+            key = generation, table.key, session.caller.principal, tuple(view.mounts), path, stamp
 
         if (page := key and cache.get((key, options))) is None:
             page = await self._describe(session, path, *options)

@@ -85,9 +85,10 @@ class Sandbox:
                 node = await find(session, path)
             except Unauthenticated as denial:
                 raise Forbidden(f"access denied: {denial}") from None
-            # The node's own path has `..` and links resolved.
-            inside = below(node.path, folder)
-            if inside is None or node.mount is None or node.mount.at != docset:
+            # Judged by the real file, with `..`, links and text forms resolved.
+            real = node.original or node
+            inside = below(real.path, folder)
+            if inside is None or real.mount is None or real.mount.at != docset:
                 raise not_found()
             if node.is_directory:
                 return redirect(request, f"{PREFIX}{grant}/{quoted(inside)}".rstrip("/") + "/")

@@ -24,6 +24,7 @@ from openlore.web.reader.content.html_pages import is_manual_page
 from openlore.web.reader.content.links import render
 from openlore.web.reader.content.listing import Json, crumbs, entries, link_to
 from openlore.web.reader.content.navigation import Navigation
+from openlore.web.reader.content.notebooks import with_pictures
 
 MAX_SHOWN = 1024 * 1024
 MAX_LINES = 20_000
@@ -163,6 +164,8 @@ def _text_form(form: VirtualPath, show: str) -> Json:
     page["notice"] = _CUT if is_cut else None
     if show == "source":
         return page | _source(form, text or "")
+    if found == "notebook":
+        text = with_pictures(text or "", form.original)
     document = parse_text(form.path, text or "", is_converted=True)
     return page | _document(document, form.original) | {"facts": []}
 
