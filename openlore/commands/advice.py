@@ -4,19 +4,17 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 
 _ALTERNATIVES = {
-    "mv": "write the new file and remove the old one: cat OLD > NEW && rm OLD",
-    "cp": "use a redirection: cat SOURCE > TARGET",
     "write publish approve reject": "it needs a grant on a writable server; see `lore docsets`",
     "spawn": "it needs the spawn capability, on a writable server",
     "bootstrap passkey": "it needs a server with workspaces or passkeys",
     "rsync scp sftp": "run scp or sftp on your own machine to copy files from or to this server",
     "chmod chown chgrp": "files have no modes or owners to change; see `lore docsets` for rights",
-    "ln": "links cannot be made; copy instead: cat SOURCE > TARGET",
+    "ln": "links cannot be made; copy instead, with cp",
     "curl wget nc ssh ping": "there is no network here; fetch on your own machine and pipe it in",
     "zsh dash": "use bash -c 'SCRIPT' or bash FILE",
     "python python3 node perl ruby php": "no programs run here; use awk, sed or jq",
     "bat view": "use cat, head or sed -n 'FROM,TOp'",
-    "vi vim nano emacs ed": "edit with sed -i, patch or a redirection",
+    "vi vim nano emacs ed": "use edit FILE --old TEXT --new TEXT, sed -i or patch",
     "info tldr": "use man COMMAND, or help for the list",
     "git": "this is not a repository; search with grep -r, and see changes with `lore history`",
     "ag ack": "use rg or grep -r",

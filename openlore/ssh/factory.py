@@ -6,7 +6,6 @@ from typing import Any
 from twisted.conch.ssh.common import NS
 from twisted.conch.ssh.service import SSHService
 from twisted.conch.ssh.transport import DISCONNECT_TOO_MANY_CONNECTIONS, MSG_DISCONNECT
-from twisted.cred.checkers import AllowAnonymousAccess
 from twisted.cred.portal import Portal
 from twisted.internet.protocol import Factory, Protocol
 
@@ -14,21 +13,13 @@ from openlore.access.traffic.addresses import plain
 from openlore.access.traffic.admission import Connections
 from openlore.base.errors import Busy
 from openlore.session.sessions import Sessions
-from openlore.ssh.checker import KeyChecker
-from openlore.ssh.hostkey import HostKey, load_host_key
+from openlore.ssh.hostkey import HostKey
 from openlore.ssh.keyring import HostKeyRing
 from openlore.ssh.login import Login
-from openlore.ssh.realm import LoreRealm
 from openlore.ssh.strangers import AwaitedRetries, stranger_on
 from openlore.ssh.transport import Transport
 
 _LINGER_SECONDS = 1
-
-
-def make_factory(settings: Any, sessions: Sessions, host_key: HostKey | None = None) -> Factory:
-    host_key = host_key or load_host_key(settings.host_key_path, settings.host_cert_file)
-    portal = Portal(LoreRealm(sessions), [KeyChecker(sessions), AllowAnonymousAccess()])
-    return LoreSSHFactory(portal, host_key, sessions)
 
 
 class LoreSSHFactory(Factory):
