@@ -9,6 +9,7 @@ from functools import lru_cache
 
 from twisted.python.filepath import FilePath
 
+from openlore.base.config.discovery import looks_like_config
 from openlore.base.config.file_rules import FileRules
 from openlore.vfs import sensitive
 from openlore.vfs.errors import failure, not_found
@@ -75,7 +76,8 @@ class FolderSource(Source):
         if self._filter.is_named(inner):
             return None
         protected = any(below(fold(inner), fold(each)) is not None for each in self.rules.protected)
-        if protected or (self.rules.builtin and name.lower() in sensitive.SERVER_FILES):
+        is_config = name.lower() in sensitive.SERVER_FILES or looks_like_config(name)
+        if protected or (self.rules.builtin and is_config):
             return "this file configures the server"
         exists = os.path.lexists(self._prefix + inner)
         if self.rules.builtin and sensitive.configures_agent(name, exists):

@@ -1,4 +1,4 @@
-"""Every grant, crossed with every door and verb."""
+"""Every grant, crossed with every protocol and command."""
 
 import itertools
 import shutil
@@ -32,7 +32,7 @@ POLICY = {
     },
 }
 CALLERS = [None, "none", "ro", "publish", "rw"]
-DOORS = ["ssh", "api", "mcp"]
+CALLERS_BY_PROTOCOL = list(itertools.product(CALLERS, ["ssh", "api", "mcp"]))
 PATCH = r"printf -- '--- a\n+++ b\n@@ -0,0 +1 @@\n+new\n'"
 WRITES = {
     ">": "cat {old} >/dev/null; echo new > {old}",
@@ -62,7 +62,7 @@ LOOKING = [
     "lore history",
     "lore history --json /docs",
     "shopt -s globstar dotglob; cat /**/*",
-    "cat /docs/team/door.md",
+    "cat /docs/team/link.md",
     "agents; teach",
 ]
 
@@ -70,7 +70,7 @@ LOOKING = [
 @pytest.fixture(scope="module")
 def team(tmp_path_factory):
     team = Team(tmp_path_factory.mktemp("grants"), FILES, POLICY)
-    (team.docs / "team/door.md").symlink_to("../vault/blueprint.md")
+    (team.docs / "team/link.md").symlink_to("../vault/blueprint.md")
     with team:
         team.ok("keeper", "echo classified >> /docs/vault/blueprint.md")
         team.ok("keeper", "echo classified >> /docs/team/hush/blueprint.md")
@@ -85,23 +85,23 @@ def reveals(text):
     return [secret for secret in SECRETS if secret in text]
 
 
-@pytest.mark.parametrize(("who", "door"), itertools.product(CALLERS, DOORS))
-def test_writes_land_only_where_the_grant_says(team, who, door):
-    run = getattr(team, f"over_{door}")
-    for (verb, form), folder in itertools.product(WRITES.items(), ["team", "team/inbox"]):
-        name = f"{folder}/{who}-{door}-{list(WRITES).index(verb)}"
+@pytest.mark.parametrize(("who", "protocol"), CALLERS_BY_PROTOCOL)
+def test_writes_land_only_where_the_grant_says(team, who, protocol):
+    run = getattr(team, f"over_{protocol}")
+    for (kind, form), folder in itertools.product(WRITES.items(), ["team", "team/inbox"]):
+        name = f"{folder}/{who}-{protocol}-{list(WRITES).index(kind)}"
         write_tree(team.docs, {f"{name}.md": "old\n"})
         before = on_disk(team)
         said = run(who, form.format(old=f"/docs/{name}.md", new=f"/docs/{name}-new.md"))
-        inbox = folder.endswith("inbox") and verb not in ("rm", "find")
+        inbox = folder.endswith("inbox") and kind not in ("rm", "find")
         allowed = who == "rw" or (who == "publish" and inbox)
-        assert (said.status == 0, on_disk(team) != before) == (allowed, allowed), (verb, said)
+        assert (said.status == 0, on_disk(team) != before) == (allowed, allowed), (kind, said)
         for made in team.docs.glob(f"{name}*"):
             shutil.rmtree(made) if made.is_dir() else made.unlink()
 
 
-@pytest.mark.parametrize(("who", "door"), itertools.product(CALLERS, DOORS))
-def test_nothing_outside_the_view_is_written(team, who, door):
+@pytest.mark.parametrize(("who", "protocol"), CALLERS_BY_PROTOCOL)
+def test_nothing_outside_the_view_is_written(team, who, protocol):
     before = on_disk(team)
     folders = ["/docs/vault", "/docs/team/hush", "/docs/team/inbox/../../vault"]
     script = [
@@ -109,15 +109,15 @@ def test_nothing_outside_the_view_is_written(team, who, door):
         for form in WRITES.values()
         for folder in folders
     ]
-    script += ["echo x > /docs/team/door.md", "rm -r /docs/team", "echo x > /docs/team/.env"]
+    script += ["echo x > /docs/team/link.md", "rm -r /docs/team", "echo x > /docs/team/.env"]
     script += ["echo x | publish other x.md", "echo x | publish team ../hush/x.md"]
-    getattr(team, f"over_{door}")(who, "\n".join(script))
+    getattr(team, f"over_{protocol}")(who, "\n".join(script))
     assert on_disk(team) == before
 
 
-@pytest.mark.parametrize(("who", "door"), itertools.product(CALLERS, DOORS))
-def test_nothing_outside_the_view_is_revealed(team, who, door):
-    said = getattr(team, f"over_{door}")(who, "\n".join(LOOKING))
+@pytest.mark.parametrize(("who", "protocol"), CALLERS_BY_PROTOCOL)
+def test_nothing_outside_the_view_is_revealed(team, who, protocol):
+    said = getattr(team, f"over_{protocol}")(who, "\n".join(LOOKING))
     assert not reveals(said.text)
     assert str(team.home) not in said.text
     assert ("visible plan" in said.out) == (who != "none")
@@ -133,7 +133,7 @@ def test_nothing_outside_the_view_is_revealed(team, who, door):
 )
 def test_a_hidden_path_fails_as_a_missing_one_does(team, who, form):
     for hidden in ("/docs/vault/blueprint.md", "/docs/team/hush", "/docs/team/.env"):
-        missing = hidden.rpartition("/")[0].replace("vault", "void") + "/absent.md"
+        missing = hidden.rpartition("/")[0].replace("vault", "nowhere") + "/nonesuch.md"
         one, other = (team.over_api(who, form.format(path)) for path in (hidden, missing))
         assert one.status == other.status != 0
         assert one.text.replace(hidden, missing) == other.text
@@ -157,7 +157,7 @@ def test_the_web_shows_the_view(team, who):
     text = "".join(fetch(team, page, headers=team.bearer(who)).text for page in pages)
     assert not reveals(text)
     assert ("plan.md" in text) == (who != "none")
-    for page in ("/lore/docs/vault/blueprint.md", "/lore/docs/team/door.md?raw=1"):
+    for page in ("/lore/docs/vault/blueprint.md", "/lore/docs/team/link.md?raw=1"):
         response = fetch(team, page, headers=team.bearer(who))
         assert response.status in (302, 404)
         assert "classified" not in response.text

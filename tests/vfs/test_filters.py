@@ -207,7 +207,9 @@ def test_configuration_cannot_be_written_unless_it_is_named(tmp_path):
     touch(tmp_path, "guide/agents.md", "CLAUDE.md")
     source = FolderSource(str(tmp_path), FileRules(include=("AGENTS.md", "a/*")))
     refused = ["openlore.yml", "a/OpenLore.YAML", "lore.json", "CLAUDE.md", "a/agents.md"]
-    assert all(map(source.write_refusal, [*refused, "a/GEMINI.md", "opencode.json"]))
+    assert all(
+        map(source.write_refusal, [*refused, "a/GEMINI.md", "opencode.json", "openlore.toml"])
+    )
     assert not any(map(source.write_refusal, ["guide/agents.md", "AGENTS.md", "claude-tips.md"]))
 
 

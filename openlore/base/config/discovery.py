@@ -26,6 +26,11 @@ def default_policy(config_file: Path | None) -> Path | None:
     return _only(folders, (POLICY_NAME,), _LIKE_POLICY, "--auth", besides=config_file)
 
 
+def looks_like_config(name: str) -> bool:
+    """Whether a server that started beside a file of this name would read it, or stop."""
+    return bool(_LIKE_CONFIG.fullmatch(name) or _LIKE_POLICY.fullmatch(name))
+
+
 def _only(
     folders: Iterable[Path],
     names: tuple[str, ...],
