@@ -1,15 +1,16 @@
 """Durable writes through a running server, against a bare write, fsync and rename loop."""
 
-import json
 import os
 import tempfile
-from http.client import HTTPConnection
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import count
 from pathlib import Path
 
-from benchmarks.harness import Daemon, Report, race
+from benchmarks.harness import Daemon, Report, fetch, race
 
 WRITES = 200
+WRITERS, WRITES_EACH = 16, 50
 LINE = "x" * 1000
 
 
@@ -22,16 +23,19 @@ def write_bare(folder: Path) -> None:
         os.replace(folder / "draft", folder / f"{number % 20}.md")
 
 
-def write_through(daemon: Daemon, round_number: int) -> None:
+def write_through(daemon: Daemon, round_number: int, writer: int = 0, writes: int = WRITES) -> None:
     """One shell command makes all the writes, each acknowledged before the next starts."""
-    write = f"echo {round_number} $i {LINE} > $((i % 20)).md"
-    command = f"set -e; for i in $(seq {WRITES}); do {write}; done"
-    connection = HTTPConnection("127.0.0.1", daemon.http_port)
-    headers = {"Content-Type": "application/json"}
-    connection.request("POST", "/api/shell", json.dumps({"command": command}), headers)
-    reply = json.load(connection.getresponse())
+    write = f"echo {round_number} $i {LINE} > {writer}-$((i % 20)).md"
+    command = f"set -e; for i in $(seq {writes}); do {write}; done"
+    reply = fetch(daemon, "/api/shell", {"command": command}).json
     if reply["exit_code"]:
         raise SystemExit(reply["stderr"])
+
+
+def write_in_parallel(daemon: Daemon, round_number: int) -> None:
+    with ThreadPoolExecutor(WRITERS) as pool:
+        each = partial(write_through, daemon, round_number, writes=WRITES_EACH)
+        list(pool.map(each, range(1, WRITERS + 1)))
 
 
 def main() -> None:
@@ -44,13 +48,19 @@ def main() -> None:
         rounds = count()
         with Daemon(home, home / "docs", "--readonly=false") as daemon:
             rivals = {
-                "openlore": lambda: write_through(daemon, next(rounds)),
+                "one writer": lambda: write_through(daemon, next(rounds)),
+                "16 writers": lambda: write_in_parallel(daemon, next(rounds)),
                 "bare": lambda: write_bare(home / "bare"),
             }
             times = race(rivals, rounds=7)
-    detail = ", ".join(f"{name} {WRITES / time:.0f}/s" for name, time in times.items())
-    ratio = times["bare"] / times["openlore"]
-    report.figure("writes a second", ratio, "x", at_least=0.25, detail=detail)
+    bare = WRITES / times["bare"]
+    for label, writes, target in (
+        ("one writer", WRITES, 0.3),
+        ("16 writers", WRITERS * WRITES_EACH, 0.6),
+    ):
+        rate = writes / times[label]
+        detail = f"openlore {rate:.0f}/s, bare {bare:.0f}/s"
+        report.figure(f"writes a second, {label}", rate / bare, "x", at_least=target, detail=detail)
     report.finish()
 
 

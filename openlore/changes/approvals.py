@@ -80,7 +80,9 @@ def proposed_steps(
             old, new = (contents.read(connection, each) for each in (step.base, step.proposed))
         top = (source or target).path
         files = {join(top, path): digest for path, digest in sorted(step.manifest.items())}
-        described.append(ProposedStep(name, target.path, source and source.path, old, new, files))
+        described.append(
+            ProposedStep(name, target.path, source.path if source else None, old, new, files)
+        )
     return described
 
 

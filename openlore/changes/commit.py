@@ -240,5 +240,5 @@ def _held(step: Step) -> records.HeldStep:
     return records.HeldStep(
         *(step.action.value, file.store, file.path, step.before.digest, step.digest),
         manifest=step.before.files if step.action.removes else step.moved.files,
-        source=source and [source.file.store, source.file.path, step.moved.digest],
+        source=[source.file.store, source.file.path, step.moved.digest] if source else None,
     )

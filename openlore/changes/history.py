@@ -186,6 +186,8 @@ def _writable_file(resolver: PathResolver, path: str) -> Target:
     if target is None or not target.source.admits(target.inner, False):
         raise not_found()
     if not target.is_writable:
+        # A missing file must fail as a hidden one does.
+        resolver.view.lookup(path)
         raise _readers_refusal(path)
     return target
 

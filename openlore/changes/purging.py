@@ -44,8 +44,8 @@ def purge(
     """
     with database.transaction(write=True) as connection:
         journal.lock_all(connection)
-        with closing(journal.below(connection, tops)) as entries:
-            named = {entry.file for entry in entries}
+        with closing(journal.below(connection, tops)) as found:
+            named = {entry.file for entry in found}
         history = _with_moves(connection, named)
         now = {file: current(entries[0]) for file, entries in history.items()}
         digests = _chosen(connection, history, named, now, version)

@@ -165,7 +165,7 @@ class Recording:
                 raise Conflict(
                     errno.EAGAIN, "file changed concurrently: it was just edited on disk"
                 )
-        contents.add(self._connection, data, digest, last and last.hash)
+        contents.add(self._connection, data, digest, last.hash if last else None)
         now, modified = self._template.time, state.stamps[path][2] / 1e9
         # A copied file can carry an old time, which would put it before the version it replaced.
         when = modified if (last.time if last else 0) < modified < now else now

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from functools import cache, partial
 from importlib.resources import files
+from typing import IO
 
 from twisted.application.service import MultiService
 from twisted.internet.defer import Deferred
@@ -67,7 +68,7 @@ class Changes(MultiService):
         sessions.add_sources(self._sources)
         #: The folders that this server writes to directly, by their stores' names.
         self._roots: dict[str, str] = {}
-        self._lock = None
+        self._lock: IO[bytes] | None = None
         #: Called when another node has purged history, to discard what the indexes hold of it.
         self.on_purge: Callable[[], Awaitable[None]] | None = None
         if settings.takes_writes:

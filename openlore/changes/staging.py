@@ -13,7 +13,9 @@ import secrets
 import shutil
 import signal
 import stat
+import threading
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from openlore.base.files import TEMPORARY_PREFIX, sync_folder
@@ -23,6 +25,9 @@ from openlore.vfs.writing import Conflict
 # A removal renames its target to the marker's name plus this.
 _GONE = ".gone"
 _UNSEARCHED = (".git", "node_modules")
+
+_closer = ThreadPoolExecutor(4, "close")
+_closing_slots = threading.Semaphore(64)
 
 
 class Staged:
@@ -105,13 +110,16 @@ class NewFile(Staged):
         if not self.before or not self.before.is_file:
             self._rename_to_target(self.path)
             return
-        with open(self.target, "rb", buffering=0) as old:
+        old = os.open(self.target, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+        try:
             self.verify()
             self._rename_to_target(self.path)
             # Another program may have appended to the old file between those two calls.
-            old.seek(self.before.size_of(""))
-            if late := old.readall():
-                _append(self.target, late)
+            size = self.before.size_of("")
+            if (added := os.fstat(old).st_size - size) > 0:
+                _append(self.target, os.pread(old, added, size))
+        finally:
+            _close_later(old)
 
 
 class Append(Staged):
@@ -237,6 +245,14 @@ def sync_folders(folders: set[str]) -> None:
     for folder in folders:
         with suppress(FileNotFoundError, NotADirectoryError):
             sync_folder(folder)
+
+
+def _close_later(descriptor: int) -> None:
+    """Close a replaced file. That frees its blocks, which can take as long as the whole write."""
+    if _closing_slots.acquire(blocking=False):
+        _closer.submit(os.close, descriptor).add_done_callback(lambda _: _closing_slots.release())
+    else:
+        os.close(descriptor)
 
 
 def _grants_leases(folder: str) -> bool:

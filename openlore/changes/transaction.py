@@ -144,12 +144,14 @@ class LocalFiles:
             _discard(change.operations)
 
     def carry_out(self) -> dict[object, OSError]:
-        errors = {change: error for change in self._changes if (error := self._swap(change))}
+        errors: dict[object, OSError] = {
+            change: error for change in self._changes if (error := self._swap(change))
+        }
         operations = [operation for change in self._changes for operation in change.operations]
         staging.sync_folders({folder for operation in operations for folder in operation.folders})
         for operation in operations:
             operation.finish()
-        return {**errors}
+        return errors
 
     def _swap(self, change: _StagedChange) -> OSError | None:
         done = 0

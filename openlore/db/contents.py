@@ -60,7 +60,7 @@ def add(
 
     `previous` is the hash of the version that it replaces; `previous_data` saves reading that.
     """
-    known = {row.hash: row.distance for row in _DISTANCES(connection, hash=digest, other=previous)}
+    known = {row[0]: row[1] for row in _DISTANCES(connection, hash=digest, other=previous)}
     if digest in known:
         return 0
     frame, base, distance = _encode(connection, data, previous, known.get(previous), previous_data)
@@ -90,7 +90,7 @@ def read(connection: Connection, digest: str) -> bytes | None:
 
 
 def is_kept(connection: Connection, digest: str) -> bool:
-    return _DISTANCES(connection, hash=digest, other=None).first() is not None
+    return _DISTANCES.first(connection, hash=digest, other=None) is not None
 
 
 def remove(connection: Connection, digests: Collection[str]) -> None:
@@ -100,7 +100,7 @@ def remove(connection: Connection, digests: Collection[str]) -> None:
     for digest, distance in dependents:
         if digest in doomed:
             continue
-        ancestors = [row.hash for row in _CHAIN(connection, hash=digest)][1:]
+        ancestors = [each for each, _ in _CHAIN(connection, hash=digest)][1:]
         base = next((each for each in ancestors if each not in doomed), None)
         base_data = read(connection, base) if base else None
         frame = _compress(read(connection, digest) or b"", base_data)
@@ -110,17 +110,20 @@ def remove(connection: Connection, digests: Collection[str]) -> None:
 
 def compress_all(connection: Connection) -> None:
     """Compress the contents that a migration or a restore left as they are, file by file."""
-    waiting = set(_UNCOMPRESSED(connection).scalars())
+    waiting = {digest for (digest,) in _UNCOMPRESSED(connection)}
     versions = [*_VERSIONS(connection), *((digest, None) for digest in waiting)] if waiting else []
-    last, last_data = None, None
+    last: str | None = None
+    last_data: bytes | None = None
     for digest, previous in versions:
         if digest not in waiting:
             continue
         waiting.remove(digest)
-        data = _FRAMES(connection, hash=digest).one().data
-        row = _DISTANCES(connection, hash=previous, other=None).first()
+        [(_, _, data)] = _FRAMES(connection, hash=digest)
+        row = _DISTANCES.first(connection, hash=previous, other=None)
         at_hand = last_data if previous == last else None
-        frame, base, distance = _encode(connection, data, previous, row and row.distance, at_hand)
+        frame, base, distance = _encode(
+            connection, data, previous, row[1] if row else None, at_hand
+        )
         _REWRITE(connection, hash=digest, data=frame, base=base, distance=distance)
         last, last_data = digest, data
 
@@ -137,9 +140,9 @@ def _encode(
     base, base_data = (previous, previous_data) if distance else (None, None)
     if base and distance % _RADIX == 0:
         stride = _RADIX**2 if distance % _RADIX**2 == 0 else _RADIX
-        chain = _CHAIN(connection, hash=base).all()
-        far_enough = (row.hash for row in chain if row.distance <= distance - stride)
-        base, base_data = next(far_enough, chain[-1].hash), None
+        chain = _CHAIN(connection, hash=base)
+        far_enough = (digest for digest, at in chain if at <= distance - stride)
+        base, base_data = next(far_enough, chain[-1][0]), None
     if base and base_data is None:
         base_data = read(connection, base)
     if base_data is None or not _SMALLEST_BASE <= len(base_data) <= _LARGEST_BASE:

@@ -1,9 +1,10 @@
 """Queries on the journal: the ordered record of every version of every file."""
 
 import posixpath
-from collections.abc import Collection, Generator, Iterable, Sequence
+from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
 from hashlib import blake2b
 from heapq import merge
+from operator import attrgetter
 
 from attrs import asdict, fields, frozen
 from sqlalchemy import Connection
@@ -11,7 +12,7 @@ from sqlalchemy import Connection
 from openlore.db.contents import is_kept as is_kept
 from openlore.db.contents import keep as keep
 from openlore.db.contents import read
-from openlore.db.statements import Statement
+from openlore.db.statements import Row, Statement
 from openlore.vfs.writing import Action
 
 content = read
@@ -104,6 +105,7 @@ class Position:
 
 _NAMES = [field.name for field in fields(Entry)]
 _GIVEN = _NAMES[:-2]
+_given = attrgetter(*_GIVEN)
 _SELECT = f"SELECT {', '.join(_NAMES)} FROM journal"
 _OF_FILE = "store = :store AND path = :path"
 # The character after `/` is `0`. The range also takes in `a-b` beside `a`, hence the last test.
@@ -154,17 +156,18 @@ def lineage(path: str) -> list[str]:
 
 
 def append(connection: Connection, *entries: Entry) -> None:
-    _APPEND.each(connection, [asdict(entry, recurse=False) for entry in entries])
+    _APPEND.each(connection, [dict(zip(_GIVEN, _given(entry), strict=True)) for entry in entries])
 
 
 def latest(connection: Connection, file: FileId) -> Entry | None:
-    row = _LATEST(connection, store=file.store, path=file.path).first()
+    row = _LATEST.first(connection, store=file.store, path=file.path)
     return Entry(*row) if row else None
 
 
 def latest_inside(connection: Connection, top: FileId) -> dict[str, Entry]:
     """The newest entry of `top` and of each thing below it, by path."""
-    return {row.path: Entry(*row) for row in _LATEST_INSIDE(connection, **range_of(top))}
+    entries = (Entry(*row) for row in _LATEST_INSIDE(connection, **range_of(top)))
+    return {entry.path: entry for entry in entries}
 
 
 def current(connection: Connection) -> list[Entry]:
@@ -185,7 +188,7 @@ def last_unless_own_edit(
     connection: Connection, file: FileId, identity: str, agent: str
 ) -> Entry | None:
     """The newest entry made through the server, passing over this agent's partial edits."""
-    row = _LAST_UNLESS_OWN_EDIT(connection, **asdict(file), identity=identity, agent=agent).first()
+    row = _LAST_UNLESS_OWN_EDIT.first(connection, **asdict(file), identity=identity, agent=agent)
     return Entry(*row) if row else None
 
 
@@ -229,7 +232,7 @@ def with_hash(connection: Connection, digest: str) -> list[Entry]:
 
 def has_version(connection: Connection, file: FileId, digest: str) -> bool:
     """Whether the file has had this content."""
-    return _HAS_VERSION(connection, **asdict(file), hash=digest).first() is not None
+    return _HAS_VERSION.first(connection, **asdict(file), hash=digest) is not None
 
 
 def retract(connection: Connection, batch: str) -> None:
@@ -246,12 +249,12 @@ def erase(connection: Connection, file: FileId, digests: Iterable[str]) -> None:
 
 def head(connection: Connection) -> int:
     """The greatest id of an entry, or 0."""
-    return int(_HEAD(connection).scalar_one())
+    return int(_HEAD(connection)[0][0])
 
 
 def position(connection: Connection) -> Position:
     """How far the journal is now. For PostgreSQL, where ids are not in the order of commits."""
-    snapshot, greatest = _POSITION(connection).one()
+    [(snapshot, greatest)] = _POSITION(connection)
     _, next_xid, running = snapshot.split(":")
     return Position(int(next_xid), [int(xid) for xid in running.split(",") if xid], greatest)
 
@@ -297,19 +300,19 @@ def range_of(top: FileId) -> dict[str, str]:
     return {"store": top.store, "path": top.path, "start": start, "end": end}
 
 
-def _ids(connection: Connection, top: FileId) -> Generator[tuple[int, str, str], None, None]:
+def _ids(connection: Connection, top: FileId) -> Iterator[Row]:
     if top.path:
-        yield from map(tuple, _IDS_INSIDE(connection, **range_of(top)).all())
+        yield from _IDS_INSIDE(connection, **range_of(top))
         return
     # A whole store is read backwards by id, which needs no sorting.
     before = head(connection) + 1
-    while rows := _IDS_OF_STORE(connection, store=top.store, before=before).all():
-        yield from map(tuple, rows)
-        before = rows[-1].id
+    while rows := _IDS_OF_STORE(connection, store=top.store, before=before):
+        yield from rows
+        before = rows[-1][0]
 
 
 def _with_ids(connection: Connection, ids: Sequence[int]) -> list[Entry]:
     if not ids:
         return []
     query = f"{_SELECT} WHERE id IN ({', '.join(map(str, ids))}) ORDER BY id DESC"
-    return [Entry(*row) for row in connection.exec_driver_sql(query)]
+    return [Entry(*row) for row in Statement(query)(connection)]

@@ -41,7 +41,11 @@ def prune(database: Database, retention: float, now: float | None = None) -> Ite
     now = now or time.time()
     with database.transaction() as connection:
         reads = seen.expired(connection, now)
-        old = list(_REPLACED(connection, before=now - retention).scalars()) if retention else []
+        old = (
+            [number for (number,) in _REPLACED(connection, before=now - retention)]
+            if retention
+            else []
+        )
     yield from (partial(seen.delete, ids=ids) for ids in _parts(reads))
     yield from (partial(_delete_entries, ids=ids) for ids in _parts(old))
     if retention:
@@ -55,7 +59,7 @@ def prune(database: Database, retention: float, now: float | None = None) -> Ite
 def delete_if_unused(connection: Connection, digests: Collection[str]) -> None:
     """Delete those of these contents that nothing refers to."""
     journal.lock_all(connection)
-    unlisted = (each for each in digests if _IS_LISTED(connection, hash=each).first() is None)
+    unlisted = (each for each in digests if _IS_LISTED.first(connection, hash=each) is None)
     contents.remove(connection, set(unlisted) - _held(connection))
 
 

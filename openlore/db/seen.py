@@ -5,8 +5,9 @@ Rows are only added, so that recording a read never waits for a lock. `expired` 
 
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
+from typing import NamedTuple
 
-from attrs import asdict, frozen
+from attrs import asdict
 from sqlalchemy import Connection
 
 from openlore.db.journal import PURGED, FileId
@@ -39,8 +40,7 @@ class Kind(StrEnum):
     REFUSED = "refused"
 
 
-@frozen
-class Seen:
+class Seen(NamedTuple):
     """One row of the log."""
 
     agent: str
@@ -86,7 +86,7 @@ _EXPIRED = Statement(
 
 
 def add(connection: Connection, rows: Sequence[Seen]) -> None:
-    _ADD.each(connection, [asdict(row, recurse=False) for row in rows])
+    _ADD.each(connection, [row._asdict() for row in rows])
 
 
 def recent(
@@ -94,11 +94,11 @@ def recent(
 ) -> list[Seen]:
     """An agent's latest rows for a file, newest first, with any older one that is still a base."""
     key = {"agent": agent, "store": file.store, "path": file.path}
-    rows = [Seen(*row) for row in _NEWEST(connection, **key)]
+    rows = list(map(Seen._make, _NEWEST(connection, **key)))
     if len(rows) < _RECENT:
         return rows
     bases = [row for row in rows if row.kind not in (Kind.GLIMPSED, Kind.REFUSED)]
-    older = [] if bases else _LAST_BASE(connection, **key).all() or _FIRST(connection, **key).all()
+    older = [] if bases else _LAST_BASE(connection, **key) or _FIRST(connection, **key)
     may_be_older = session and rows[-1].time > session_started - _CLOCK_SKEW
     if may_be_older and not any(row.session == session for row in bases):
         older = [*older, *_LAST_BASE_OF_SESSION(connection, **key, session=session)]
@@ -121,4 +121,4 @@ def erase(connection: Connection, file: FileId, digests: Iterable[str]) -> None:
 
 def expired(connection: Connection, now: float) -> list[int]:
     """The ids of the rows that are too old or too many to keep."""
-    return list(_EXPIRED(connection, now=now).scalars())
+    return [number for (number,) in _EXPIRED(connection, now=now)]

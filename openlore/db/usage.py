@@ -34,15 +34,15 @@ class Usage:
 
 def get(connection: Connection, owner: Owner) -> Usage | None:
     """None if the owner has not been counted yet."""
-    row = _GET(connection, owner=_key(owner)).first()
-    return Usage(row.bytes, bool(row.is_exact)) if row else None
+    row = _GET.first(connection, owner=_key(owner))
+    return Usage(row[0], bool(row[1])) if row else None
 
 
 def count(connection: Connection, owner: Owner) -> int:
     """Add up the owner's entries in the journal. That is slow for a long one."""
     if isinstance(owner, FileId):
-        return int(_OF_PROJECT(connection, **range_of(owner)).scalar_one())
-    return int(_OF_ACCOUNT(connection, account=owner).scalar_one())
+        return int(_OF_PROJECT(connection, **range_of(owner))[0][0])
+    return int(_OF_ACCOUNT(connection, account=owner)[0][0])
 
 
 def update(

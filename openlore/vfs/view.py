@@ -3,23 +3,20 @@
 import errno
 import posixpath
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from hashlib import sha256
-from typing import Any
 
 from openlore.base.config.limits import Limits
-from openlore.base.messages import request_name, to_plain
 from openlore.vfs.devices import DeviceSource
 from openlore.vfs.errors import failure, not_found, read_only
 from openlore.vfs.memory import MemorySource
-from openlore.vfs.reads import FileRead, ReadTracker, RecordReads
+from openlore.vfs.reads import ReadTracker
 from openlore.vfs.source import Kind
-from openlore.vfs.streams import NullWriter, Writer
+from openlore.vfs.streams import NullWriter, Reader, Writer
 from openlore.vfs.tree import Mount, MountSet, Tree, VirtualPath
 from openlore.vfs.writing import (
     ABSENT,
     Action,
-    ApplyChange,
     ChangeSink,
     Conflict,
     Edit,
@@ -35,21 +32,6 @@ def _ignore(notice: str) -> None:
     pass
 
 
-class _OldChannel:
-    def __init__(self, ask: Any) -> None:
-        self._ask = ask
-        self._command = str(time.time_ns())
-
-    def apply(self, edits: Sequence[Edit], reads: Sequence[FileRead]) -> Any:
-        return self._send(ApplyChange(list(edits), self._command, reads))
-
-    def record(self, reads: Sequence[FileRead]) -> None:
-        self._send(RecordReads(list(reads)))
-
-    def _send(self, request: Any) -> Any:
-        return self._ask(request_name(type(request)), to_plain(request), b"")[0]
-
-
 class View(Tree):
     """A tree of `mounts`, /tmp and /dev. It writes /tmp itself, and docsets through `sink`."""
 
@@ -59,12 +41,11 @@ class View(Tree):
         *,
         scratch: MemorySource | None = None,
         sink: ChangeSink | None = None,
-        keeper: Any = None,
         limits: Limits | None = None,
         created: float = 0.0,
     ) -> None:
         self.scratch = scratch or MemorySource()
-        self.sink = sink or (keeper and _OldChannel(keeper._ask))
+        self.sink = sink
         self.limits = limits or Limits()
         self.reads = ReadTracker(self.limits.file_size)
         own = (
@@ -204,16 +185,9 @@ class View(Tree):
             raise read_only()
         return self.sink.apply(edits, self.reads.take())
 
-    def _note_read(self, node: Any, reader: Any) -> None:
-        assert self.sink is not None
-        if isinstance(node, str):
-            self.sink.record([FileRead(self.lookup(node).host_path or "", reader, True)])
-        elif node.mount and node.mount.writable and (host_path := node.host_path):
+    def _note_read(self, file: VirtualPath, reader: Reader) -> None:
+        if file.mount and file.mount.writable and (host_path := file.host_path):
             self.reads.opened(host_path, reader)
-            if isinstance(self.sink, _OldChannel):
-                self.sink.record(
-                    [FileRead(each.host_path, each.digest, True) for each in self.reads.take()]
-                )
 
     def _inside_scratch(self, target: str) -> str | None:
         found = self.mount_of(target)

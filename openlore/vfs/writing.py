@@ -11,7 +11,7 @@ from attrs import frozen
 from openlore.base.config.limits import Limits
 from openlore.base.messages import Request, Send, WriteRequest
 from openlore.vfs.errors import failure
-from openlore.vfs.reads import FileRead, RecordReads
+from openlore.vfs.reads import FileRead
 from openlore.vfs.streams import Writer
 
 #: As an expected hash: the file must not exist.
@@ -82,13 +82,10 @@ class CheckChange(Request[None]):
 
 
 class ChangeSink(Protocol):
-    """Takes the changes and the reads of a view's writable docsets."""
+    """Takes the changes to a view's writable docsets."""
 
     def apply(self, edits: Sequence[Edit], reads: Sequence[FileRead]) -> str | None:
         """Record `reads`, then carry out or hold `edits`. Returns a notice; raises `OSError`."""
-
-    def record(self, reads: Sequence[FileRead]) -> None:
-        """Record reads as the caller's bases."""
 
 
 class RemoteChanges:
@@ -100,9 +97,6 @@ class RemoteChanges:
 
     def apply(self, edits: Sequence[Edit], reads: Sequence[FileRead]) -> str | None:
         return self._send(ApplyChange(list(edits), self._command, reads))
-
-    def record(self, reads: Sequence[FileRead]) -> None:
-        self._send(RecordReads(list(reads)))
 
 
 class PendingFile(Writer):

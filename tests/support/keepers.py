@@ -36,6 +36,3 @@ class FolderKeeper:
         elif self.notice is None:
             path.write_bytes(edit.content)
         return self.notice
-
-    def record(self, reads):
-        pass

@@ -25,9 +25,6 @@ class HistoryEntry:
     moved_from: str | None
     moved_to: str | None
 
-    def __getitem__(self, name: str) -> object:
-        return getattr(self, name)
-
 
 @frozen
 class Reverted:
