@@ -135,6 +135,7 @@ def test_tabs(name, text):
         ("a.rst", ":doc:`Guide </x/y>`", '<a href="/doc//x/y">Guide</a>'),
         ("a.rst", ".. mystery:: a b c d.\n   :opt: 1\n\n   *kept*", "<p><em>kept</em></p>"),
         ("a.rst", ".. code-block:: py\n   :linenos:\n\n   import a", '<span class="hl-keyword">'),
+        ("a.rst", "f()\n===\n\n.. method:: f(a)", "<code>f(a)</code></dt><dd></dd></dl>"),
         ("a.rst", ":math:`x^2`", "<msup>"),
         ("a.rst", "== ==\na  b\n== ==", "<td><p>a</p></td>"),
         ("a.rst", "Long part\n=========\n\n`Long part`_", 'href="/url/#long-part">Long part'),

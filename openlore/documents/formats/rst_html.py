@@ -142,7 +142,8 @@ class _AnyDirective(Directive):
             return self._definition(name, section)
         if self.lineno in self._page.document.title_definitions and name != "module":
             # The title shows the name already, but not what follows it.
-            signature = f'<dl class="definition"><dt><code>{escape(argument)}</code></dt></dl>'
+            term = f"<dt><code>{escape(argument)}</code></dt>"
+            signature = f'<dl class="definition">{term}<dd></dd></dl>'
             return [_html(signature, self.lineno)] if re.search(r"[( ]", argument) else []
         options, body = self._split(bool(argument))
         if name == "highlight":
