@@ -42,6 +42,7 @@ class Pages:
         self.filters: dict[str, Callable[..., object]] = {}
         self.decorators: list[Callable[[Request], Mapping[str, object]]] = []
         """Each gives further values to every template, such as who is signed in."""
+        self._loaded: dict[str, tuple[bytes, str]] = {}
         self._packages = ["openlore.web", *packages]
 
     def add_package(self, package: str) -> None:
@@ -98,18 +99,18 @@ class Pages:
             if file.name.rpartition(".")[2] in _STATIC_TYPES
         }
 
+    def _load(self, name: str) -> tuple[bytes, str]:
+        """A static file's content, and a version for its URL."""
+        if name not in self._loaded:
+            content = self._static[name].read_bytes()
+            self._loaded[name] = content, hashlib.sha256(content).hexdigest()[:10]
+        return self._loaded[name]
+
     def _static_url(self, name: str) -> str:
-        return f"/static/{name}?v={_load(self._static[name])[1]}"
+        return f"/static/{name}?v={self._load(name)[1]}"
 
     def _serve_static(self, request: Request, name: str) -> bytes:
         if name not in self._static:
             raise HttpError(404, "There is no such file.")
         request.setHeader("Cache-Control", "public, max-age=31536000, immutable")
-        return send(request, _load(self._static[name])[0], _STATIC_TYPES[name.rpartition(".")[2]])
-
-
-@functools.cache
-def _load(file: Traversable) -> tuple[bytes, str]:
-    """A static file's content, and a version for its URL."""
-    content = file.read_bytes()
-    return content, hashlib.sha256(content).hexdigest()[:10]
+        return send(request, self._load(name)[0], _STATIC_TYPES[name.rpartition(".")[2]])

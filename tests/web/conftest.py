@@ -117,6 +117,7 @@ def docs(tmp_path_factory):
     for name, content in FILES.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    (folder.parent / "mkdocs.yml").write_text("nav:\n- Starting out: guides/quickstart.md")
     with (folder / "huge.png").open("wb") as sparse:
         sparse.truncate(500 * 2**20)
     if os.uname().sysname == "Linux":

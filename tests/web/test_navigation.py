@@ -53,6 +53,22 @@ def test_mkdocs_names_pages_and_sections_of_its_docs_folder(tmp_path):
     assert titles(view_with(tmp_path, files), "/docs/docs") == ["Home", "Last", "Part", "Alpha"]
 
 
+@pytest.mark.parametrize(("name", "first"), [("docs", "Last"), ("other", "sub")])
+def test_a_mkdocs_file_beside_the_served_folder_counts_if_it_is_for_that_folder(
+    tmp_path, name, first
+):
+    beside = {"/docs": (name, "nav:\n- Secret: hidden.md\n- Last: z.md\n- a.md")}
+    found = branch(view_with(tmp_path, PAGES), "/docs", None, beside)
+    assert found["entries"][1]["title"] == first
+    assert "Secret" not in str(found)
+
+
+def test_a_chain_of_next_links_orders_html(tmp_path):
+    chain = {"index": "z", "z": "a", "a": "index", "b": "b"}
+    files = {f"{name}.html": f'<link rel="next" href="{to}.html">' for name, to in chain.items()}
+    assert titles(view_with(tmp_path, files)) == ["index.html", "z.html", "a.html", "b.html"]
+
+
 def test_toctrees_nest_and_may_loop(tmp_path):
     toctree = "{}\n=====\n\n.. toctree::\n   :maxdepth: 1\n\n   {}\n\nText\n".format
     files = {

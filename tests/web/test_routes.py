@@ -220,6 +220,11 @@ def test_a_page_is_never_older_than_its_file_or_its_includes(daemon, docs):
     assert fetch(daemon, "/lore/docs/fresh/a.md").text.count(">Newcomer<") == 2
 
 
+def test_the_tree_follows_a_mkdocs_file_that_is_not_served(daemon):
+    assert "Starting out" in fetch(daemon, "/tree?folder=/docs/guides").text
+    assert fetch(daemon, "/lore/mkdocs.yml").status == 404
+
+
 def test_downloads(daemon, docs):
     data = (docs / "site/big.txt").read_bytes()
     url = "/lore/docs/site/big.txt?download=1"

@@ -20,6 +20,7 @@ from openlore.web.context import CONTENT, Web
 from openlore.web.errors import as_http_error
 from openlore.web.locations import EDITOR, edit_url, page_url, unquoted
 from openlore.web.reader.forms import Form, read_form
+from openlore.web.reader.project_files import mkdocs_files
 from openlore.web.responses import HttpError, add_route, argument, redirect, send
 
 if TYPE_CHECKING:
@@ -103,7 +104,9 @@ class Editor:
 
     async def _values(self, session: Session, path: str) -> dict[str, Any]:
         page = await session.call(f"{CONTENT}:open_for_editing", path)
-        tree = await session.call(f"{CONTENT}:branch", "/", page["path"])
+        tree = await session.call(
+            f"{CONTENT}:branch", "/", page["path"], await mkdocs_files(self.web)
+        )
         return {"page": page, "tree": tree, "token": self._token(session.caller)}
 
     def _token(self, caller: Caller) -> str:

@@ -20,6 +20,7 @@ from openlore.web.context import CONTENT, Web
 from openlore.web.locations import READER, page_url, suffix_of, unquoted
 from openlore.web.reader.download import send_raw
 from openlore.web.reader.freshness import stamp_of
+from openlore.web.reader.project_files import mkdocs_files
 from openlore.web.reader.sandbox import PERMISSIONS, Sandbox, blocks_webrtc
 from openlore.web.responses import add_route, argument, header, number, redirect, send, send_text
 
@@ -93,7 +94,12 @@ class Reader:
             if query := argument(request, "q"):
                 found = await session.call(f"{CONTENT}:matching_files", query)
                 return self.web.pages.render(request, "matches.html", found=found)
-            branch = await session.call(f"{CONTENT}:branch", argument(request, "folder", "/"))
+            branch = await session.call(
+                f"{CONTENT}:branch",
+                argument(request, "folder", "/"),
+                None,
+                await mkdocs_files(self.web),
+            )
             return self.web.pages.render(request, "tree.html", branch=branch)
 
     async def llms_text(self, request: Request) -> bytes:
@@ -131,12 +137,12 @@ class Reader:
         if stamp.is_reliable and sessions.read_guard is None:
             key = generation, table.key, session.caller.principal, tuple(view.mounts), path, stamp
 
-        if (page := key and cache.get((key, options))) is None:
+        if (page := cache.get((key, options))) is None:
             page = await self._describe(session, path, *options)
             if key and not page["has_includes"]:
                 size = len(page.get("html") or page.get("readme") or "") + _PAGE_OVERHEAD
                 cache.put((key, options), page, size + _ROW_SIZE * len(page.get("rows", ())))
-        if (around := key and cache.get(key)) is None:
+        if (around := cache.get(key)) is None:
             around = await self._surroundings(session, page)
             if key:
                 cache.put(key, around, len(around["sidebar"]) + _PAGE_OVERHEAD)
@@ -157,7 +163,9 @@ class Reader:
     async def _surroundings(self, session: Session, page: Json) -> Json:
         """The sidebar's HTML, the previous and next pages, and the pages that link here."""
         path = page["path"]
-        found: Json = await session.call(f"{CONTENT}:surroundings", path)
+        found: Json = await session.call(
+            f"{CONTENT}:surroundings", path, await mkdocs_files(self.web)
+        )
         found["sidebar"] = self.web.pages.fragment("tree.html", branch=found.pop("tree"))
         found["backlinks"] = {"pages": [], "partial": False}
         if pattern := found.pop("pattern"):

@@ -16,6 +16,7 @@ from openlore.mcp.searching import Found, run_search
 from openlore.web.context import CONTENT, Web
 from openlore.web.locations import page_url
 from openlore.web.marks import word_pattern
+from openlore.web.reader.project_files import mkdocs_files
 from openlore.web.responses import add_route, argument, number
 
 MAX_QUERY = 1000
@@ -51,7 +52,9 @@ class Search:
         found = Found([], [])
         async with self.web.session(request) as session:
             if not is_typing:
-                values["tree"] = await session.call(f"{CONTENT}:branch", "/", folder.rstrip("/"))
+                values["tree"] = await session.call(
+                    f"{CONTENT}:branch", "/", folder.rstrip("/"), await mkdocs_files(self.web)
+                )
             try:
                 # Half-typed words stay out of the audit log, where they would count as misses.
                 if query:

@@ -28,7 +28,7 @@ _GENERATED = ("/requests/", "/jobs/")
 
 
 def insights(
-    tree: Tree, searches: list[Row], missing: list[Row], read: list[Row], seconds: float
+    tree: Tree, searches: Sequence[Row], missing: Sequence[Row], read: Sequence[Row], seconds: float
 ) -> Json:
     """The report. Links are checked for up to `seconds`; `partial` says if that was too short."""
     pages = [f for f in files(tree) if is_page(f.name) and not f.path.startswith(_GENERATED)]
@@ -53,7 +53,7 @@ def insights(
     }
 
 
-def _grouped(searches: list[Row]) -> list[Json]:
+def _grouped(searches: Sequence[Row]) -> list[Json]:
     """Queries that share at least half of their words form a group, named by its commonest."""
     groups: list[tuple[set[str], Json]] = []
     for query, count, last in searches:

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -53,11 +53,14 @@ class Manual:
         return self.pages.get(path) or self.folder_titles.get(path, "")
 
 
-def manual_at(folder: VirtualPath, near: str) -> Manual | None:
+def manual_at(folder: VirtualPath, near: str, beside: Sequence[str] = ()) -> Manual | None:
     """The manual whose table of contents lies in `folder`.
 
     Sphinx spreads its table over many pages, so only those that can matter to `near` are read.
+    `beside` has the folder's name on the host, and the text of a mkdocs.yml beside it there.
     """
+    if beside and (manual := _mkdocs(folder, beside[1], served_as=beside[0])):
+        return manual
     for name in ("mkdocs.yml", "mkdocs.yaml"):
         if (text := _text(folder.child(name))) and (manual := _mkdocs(folder, text)):
             return manual
@@ -86,7 +89,7 @@ def _joined(folder: str, path: str) -> str:
     return "/" + posixpath.normpath(f"{folder}/{path}").lstrip("/")
 
 
-def _mkdocs(folder: VirtualPath, text: str) -> Manual | None:
+def _mkdocs(folder: VirtualPath, text: str, served_as: str = "") -> Manual | None:
     from openlore.documents.yaml_values import BadYaml, read_yaml
 
     try:
@@ -95,8 +98,11 @@ def _mkdocs(folder: VirtualPath, text: str) -> Manual | None:
         return None
     if not isinstance(config, dict) or not isinstance(config.get("nav"), list):
         return None
-    root, manual = _joined(folder.path, str(config.get("docs_dir", "docs"))), Manual()
-    root = root if folder.tree.is_directory(root) else folder.path
+    docs_dir = posixpath.normpath(str(config.get("docs_dir", "docs")))
+    if served_as and docs_dir != served_as:
+        return None
+    root, manual = _joined(folder.path, docs_dir), Manual()
+    root = root if folder.tree.is_directory(root) and not served_as else folder.path
 
     def add(item: Any, title: str) -> list[str]:
         if isinstance(item, str):

@@ -17,7 +17,7 @@ from openlore.vfs.source import below
 from openlore.vfs.titles import index_among, is_page, read_title
 from openlore.vfs.tree import Tree
 from openlore.web.locations import page_url, quoted
-from openlore.web.reader.content.html_pages import head_links
+from openlore.web.reader.content.html_pages import head_links, reading_order
 from openlore.web.reader.content.links import link_pattern
 from openlore.web.reader.content.listing import Json, entries, link_to
 from openlore.web.reader.content.manual import Manual, manual_at
@@ -38,11 +38,12 @@ class _Label(NamedTuple):
 class Navigation:
     """Orders and names the entries of folders. It remembers what it reads: make one for each job.
 
-    `near` is the path that the viewer is at.
+    `near` is the path that the viewer is at. `mkdocs` is as `project_files.mkdocs_files` gives it.
     """
 
-    def __init__(self, tree: Tree, near: str) -> None:
+    def __init__(self, tree: Tree, near: str, mkdocs: Json | None = None) -> None:
         self._near = near
+        self._mkdocs = mkdocs or {}
         # With a read hook, every file that is opened runs a program.
         self._may_read = tree.before_read is None
         self._manuals: dict[str, Manual | None] = {}
@@ -61,6 +62,7 @@ class Navigation:
         if folder.path not in self._ordered:
             found, manual = entries(folder), self._manual(folder)
             ranks, index = manual.ranks if manual else {}, index_among(found)
+            ranks = ranks or (reading_order(found, index) if self._may_read else {})
             is_small = len(found) <= _MAX_POSITIONED
 
             def key(entry: VirtualPath) -> tuple[float, float]:
@@ -126,7 +128,8 @@ class Navigation:
         if folder.path not in self._manuals:
             outer = self._manual(folder.parent()) if folder.path != "/" else None
             if outer is None or folder.path not in outer.ranks:
-                outer = manual_at(folder, self._near) if self._may_read else None
+                beside = self._mkdocs.get(folder.path, ())
+                outer = manual_at(folder, self._near, beside) if self._may_read else None
             self._manuals[folder.path] = outer
         return self._manuals[folder.path]
 
@@ -140,16 +143,16 @@ class Navigation:
         return self._labels[entry.path]
 
 
-def branch(tree: Tree, folder: str, current: str | None = None) -> Json:
+def branch(tree: Tree, folder: str, current: str | None = None, mkdocs: Json | None = None) -> Json:
     """The entries of `folder` for the sidebar, unfolded along the way to `current`."""
-    return Navigation(tree, current or folder).branch(tree.lookup(folder), current)
+    return Navigation(tree, current or folder, mkdocs).branch(tree.lookup(folder), current)
 
 
-def surroundings(tree: Tree, path: str) -> Json:
+def surroundings(tree: Tree, path: str, mkdocs: Json | None = None) -> Json:
     """The whole sidebar of a page, its neighbours, and the pattern of a link to it."""
     page = tree.lookup(path)
     page = page.original or page
-    navigation = Navigation(tree, page.path)
+    navigation = Navigation(tree, page.path, mkdocs)
     found: Json = {"tree": navigation.branch(tree.lookup("/"), page.path), "pattern": None}
     for name, step in (("previous", -1), ("next", 1)):
         found[name] = None

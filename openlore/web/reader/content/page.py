@@ -172,7 +172,7 @@ def _text_form(form: VirtualPath, show: str) -> Json:
 
 def _document(document: Document, file: VirtualPath) -> Json:
     facts = document.front_matter.facts()
-    has_heading = any(section.level == 1 for section in document.sections[:1])
+    has_heading = any(s.level == 1 or s.title == document.title for s in document.sections[:1])
     facts = [fact for fact in facts if has_heading or fact[0].lower() != "title"]
     return {
         "kind": "document",
@@ -187,7 +187,9 @@ def _document(document: Document, file: VirtualPath) -> Json:
 
 def _outline(document: Document) -> list[Json]:
     """Three levels of headings, without a lone title above them."""
-    headings = [section for section in document.sections if not section.is_definition]
+    # A reference page can have hundreds of definitions, but in OpenAPI they are the operations.
+    is_api = document.is_converted and format_of(document.name.removesuffix(".md")) == "text"
+    headings = [section for section in document.sections if is_api or not section.is_definition]
     if headings and all(other.level > headings[0].level for other in headings[1:]):
         headings = headings[1:]
     top = min((heading.level for heading in headings), default=0)
