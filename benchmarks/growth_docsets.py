@@ -12,7 +12,14 @@ from pathlib import Path
 from benchmarks.harness import Daemon, Report, fetch, race, wait_until
 
 _COUNTS = (5, 500)
-_COMMANDS = ("true", "cat /docs/teams/t3/page.md", "grep -rl needle /docs/teams/t3")
+_COMMANDS = (
+    "true",
+    "cat /docs/teams/t3/page.md",
+    "grep -rl needle /docs/teams/t3",
+    "search needle /docs/teams/t3",
+    "echo more >> /docs/teams/t3/log.md",
+    "lore history /docs/teams/t3/page.md",
+)
 
 
 def measure(report: Report, folder: Path) -> None:
@@ -27,8 +34,10 @@ def measure(report: Report, folder: Path) -> None:
         few, many = daemons
         for command in _COMMANDS:
             rivals = {name: partial(_run, daemon, command) for name, daemon in daemons.items()}
-            times = race(rivals, rounds=200, warm_up=20)
-            report.compare(f"500 docsets: {command.split()[0]}", times, many, few, at_most=2)
+            times = race(rivals, rounds=100, warm_up=10)
+            report.compare(
+                f"500 docsets: {command.partition(' /')[0]}", times, many, few, at_most=2
+            )
 
 
 def _daemon(home: Path, count: int) -> Daemon:
@@ -39,9 +48,9 @@ def _daemon(home: Path, count: int) -> Daemon:
         team.mkdir(parents=True)
         (team / "page.md").write_text(f"# Team {number}\n\nA needle.\n")
         docsets[f"t{number}"] = {"paths": [f"/docs/teams/t{number}"]}
-    policy = {"docsets": docsets, "default": dict.fromkeys(docsets, "ro")}
+    policy = {"docsets": docsets, "default": dict.fromkeys(docsets, "rw")}
     (home / "lore.json").write_text(json.dumps(policy))
-    return Daemon(home, home / "docs")
+    return Daemon(home, home / "docs", "--readonly=false", "--anonymous-writes")
 
 
 def _run(daemon: Daemon, command: str) -> str:
