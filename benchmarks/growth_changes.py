@@ -58,9 +58,11 @@ def _reads(report: Report, home: Path) -> None:
                 file.truncate(size << 20)
             commands[f"head -n1 of {size} MB"] = f"head -n1 {size}.txt"
     with (
-        _daemon(home / "read-only", "--index=off") as read_only,
-        _daemon(home / "writable", "--index=off", "--readonly=false") as writable,
+        _daemon(home / "read-only") as read_only,
+        _daemon(home / "writable", "--readonly=false") as writable,
     ):
+        for daemon in (read_only, writable):
+            _wait_for_index(daemon)
         for label, command in commands.items():
             daemons = {"writable": writable, "read-only": read_only}
             rivals = {name: partial(_run, daemon, command) for name, daemon in daemons.items()}
@@ -72,7 +74,7 @@ def _removal(report: Report, home: Path) -> None:
     for count in (1, 500, 5000):
         _write_pages(home / f"docs/{count}", count)
     with _daemon(home, "--readonly=false") as daemon:
-        wait_until(lambda: time.sleep(0.5) or "building" not in _run(daemon, "lore status"), 120)
+        _wait_for_index(daemon)
         times, probes = {}, {"cat": partial(_run, daemon, "cat 1/0.md")}
         probes["/healthz"] = partial(fetch, daemon, "/healthz")
         for count in (500, 5000):
@@ -179,6 +181,10 @@ def _daemon(home: Path, *flags: str) -> Daemon:
     (home / "docs").mkdir(parents=True, exist_ok=True)
     environment = {**os.environ, "XDG_CACHE_HOME": str(home / "cache")}
     return Daemon(home, home / "docs", *flags, config=_CONFIG, env=environment)
+
+
+def _wait_for_index(daemon: Daemon) -> None:
+    wait_until(lambda: time.sleep(0.5) or "building" not in _run(daemon, "lore status"), 120)
 
 
 def _run(daemon: Daemon, command: str, token: str | None = None) -> str:

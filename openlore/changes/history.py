@@ -57,7 +57,7 @@ def history(
 
 def versions(connection: Connection, resolver: PathResolver, file: FileId) -> list[Entry]:
     """A file's own entries, newest first, then those under the visible paths that it came from."""
-    own = journal.versions(connection, file)
+    own = [each for each in journal.versions(connection, file) if visible_target(resolver, each)]
     return [*own, *(each for entry in own for each in _before_move(connection, resolver, entry))]
 
 
@@ -84,7 +84,8 @@ def old_version(
         raise Refusal(f"{path}: no {name} is kept; see lore history {path}")
     _check_writable(resolver, entry, path)
     digest = entry.hash or entry.base
-    content = contents.read(connection, digest)
+    is_visible = any(each.hash == digest for each in entries)
+    content = contents.read(connection, digest) if is_visible else None
     if content is None:
         fate = "was purged" if digest == PURGED else "has no content that is kept"
         raise Refusal(f"{path}: version {entry.version} {fate}")
@@ -105,7 +106,11 @@ def compare(
     if entry is None:
         raise NotFound("that version is not kept")
     _check_writable(resolver, entry, path)
-    before, after = (contents.read(connection, each or "") for each in (entry.base, entry.hash))
+    known = {each.hash for each in entries}
+    before, after = (
+        contents.read(connection, each) if each and each in known else None
+        for each in (entry.base, entry.hash)
+    )
     if before is None and entry.action == Action.MOVE.value:
         before = after
     now = take_snapshot(target.host_path, deep=False)
@@ -139,9 +144,15 @@ def before_move(connection: Connection, entry: Entry) -> Iterator[Entry]:
 
 
 def visible_target(resolver: PathResolver, entry: Entry) -> Target | None:
-    """Where the caller sees the entry's file or folder, if anywhere."""
+    """Where the caller sees the entry's file or folder, if anywhere.
+
+    What was written in a nested docset does not pass to the one around it when that docset moves
+    or goes.
+    """
     target = resolver.find(entry.file)
-    return target if target and target.source.admits(target.inner, entry.is_about_folder) else None
+    if target is None or target.docset_depth < entry.docset_depth:
+        return None
+    return target if target.source.admits(target.inner, entry.is_about_folder) else None
 
 
 def _visible(resolver: PathResolver, entries: Iterable[Entry]) -> Iterator[tuple[Entry, Target]]:
@@ -152,7 +163,7 @@ def _visible(resolver: PathResolver, entries: Iterable[Entry]) -> Iterator[tuple
 
 def _before_move(connection: Connection, resolver: PathResolver, entry: Entry) -> Iterator[Entry]:
     """As `before_move`, as far back as the caller can see the paths."""
-    return takewhile(lambda each: resolver.find(each.file), before_move(connection, entry))
+    return takewhile(lambda each: visible_target(resolver, each), before_move(connection, entry))
 
 
 def _describe(

@@ -63,6 +63,11 @@ class Target:
         return FileId(self.file.store, self.file.path.removesuffix(self.inner).rstrip("/"))
 
     @property
+    def docset_depth(self) -> int:
+        """How many folders deep in the store the top of its mount lies."""
+        return len(lineage(self.mount_top.path)) - 1
+
+    @property
     def is_writable(self) -> bool:
         """Whether the caller's grant covers writing here."""
         if self.holding.grant is AccessLevel.PUBLISH:

@@ -21,6 +21,7 @@ from openlore.db import contents, journal
 from openlore.db.journal import IMPLIED, OUTSIDE, TREE, Entry, FileId
 from openlore.db.seen import Kind, Seen
 from openlore.db.usage import Owner
+from openlore.vfs.source import below
 from openlore.vfs.writing import ABSENT, Action, Conflict
 
 #: About what an entry takes in the database, with its indexes.
@@ -151,12 +152,19 @@ class Recording:
         for file in reversed(missing):
             last = self._last(file)
             if not (last and last.id is None and last.leaves_folder):
-                self._append(evolve(target, file=file), folder)
+                self._append(
+                    evolve(target, file=file, inner=below(file.path, target.mount_top.path) or ""),
+                    folder,
+                )
 
     def _keep_outside_version(self, top: Target, state: DiskState, path: str) -> None:
         """Put a version that came from the disk in the history, before it is replaced."""
         target, digest = top.child(path), state.files.get(path)
-        if digest is None or ((last := self._last(target.file)) and last.hash == digest):
+        if digest is None:
+            return
+        # An entry from a docset that lay deeper is hidden from this one, so it does not count.
+        last = self._last(target.file)
+        if last and last.hash == digest and last.docset_depth <= target.docset_depth:
             return
         data = None if path else state.content
         if data is None:
@@ -176,7 +184,14 @@ class Recording:
         file, last = target.file, self._last(target.file)
         version = max(lowest_version, last.version + 1 if last else 1)
         cost = entry.cost + _ENTRY_COST
-        entry = evolve(entry, store=file.store, path=file.path, version=version, cost=cost)
+        entry = evolve(
+            entry,
+            store=file.store,
+            path=file.path,
+            version=version,
+            cost=cost,
+            docset_depth=target.docset_depth,
+        )
         self.entries.append(entry)
         self._latest[file] = entry
         self.growth[entry.account] += entry.size + cost

@@ -32,7 +32,7 @@ def recover(database: Database, roots: Mapping[str, str]) -> None:
                 raise failure(errno.ENOENT)
             staged = _staged(database, roots, path, batches[path])
             staged.carry_out()
-            staging.sync_folders(staged.folders)
+            staging.sync_all(staged.changed)
         except OSError as error:
             failed.add(entry.file)
             log.warn(

@@ -45,7 +45,9 @@ def edits_to_restore(
     if not path.isprintable() or not 0 <= at < 1e11:
         raise failure(errno.EINVAL)
     with closing(journal.below(connection, resolver.tops(path))) as entries:
-        by_file = _by_file(reversed(list(entries)))
+        by_file = _by_file(
+            each for each in reversed(list(entries)) if visible_target(resolver, each)
+        )
     if not by_file:
         resolver.view.lookup(path)
     goals = []
@@ -64,7 +66,7 @@ def edits_to_undo(
     Raises `Refusal` or `OSError`.
     """
     entries = journal.of_change(connection, change.lower()) if change.isalnum() else []
-    found = [(each, visible_target(resolver, each[-1])) for each in _by_file(entries).values()]
+    found = [(each, visible_target(resolver, each[0])) for each in _by_file(entries).values()]
     if not any(target for _, target in found):
         raise NotFound(f"{change}: no such change; lore history lists the ids under CHANGE")
     goals = []

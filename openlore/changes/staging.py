@@ -18,7 +18,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-from openlore.base.files import TEMPORARY_PREFIX, sync_folder
+from openlore.base.files import TEMPORARY_PREFIX
 from openlore.changes.disk_state import DiskState, is_current, scan, under
 from openlore.vfs.writing import Conflict
 
@@ -26,6 +26,7 @@ from openlore.vfs.writing import Conflict
 _GONE = ".gone"
 _UNSEARCHED = (".git", "node_modules")
 
+_syncers = ThreadPoolExecutor(16, "sync")
 _closer = ThreadPoolExecutor(4, "close")
 _closing_slots = threading.Semaphore(64)
 
@@ -40,8 +41,8 @@ class Staged:
         self.path = path or os.path.join(
             existing_parent(target), TEMPORARY_PREFIX + secrets.token_hex(12)
         )
-        #: The folders whose entries it has changed, which must be synced.
-        self.folders: set[str] = set()
+        #: The files and folders that it has changed, which must be synced.
+        self.changed: set[str] = set()
 
     @property
     def batch(self) -> str:
@@ -51,8 +52,9 @@ class Staged:
         """Create the staged file."""
         os.close(os.open(self.path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
 
-    def sync_staged(self) -> None:
-        """Make the staged content durable, before the journal commits."""
+    def staged_paths(self) -> list[str]:
+        """What must be synced before the journal commits."""
+        return []
 
     def verify(self) -> None:
         """Raise `Conflict` if another program has touched the target since it was read."""
@@ -63,7 +65,7 @@ class Staged:
         self._rename_to_target(self.path)
 
     def finish(self) -> None:
-        """Clean up, once the folders are synced."""
+        """Clean up, once all is synced."""
 
     def _rename_to_target(self, path: str) -> None:
         missing = []
@@ -74,7 +76,7 @@ class Staged:
         for folder in reversed(missing):
             _make_directory(folder)
         os.replace(path, self.target)
-        self.folders = {*missing, parent, os.path.dirname(path)}
+        self.changed = {*missing, parent, os.path.dirname(path)}
 
 
 class NewFolder(Staged):
@@ -103,8 +105,8 @@ class NewFile(Staged):
                     os.fchown(file.fileno(), old.st_uid, old.st_gid)
             file.write(self._content)
 
-    def sync_staged(self) -> None:
-        _sync_file(self.path)
+    def staged_paths(self) -> list[str]:
+        return [self.path]
 
     def carry_out(self) -> None:
         if not self.before or not self.before.is_file:
@@ -118,6 +120,7 @@ class NewFile(Staged):
             size = self.before.size_of("")
             if (added := os.fstat(old).st_size - size) > 0:
                 _append(self.target, os.pread(old, added, size))
+                self.changed.add(self.target)
         finally:
             _close_later(old)
 
@@ -131,6 +134,7 @@ class Append(Staged):
 
     def carry_out(self) -> None:
         _append(self.target, self._tail)
+        self.changed = {self.target}
         os.unlink(self.path)
 
 
@@ -139,7 +143,7 @@ class Removal(Staged):
 
     def carry_out(self) -> None:
         os.rename(self.target, self.path + _GONE)
-        self.folders = {os.path.dirname(self.target)}
+        self.changed = {os.path.dirname(self.target)}
 
     def finish(self) -> None:
         discard(self.path)
@@ -179,10 +183,9 @@ class Copy(Staged):
         else:
             shutil.copy2(self._source, self.path, follow_symlinks=False)
 
-    def sync_staged(self) -> None:
-        for path, found in scan(self.path, deep=True):
-            if not stat.S_ISLNK(found.st_mode):
-                _sync_file(under(self.path, path))
+    def staged_paths(self) -> list[str]:
+        found = scan(self.path, deep=True)
+        return [under(self.path, path) for path, each in found if not stat.S_ISLNK(each.st_mode)]
 
 
 def existing_parent(host_path: str) -> str:
@@ -240,11 +243,9 @@ def leftovers(root: str) -> Iterator[str]:
             yield os.path.join(folder, name)
 
 
-def sync_folders(folders: set[str]) -> None:
-    """Make renames durable. A folder that has gone since needs nothing."""
-    for folder in folders:
-        with suppress(FileNotFoundError, NotADirectoryError):
-            sync_folder(folder)
+def sync_all(host_paths: set[str]) -> None:
+    """Make files and folders durable. Several go in parallel, so the disk flushes them together."""
+    list((_syncers.map if len(host_paths) > 1 else map)(_sync, host_paths))
 
 
 def _close_later(descriptor: int) -> None:
@@ -270,23 +271,24 @@ def _grants_leases(folder: str) -> bool:
 
 
 def _append(host_path: str, data: bytes) -> None:
-    """Append and sync. If the disk fills, the part that was written is taken back."""
+    """Append. If the disk fills, the part that was written is taken back."""
     descriptor = os.open(host_path, os.O_WRONLY | os.O_APPEND | os.O_NOFOLLOW | os.O_NONBLOCK)
     try:
         if (written := os.write(descriptor, data)) < len(data):
             os.ftruncate(descriptor, os.lseek(descriptor, 0, os.SEEK_CUR) - written)
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-        os.fsync(descriptor)
     finally:
         os.close(descriptor)
 
 
-def _sync_file(host_path: str) -> None:
-    descriptor = os.open(host_path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+def _sync(host_path: str) -> None:
+    # What has gone since needs nothing.
+    with suppress(FileNotFoundError, NotADirectoryError):
+        descriptor = os.open(host_path, os.O_RDONLY | os.O_NONBLOCK)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def _make_directory(path: str) -> None:

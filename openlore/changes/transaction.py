@@ -130,14 +130,11 @@ class LocalFiles:
         return change
 
     def prepare_commit(self) -> None:
-        folders: set[str] = set()
-        for operations in (change.operations for change in self._changes):
-            for operation in operations:
-                operation.sync_staged()
-            # After a power loss, recovery must find all steps of a change or none.
-            if len(operations) > 1:
-                folders.update(os.path.dirname(operation.path) for operation in operations)
-        staging.sync_folders(folders)
+        operations = [operation for change in self._changes for operation in change.operations]
+        staging.sync_all({path for operation in operations for path in operation.staged_paths()})
+        # After a power loss, recovery must find all steps of a change or none.
+        several = (change.operations for change in self._changes if len(change.operations) > 1)
+        staging.sync_all({os.path.dirname(each.path) for group in several for each in group})
 
     def abort(self) -> None:
         for change in self._changes:
@@ -148,7 +145,7 @@ class LocalFiles:
             change: error for change in self._changes if (error := self._swap(change))
         }
         operations = [operation for change in self._changes for operation in change.operations]
-        staging.sync_folders({folder for operation in operations for folder in operation.folders})
+        staging.sync_all({path for operation in operations for path in operation.changed})
         for operation in operations:
             operation.finish()
         return errors

@@ -64,6 +64,8 @@ class Entry:
     #: The id of the principal whose quota it counts against, and the bytes that it added.
     account: str = ""
     cost: int = 0
+    #: How many folders deep in the store its docset lay.
+    docset_depth: int = 0
     #: For a move, the other end: where this came from, or where it went.
     peer_store: str | None = None
     peer_path: str | None = None

@@ -54,6 +54,7 @@ journal = Table(
     Column("change", Text, nullable=False, server_default=""),
     Column("account", Text, nullable=False, server_default=""),
     Column("cost", BigInteger, nullable=False, server_default="0"),
+    Column("docset_depth", Integer, nullable=False, server_default="0"),
     Column("peer_store", Text),
     Column("peer_path", Text),
     Column("xid", BigInteger),

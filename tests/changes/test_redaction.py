@@ -64,3 +64,22 @@ def test_a_redaction_holds_and_a_purge_leaves_nothing(tmp_path, new_database):
 
         for command in ("echo new > /docs/policy/leave.md", "echo x > /docs/Policy/a/b.md"):
             assert "pending approval" in team.over_api("coder", command).err
+
+
+def test_a_docset_that_moves_does_not_leave_its_history_to_the_one_around_it(tmp_path):
+    def policy(folder):
+        docsets = {"public": {"paths": ["/docs"]}, "hr": {"paths": [f"/docs/{folder}"]}}
+        identities = {"coder": {"docsets": {"public": "rw"}}, "boss": {"docsets": {"hr": "rw"}}}
+        return {"docsets": docsets, "identities": identities}
+
+    with Team(tmp_path, {"hr/pay.md": "salaries\n"}, policy("hr")) as team:
+        team.ok("boss", "echo more >> /docs/hr/pay.md")
+        change = json.loads(team.ok("boss", "lore history --json -n1"))["change"]
+        (team.docs / "hr").rename(team.docs / "people")
+        team.set_policy(policy("people"))
+        wait_until(lambda: team.over_api("coder", "echo mine > /docs/hr/pay.md").status == 0)
+        attempts = ("show hr/pay.md 1", "diff hr/pay.md", f"undo {change}", "restore . --at @1")
+        script = "".join(f"lore {each}; grep -r . .; " for each in attempts)
+        said = team.over_api("coder", f"cd /docs; {script} lore history")
+        assert "salaries" not in said.text
+        assert "boss" not in said.text

@@ -45,7 +45,8 @@ def upgrade() -> None:
 def _extend_journal(is_sqlite: bool) -> None:
     for name in ("change", "account"):
         op.add_column("journal", sa.Column(name, sa.Text, nullable=False, server_default=""))
-    op.add_column("journal", sa.Column("cost", sa.BigInteger, nullable=False, server_default="0"))
+    for name, kind in (("cost", sa.BigInteger()), ("docset_depth", sa.Integer())):
+        op.add_column("journal", sa.Column(name, kind, nullable=False, server_default="0"))
     for name in ("peer_store", "peer_path"):
         op.add_column("journal", sa.Column(name, sa.Text))
     op.add_column("journal", sa.Column("xid", sa.BigInteger))
