@@ -17,7 +17,7 @@ from support.programs import missing, require
 
 pytestmark = [pytest.mark.install, pytest.mark.timeout(600)]
 
-SOURCES = ("openlore", "twisted", "setup.cfg", "pyproject.toml", "README.md", "LICENSE")
+SOURCES = ("openlore", "twisted", "setup.py", "setup.cfg", "pyproject.toml", "README.md", "LICENSE")
 UV = [sys.executable, "-m", "uv", "--quiet"]
 
 
