@@ -1,46 +1,25 @@
-"""The audit log as one viewer may read it.
-
-A command line can name or hold anything that its author sees. So it is shown only where all of
-that is the viewer's to see: for their own agents, for tokens of their projects, and, to whoever
-runs the server, for anonymous callers. Of anybody else in the tenant, the viewer learns only which
-files of their own view were read and written.
-"""
+"""Reads the audit log into the entries of the activity page."""
 
 import json
 import re
-from collections.abc import Iterator
-from contextlib import closing, suppress
-from functools import cache
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from attrs import frozen
-from sqlalchemy import Connection
 
-from openlore.access.accounts import accounts
-from openlore.access.accounts.docsets import HOME
-from openlore.access.accounts.model import DEFAULT, MEMBER, Actor
-from openlore.access.accounts.workspace_access import WorkspaceAccess
-from openlore.access.audit import newest_lines
-from openlore.access.credentials import project_tokens, ssh_sessions
-from openlore.access.credentials.links import ADMIN
-from openlore.access.policy.model import IDENTITY_PREFIX
-from openlore.access.principal import Credential, CredentialKind
-from openlore.base.text import encode, timestamp
-from openlore.changes.paths import PathResolver
-from openlore.vfs.source import below
+from openlore.access.audit import time_of
+from openlore.web.console.audit_view import AuditEntry, AuditView
 
 KINDS = ("searched", "read", "wrote")
 PAGE_SIZE = 100
-_GUEST = "guest"
 _MOST_SCANNED = 50_000
 _OF_INTEREST = re.compile(rb'"event": "(command|change)".*"principal": ')
-
-Entry = dict[str, Any]
 
 
 @frozen
 class ActivityFilter:
+    """Which entries to show. An empty field allows all."""
+
     who: str = ""
     agent: str = ""
     kind: str = ""
@@ -50,129 +29,95 @@ class ActivityFilter:
 
 @frozen
 class ActivityEntry:
+    """One command or change, cut down to what the viewer may know."""
+
     time: str
     who: str
+    is_removed: bool
     agent: str
-    door: str
+    protocol: str
     #: One of `KINDS`, or `ran`.
     kind: str
     paths: list[str]
     #: Empty unless the viewer may see it.
     command: str = ""
     status: int = 0
-    #: Of a change: what was done, and whether it is held.
+    #: What a change did.
     action: str = ""
-    pending: bool = False
+    #: The request as which a change was held.
+    request: str | None = None
 
 
 @frozen
-class Found:
-    steps: list[ActivityEntry]
+class ActivityList:
+    """One page of entries, newest first."""
+
+    entries: list[ActivityEntry]
     #: The `before` of the next page, if there is one.
     older: str = ""
 
 
 def recent(
-    connection: Connection, folder: Path, reach: PathResolver, wanted: ActivityFilter
-) -> Found:
-    """Newest first. A page ends when it is full, or when enough of the log has been searched."""
-    viewer, steps, last = _Viewer(connection, reach), list[ActivityEntry](), ""
-    with closing(newest_lines(folder)) as lines:
-        for scanned, entry in enumerate(_entries(lines, wanted.before)):
-            # Never inside one millisecond, which the next page could not tell apart.
-            if (len(steps) >= PAGE_SIZE or scanned >= _MOST_SCANNED) and entry["time"] != last:
-                return Found(steps, last)
-            last = entry["time"]
-            if wanted.who in ("", entry["identity"]) and wanted.agent in ("", entry["agent"]):
-                step = viewer.step(entry)
-                if step and _is_kind(step, wanted.kind):
-                    steps.append(step)
-    return Found(steps)
+    lines: Iterable[bytes], view: AuditView, wanted: ActivityFilter, since: str = ""
+) -> ActivityList:
+    """The newest entries from the time `since` on, from lines that come newest first.
+
+    A page ends when it is full, or when enough of the log has been searched.
+    """
+    entries, last = list[ActivityEntry](), ""
+    for scanned, logged in enumerate(_parsed(lines, since, wanted.before)):
+        # Never inside one millisecond, which the next page could not tell apart.
+        if (len(entries) >= PAGE_SIZE or scanned >= _MOST_SCANNED) and logged["time"] != last:
+            return ActivityList(entries, last)
+        last = logged["time"]
+        if wanted.who in ("", logged["identity"]) and wanted.agent in ("", logged["agent"]):
+            entry = _entry(logged, view)
+            if entry and _is_kind(entry, wanted.kind):
+                entries.append(entry)
+    return ActivityList(entries)
 
 
-def _entries(lines: Iterator[bytes], before: str) -> Iterator[Entry]:
+def joined(newer: ActivityList, earlier: ActivityList, since: str) -> ActivityList:
+    """One page of `newer`, which was read from `since` on, and of what `earlier` had before."""
+    if newer.older:
+        return newer
+    entries = [*newer.entries, *(each for each in earlier.entries if each.time < since)]
+    if len(entries) <= PAGE_SIZE:
+        return ActivityList(entries, earlier.older)
+    last = entries[PAGE_SIZE - 1].time
+    return ActivityList([each for each in entries if each.time >= last], last)
+
+
+def _parsed(lines: Iterable[bytes], since: str, before: str) -> Iterator[AuditEntry]:
     """Lines are sifted before they are parsed, which takes far longer."""
-    too_new = b'{"time": "' + (encode(before) or b"~")
     for line in lines:
-        if line < too_new and _OF_INTEREST.search(line):
+        time = time_of(line)
+        if time and time < since:
+            return
+        if time < (before or "~") and _OF_INTEREST.search(line):
             with suppress(ValueError):
                 yield json.loads(line)
 
 
-def _is_kind(step: ActivityEntry, kind: str) -> bool:
-    also_read = kind == "read" and step.kind == "searched" and bool(step.paths)
-    return kind in ("", step.kind) or also_read
-
-
-class _Viewer:
-    def __init__(self, connection: Connection, reach: PathResolver) -> None:
-        assert reach.caller.principal is not None
-        self._connection = connection
-        self._reach = reach
-        self._id = reach.caller.principal.id
-        self._has_tenants = reach.rights.workspace is not None
-        self._workspace = workspace = reach.rights.workspace or WorkspaceAccess()
-        # Whoever has no account counts as a guest of the default tenant.
-        self._at_home = workspace.tenant is None or workspace.tenant.slug == DEFAULT
-        manages = workspace.account is not None and workspace.account.role != MEMBER
-        self._runs_server = self._at_home and (manages or ADMIN in reach.rights.capabilities)
-        self._known_accounts = set()
-        if workspace.tenant:
-            actor = Actor(workspace.tenant, workspace.account)
-            self._known_accounts = {each.id for each in accounts.members(connection, actor)}
-        self._joined = cache(self._joined_at)
-        self._within_projects = cache(self._is_within_projects)
-        self._sees = cache(self._is_in_view)
-
-    def step(self, entry: Entry) -> ActivityEntry | None:
-        author = entry["principal"]
-        own, joined = author == self._id, self._joined(author)
-        if not own and joined is None:
+def _entry(logged: AuditEntry, view: AuditView) -> ActivityEntry | None:
+    parts = view.parts(logged)
+    if parts is None:
+        return None
+    paths = parts.paths
+    who = (logged["time"], logged["identity"], parts.by_removed, logged["agent"], logged["door"])
+    if logged["event"] == "change":
+        if not paths or logged.get("outcome") in (None, "unchanged"):
             return None
-        paths = [entry["path"]] if "path" in entry else entry.get("read", [])
-        if not own:
-            # Each tenant has its own /projects, and each account its own /home.
-            shared = joined not in (None, _GUEST) and entry["time"][:19] >= str(joined)[:19]
-            private = (HOME,) if shared or not self._has_tenants else (HOME, "/projects")
-            paths = [path for path in paths if all(below(path, at) is None for at in private)]
-        paths = [path for path in paths if self._sees(path)]
-        common = (entry["time"], entry["identity"], entry["agent"], entry["door"])
-        if entry["event"] == "change":
-            if not paths or entry.get("outcome") in (None, "unchanged"):
-                return None
-            held = entry["outcome"] == "pending"
-            return ActivityEntry(*common, "wrote", paths, action=entry["action"], pending=held)
-        if entry["door"] == "web":
-            return None
-        if own or (self._within_projects(entry["credential"]) if author else self._runs_server):
-            kind = "searched" if entry.get("searched") else "read" if paths else "ran"
-            return ActivityEntry(*common, kind, paths, entry["command"], entry["status"])
-        return ActivityEntry(*common, "read", paths) if paths else None
+        held = logged.get("request") if logged["outcome"] == "pending" else None
+        return ActivityEntry(*who, "wrote", paths, action=logged["action"], request=held)
+    if logged["door"] == "web":
+        return None
+    if parts.shows_text:
+        kind = "searched" if logged.get("searched") else "read" if paths else "ran"
+        return ActivityEntry(*who, kind, paths, logged["command"], logged["status"])
+    return ActivityEntry(*who, "read", paths) if paths else None
 
-    def _joined_at(self, author: str | None) -> str | None:
-        """When it joined the viewer's tenant; `_GUEST`; or None for an outsider."""
-        account = accounts.by_id(self._connection, author) if author and self._has_tenants else None
-        if account is None:
-            is_guest = author is None or author.startswith(IDENTITY_PREFIX)
-            return _GUEST if is_guest and self._at_home else None
-        return timestamp(account.created) if account.id in self._known_accounts else None
 
-    def _is_within_projects(self, text: str) -> bool:
-        credential = Credential(text)
-        token_id = credential.id if credential.kind is CredentialKind.TOKEN else None
-        if credential.kind is CredentialKind.SSH_SESSION:
-            session = ssh_sessions.find(self._connection, credential.id)
-            token_id = session.token_id if session else None
-        held = project_tokens.by_id(self._connection, token_id) if token_id else None
-        return held is not None and held.project in self._workspace.readable
-
-    def _is_in_view(self, path: str) -> bool:
-        """Also for a file that has since been removed."""
-        if any(path == f"{project.root}/README.md" for project in self._workspace.readable):
-            return True
-        try:
-            target = self._reach.locate(path)
-        except (OSError, ValueError):
-            return False
-        is_folder = self._reach.view.is_directory(path)
-        return bool(self._reach.find(target.file)) and target.source.admits(target.inner, is_folder)
+def _is_kind(entry: ActivityEntry, kind: str) -> bool:
+    also_read = kind == "read" and entry.kind == "searched" and bool(entry.paths)
+    return kind in ("", entry.kind) or also_read

@@ -9,15 +9,19 @@ from openlore.access.accounts.model import searchable
 from openlore.access.principal import Caller
 from openlore.base.errors import NotFound
 from openlore.changes import approvals
+from openlore.changes.approvals import ProposedStep
 from openlore.changes.paths import PathResolver
-from openlore.db import journal, records
+from openlore.db import records
+from openlore.vfs.writing import Action
 from openlore.web.console.differences import difference
 from openlore.web.signin.browser_auth import SignedInRequest
 from openlore.web.signin.forms import Form, FormResult
 from openlore.web.signin.router import Page, PageRouter
 
-_MOST_SETTLED = 100
+_MOST_DECIDED = 100
 _MOST_JOBS = 200
+#: The steps of one request after these are listed without their differences.
+_MOST_DIFFERENCES = 50
 
 
 @frozen
@@ -32,59 +36,83 @@ class RequestPages:
         self.router.page("/jobs", self.jobs)
 
     async def listing(self, viewer: SignedInRequest) -> Page:
-        reach = await self.router.writer.reach(viewer.caller)
-        return Page("requests.html", await self.router.database.read(_listing, reach))
+        resolver = await self.router.writer.resolver(viewer.caller)
+        return Page("requests.html", await self.router.database.read(_listing, resolver))
 
     async def show(self, viewer: SignedInRequest, request_id: str) -> Page:
-        reach = await self.router.writer.reach(viewer.caller)
-        values, old, new = await self.router.database.read(_one, reach, request_id)
-        values["difference"] = (
-            None if new is None else await difference(self.router, viewer, old, new)
+        resolver = await self.router.writer.resolver(viewer.caller)
+        # A refresh takes only the request's state from the page.
+        values, steps = await self.router.database.read(
+            _one, resolver, request_id, not viewer.is_refresh
         )
+        values["steps"] = [
+            (step, await self._difference(viewer, step) if number < _MOST_DIFFERENCES else None)
+            for number, step in enumerate(steps)
+        ]
         return Page("request.html", values)
 
     async def approve(self, viewer: SignedInRequest, form: Form, request_id: str) -> FormResult:
         outcome = await self.router.writer.approve(viewer.caller, request_id)
-        notice = f"Approved, and committed {outcome.plan.target.path}."
+        notice = f"Approved, and committed {outcome.path}."
         return FormResult(notice, f"/requests/{request_id}", audited=False)
 
     async def reject(self, viewer: SignedInRequest, form: Form, request_id: str) -> FormResult:
         await self.router.writer.reject(viewer.caller, request_id)
-        return FormResult(
-            "Rejected. Nothing was changed.", f"/requests/{request_id}", audited=False
-        )
+        notice = "Rejected. Nothing was changed."
+        return FormResult(notice, f"/requests/{request_id}", audited=False)
 
     async def jobs(self, viewer: SignedInRequest) -> Page:
         jobs = await self.router.database.read(records.jobs_of, viewer.principal.id)
         return Page("jobs.html", {"jobs": jobs[:_MOST_JOBS]})
 
+    async def _difference(
+        self, viewer: SignedInRequest, step: ProposedStep
+    ) -> dict[str, Any] | None:
+        if step.new is None:
+            return None
+        return await difference(self.router, viewer, step.old or b"", step.new)
 
-def _listing(connection: Connection, reach: PathResolver) -> dict[str, Any]:
-    found = approvals.visible_requests(connection, reach)
-    settled = [each for each in found if each.status != records.PENDING][:_MOST_SETTLED]
+
+def state_of(connection: Connection, resolver: PathResolver, request: records.Request) -> str:
+    """A request's status, which is stale as soon as its files have changed. It blocks."""
+    is_open = request.status == records.PENDING and approvals.may_see(resolver, request)
+    if is_open and approvals.is_outdated(connection, resolver, request):
+        return records.STALE
+    return request.status
+
+
+def _listing(connection: Connection, resolver: PathResolver) -> dict[str, Any]:
+    found = approvals.visible_requests(connection, resolver)
+    pending = [each for each in found if each.status == records.PENDING]
+    decided = [each for each in found if each.status != records.PENDING][:_MOST_DECIDED]
     return {
-        "pending": [_about(reach, each) for each in found if each.status == records.PENDING],
-        "settled": [_about(reach, each) for each in settled],
+        "pending": [_summary(connection, resolver, each) for each in pending],
+        "decided": [_summary(connection, resolver, each) for each in decided],
     }
 
 
 def _one(
-    connection: Connection, reach: PathResolver, request_id: str
-) -> tuple[dict[str, Any], bytes, bytes | None]:
-    """With the content before and after; None after a removal."""
+    connection: Connection, resolver: PathResolver, request_id: str, with_steps: bool
+) -> tuple[dict[str, Any], list[ProposedStep]]:
     request = records.find_request(connection, searchable(request_id))
-    if request is None or not approvals.may_see(reach, request):
+    if request is None or not approvals.may_see(resolver, request):
         raise NotFound("there is no such request")
-    values = _about(reach, request)
-    values |= {"decides": approvals.may_decide(reach, request)}
-    values |= {"own": approvals.is_own(reach, request)}
-    if request.proposed is None:
-        return values, b"", None
-    old, new = (journal.content(connection, at) or b"" for at in (request.base, request.proposed))
-    return values, old, new
+    values = _summary(connection, resolver, request)
+    values |= {"decides": approvals.may_decide(resolver, request)}
+    values |= {"own": approvals.is_own(resolver, request)}
+    return values, approvals.proposed_steps(connection, resolver, request) if with_steps else []
 
 
-def _about(reach: PathResolver, request: records.Request) -> dict[str, Any]:
-    target = reach.find(request.file)
-    path = target.path if target else request.target
-    return {"held": request, "path": path, "proposer": Caller.from_json(request.proposer)}
+def _summary(
+    connection: Connection, resolver: PathResolver, request: records.Request
+) -> dict[str, Any]:
+    target, action = resolver.find(request.file), Action(request.action)
+    verbs = {Action.MOVE: "Move to", Action.MKDIR: "Make the folder"}
+    verb = "Delete" if action.removes else verbs.get(action, "Write")
+    path, others = target.path if target else request.target, len(request.held_steps) - 1
+    return {
+        "held": request,
+        "state": state_of(connection, resolver, request),
+        "title": f"{verb} {path}" + (f", and {others} more" if others else ""),
+        "proposer": Caller.from_json(request.proposer),
+    }

@@ -7,10 +7,11 @@ from klein import Klein
 from twisted.web.server import Request
 
 from openlore.access.accounts.model import Project
+from openlore.access.policy.docsets import Rights
 from openlore.changes.writer import ChangeService
 from openlore.web.console import filters
 from openlore.web.console.account import AccountPages
-from openlore.web.console.activity import ActivityPage
+from openlore.web.console.activity import ActivityPages
 from openlore.web.console.clients import ClientPages
 from openlore.web.console.history import HistoryPages
 from openlore.web.console.members import MemberPages
@@ -69,7 +70,7 @@ class SignedInSite:
             ConsentPage(router, addresses).add_routes()
         HistoryPages(router).add_routes()
         RequestPages(router).add_routes()
-        ActivityPage(router).add_routes()
+        ActivityPages(router).add_routes()
         SourcesPage(router).add_routes()
         if self._web.settings.workspaces.enabled:
             CliLoginPages(router).add_routes()
@@ -109,6 +110,7 @@ class SignedInSite:
             "here": here,
             "shown_project": viewer and self._project_of(viewer, here),
             "workspaces": settings.workspaces.enabled,
+            "has_sources": viewer and _has_sources(viewer.rights),
             "takes_writes": settings.takes_writes,
         }
 
@@ -120,6 +122,10 @@ class SignedInSite:
             last = named[1]
             self._auth.set_cookie(viewer.request, _PROJECT_COOKIE, last)
         return joined.get(last, viewer.workspace.current)
+
+
+def _has_sources(rights: Rights) -> bool:
+    return any(holding.docset.name.startswith("sources/") for holding in rights.holdings)
 
 
 def _has_token(request: Request) -> bool:

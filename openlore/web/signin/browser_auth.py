@@ -62,6 +62,11 @@ class SignedInRequest:
         return self.session.principal
 
     @property
+    def is_refresh(self) -> bool:
+        """Whether a live page's script sent it, to compare the answer with what is shown."""
+        return header(self.request, "x-live") is not None
+
+    @property
     def workspace(self) -> WorkspaceAccess:
         return self.rights.workspace or WorkspaceAccess()
 

@@ -15,7 +15,7 @@ from openlore.base.errors import Refusal
 from openlore.changes.writer import ChangeService
 from openlore.db.threads import ThreadedDatabase
 from openlore.web.context import CONTENT, Web
-from openlore.web.responses import add_route, header, redirect, sentence
+from openlore.web.responses import add_route, redirect, sentence
 from openlore.web.signin.browser_auth import (
     SESSION_COOKIE,
     BrowserAuth,
@@ -74,7 +74,7 @@ class PageRouter:
             viewer = await self.auth.require(request)
             page = await show(viewer, **variables)
             # A live page's refresh must not take the notice that another tab is about to show.
-            notice = "" if header(request, "x-live") else self.auth.take_notice(request)
+            notice = "" if viewer.is_refresh else self.auth.take_notice(request)
             return await self.render(viewer, page, notice=notice)
 
         self.route(rule, answer)

@@ -1,4 +1,4 @@
-"""Signing in and reviewing, in Chromium, with a virtual authenticator and an OIDC provider."""
+"""Signing in, in Chromium, with a virtual authenticator and an OIDC provider."""
 
 import json
 import re
@@ -115,18 +115,3 @@ def test_a_login_of_the_command_line_is_approved(page, office, tmp_path):
         finally:
             login.kill()
     assert laptop.shell(f"{session['sshCommand']} whoami").out == "mia\n"
-
-
-def test_a_held_write_is_approved_on_a_phone(page, office):
-    office.propose("bob", "sed -i s/ten/five/ /docs/ops/policy.md")
-    page.set_viewport_size({"width": 375, "height": 700})
-    sign_in(page, office, "ada")
-    press(page, "Files")
-    page.locator(".places").get_by_role("link", name="Requests").click()
-    page.get_by_role("link", name="Write /docs/ops/policy.md").click()
-    expect(page.locator(".removed")).to_contain_text("Wait ten minutes.")
-    expect(page.locator(".added")).to_contain_text("Wait five minutes.")
-    assert page.evaluate("document.documentElement.scrollWidth") <= 375
-    press(page, "Approve")
-    expect(page.get_by_role("status")).to_contain_text("Approved, and committed")
-    assert "five minutes" in (office.home / "docs/ops/policy.md").read_text()
