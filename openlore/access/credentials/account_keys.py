@@ -25,6 +25,8 @@ from openlore.db.account_schema import ssh_keys, web_identities
 
 @frozen
 class SshKey:
+    """A public key that logs in as an account until it is removed."""
+
     fingerprint: str
     account_id: str
     public_key: str

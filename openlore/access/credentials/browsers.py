@@ -46,6 +46,8 @@ class VerifiedLogin:
 
 @frozen
 class BrowserSession:
+    """One sign-in of one browser, without its cookie."""
+
     id: str
     hash: str
     principal_id: str

@@ -37,6 +37,8 @@ _CALLBACK = re.compile(
 
 @frozen
 class LoginRequest:
+    """The session that a command line has asked for, and the answer so far."""
+
     id: str
     status: str
     fingerprint: str

@@ -9,7 +9,7 @@ import time
 from enum import StrEnum
 
 from attrs import asdict, frozen
-from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, case, delete, insert, select, update
 
 from openlore.access.accounts.model import first, rows, searchable
 from openlore.access.credentials import scopes
@@ -188,7 +188,9 @@ def revoke_all(connection: Connection, principal_id: str) -> None:
 
 def prune(connection: Connection, now: float) -> None:
     connection.execute(delete(oauth_tokens).where(oauth_tokens.c.expires < now - _TOKENS_KEPT))
-    connection.execute(delete(oauth_grants).where(oauth_grants.c.expires < now - _GRANTS_KEPT))
+    # A person's grant keeps its client registered, which may come back; a workload's has no use.
+    kept = case((oauth_grants.c.redirect_uri.is_(None), _TOKENS_KEPT), else_=_GRANTS_KEPT)
+    connection.execute(delete(oauth_grants).where(oauth_grants.c.expires + kept < now))
 
 
 def _revoke(connection: Connection, which: ColumnElement[bool]) -> None:

@@ -12,6 +12,8 @@ from openlore.db.account_schema import passkeys
 
 @frozen
 class Passkey:
+    """The public half of a WebAuthn credential, and whom it signs in."""
+
     #: The credential's ID, as unpadded base64url.
     id: str
     principal_id: str

@@ -32,6 +32,8 @@ GRANTABLE = tuple(scope for scope in scopes.ALL if scope not in scopes.HOME)
 
 @frozen
 class ProjectToken:
+    """A bearer token, with the project and the scopes that limit it."""
+
     token: Token
     project: Project
     scopes: list[str]

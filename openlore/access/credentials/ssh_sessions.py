@@ -37,6 +37,8 @@ _KEPT_AFTER_END = 30 * 24 * 3600
 
 @frozen
 class SshSession:
+    """A key, the random user name under which it logs in, and its limits."""
+
     username: str
     principal_id: str
     principal_name: str
@@ -79,6 +81,8 @@ class SessionRequest:
 
 @frozen
 class NewSession:
+    """A session that has just started, with the one secret that is handed to its client."""
+
     session: SshSession
     #: Lets the client end the session and name its projects, but not use it.
     logout_token: str

@@ -1,3 +1,5 @@
+"""`passkey`: register, list and revoke passkeys from the shell."""
+
 from openlore.base.text import printable, table
 from openlore.commands.context import Context
 from openlore.commands.declare import command

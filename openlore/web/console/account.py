@@ -20,6 +20,8 @@ _ACCOUNT, _KEYS, _SESSIONS = "/account", "/account/keys", "/account/sessions"
 
 @frozen
 class AccountPages:
+    """`/account`, and its pages of keys and sessions."""
+
     router: PageRouter
     sign_in: SignInPages
 

@@ -34,6 +34,8 @@ _LATE_LINES = 10
 
 
 class ActivityPages:
+    """`/activity` and `/insights`."""
+
     def __init__(self, router: PageRouter) -> None:
         self._router = router
         # Reading the log is slow, and must leave the database's other threads free.

@@ -27,6 +27,8 @@ _MOST = 200
 
 @frozen
 class HistoryPages:
+    """`/history/PATH`."""
+
     router: PageRouter
 
     def add_routes(self) -> None:

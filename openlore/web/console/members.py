@@ -19,6 +19,8 @@ _MEMBERS = "/members"
 
 @frozen
 class MemberPages:
+    """`/members`, and its forms."""
+
     router: PageRouter
 
     def add_routes(self) -> None:

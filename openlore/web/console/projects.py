@@ -19,6 +19,8 @@ _MOST_ISSUES = 1000
 
 @frozen
 class ProjectPages:
+    """`/projects`, and the pages of each project."""
+
     router: PageRouter
 
     def add_routes(self) -> None:

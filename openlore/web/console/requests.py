@@ -26,6 +26,8 @@ _MOST_DIFFERENCES = 50
 
 @frozen
 class RequestPages:
+    """`/requests` and `/jobs`."""
+
     router: PageRouter
 
     def add_routes(self) -> None:

@@ -9,6 +9,8 @@ from openlore.web.signin.router import Page, PageRouter
 
 @frozen
 class SourcesPage:
+    """`/sources`."""
+
     router: PageRouter
 
     def add_routes(self) -> None:

@@ -22,6 +22,8 @@ _LIFETIMES = {"30 days": 30 * _DAY, "90 days": 90 * _DAY, "1 year": 365 * _DAY, 
 
 @frozen
 class TokenPages:
+    """`/account/tokens`, and its forms."""
+
     router: PageRouter
 
     def add_routes(self) -> None:

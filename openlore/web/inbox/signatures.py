@@ -14,6 +14,8 @@ _HEADER = re.compile(r"t=([0-9]{1,12}), ?v([12])=([0-9a-fA-F]{64})")
 
 @frozen
 class Signature:
+    """A parsed signature header whose time is acceptable. Its digest is not yet checked."""
+
     #: Seconds since the epoch, as they were sent.
     time: str
     #: Version 2 signs the request's target and Content-Type too; version 1 only time and body.

@@ -29,6 +29,8 @@ class UnsupportedType(Refusal):
 
 @frozen
 class UploadedFile:
+    """One file of an upload, under the name that its sender gave."""
+
     name: str
     #: The media type, in lower case and without parameters.
     mime: str
@@ -37,6 +39,8 @@ class UploadedFile:
 
 @frozen
 class Upload:
+    """All that one request holds."""
+
     files: list[UploadedFile]
     #: The JSON object that was sent beside the files, if any.
     metadata: dict[str, Any] | None = None

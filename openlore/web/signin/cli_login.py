@@ -11,6 +11,8 @@ from openlore.web.signin.router import Page, PageRouter
 
 @frozen
 class CliLoginPages:
+    """`/cli-login/ID`, and its two answers."""
+
     router: PageRouter
 
     def add_routes(self) -> None:

@@ -25,6 +25,8 @@ class FetchFailed(Refusal):
 
 @frozen
 class JsonReply:
+    """A reply whose body is a JSON object."""
+
     status: int
     document: Json
     #: The Cache-Control header, in lower case.

@@ -29,6 +29,8 @@ _KINDS = {str: "a string", int: "a whole number", list: "a list of strings"}
 
 
 class LoginApi:
+    """A section of the site: `/api/cli-login/…` and `/api/ssh-sessions/…`."""
+
     def __init__(self, database: ThreadedDatabase, host_key: PublicHostKey | None, web: Web):
         self._database = database
         self._host_key = host_key

@@ -26,6 +26,8 @@ _STATE = tickets.Kind("oidc", "this sign-in", Refusal)
 
 
 class OidcRoutes:
+    """`/auth/login` and `/auth/callback`. Making one raises `ConfigError`."""
+
     def __init__(self, router: PageRouter) -> None:
         self._router = router
         self._settings = settings = router.web.settings.oidc

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 
 class SignInPages:
+    """Adds the routes of every sign-in method that is on."""
+
     def __init__(self, router: PageRouter, site: PasskeySite | None) -> None:
         self._router = router
         self._settings = router.web.settings

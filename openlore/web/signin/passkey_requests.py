@@ -53,6 +53,8 @@ class _Requester:
 
 @frozen
 class PasskeyRequests:
+    """Answers the requests of the `passkey` command."""
+
     database: ThreadedDatabase
     access: Access
     site: PasskeySite

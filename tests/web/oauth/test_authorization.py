@@ -2,9 +2,11 @@
 
 import base64
 import json
+import time
 
 import pytest
 
+from openlore.access.credentials import oauth, oauth_clients, stored
 from openlore.db.account_schema import oauth_tokens
 from support.daemon import Daemon
 from support.http import fetch
@@ -60,9 +62,9 @@ def test_a_person_consents_and_the_client_acts_as_them(office, mia, client):
     log = office.cli("audit", "--json", "--last=1000").out
     last = json.loads(log.splitlines()[-1])
     assert (last["event"], last["identity"], last["client"]) == ("command", "mia", "Notebook")
-    stored = b"".join(file.read_bytes() for file in office.home.glob(".openlore/openlore.db*"))
+    on_disk = b"".join(file.read_bytes() for file in office.home.glob(".openlore/openlore.db*"))
     for secret in (back["code"], tokens["access_token"], tokens["refresh_token"]):
-        assert secret not in log and secret.encode() not in stored
+        assert secret not in log and secret.encode() not in on_disk
 
 
 def test_denying_tells_the_client(mia, client):
@@ -190,6 +192,22 @@ def test_codes_and_access_tokens_expire(office, mia, client):
     assert run_as(office, client.refresh(tokens).json["access_token"], "true").status == 200
 
 
+def test_pruning_drops_unused_clients_and_keeps_connected_ones(office, mia, client):
+    tokens, unused = client.connect(mia), OAuthClient(office)
+
+    def survivors(connection):
+        with connection.begin_nested() as trial:
+            stored.prune(connection, time.time() + 3 * 86400)
+            found = [oauth_clients.find(connection, each.id) for each in (client, unused)]
+            found.append(
+                oauth.find_token(connection, oauth.TokenKind.REFRESH, tokens["refresh_token"])
+            )
+            trial.rollback()
+        return [each is not None for each in found]
+
+    assert office.store(survivors) == [True, False, True]
+
+
 def test_a_confidential_client_must_show_its_secret(office, mia):
     client = OAuthClient(office, token_endpoint_auth_method="client_secret_basic")
     secret, code = client.registration["client_secret"], client.consent(mia)["code"]
@@ -209,7 +227,10 @@ def test_access_ends_at_once(office, client, by):
     tokens, page = client.connect(person, project="web"), person.get("/account/clients")
     assert "Notebook read and write client.example · only web" in words(page)
     grant = field(page, "id")
-    assert office.person("owner").submit("/account/clients/revoke", id=grant).status == 404
+    assert grant in office.person("owner").get("/account/clients").text
+    for other in map(office.person, ("mia", "rival", "ada")):
+        assert grant not in other.get("/account/clients").text
+        assert other.submit("/account/clients/revoke", id=grant).status == 404
     if by == "client":
         fields = {"client_id": client.id, "token": tokens["refresh_token"]}
         assert post_form(office, "/oauth/revoke", **fields).status == 200
