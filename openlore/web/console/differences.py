@@ -1,6 +1,5 @@
 """Two versions of a file, compared in a worker."""
 
-import base64
 from typing import Any
 
 from openlore.session.session import CallFailed
@@ -16,8 +15,7 @@ async def difference(
     if len(old) + len(new) > router.web.settings.limits.command_size // 2:
         return too_large
     try:
-        sides = (base64.b64encode(side).decode() for side in (old, new))
-        found: dict[str, Any] = await router.in_worker(viewer, "difference", *sides)
+        found: dict[str, Any] = await router.in_worker(viewer, "difference", old, new)
     except CallFailed as failure:
         if failure.busy:
             raise

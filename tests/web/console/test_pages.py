@@ -12,7 +12,7 @@ def test_issues_show_their_status_to_members_alone(office, mia, owner):
     office.ok(
         "mia",
         r"""cd /projects/web/issues
-        printf '# Slow <b>search</b>\nstatus: open\n' > 0001-slow.md
+        printf '# Slow `<b>search</b>`\nstatus: open\n' > 0001-slow.md
         printf -- '---\r\ntitle: Dark mode\r\nstatus: Done\r\n---\r\n' > 0002-dark.md
         printf '# Flaky\n```\nstatus: 500\n```\n- **Status:** In progress (Ada)\n' > 0003-flaky.md
         echo thoughts > 0004-bare.md""",
