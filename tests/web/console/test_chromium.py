@@ -28,18 +28,19 @@ def page(browser, office):
 @pytest.fixture(scope="module")
 def paths(office):
     """Every page, each with something on it."""
-    office.admin("projects add-member web ada --role admin")
-    office.add_token("nightly", "--project web --label Nightly")
+    office.admin("projects create site")
+    office.admin("projects add-member site ada --role admin")
+    office.add_token("nightly", "--project site --label Nightly")
     client = OAuthClient(office)
     client.connect(office.person("ada"))
-    issue = "/projects/web/issues/a-rather-long-name-for-an-issue-about-search.md"
+    issue = "/projects/site/issues/a-rather-long-name-for-an-issue-about-search.md"
     office.ok("ada", f"echo 'status: open' > {issue}; echo more >> {issue}; search zebra; ls")
     office.ok("ada", "spawn --writes /docs/ops/job.md -- echo done")
     request = office.propose("bob", "echo new > /docs/ops/policy-shown.md")
     account = ["/account" + rest for rest in ("", "/keys", "/tokens", "/clients", "/sessions")]
-    tenant = ["/members", "/projects", "/projects/web", "/projects/web/issues"]
+    tenant = ["/members", "/projects", "/projects/site", "/projects/site/issues"]
     review = ["/requests", f"/requests/{request}", "/jobs", "/activity", "/insights", "/sources"]
-    history = [f"/history{issue}", "/history/projects/web"]
+    history = [f"/history{issue}", "/history/projects/site"]
     return [*account, *tenant, *review, *history, client.request(), "/auth/logout"]
 
 
@@ -116,5 +117,5 @@ def test_a_held_write_is_approved_on_a_phone(page, office):
     expect(page.locator(".added")).to_contain_text("Wait five minutes.")
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
     page.get_by_role("button", name="Approve").click()
-    expect(page.get_by_role("status")).to_contain_text("Approved, and committed")
+    expect(page.get_by_text("Approved, and committed")).to_be_visible()
     assert "five minutes" in (office.home / "docs/ops/policy.md").read_text()
