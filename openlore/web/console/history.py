@@ -1,17 +1,19 @@
 """The changes to a file or a folder, what each did, and bringing back what was there."""
 
+import math
 import posixpath
-from contextlib import suppress
-from datetime import datetime
+from contextlib import closing, suppress
+from itertools import groupby, takewhile
 from typing import Any
 
 from attrs import frozen
 from sqlalchemy import Connection
 
-from openlore.base.errors import Forbidden, Refusal, StateConflict
+from openlore.base.errors import Forbidden, NotFound, Refusal, StateConflict
 from openlore.changes import history
 from openlore.changes.paths import PathResolver
 from openlore.commands.changing.requests import HistoryEntry, Reverted
+from openlore.db import journal
 from openlore.vfs.errors import describe
 from openlore.vfs.writing import Action, Conflict, Edit
 from openlore.web.console.differences import difference
@@ -46,13 +48,14 @@ class HistoryPages:
         return Page("history.html", values, at=path)
 
     async def restore(self, viewer: SignedInRequest, form: Form, rest: str = "") -> FormResult:
-        """Undo one `change`, bring a folder back to the time `before`, or restore a `version`."""
+        """Undo one `change`, bring back a removed `folder`, or restore a `version`."""
         path, writer = _path(viewer), self.router.writer
         try:
             if form["change"]:
                 notice = _describe(await writer.undo(viewer.caller, form["change"]))
-            elif form["before"]:
-                at = _just_before(form["before"])
+            elif form["folder"]:
+                resolver = await writer.resolver(viewer.caller)
+                at = await self.router.database.read(_before_removal, resolver, path)
                 notice = _describe(await writer.restore_folder(viewer.caller, path, at))
             else:
                 notice = await self._restore_version(viewer, form, path)
@@ -101,7 +104,7 @@ def _overview(
         "chosen": chosen,
         "hides_content": hides_content,
         "undoable": undoable,
-        "removal": changes[0] if is_removed else None,
+        "is_removed": is_removed,
     }
 
 
@@ -111,11 +114,23 @@ def _writes(resolver: PathResolver, change: HistoryEntry) -> bool:
     return False
 
 
-def _just_before(time: str) -> float:
-    try:
-        return datetime.fromisoformat(time).timestamp() - 0.001
-    except (ValueError, OverflowError):
-        raise Refusal("the time to restore to is not valid") from None
+def _before_removal(connection: Connection, resolver: PathResolver, path: str) -> float:
+    """The last moment at which a removed folder was whole.
+
+    A folder is often emptied before it goes, so this precedes the last command that removed files.
+    """
+    removal = None
+    if path.isprintable() and not resolver.view.exists(path):
+        with closing(journal.below(connection, resolver.tops(path))) as entries:
+            removals = takewhile(lambda entry: entry.leaves_nothing, entries)
+            for _, command in groupby(removals, lambda entry: entry.change or entry.batch):
+                removed = list(command)
+                removal = removed[-1]
+                if not all(entry.is_about_folder for entry in removed):
+                    break
+    if removal is None:
+        raise NotFound("there is no removed folder here")
+    return math.nextafter(removal.time, 0)
 
 
 def _describe(reverted: Reverted) -> str:

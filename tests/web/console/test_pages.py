@@ -25,7 +25,7 @@ def test_issues_show_their_status_to_members_alone(office, mia, owner):
         ("Flaky", "in-progress"),
         ("0004-bare.md", "no status"),
     ]
-    done = words(mia.get("/projects/web/issues?status=done"))
+    done = words(mia.get("/projects/web/issues?status=done")).rpartition("Issues in web")[2]
     assert ("Dark mode" in done, "Flaky" in done) == (True, False)
     assert "vault" not in page.text and "/projects/vault/issues" in owner.get("/lore/").text
     assert mia.get("/projects/vault/issues").status == 404

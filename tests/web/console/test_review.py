@@ -4,6 +4,8 @@ import csv
 import io
 import re
 
+import pytest
+
 from support.daemon import wait_until
 from support.people import field, words
 from support.team import write_tree
@@ -61,18 +63,31 @@ def test_a_refresh_of_the_activity_page_equals_a_reload(office):
         assert entries(**LIVE) == entries()
 
 
-def test_a_removed_folder_is_restored_in_one_step(office, mia):
-    top = "/projects/web/tasks/study"
-    office.ok("mia", f"mkdir -p {top}/data; echo a > {top}/a.md; echo b > {top}/data/b.md")
-    office.ok("mia", f"rm -r {top}")
-    page = mia.get(f"/history{top}")
-    assert "Restore this folder" in words(page)
-    change = field(page, "change")
-    assert change == field(mia.get("/history/projects/web"), "change")
-    assert office.person("rival").submit("/history/", change=change).status == 404
-    assert mia.submit(f"/history{top}", change=change).status == 303
+@pytest.mark.parametrize(
+    "name, removals",
+    [("whole", ["rm -r {}"]), ("emptied", ["rm {0}/a.md {0}/data/b.md", "rmdir {0}/data {0}"])],
+)
+def test_a_removed_folder_is_restored_in_one_step(office, mia, name, removals):
+    top = f"/projects/web/tasks/{name}"
+    office.ok("mia", f"mkdir -p {top}/data; touch {top}/old.md; echo b > {top}/data/b.md")
+    office.ok("mia", f"rm {top}/old.md; echo a > {top}/a.md")
+    for removal in removals:
+        office.ok("mia", f"{removal.format(top)}; echo kept >> {top}.md")
+    assert "Restore this folder" in words(mia.get(f"/history{top}"))
+    assert office.person("rival").submit(f"/history{top}", folder="yes").status == 404
+    assert mia.submit(f"/history{top}", folder="yes").status == 303
     assert "Restored 2 files." in words(mia.get(f"/history{top}"))
-    assert office.ok("mia", f"cat {top}/a.md {top}/data/b.md") == "a\nb\n"
+    assert office.ok("mia", f"cat {top}/*.md {top}/data/b.md") == "a\nb\n"
+    assert office.ok("mia", f"cat {top}.md") == "kept\n" * len(removals)
+
+
+def test_a_command_is_undone_from_a_folders_history(office, mia):
+    office.ok("mia", "cd /projects/web/tasks; mkdir undo; echo one | tee undo/a.md undo/b.md")
+    office.ok("mia", "sed -i s/one/two/ /projects/web/tasks/undo/*.md")
+    change = field(mia.get("/history/projects/web"), "change")
+    assert office.person("rival").submit("/history/", change=change).status == 404
+    assert mia.submit("/history/projects/web", change=change).status == 303
+    assert office.ok("mia", "cat /projects/web/tasks/undo/*.md") == "one\none\n"
 
 
 def test_a_reader_sees_no_old_version_and_no_button(office):
