@@ -83,6 +83,7 @@ class TextFormCache:
         if not self.directory or self._read_only:
             return
         temporary = Path(self.directory, f"{TEMPORARY_PREFIX}{os.getpid()}")
+        # Not `write_atomically`: syncing each of many small entries would slow every index build.
         # A full disk costs only the time to convert again.
         with suppress(OSError):
             os.makedirs(self.directory, mode=0o700, exist_ok=True)
@@ -91,6 +92,7 @@ class TextFormCache:
 
 
 def key_of(name: str, data: bytes) -> str:
+    """The name of a file's entry. It changes with the content and with the converters."""
     return f"{FORMAT_VERSION}-{format_of(name)}-{sha256(data).hexdigest()}"
 
 

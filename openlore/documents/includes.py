@@ -43,6 +43,8 @@ _FENCE = re.compile(r"`{3,}(?!.*`)|~{3,}")
 
 @attrs.frozen
 class _Include:
+    """What one include asks for."""
+
     target: str
     #: How many lines it is written on.
     length: int = 1
@@ -77,6 +79,8 @@ def _has_signs(text: str) -> bool:
 
 
 class _Expander:
+    """Expands the includes of one page, and counts them against the limits."""
+
     def __init__(self, document: Document, read: ReadTarget) -> None:
         self._format = document.format
         self._read = read

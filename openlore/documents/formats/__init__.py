@@ -103,6 +103,7 @@ def _converted(convert: Callable[[], str], data: bytes, description: str, is_iso
 
 
 def too_large() -> UnreadableDocument:
+    """The error for a file over `MAX_CONVERTED_SIZE`."""
     return UnreadableDocument(
         f"it is over {MAX_CONVERTED_SIZE >> 20} MiB, the most that is converted"
     )

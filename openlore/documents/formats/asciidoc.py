@@ -49,6 +49,8 @@ _MAX_DEPTH = 20
 
 
 class AsciiDocDocument(MarkdownDocument):
+    """An AsciiDoc file. Its lines are its own; its structure is that of its translation."""
+
     format = "asciidoc"
 
     @cached_property
@@ -81,6 +83,8 @@ class _Style:
 
 
 class _Translator:
+    """Goes through the lines once, keeping the open blocks and lists, and the attributes."""
+
     def __init__(self, lines: Sequence[str], start: int) -> None:
         self._lines = lines
         #: The number of the present line, and so the index of the next.

@@ -22,6 +22,7 @@ r[style-name='Verbatim Char'] => code
 
 
 def convert(data: bytes) -> str:
+    """The text form of the file whose bytes are `data`."""
     with office.open_archive(data) as archive:
         metadata = office.properties(archive)
     result = mammoth.convert_to_html(

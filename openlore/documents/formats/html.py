@@ -52,6 +52,7 @@ _MAX_DEPTH = 150
 
 
 def convert(data: bytes) -> str:
+    """The text form of the file whose bytes are `data`."""
     declared = _CHARSET.search(data, 0, 2048)
     if declared and not (encoding_of(data) or "utf").startswith("utf"):
         # As in browsers, Latin-1 stands for Windows-1252, which detection gives.

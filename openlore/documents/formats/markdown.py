@@ -57,6 +57,8 @@ _POSITION = re.compile(r' data-sourcepos="[^"]*"')
 
 @attrs.frozen
 class _Heading:
+    """A section, and where its heading is in the rendered HTML."""
+
     section: Section
     #: Further ids that the author gave it.
     aliases: list[str]
@@ -64,6 +66,8 @@ class _Heading:
 
 
 class MarkdownDocument(Document):
+    """A Markdown or MDX file, or a text form."""
+
     format = "markdown"
 
     @cached_property

@@ -96,6 +96,8 @@ def to_commonmark(lines: Sequence[str], start: int, is_mdx: bool) -> CommonMark:
 
 
 class _Rewriter:
+    """Goes through the lines once, keeping a stack of the blocks that are open."""
+
     def __init__(self, lines: Sequence[str], start: int, is_mdx: bool) -> None:
         self._lines = lines
         #: The number of the present line, and so the index of the next.

@@ -19,6 +19,7 @@ _ATTACHED = re.compile(r"!\[([^\]]*)\]\((?:attachment:[^)]*)?\)")
 
 
 def convert(data: bytes) -> str:
+    """The text form of the file whose bytes are `data`."""
     try:
         notebook = json.loads(to_text(data))
     except json.JSONDecodeError as error:

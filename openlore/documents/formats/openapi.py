@@ -30,6 +30,7 @@ _Object = dict[str, Any]
 
 
 def convert(data: bytes) -> str:
+    """The text form of the file whose bytes are `data`."""
     text = to_text(data)
     try:
         root = json.loads(text)
@@ -74,6 +75,8 @@ def _anchor(*words: Any) -> str:
 
 
 class _Writer:
+    """Writes the blocks of Markdown for one API, following its local `$ref`s."""
+
     def __init__(self, root: _Object) -> None:
         self._root = root
         #: How many lines of fields the present section has.

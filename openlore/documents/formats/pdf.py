@@ -27,6 +27,7 @@ _Bookmark = tuple[int, str, float]
 
 
 def convert(data: bytes) -> str:
+    """The text form of the file whose bytes are `data`."""
     with closing(open_pdf(data)) as pdf:
         pages, bookmarks = pages_of(pdf), _bookmarks(pdf)
         metadata = {key: _metadata(pdf, key.capitalize()) for key in ("title", "author")}

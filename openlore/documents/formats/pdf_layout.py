@@ -40,6 +40,8 @@ class Cell:
 
 @attrs.define
 class Line:
+    """Text on one baseline. The baseline's height and the size of the type are in points."""
+
     cells: list[Cell]
     baseline: float
     size: float
@@ -56,6 +58,7 @@ Block = list[Line]
 
 
 def open_pdf(data: bytes) -> Any:
+    """PDFium's document, for the caller to close. Raises `UnreadableDocument`."""
     try:
         return pypdfium2.PdfDocument(data)
     except pypdfium2.PdfiumError as error:
@@ -97,6 +100,8 @@ def joined(block: Block) -> list[str]:
 
 
 class _PageReader:
+    """Measures the lines and words of one of PDFium's text pages."""
+
     def __init__(self, page: Any) -> None:
         self._page = page
         self._box = raw.FS_RECTF()

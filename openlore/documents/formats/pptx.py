@@ -14,6 +14,7 @@ _REPEATED = ("sldNum", "dt", "ftr", "hdr", "sldImg")
 
 
 def convert(data: bytes) -> str:
+    """The text form of the file whose bytes are `data`."""
     with office.open_archive(data) as archive:
         main = "ppt/presentation.xml"
         parts = _related(archive, main)

@@ -69,6 +69,8 @@ _LISTED = re.compile(r"(?:[-*+]|#\.|\d+\.) +")
 
 
 class RstDocument(Document):
+    """A reStructuredText file. Its labels are what Sphinx's roles in other files refer to."""
+
     format = "rst"
 
     @cached_property

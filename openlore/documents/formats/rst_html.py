@@ -87,6 +87,8 @@ class _KeepRejectedText(Transform):
 
 
 class _Writer(html5_polyglot.Writer):
+    """docutils' HTML5 writer, which also keeps rejected text."""
+
     def get_transforms(self) -> list[type[Transform]]:
         return [*super().get_transforms(), _KeepRejectedText]
 

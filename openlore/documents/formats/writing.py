@@ -61,11 +61,13 @@ def mark(kind: str, number: int, remark: str = "") -> str:
 
 
 def fenced(code: str, language: str = "") -> str:
+    """A code block whose fence is longer than any inside it."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", code))])
     return f"{fence}{language}\n{code.strip(chr(10)).rstrip()}\n{fence}"
 
 
 def code_span(code: str) -> str:
+    """Inline code, which may hold backticks."""
     if "`" not in code:
         return f"`{code}`"
     ticks = "`" * (max(map(len, re.findall("`+", code))) + 1)

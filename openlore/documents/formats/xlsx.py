@@ -25,6 +25,7 @@ _Row = tuple[int, dict[int, str]]
 
 
 def convert(data: bytes) -> str:
+    """The text form of the file whose bytes are `data`."""
     with office.open_archive(data) as archive:
         metadata = office.properties(archive)
         names = (name for name in archive.namelist() if name.startswith("xl/worksheets/"))
