@@ -74,7 +74,7 @@ def main(home):
         key=_WORDS.index,
     )
     short = " ".join([*words[-8:], text(4)])
-    long = f"{short} {text(2000)}"
+    long = " ".join([*words[-16:], text(1984)])
     cases = {
         "lore hook recall, 12 words": (lore, short),
         "lore hook recall, 2,000 words": (lore, long),

@@ -67,6 +67,7 @@ def main(home, part):
     imported = project.lore("import", "-", input=export)
     if imported.exit_code or "warning" in imported.stderr:
         sys.exit(imported.stderr)
+    project.lore("embed")
     prompts = [row[1:] for row in rows("prompts.txt", 3) if row[0] == part]
     report = Report(f"Recall, {len(prompts)} prompts over {len(entries)} entries")
     measure(report, "words and meaning", project, prompts, found=85, unwanted=10)

@@ -101,7 +101,7 @@ _TIGHT_LABEL = _labelled(
 )
 _PLACEHOLDER = re.compile(
     r"""
-      (?:\$[{(]|\{\{|<[\w -]+>|\{\w*\}|%\(?\w+[%)]|\[REDACTED).*
+      (?:\$[{(]|\{\{|<[\w -]+>|\{[\w:.]*\}|%\(?\w+[%)]|\[REDACTED).*
     | (?-i:\$[A-Z_][A-Z0-9_]*|[A-Z]+(?:_[A-Z]+)+)
     | [*x.…_-]* | \d{1,3} | your[\w-]*
     | true|false|yes|no|null|none|nil|str|string|required|optional

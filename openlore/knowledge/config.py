@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from openlore.knowledge.entries import ALL_PROJECTS
 from openlore.knowledge.errors import KnowledgeError
 from openlore.knowledge.files import Json, parse_json, read_json, user_path
-from openlore.knowledge.levels import INDIVIDUAL, Level, read_hierarchy
+from openlore.knowledge.levels import INDIVIDUAL, Level, nearest_name, read_hierarchy
 from openlore.knowledge.owners import find_upwards, owner_of
 
 INLINE = "LORE_CONFIG_INLINE"
@@ -163,6 +163,9 @@ def merge(layers: Sequence[Layer], root: str | None, folder: str | None = None) 
         try:
             for key, value in _settings_in(layer.document):
                 if reason := why_unused(key, layer.is_project):
+                    # The setting that was meant would not hold. Other keys may be a newer Lore's.
+                    if key not in KEYS and nearest_name(key, KEYS, 0.9):
+                        raise ValueError(f"lore.{key}: {reason}")
                     warnings.append(f"{layer.origin}: lore.{key} is ignored: {reason}")
                 elif value not in (None, ""):
                     values[key] = _checked(key, value, root or os.path.dirname(global_file()))
@@ -189,10 +192,8 @@ def merge(layers: Sequence[Layer], root: str | None, folder: str | None = None) 
 def why_unused(key: str, in_project: bool) -> str | None:
     """Why a key has no effect in the project's file or in the user's, or None if it has one."""
     if key not in KEYS:
-        from difflib import get_close_matches
-
-        nearest = get_close_matches(key, KEYS, n=1)
-        return "there is no such key" + (f"; did you mean lore.{nearest[0]}?" if nearest else "")
+        nearest = nearest_name(key, KEYS, 0.6)
+        return "there is no such key" + (f"; did you mean lore.{nearest}?" if nearest else "")
     if in_project and key.startswith(_PERSONAL):
         return "it is read from the global file only (config set --global)"
     if key == "name" and not in_project:

@@ -106,7 +106,7 @@ def _read_export(name: str, text: str) -> Contents:
     lists = document.get("entries"), document.get("deleted", [])
     if document.get("format") != exporting.FORMAT or not all(isinstance(x, list) for x in lists):
         raise KnowledgeError(f"{name} is JSON, but not what `lore export` writes")
-    if document.get("version") != exporting.VERSION:
+    if str(document.get("version")) != str(exporting.VERSION):
         raise KnowledgeError(f"{name} is from a newer OpenLore; upgrade")
     for part in ("entries", "deleted"):
         for number, fields in enumerate(document.get(part, []), 1):

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from openlore.base.redaction import without_passwords
 from openlore.knowledge.errors import KnowledgeError
 
+_FIELDS = ("level", "repo", "branch", "name", "description", "writable")
 _URL = re.compile(r"(https?|ssh|git|file)://(?!-)\S.*", re.I)
 _SCP = re.compile(r"(?:[\w.-]+@)?\w[\w.-]*:(?!:|//).+")
 _BARE = re.compile(r"\w[\w-]*(?:(?:\.[\w-]+)+(?::\d+)?|:\d+)/[^/\s]+/\S+")
@@ -37,6 +38,13 @@ class Level(NamedTuple):
 
 
 INDIVIDUAL = Level(0, "individual", description="Yours alone, on this machine")
+
+
+def nearest_name(name: str, known: Sequence[str], cutoff: float) -> str | None:
+    """The known name that `name` may misspell. `cutoff` is the least likeness, from 0 to 1."""
+    from difflib import get_close_matches
+
+    return next(iter(get_close_matches(name.lower(), known, n=1, cutoff=cutoff)), None)
 
 
 def find_level(levels: Sequence[Level], wanted: str | int) -> Level:
@@ -71,6 +79,9 @@ def read_hierarchy(items: object, root: str) -> tuple[Level, ...]:
 def _read_level(item: Any, root: str) -> Level:
     if not isinstance(item, dict):
         raise ValueError('expected an object such as {"level": 1, "repo": "host/owner/name"}')
+    for field in item.keys() - _FIELDS:
+        if meant := nearest_name(re.sub("(?i)read.?only", "writable", field), _FIELDS, 0.8):
+            raise ValueError(f'there is no field "{field}"; did you mean "{meant}"?')
     if not re.fullmatch(r"[0-9]{1,6}", str(item.get("level"))):
         raise ValueError('"level" must be a whole number, 1 or more')
     number = int(item["level"])

@@ -16,11 +16,10 @@ from openlore.knowledge.files import append_log, locked, user_path, write_json
 from openlore.knowledge.freshness import SourceState, broken_files, save_state, state_of
 from openlore.knowledge.git import open_mirror
 from openlore.knowledge.levels import Level
-from openlore.knowledge.models import embedder_for
 from openlore.knowledge.promotion import clear_promoted
 from openlore.knowledge.scope import Project, Scope
 from openlore.knowledge.store import Condition, placeholders
-from openlore.knowledge.vectors import Vectors
+from openlore.knowledge.vectors import embed_missing
 
 COUNTS = ("created", "updated", "deleted", "promoted", "conflicts", "blocked")
 
@@ -148,8 +147,7 @@ class _Sync:
         sources = list({source for scope in self._scopes for source in scope.sources})
         in_use = Condition(f"source IN ({placeholders(sources)})", tuple(sources))
         try:
-            if embedder := embedder_for(self._project.config):
-                self._report.embedded = Vectors(self._store, embedder, in_use).catch_up()
+            self._report.embedded = embed_missing(self._project, in_use)
         except ModelError as error:
             self._report.notes.append(f"some entries have no embedding yet: {error}")
 

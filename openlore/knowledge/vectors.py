@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from openlore.base.redaction import mask_likely_secrets
 from openlore.knowledge.entries import Entry
+from openlore.knowledge.freshness import start_embedding
 from openlore.knowledge.models import Embedder, Vector, embedder_for
 from openlore.knowledge.scope import Project
 from openlore.knowledge.store import Condition, Store, placeholders
@@ -18,6 +19,7 @@ BATCH = 32
 BATCH_SECONDS = 120
 #: How long a search or a write spends on embedding other entries that lack a vector.
 CATCH_UP_SECONDS = 5
+_FOREGROUND_SECONDS = 30
 
 
 class Neighbour(NamedTuple):
@@ -40,10 +42,22 @@ def chunks_of(key: str, value: str, size: int) -> list[str]:
     return [f"{subject}: {piece}" for piece in (*pieces, value[start:])]
 
 
-def embed_missing(project: Project) -> int:
-    """Embed this project's entries that lack a vector. Returns how many; raises `ModelError`."""
-    embedder = embedder_for(project.config)
-    return Vectors(project.store, embedder, project.scope.visible()).catch_up() if embedder else 0
+def embed_missing(project: Project, among: Condition | None = None, *, wait: bool = False) -> int:
+    """Embed the entries that lack a vector: this project's, or those that `among` selects.
+
+    Unless `wait`, the built-in model leaves a long job to a background process. Returns how many
+    were embedded here; raises `ModelError`.
+    """
+    config, store, scope = project
+    if (embedder := embedder_for(config)) is None:
+        return 0
+    vectors = Vectors(store, embedder, among or scope.visible())
+    if wait or config.search.embedding_provider != "builtin":
+        return vectors.catch_up()
+    done = vectors.catch_up(seconds=_FOREGROUND_SECONDS)
+    if vectors.missing(limit=1):
+        start_embedding(config)
+    return done
 
 
 def load_sqlite_vec(connection: sqlite3.Connection) -> bool:

@@ -166,6 +166,8 @@ def test_config_edit_checks_the_result(machine, monkeypatch):
     ("document", "message"),
     [
         ({"hierarchy": []}, 'inside {"lore"'),
+        ({"lore": {"capture": {"enabeld": False}}}, "did you mean lore.capture.enabled?"),
+        ({"lore": {"hierarchy": [{"level": 1, "writeable": False}]}}, 'did you mean "writable"?'),
         ({"lore": {"hierarchy": {}}}, "expected a list"),
         ({"lore": {"hierarchy": [{"level": 1}]}}, 'lore.hierarchy.0: "repo" is missing'),
         ({"lore": {"hierarchy": [{"level": 0, "repo": "a"}]}}, "level 0 is taken by individual"),

@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from support.axe import serious_findings
 from support.browser import chromium
 from support.knowledge import LOCK, dashboard, isolate
 
@@ -126,3 +127,14 @@ def test_a_failed_sync_names_the_repository(visit):
     moved.rename(project["org"].path)
     expect(page.get_by_role("alert")).to_contain_text(f"org ({project['org'].path}@main)")
     assert page.locator(".notice.good").count() == 0
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_pages_fit_a_phone_and_pass_axe(visit, scheme):
+    page, _ = visit
+    page.emulate_media(color_scheme=scheme)
+    page.set_viewport_size({"width": 375, "height": 700})
+    for path in ("/", "/browse?level=2", "/entry?key=tls&level=2", "/conflicts", "/new", "/sync"):
+        page.goto(path)
+        assert serious_findings(page) == [], path
+        assert page.evaluate("document.documentElement.scrollWidth") <= 375, path

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import sys
 import tomllib
 from collections.abc import Callable
 from pathlib import Path
@@ -94,9 +93,8 @@ def _read(path: Path) -> dict[str, str]:
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(f"{path}: {error}") from None
     keys = ("host", "viewer_origin", "project")
-    for unknown in values.keys() - {*keys, "server"}:
-        known = ", ".join(keys)
-        print(f"openlore: warning: {path}: {unknown!r} is not one of {known}", file=sys.stderr)
+    for unknown in sorted(values.keys() - {*keys, "server"}):
+        raise ConfigError(f"{path}: {unknown!r} is not one of {', '.join(keys)}")
     values.setdefault("host", values.get("server"))
     found = {key: _checked(key, values.get(key), f"{path}: {key}") for key in keys}
     return {key: value for key, value in found.items() if value}

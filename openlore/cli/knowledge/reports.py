@@ -56,7 +56,7 @@ def embed_command(background: bool) -> None:
         # Ollama gives up loading a model when its caller hangs up, so this call waits long.
         embedder.embed(["load"], BATCH_SECONDS)
         with open_project(config) as project:
-            say(f"Embedded {embed_missing(project)} entries.")
+            say(f"Embedded {embed_missing(project, wait=True)} entries.")
 
 
 def run_sync(project: Project, *, force: bool, verbose: bool = False) -> bool:

@@ -59,6 +59,7 @@ def test_another_machine_does_not_inherit_the_file_s_origin(laptop, toml):
         ('host = "-oProxyCommand=x"', "host: expected"),
         ('host = "../up"', "host: expected"),
         ('project = "../up"', "project: expected"),
+        ('projekt = "wiki"', "'projekt' is not one of"),
         ("project = 7", "project: expected"),
         ('viewer_origin = "file:///a"', "viewer_origin: expected"),
         ("\nhost = near", "line 2"),
@@ -69,12 +70,6 @@ def test_a_bad_file_is_named(laptop, toml, text, cause):
     said = laptop.cli("status")
     assert (said.status, str(toml) in said.err, cause in said.err) == (1, True, True)
     assert laptop.cli("config", "init", "--force").status == 0
-
-
-def test_a_misspelt_key_warns(laptop, toml):
-    toml.write_text('projekt = "wiki"')
-    said = laptop.cli("status")
-    assert (said.status, "'projekt' is not one of" in said.err) == (0, True)
 
 
 @pytest.mark.parametrize("newline", [b"\n", b"\r\n"])
