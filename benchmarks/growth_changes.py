@@ -34,9 +34,11 @@ def measure(report: Report, folder: Path, names: list[str] | None = None) -> Non
 def _history(report: Report, home: Path) -> None:
     chance = random.Random(1)
     with _daemon(home, "--readonly=false") as daemon:
-        for total, count in ((200, 200), (2000, 1800)):
-            lines = (chance.randbytes(99).hex()[:197] for _ in range(count))
+        for total in range(200, 2001, 200):
+            lines = (chance.randbytes(99).hex()[:197] for _ in range(200))
             _run(daemon, "\n".join(f"echo {line} >> log.md" for line in lines))
+            if total not in (200, 2000):
+                continue
             stored = sum(path.stat().st_size for path in home.glob(".openlore/openlore.db*"))
             ratio = stored / (home / "docs/log.md").stat().st_size
             label, detail = (

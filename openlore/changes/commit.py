@@ -48,10 +48,6 @@ class Outcome:
         return self.steps[0].target.path
 
     @property
-    def plan(self) -> Step:
-        return self.steps[0]
-
-    @property
     def notice(self) -> str | None:
         """What the author must be told although nothing failed."""
         if self.request is None or self.committed:

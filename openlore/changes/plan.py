@@ -51,13 +51,13 @@ class Step:
     def targets(self) -> list[Target]:
         return [self.source, self.target] if self.source else [self.target]
 
-    @property
+    @cached_property
     def host_paths(self) -> list[str]:
         """Everything that it creates, replaces or removes."""
         inside = {"", *self.before.entries, *self.moved.entries}
         return [under(each.host_path, path) for each in self.targets for path in sorted(inside)]
 
-    @property
+    @cached_property
     def size(self) -> int:
         """The bytes that will be at the target."""
         return len(self.content or b"") + sum(map(self.moved.size_of, self.moved.files))

@@ -136,7 +136,9 @@ def _edits(connection: Connection, limits: Limits, goals: Sequence[_Goal]) -> li
             size += len(content)
             if size > limits.change_size:
                 raise Refusal(f"{limits.message('change_size')}; restore smaller folders")
-            writes.append(Edit(Action.RESTORE, target.path, content, now.files.get("", ABSENT)))
+            # A merge holds the edits of others, so it must not become the caller's base.
+            action = Action.RESTORE if goal.left in (None, current) else Action.EDIT
+            writes.append(Edit(action, target.path, content, now.files.get("", ABSENT)))
         elif goal.wanted == DIRECTORY:
             folders.append(target.path)
     made = [*folders, *(edit.path for edit in writes)]

@@ -23,7 +23,7 @@ from openlore.vfs.errors import describe
 from openlore.vfs.reads import FileRead
 from openlore.vfs.writing import Action, Conflict, Edit
 
-#: Told the host paths that a change touched, before its success is reported.
+#: Told the files and trees of the host that a change touched, before its success is reported.
 Observer = Callable[[list[str]], Awaitable[None] | None]
 
 
@@ -50,8 +50,6 @@ class ChangeService:
     async def resolver(self, caller: Caller, rights: Rights | None = None) -> PathResolver:
         """Maps the caller's paths by `rights`, or by its own. Raises `Unauthenticated`."""
         return PathResolver(self.access, caller, rights or await self.access.rights(caller))
-
-    reach = resolver
 
     async def apply(
         self,
@@ -147,7 +145,7 @@ class ChangeService:
             await self.dry_run(caller, *edits)
         elif edits:
             notice = (await self.apply(caller, *edits, note=note)).notice
-        names = {Action.RESTORE: "restore", Action.MKDIR: "mkdir"}
+        names = {Action.RESTORE: "restore", Action.EDIT: "restore", Action.MKDIR: "mkdir"}
         return Reverted([(names.get(edit.action, "remove"), edit.path) for edit in edits], notice)
 
     def _record_refusal(self, caller: Caller, edits: Sequence[Edit], error: OSError) -> None:
@@ -174,7 +172,7 @@ class ChangeService:
                 request=request and request.id,
             )
         if outcome.committed:
-            host_paths = [path for step in outcome.steps for path in step.host_paths]
+            host_paths = [each.host_path for step in outcome.steps for each in step.targets]
             for observer in self.observers:
                 if isawaitable(waiting := observer(host_paths)):
                     await waiting

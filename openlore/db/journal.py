@@ -9,13 +9,8 @@ from operator import attrgetter
 from attrs import asdict, fields, frozen
 from sqlalchemy import Connection
 
-from openlore.db.contents import is_kept as is_kept
-from openlore.db.contents import keep as keep
-from openlore.db.contents import read
 from openlore.db.statements import Row, Statement
 from openlore.vfs.writing import Action
-
-content = read
 
 #: The action of a version that was found on disk, and not written through the server.
 OUTSIDE = "outside"
@@ -175,10 +170,6 @@ def latest_inside(connection: Connection, top: FileId) -> dict[str, Entry]:
 def current(connection: Connection) -> list[Entry]:
     """The newest entry of everything, oldest first."""
     return [Entry(*row) for row in _CURRENT(connection)]
-
-
-def after(connection: Connection, last_id: int) -> list[Entry]:
-    return [entry for entry in current(connection) if (entry.id or 0) > last_id]
 
 
 def versions(connection: Connection, file: FileId) -> list[Entry]:

@@ -52,7 +52,12 @@ def test_history_stops_where_the_view_does(here, loose):
 def test_a_move_is_checked_like_a_write(here):
     here.ok("ada", "echo a > a.md; echo b > b.md")
     here.ok("bob", "echo more >> b.md; cat a.md")
-    for command in ("mv a.md b.md", "cp a.md b.md", "cp a.md /tmp/a; mv /tmp/a b.md"):
+    for command in (
+        "mv a.md b.md",
+        "cp a.md b.md",
+        "cp a.md /tmp/a; mv /tmp/a b.md",
+        "truncate -s0 b.md",
+    ):
         assert "changed by bob" in here.run("ada", command).err
     here.ok("ada", "mv a.md c.md; echo known > c.md")
     assert f"moved to {here.path}/c.md by ada" in here.run("bob", "echo x > a.md").err

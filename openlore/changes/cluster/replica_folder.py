@@ -7,8 +7,9 @@ import os
 import secrets
 import shutil
 import stat
+import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from attrs import frozen
@@ -18,11 +19,13 @@ from openlore.base.files import TEMPORARY_PREFIX
 from openlore.changes import staging
 from openlore.changes.cluster.folders import Folder
 from openlore.changes.disk_state import DIRECTORY, Stamp, digest_of, stamp_of
-from openlore.db.journal import Entry
+from openlore.db.journal import IMPLIED, Entry
 from openlore.vfs.source import join
 
 #: A content, by its hash.
 Fetch = Callable[[str], bytes]
+#: A removed tree with more files than this is deleted in the background.
+_LARGE_TREE = 100
 
 
 @frozen
@@ -64,14 +67,24 @@ class ReplicaFolder:
 
     def follow(self, entries: Iterable[Entry], fetch: Fetch) -> None:
         """Apply the newest entry of each of some paths. Safe to repeat after a failure."""
-        # Parents first, so that a removed tree goes in one step.
-        for entry in sorted(entries, key=lambda entry: entry.path):
+        ordered = sorted(entries, key=lambda entry: entry.path)
+        for entry in ordered:
             if entry.leaves_nothing:
                 self._wanted.pop(entry.path, None)
-                self._remove(entry.path)
             else:
                 self._wanted[entry.path] = entry.hash or DIRECTORY, entry.time
-                self._place(entry.path, fetch)
+        # Every operation on this node waits meanwhile, so a whole tree takes one rename.
+        moved, removed = self._rename_folders(ordered), set[str]()
+        for entry in ordered:
+            path = entry.path
+            if not entry.leaves_nothing:
+                if path not in moved or self._placed.get(path, [None])[0] != self.holds(path):
+                    self._place(path, fetch)
+            elif path.rpartition("/")[0] in removed:
+                removed.add(path)
+            else:
+                self._remove(path)
+                removed.add(path)
 
     def holds(self, path: str) -> str | None:
         """What the journal has at a path: a hash, `DIRECTORY`, or None."""
@@ -108,6 +121,35 @@ class ReplicaFolder:
         for path in paths:
             if path in self._wanted:
                 self._place(path, fetch)
+
+    def _rename_folders(self, entries: Sequence[Entry]) -> set[str]:
+        """Carry out moves of folders as renames. Returns the new paths of all that they held."""
+        moved = set()
+        for entry in entries:
+            old, new = entry.peer_path or "", entry.path
+            is_move = entry.leaves_folder and entry.peer_store == entry.store
+            if not is_move or entry.note == IMPLIED or old in self._wanted or self._status(new):
+                continue
+            inside, found = self._placed_inside(old), self._status(old)
+            # All that moves along must be something that the other entries bring up to date.
+            is_whole = all(join(new, path) in self._wanted for path in inside)
+            if found and is_whole and self._is_ours(old, found):
+                self._make_folder(new.rpartition("/")[0])
+                os.rename(self._folder.host_path(old), self._folder.host_path(new))
+                self.touched += map(self._folder.host_path, (old, new))
+                for path in inside:
+                    placed = self._placed[join(new, path)] = self._placed.pop(join(old, path))
+                    moved.add(join(new, path))
+                    if placed[0] == DIRECTORY:
+                        self.on_folder(join(new, path))
+        return moved
+
+    def _placed_inside(self, top: str) -> list[str]:
+        """The paths that were put at or below `top`, relative to it."""
+        prefix = f"{top}/"
+        return [
+            path[len(prefix) :] for path in self._placed if path == top or path.startswith(prefix)
+        ]
 
     def _is_in_order(self, path: str, found: os.stat_result | None) -> bool:
         wanted = self.holds(path)
@@ -168,11 +210,13 @@ class ReplicaFolder:
         found, host_path = self._status(path), self._folder.host_path(path)
         if found and stat.S_ISDIR(found.st_mode):
             os.rename(host_path, gone := self._scratch())
-            for inner, each in Folder(StorageRoot("", gone)).walk():
-                if not stat.S_ISDIR(each.st_mode) and not self._is_ours(join(path, inner), each):
-                    self._set_aside(join(path, inner), os.path.join(gone, inner))
-                self._placed.pop(join(path, inner), None)
-            staging.discard(gone)
+            ours = {
+                inner: self._placed.pop(join(path, inner))[1] for inner in self._placed_inside(path)
+            }
+            if len(ours) > _LARGE_TREE:
+                threading.Thread(target=self._delete_tree, args=(path, gone, ours)).start()
+            else:
+                self._delete_tree(path, gone, ours)
         elif found and self._is_ours(path, found):
             os.unlink(host_path)
         elif found:
@@ -180,6 +224,13 @@ class ReplicaFolder:
         self._placed.pop(path, None)
         if found:
             self.touched.append(host_path)
+
+    def _delete_tree(self, path: str, gone: str, ours: Mapping[str, Stamp]) -> None:
+        """Delete the tree that was at `path`, but keep the files that someone else put in it."""
+        for inner, found in Folder(StorageRoot("", gone)).walk():
+            if not stat.S_ISDIR(found.st_mode) and ours.get(inner) != stamp_of(found):
+                self._set_aside(join(path, inner), os.path.join(gone, inner))
+        staging.discard(gone)
 
     def _set_aside(self, path: str, host_path: str) -> None:
         moment = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
@@ -197,7 +248,8 @@ class ReplicaFolder:
         host_path = self._folder.host_path(path)
         parent = os.path.dirname(host_path)
         try:
-            return os.lstat(host_path) if os.path.realpath(parent) == parent else None
+            found = os.lstat(host_path)
+            return found if os.path.realpath(parent) == parent else None
         except (FileNotFoundError, NotADirectoryError):
             return None
 

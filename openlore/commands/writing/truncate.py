@@ -50,7 +50,11 @@ def truncate(context: Context) -> None:
             continue
         limit = "tmp_size" if context.view.is_scratch(path) else "file_size"
         try:
-            context.replace(word, partial(resized, limit))
+            if new_size(context.limits.file_size) == new_size(0) == 0:
+                # Emptying a file replaces it, so it must not wipe out a change unseen.
+                context.create(word).close()
+            else:
+                context.replace(word, partial(resized, limit))
         except OSError as error:
             context.error(f"cannot open {quoted(word)} for writing", error)
 

@@ -107,6 +107,17 @@ def test_an_edit_to_the_imported_folder_is_reported_and_left_alone(nodes):
     assert (one.docs / "guide.md").read_text() == "by hand\n"
 
 
+def test_large_moves_and_removals_reach_the_other_node(nodes):
+    one, two = nodes
+    pages = "seq 120 | split -l1 --additional-suffix=.md; cp xa?.md e"
+    one.ok("ada", f"mkdir -p /tmp/d/e; cd /tmp/d; {pages}; cp -r /tmp/d /docs/big")
+    for script in ("mv big new", "mv new/e out; echo x > out/xaa.md; mv new out/in", "rm -r out"):
+        two.ok("ada", "true")
+        one.ok("ada", script)
+        assert two.ok("ada", LISTING) == one.ok("ada", LISTING)
+    assert not any(f"/{name}/" in one.log + two.log for name in ("big", "new", "out"))
+
+
 def test_a_node_catches_up_after_a_gap(nodes):
     one, two = nodes
     one.ok("ada", "echo x > gap/old/a.md; echo x > gap/kind.md; echo x > gap/kept.md")
