@@ -185,7 +185,7 @@ def test_sphinx_references_lead_to_their_pages(show, tmp_path):
     page = show("a.txt", "Guide\n=====\n\nSee :ref:`fields` and :doc:`/ref/models`.\n")
     assert re.search(r'href="/lore/docs/ref/models.txt#field[^>]*>Field types<', page["html"])
     assert re.search(r'href="/lore/docs/ref/models.txt"[^>]*>Models<', page["html"])
-    markdown = as_markdown(view_of(tmp_path), "/docs/a.txt", "https://h/lore/docs/a.txt")
+    markdown = as_markdown(view_of(tmp_path), "/docs/a.txt", "https://h/lore/docs/a.txt").decode()
     assert "# Guide" in markdown
     assert "[Models](https://h/lore/docs/ref/models.txt)" in markdown
 

@@ -16,6 +16,7 @@ from openlore.base.errors import ConfigError
 from openlore.base.text import decode
 from openlore.mcp.searching import provenance_of
 from openlore.session.session import CallFailed, Session
+from openlore.vfs.streams import CHUNK
 from openlore.web.context import CONTENT, Web
 from openlore.web.locations import READER, page_url, suffix_of, unquoted
 from openlore.web.reader.download import send_raw
@@ -23,6 +24,7 @@ from openlore.web.reader.freshness import stamp_of
 from openlore.web.reader.project_files import mkdocs_files
 from openlore.web.reader.sandbox import PERMISSIONS, Sandbox, blocks_webrtc
 from openlore.web.responses import add_route, argument, header, number, redirect, send, send_text
+from openlore.web.streaming import stream
 
 Json = dict[str, Any]
 
@@ -115,9 +117,10 @@ class Reader:
 
     async def _markdown(self, request: Request, session: Session, path: str) -> bytes:
         url = f"{self.web.origins.advertised(request)}{page_url(path)}"
-        text = await session.call(f"{CONTENT}:as_markdown", path, url)
+        data = await session.call(f"{CONTENT}:as_markdown", path, url)
         session.audit.record("read", session.caller, read=[path])
-        return send(request, text.encode("utf-8", "replace"), "text/markdown; charset=utf-8")
+        send(request, data, "text/markdown; charset=utf-8")
+        return await stream(request, (data[at : at + CHUNK] for at in range(0, len(data), CHUNK)))
 
     async def _page_values(self, request: Request, session: Session, path: str) -> Json:
         show = next((name for name in ("source", "original") if argument(request, name)), "")

@@ -64,13 +64,14 @@ def text_form(tree: Tree, path: str) -> bytes:
     return tree.lookup(path).getContent()
 
 
-def as_markdown(tree: Tree, path: str, base_url: str) -> str:
-    """Any document as Markdown, with its includes expanded. Plain text is given as it is."""
+def as_markdown(tree: Tree, path: str, base_url: str) -> bytes:
+    """Any document as Markdown in UTF-8, with its includes expanded. Plain text stays as it is."""
     if not (file := tree.lookup(path)).isfile():
         raise failure(errno.EISDIR)
     document = load(file, expand_includes=True)
-    if document.format not in ("rst", "asciidoc"):
-        return document.text
-    from openlore.documents.formats.html import to_markdown
+    text = document.text
+    if document.format in ("rst", "asciidoc"):
+        from openlore.documents.formats.html import to_markdown
 
-    return to_markdown(f"<main>{render(document, tree, file.path)}</main>", base_url)
+        text = to_markdown(f"<main>{render(document, tree, file.path)}</main>", base_url)
+    return text.encode("utf-8", "replace")
