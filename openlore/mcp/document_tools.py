@@ -17,7 +17,7 @@ from openlore.mcp.jsonrpc import Json
 from openlore.mcp.searching import provenance_of, run_search
 from openlore.mcp.shell_tools import utf8
 from openlore.mcp.tools import Arguments, Tool, ToolError, ToolResult
-from openlore.session.session import Session
+from openlore.session.session import CallFailed, Session
 
 SCHEME = "openlore://"
 
@@ -103,7 +103,7 @@ class DocumentTools:
         if cursor and not cursor.startswith(SCHEME):
             raise Refusal("the cursor is not one that this server gave")
         after = self._path_in(cursor) if cursor else ""
-        found = await self.session.call(f"{_IN_WORKER}:list_resources", after, _PAGE_SIZE + 1)
+        found = await self._call("list_resources", after, _PAGE_SIZE + 1)
         resources = [
             {"uri": SCHEME + quote(encode(path)), "name": printable(path), "mimeType": kind}
             for path, kind in found[:_PAGE_SIZE]
@@ -120,7 +120,7 @@ class DocumentTools:
         """Call a function of `documents`, and record the read as a command's would be."""
         session, command = self.session, f"fetch {path}"
         try:
-            found: Json = await session.call(f"{_IN_WORKER}:{function}", path, *arguments)
+            found: Json = await self._call(function, path, *arguments)
         except FileNotFoundError:
             session.audit.record(
                 "command", session.caller, command=command, status=1, missing=[path]
@@ -131,6 +131,12 @@ class DocumentTools:
         read = [found.get("path", path)]
         session.audit.record("command", session.caller, command=command, status=0, read=read)
         return found
+
+    async def _call(self, function: str, *arguments: object) -> Any:
+        try:
+            return await self.session.call(f"{_IN_WORKER}:{function}", *arguments)
+        except CallFailed as failure:
+            raise ToolError(str(failure)) from None
 
     def _path_in(self, given: str) -> str:
         """The path that an id, a resource's URI or a URL of the reader stands for."""
@@ -143,7 +149,7 @@ class DocumentTools:
     async def _urls(self, paths: Sequence[str]) -> Sequence[str]:
         if self.page_url or not paths:
             return [self.page_url(path) for path in paths if self.page_url]
-        urls: Sequence[str] = await self.session.call(f"{_IN_WORKER}:file_urls", paths)
+        urls: Sequence[str] = await self._call("file_urls", paths)
         return urls
 
 

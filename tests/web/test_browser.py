@@ -263,6 +263,10 @@ def test_scripts_wait_for_a_click_in_a_browser_that_cannot_block_webrtc(browser,
         expect(frame.locator("p")).to_be_empty()
         page.get_by_role("button", name="run them").click()
         expect(frame.locator("p")).to_have_text("fetched")
+        page.goto("/lore/docs/site/links.html")
+        frame.get_by_role("link", name="tour").click()
+        frame.get_by_role("link", name="in the reader").click()
+        expect(page).to_have_title("The tour · OpenLore")
 
 
 def test_hostile_files_never_run_on_our_origin(page):

@@ -139,6 +139,19 @@ def test_create_upload_rename_and_remove(page, home):
     assert not (home / "docs/moved.md").exists()
 
 
+def test_a_long_text_is_saved_whole(daemon, home):
+    text = "é and more\n" * 80_000
+    parts = open_form(daemon, "/docs/long.txt") | {"action": "save", "text": text}
+    body = "".join(
+        f'--x\r\nContent-Disposition: form-data; name="{name}"\r\n\r\n{value}\r\n'
+        for name, value in parts.items()
+    )
+    headers = {"Content-Type": "multipart/form-data; boundary=x"}
+    saved = fetch(daemon, "/edit/docs/long.txt", f"{body}--x--\r\n".encode(), headers=headers)
+    assert (saved.status, (home / "docs/long.txt").read_text() == text) == (303, True)
+    assert fetch(daemon, "/edit/docs/long.txt", body[:99].encode(), headers=headers).status == 400
+
+
 def test_a_stale_removal_and_a_forged_form_change_nothing(daemon, home):
     (home / "docs/keep.md").write_text("one")
     form = open_form(daemon, "/docs/keep.md")

@@ -225,6 +225,10 @@ def test_the_tree_follows_a_mkdocs_file_that_is_not_served(daemon):
     assert fetch(daemon, "/lore/mkdocs.yml").status == 404
 
 
+def test_a_search_in_a_missing_folder_says_so(daemon):
+    assert "there is no folder /docs/nope" in fetch(daemon, "/search?q=auth&in=docs/nope/").text
+
+
 def test_downloads(daemon, docs):
     data = (docs / "site/big.txt").read_bytes()
     url = "/lore/docs/site/big.txt?download=1"

@@ -1,5 +1,6 @@
 import json
 
+from openlore.base.coding_agents import connect_command
 from openlore.commands.context import Context
 from openlore.commands.declare import command
 from openlore.commands.skills.guide import SHELL_SUMMARY, Guide, fenced, over_ssh, ssh_for
@@ -36,7 +37,7 @@ It is read-only and listens on loopback. Before you add `--host 0.0.0.0`, tell t
 who can reach the port can then read the folder, unless a lore.json (`--auth`) says who may.
 Then pipe the new server's `agents` command into AGENTS.md.
 
-A client that starts its own MCP servers needs no daemon:
+A client that starts its own MCP servers needs no daemon. `openlore connect ./docs` writes this:
 
 """
 
@@ -75,7 +76,8 @@ def _connecting(facts: ServerInfo, guide: Guide) -> str:
         parts += ["Explore it with these commands:", guide.commands()]
     if url := facts.extra.get("mcp_url"):
         parts += [
-            "For a client that speaks MCP, merge this into `.mcp.json`:",
+            f"If OpenLore is installed here, `{connect_command(url)}` sets up MCP for every coding "
+            "agent of the project. Otherwise merge this into `.mcp.json`:",
             _mcp_config({"type": "http", "url": url}),
         ]
     if facts.web_url:

@@ -106,7 +106,11 @@ class Sandbox:
     def _hand_over(self, request: Request, path: str) -> bytes:
         """A page that asks the reader around the frame to open `path`, which the frame cannot."""
         nonce = secrets.token_urlsafe(16)
-        policy = f"sandbox allow-scripts; default-src 'none'; script-src 'nonce-{nonce}'"
+        # Its link is for a frame whose scripts are off. No artifact's own policy has this flag.
+        policy = (
+            "sandbox allow-scripts allow-top-navigation-by-user-activation; "
+            f"default-src 'none'; script-src 'nonce-{nonce}'"
+        )
         request.setHeader("Content-Security-Policy", policy)
         values = {"nonce": nonce, "url": page_url(path), "path": printable(path)}
         html = self.web.pages.fragment("hand_over.html", **values)

@@ -8,9 +8,10 @@ from urllib.parse import urlencode
 
 import attrs
 from klein import Klein
+from twisted.internet.threads import deferToThread
 from twisted.web.server import Request
 
-from openlore.base.errors import Busy, Refusal
+from openlore.base.errors import Busy, NotFound, Refusal
 from openlore.base.text import encode, printable
 from openlore.mcp.searching import Found, run_search
 from openlore.web.context import CONTENT, Web
@@ -56,6 +57,9 @@ class Search:
                     f"{CONTENT}:branch", "/", folder.rstrip("/"), await mkdocs_files(self.web)
                 )
             try:
+                # The command would take a path that does not exist for part of the query.
+                if folder != "/" and not await deferToThread((await session.view()).exists, folder):
+                    raise NotFound(f"there is no folder {printable(folder)}")
                 # Half-typed words stay out of the audit log, where they would count as misses.
                 if query:
                     found = await run_search(session, query, limit + 1, folder, offset, is_typing)
