@@ -1,6 +1,5 @@
 """What differs between two versions of a file, as rows for a table."""
 
-import base64
 import re
 
 from openlore.base.text import decode, printable
@@ -14,12 +13,11 @@ _HUNK = re.compile(r"@@ -(\d+)\S* \+(\d+)")
 _KINDS = {"+": "added", "-": "removed", " ": "same", "@": "hunk", "\\": "note"}
 
 
-def difference(tree: Tree, old: bytes | str, new: bytes | str) -> Json:
+def difference(tree: Tree, old: bytes, new: bytes) -> Json:
     """The rows of a unified diff. Control characters are escaped, so that nothing can hide."""
-    before, after = (base64.b64decode(v) if isinstance(v, str) else v for v in (old, new))
-    if b"\0" in before or b"\0" in after:
+    if b"\0" in old or b"\0" in new:
         return {"rows": [], "partial": True, "binary": True}
-    lines = decode(unified_diff(before, after)).split("\n")[2:-1]
+    lines = decode(unified_diff(old, new)).split("\n")[2:-1]
     rows, old_number, new_number = [], 0, 0
     for line in lines[:MAX_ROWS]:
         kind = _KINDS[line[0]]
