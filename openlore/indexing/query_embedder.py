@@ -13,8 +13,7 @@ from openlore.base.embedding.models import ModelUnavailable, model_folder
 from openlore.indexing import child
 from openlore.session.worker.confine import restrict_files
 
-# Shorter words are never corrected.
-_WORD = re.compile(r"[^\W\d_]{5,40}")
+_WORD = re.compile(r"[^\W\d_]{3,40}")
 
 
 def _serve(order: dict[str, Any]) -> None:

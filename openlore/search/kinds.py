@@ -17,5 +17,5 @@ class IndexKind:
 
 
 EXACT = IndexKind("exact", "openlore.search.exact.building:PackBuilder", 3)
-RANKED = IndexKind("ranked", "openlore.search.ranked.building:RankedBuilder", 2, is_gradual=True)
+RANKED = IndexKind("ranked", "openlore.search.ranked.building:RankedBuilder", 3, is_gradual=True)
 KINDS = [EXACT, RANKED]

@@ -22,8 +22,8 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import onnxruntime
 import tokenizers
 
-#: The model reads no more of a text.
-MOST_TOKENS = 192
+#: The model reads no more of a text, and no more of a query, for which someone is waiting.
+MOST_TOKENS, MOST_QUERY_TOKENS = 192, 64
 
 Vector = NDArray[numpy.float32]
 
@@ -46,7 +46,7 @@ class Embedder:
             )
             self._inputs = [each.name for each in self._session.get_inputs()]
             tokenizer = tokenizers.Tokenizer.from_file(str(files[1]))
-            tokenizer.padding, tokenizer.truncation = None, tokenizers.Truncation(MOST_TOKENS)
+            tokenizer.padding = None
             self._tokenizer = tokenizer.compile()
             self._takes_first = _options(folder / POOLING_FILE).get("pooling_mode_cls_token")
             self._prompts = _options(folder / PROMPTS_FILE).get("prompts") or {}
@@ -63,7 +63,8 @@ class Embedder:
         """A unit vector. The closer two texts are in meaning, the larger is their dot product."""
         prompt = self._prompts.get("query" if is_query else "document", "")
         text = (prompt + text[: 40 * MOST_TOKENS]).encode(errors="replace").decode()
-        ids = numpy.array([self._tokenizer.encode(text).ids], numpy.int64)
+        cut = tokenizers.Truncation(MOST_QUERY_TOKENS if is_query else MOST_TOKENS)
+        ids = numpy.array([self._tokenizer.encode(text, truncation=cut).ids], numpy.int64)
         inputs = {
             "input_ids": ids,
             "attention_mask": numpy.ones_like(ids),

@@ -20,7 +20,7 @@ READ_SIZE = 24_000
 _MOST_OTHERS = 4
 # What a terminal would act on, but for tabs and line ends.
 _CONTROL = re.compile("[\\0-\\x08\\x0b-\\x1f\\x7f-\\x9f\\u202a-\\u202e\\u2066-\\u2069]")
-_WEAK = "no close match: the documents may not answer this. The nearest are:"
+_WEAK = "no close match: the documents may not answer this, or use other terms. The nearest:"
 
 
 def print_hits(context: Context, hits: list[Hit], is_weak: bool, has_phrase: bool) -> None:
@@ -51,7 +51,7 @@ def print_hits(context: Context, hits: list[Hit], is_weak: bool, has_phrase: boo
 
 def _sections(context: Context, hits: list[Hit]) -> list[tuple[Excerpt, range | None]]:
     """Each takes at most half of the room that is left, and the last one all of it."""
-    budget = context.limits.output_budget
+    budget = context.host.output_budget
     room = min(READ_SIZE, budget * 4 // 5) if budget else READ_SIZE
     sections: list[tuple[Excerpt, range | None]] = []
     for hit in hits:

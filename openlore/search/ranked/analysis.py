@@ -5,7 +5,7 @@ import zlib
 from array import array
 from collections.abc import Iterator
 from hashlib import blake2b
-from itertools import accumulate
+from itertools import accumulate, islice
 
 import numpy
 
@@ -31,7 +31,7 @@ from openlore.search.ranked.file_terms import (
 )
 from openlore.search.ranked.labels import keys_of
 from openlore.search.ranked.page_kinds import kind_of_content
-from openlore.search.ranked.passages import passage_rows, passage_text
+from openlore.search.ranked.passages import passages_of
 
 #: A larger file is not ranked, nor is more of a text form.
 LARGEST_TEXT = 16 * 1024 * 1024
@@ -106,12 +106,9 @@ def _analyse(name: str, document: Document) -> FileTerms | None:
         rows.append([len(terms) - before, start, end, heading_row])
     labels = {key: (field, value) for field, value in fields for key in keys_of(value)}
     notes = Notes(title, document.is_converted, list(labels.values()), headings)
-    passages = [
-        (first, stop, *_key(passage_text(text, rows, notes, first, stop)))
-        for first, stop in passage_rows(
-            rows, None if _is_prose(name, document) else _PASSAGES_OF_DATA
-        )
-    ]
+    most = None if _is_prose(name, document) else _PASSAGES_OF_DATA
+    found = islice(passages_of(text, rows, notes), most)
+    passages = [(first, stop, *_key(passage)) for first, stop, passage in found]
     numbers = [
         numpy.array(each, numpy.uint32) for each in (terms, rows, passages, [*labels], names)
     ]

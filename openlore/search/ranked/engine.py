@@ -17,14 +17,16 @@ from openlore.search.ranked.folding import Folding, Group
 from openlore.search.ranked.meaning import Meaning
 from openlore.search.ranked.page_kinds import PageKind, kind_of_path
 from openlore.search.ranked.query import Query
-from openlore.search.ranked.scoring import Candidate, RankedFile, Ranking
+from openlore.search.ranked.scoring import LONG_QUERY, Candidate, RankedFile, Ranking
 from openlore.search.ranked.weights import Weights
 from openlore.search.requests import QueryEmbedding
 
-#: How many hits by words and by meaning are scored in full, unless more than that are asked for.
-BY_WORDS, BY_MEANING = 32, 16
+#: How many hits by words, and by meaning, are scored in full, unless more are asked for.
+BY_WORDS, BY_MEANING = 32, 24
+#: Where meaning adds its own, a short query needs fewer by words.
+BY_WORDS_BESIDE_MEANING = 16
 #: If no word matches and no cosine reaches this, there are no hits.
-UNRELATED = 0.25
+UNRELATED = 0.35
 #: How many times as many files are looked at to find that many hits, at most.
 _MOST_FOLDING = 32
 
@@ -115,7 +117,8 @@ class Search:
             cosines = meaning.cosines(leaders) if meaning else [None] * len(leaders)
             ranking = Ranking(list(map(self._candidate, leaders, cosines)), self._weights)
             # Some passage is always the nearest, even to nonsense.
-            if self._weights.counts or (ranking.best_cosine or 0) >= UNRELATED:
+            is_related = (ranking.best_cosine or 0) >= UNRELATED
+            if self._weights.counts or (is_related and embedding and embedding.known_words):
                 self._ranking = ranking
 
     @property
@@ -150,7 +153,10 @@ class Search:
         by_words, held = self._weights.file_scores()
         folding = Folding(self._collection, eligible, held, self.query.text) if fold else None
         rankings = [(by_words, BY_WORDS)]
-        rankings += [(meaning.file_scores(), BY_MEANING)] if meaning else []
+        if meaning and (by_meaning := meaning.file_scores()).any():
+            is_short = len(self.query.words) < LONG_QUERY
+            usual = BY_WORDS_BESIDE_MEANING if is_short else BY_WORDS
+            rankings = [(by_words, usual), (by_meaning, BY_MEANING)]
         groups: dict[int, Group] = {}
         for scores, usual in rankings:
             wanted, leaders = max(usual, self._limit), set()

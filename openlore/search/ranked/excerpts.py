@@ -2,13 +2,13 @@
 
 import attrs
 
-from openlore.base.words import term_of, words_of
+from openlore.base.words import term_of, terms_of, words_of
 from openlore.search.ranked.file_terms import END, HEADING, START, FileTerms
 from openlore.search.ranked.weights import Reals
 
 #: In characters. Of a longer window, the snippet is the better row.
 LONGEST_SNIPPET = 520
-_LONGEST_HEADING = 200
+_LONGEST_HEADING = _SHORT_ROW = 200
 #: A snippet takes in the rest of its first and last lines, if that is no longer than this.
 _LINE_REST = 100
 
@@ -34,9 +34,10 @@ def snippet_at(file: FileTerms, row: int, row_scores: Reals) -> Excerpt:
         0 < row < len(rows) - 1 and rows.item(row + 1, HEADING) == rows.item(row, HEADING)
     )
     if rows.item(last, END) - rows.item(row, START) > LONGEST_SNIPPET:
-        row = last = (
-            last if round(row_scores.item(last), 4) > round(row_scores.item(row), 4) else row
-        )
+        better = int(round(row_scores.item(last), 4) > round(row_scores.item(row), 4))
+        # A heading or a short line says too little by itself, so the window is cut instead.
+        if better or rows.item(row, END) - rows.item(row, START) > _SHORT_ROW:
+            row = last = row + better
     text, start = file.text, rows.item(row, START)
     end = start + len(text[start : min(rows.item(last, END), start + LONGEST_SNIPPET)].rstrip())
     line_start, line_end = text.rfind("\n", 0, start) + 1, _line_end(text, end)
@@ -82,7 +83,10 @@ def section_around(file: FileTerms, row: int, snippet: Excerpt, size: int) -> tu
 
 def matching_words(text: str, terms: set[int]) -> list[str]:
     """The distinct words of `text` that have one of the terms, as they are written there."""
-    words = (word for parts in words_of(text) for word in parts if term_of(word) in terms)
+    pieces = [piece for piece in text.split() if not terms.isdisjoint(terms_of(piece))]
+    words = (
+        word for parts in words_of(" ".join(pieces)) for word in parts if term_of(word) in terms
+    )
     return list(dict.fromkeys(words))
 
 

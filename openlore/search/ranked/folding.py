@@ -46,26 +46,26 @@ class Folding:
         self._eligible = eligible
         self._held = held
         self._numbers = set(_NUMBER.findall(query))
-        self._grouped: set[int] = set()
+        self._groups: dict[int, Group] = {}
         self._by_digest = _Relatives(collection.digests, collection.chosen)
         self._by_family = _Relatives(collection.families, collection.chosen)
 
     def groups(self, files: list[int]) -> Iterator[Group]:
-        """The group of each file that is in no earlier group."""
+        """The group of each file. A file stays in the group that it is first put in."""
         copies, relatives = self._by_digest.of(files), self._by_family.of(files)
         for file, its_copies, its_relatives in zip(files, copies, relatives, strict=True):
-            if file in self._grouped:
-                continue
-            self._grouped.add(file)
-            candidates = {*its_copies, *its_relatives}.difference(self._grouped)
-            if not candidates:
-                yield Group(file, [])
-                continue
-            members = self._members(file, sorted(candidates)[:MOST_FOLDED])
-            self._grouped.update(member.file for member in members)
-            members.sort(key=self._preference)
-            leader = self._leader(members)
-            yield Group(leader, [member.file for member in members if member.file != leader])
+            if file not in self._groups:
+                candidates = {*its_copies, *its_relatives}.difference(self._groups, [file])
+                group = self._group(file, sorted(candidates)[:MOST_FOLDED])
+                self._groups.update(dict.fromkeys((group.leader, *group.others), group))
+            yield self._groups[file]
+
+    def _group(self, file: int, candidates: list[int]) -> Group:
+        if not candidates:
+            return Group(file, [])
+        members = sorted(self._members(file, candidates), key=self._preference)
+        leader = self._leader(members)
+        return Group(leader, [member.file for member in members if member.file != leader])
 
     def _members(self, file: int, candidates: Iterable[int]) -> list[_Member]:
         """The file itself, and the candidates that are the same page."""

@@ -57,7 +57,7 @@ class Meaning:
         return scores
 
     def cosines(self, files: list[int]) -> list[Reals | None]:
-        """For each file, the cosine of each passage. None if some passage is not embedded yet."""
+        """For each file, the cosine of each passage. None if it has none, or one is not embedded."""
         found: list[Reals | None] = [None] * len(files)
         places = [self._collection.locate(file) for file in files]
         for pool in self._collection.pools:
@@ -74,7 +74,7 @@ class Meaning:
                 its, lengths.cumsum().tolist(), lengths.tolist(), strict=True
             ):
                 own = cosines[end - length : end]
-                found[at] = own if own.all() else None
+                found[at] = own if length and own.all() else None
         return found
 
     def _distances(self, pool: Pool) -> NDArray[numpy.uint16]:

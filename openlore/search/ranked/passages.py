@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
 
 from openlore.search.ranked.file_terms import END, HEADING, START, Notes
 
@@ -25,9 +24,11 @@ _NUMBERING = re.compile(r"^(?:Chapter |Appendix )?(?:\d+|[A-Z])\.(?:\d+\.?)*\s")
 Rows = Sequence[Sequence[int]]
 
 
-def passage_rows(rows: Rows, most: int | None) -> Iterator[tuple[int, int]]:
-    """The first row of each passage, and the row after its last. None crosses a heading."""
-    return islice(_passage_rows(rows), most)
+def passages_of(text: str, rows: Rows, notes: Notes) -> Iterator[tuple[int, int, str]]:
+    """The first row of each passage, the row after its last, and its text, unless that is blank."""
+    for first, stop in _passage_rows(rows):
+        if passage := passage_text(text, rows, notes, first, stop):
+            yield first, stop, passage
 
 
 def _passage_rows(rows: Rows) -> Iterator[tuple[int, int]]:
@@ -47,9 +48,13 @@ def _passage_rows(rows: Rows) -> Iterator[tuple[int, int]]:
 
 
 def passage_text(text: str, rows: Rows, notes: Notes, first: int, stop: int) -> str:
-    """The file's title, the heading above the passage, and the passage without its markup."""
+    """The file's title, the heading above the passage, and the passage without its markup.
+
+    It is empty if the passage is all markup.
+    """
     heading = notes.headings.get(rows[first][HEADING])
     given = filter(None, (notes.title, heading and heading.title))
     titles = dict.fromkeys(_NUMBERING.sub("", title[:100]) for title in given)
     body = _MARKUP.sub("", text[rows[first][START] : rows[stop - 1][END]]).translate(_MARKS)
-    return " ".join(f"{' > '.join(titles)}: {body}".removeprefix(":").split())
+    words = f"{' > '.join(titles)}: {body}".removeprefix(":").split()
+    return " ".join(words) if body.strip() else ""

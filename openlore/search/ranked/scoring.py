@@ -6,6 +6,7 @@ import attrs
 import numpy
 
 from openlore.base.words import terms_of
+from openlore.search.ranked.closeness import closeness, closeness_by_row
 from openlore.search.ranked.file_terms import FileTerms
 from openlore.search.ranked.matching import match
 from openlore.search.ranked.page_kinds import PageKind, asks_for_releases
@@ -37,10 +38,14 @@ LABEL_DECAY = 0.4
 BRIEF, LONG = 1000, 100_000
 #: What is left of the score of a page that does not explain, unless release notes are asked for.
 KIND_FACTORS = {PageKind.ORDINARY: 1.0, PageKind.RELEASE_NOTES: 0.6, PageKind.NAVIGATION: 0.6}
-#: The weights of a file's closest passages.
-CLOSEST = (1.0, 0.3, 0.15)
-#: A passage whose cosine is this far below the best one's earns nothing.
-COSINE_RANGE = 0.25
+#: The weights for a query that is not in the documents' words, where there are embeddings.
+PARAPHRASE_SIGNALS = {"meaning": 0.66, "file": 0.26, "passage": 0.08}
+#: `SIGNALS` take over from those as `Ranking.word_match` rises over the first range, or the number
+#: of the query's words over the second, until they have this share of the score.
+MATCH_RANGE, LENGTH_RANGE, LITERAL_SHARE = (0.4, 0.7), (10, 20), 0.9
+#: A query is weak if its best cosine, plus half of `word_match`, less a quarter of its share that
+#: no file holds, is under the first. With no embeddings, it is if `word_match` is under the second.
+LEAST_CLOSENESS, LEAST_MATCH = 0.5, 0.25
 
 
 @attrs.frozen
@@ -86,36 +91,40 @@ class Ranking:
         self._found = match(files, weights, weights.of(whole + self._phrases), window_parts)
         self._first_rows = numpy.cumsum([0, *(len(file.rows) for file in files)]).tolist()
         self._labels = _Labels(files, weights.labels)
-        self._closest = numpy.array([_closest(candidate.cosines) for candidate in candidates])
-        self._is_embedded = numpy.array([each.cosines is not None for each in candidates])
+        cosines = [candidate.cosines for candidate in candidates]
+        self._closeness = closeness(files, cosines, _scaled(self._found.by_window))
         #: The cosine of the closest passage, or None if no candidate is embedded.
-        self.best_cosine = float(self._closest.max()) if self._is_embedded.any() else None
+        self.best_cosine = self._closeness.best_cosine if self._closeness else None
         #: The best window's score, as a share of the most that the query's words could earn.
         self.word_match = float(self._found.windows[:, 0].max()) / max(
             float(window_parts[0].sum()) + weights.missing_worth, 1e-9
         )
-        #: The share of the score that words decide.
-        self.word_share = 1.0 if self.best_cosine is None else self._word_share(self.best_cosine)
+        self._worth = self._signal_weights()
 
     @property
     def is_weak(self) -> bool:
         """Whether nothing is close to the query, by its words or its meaning."""
+        weights = self._weights
         if self.best_cosine is None:
-            return self.word_match < 0.2
-        return self.best_cosine < 0.42 and self.word_match < 0.3
+            # No passage holds much of a long query.
+            return self.word_match < LEAST_MATCH * min(
+                1, LENGTH_RANGE[0] / len(weights.query.words)
+            )
+        missing = weights.missing_worth / max(
+            weights.missing_worth + sum(weights.worth.values()), 1e-9
+        )
+        return self.best_cosine + self.word_match / 2 - missing / 4 < LEAST_CLOSENESS
 
     def __iter__(self) -> Iterator[RankedFile]:
         """Best first. What the earlier files cover counts for less in the later ones."""
-        found, labels, share = self._found, self._labels, self.word_share
-        length = len(self._weights.query.words)
-        blend = min(max((length - SHORT_QUERY) / (LONG_QUERY - SHORT_QUERY), 0), 1)
-        worth = {name: short + blend * (long - short) for name, (short, long) in SIGNALS.items()}
+        found, labels, worth = self._found, self._labels, self._worth
         signals, by_clause, by_run = self._word_signals()
-        by_words = numpy.sum([worth[name] * values for name, values in signals.items()], axis=0)
-        worth = {name: share * weight for name, weight in worth.items()}
-        if self.best_cosine is not None:
-            worth["meaning"] = 1 - share
-            signals["meaning"] = self._meaning(self.best_cosine, by_words)
+        if self._closeness:
+            # A file that is not embedded is taken to be about as close in meaning as in words.
+            guess = signals["file"] * signals["passage"]
+            signals["meaning"] = numpy.where(
+                self._closeness.is_known, self._closeness.scores, guess
+            )
         fixed = numpy.sum([worth[name] * values for name, values in signals.items()], axis=0)
         factors = self._kind_factors()
         # What each file adds to those picked. A query of one run has nothing to share out.
@@ -141,8 +150,18 @@ class Ranking:
                 wanted[labels.held[number]] *= LABEL_DECAY
                 signals["labels"] = labels.worth(wanted[None])[:, 0]
 
-    def _word_share(self, best_cosine: float) -> float:
-        return min(0.15 + 1.5 * max(self.word_match - 0.25, 0), 0.9)
+    def _signal_weights(self) -> dict[str, float]:
+        length = len(self._weights.query.words)
+        blend = _position(length, (SHORT_QUERY, LONG_QUERY))
+        worth = {name: short + blend * (long - short) for name, (short, long) in SIGNALS.items()}
+        if self._closeness is None:
+            return worth
+        literal = max(_position(self.word_match, MATCH_RANGE), _position(length, LENGTH_RANGE))
+        share = LITERAL_SHARE * literal
+        return {
+            name: share * worth.get(name, 0) + (1 - share) * PARAPHRASE_SIGNALS.get(name, 0)
+            for name in ("meaning", *worth)
+        }
 
     def _word_signals(self) -> tuple[dict[str, Reals], Reals, Reals]:
         """The signals that do not depend on other hits, and each clause's and run's score."""
@@ -185,11 +204,6 @@ class Ranking:
         total = max(sum(worth.values()), 1e-9)
         return numpy.array([held[directory] / total for directory in directories], numpy.float32)
 
-    def _meaning(self, best_cosine: float, by_words: Reals) -> Reals:
-        """A file that is not embedded is taken to be as close in meaning as it is in words."""
-        earned: Reals = numpy.maximum(self._closest - (best_cosine - COSINE_RANGE), 0).dot(CLOSEST)
-        return numpy.where(self._is_embedded, _scaled(earned), _scaled(by_words) ** 2)
-
     def _kind_factors(self) -> Reals:
         factors = dict(KIND_FACTORS)
         if asks_for_releases(self._weights.query.text):
@@ -201,22 +215,19 @@ class Ranking:
         for phrase in weights.query.phrases:
             if row := file.find_phrase(phrase):
                 return row
-        scores = self.word_share * _scaled(by_window)
+        by_meaning = self._worth.get("meaning", 0)
+        scores = (1 - by_meaning) * _scaled(by_window)
         for term, row in file.names.tolist():
             if term in weights.word_shares:
-                scores[row] += self.word_share * weights.word_shares[term] ** 2
-        if candidate.cosines is not None and len(candidate.cosines):
-            close = 1 + (candidate.cosines - candidate.cosines.max()) / COSINE_RANGE
-            # A heading's row goes with the passage that follows it.
-            passage = file.passages[:, 1].searchsorted(numpy.arange(1, len(scores)), "right")
-            scores[1:] += (1 - self.word_share) * numpy.append(close.clip(0), 0)[passage]
+                scores[row] += (1 - by_meaning) * weights.word_shares[term] ** 2
+        if candidate.cosines is not None:
+            scores += by_meaning * closeness_by_row(file, candidate.cosines)
         return int(scores.round(4).argmax())
 
 
-def _closest(cosines: Reals | None) -> list[float]:
-    """The largest few, with zeros in place of any that are missing."""
-    largest = [] if cosines is None else numpy.sort(cosines)[: -len(CLOSEST) - 1 : -1].tolist()
-    return largest + [0.0] * (len(CLOSEST) - len(largest))
+def _position(value: float, between: tuple[float, float]) -> float:
+    """From 0 at the first bound or below, to 1 at the second or above."""
+    return min(max((value - between[0]) / (between[1] - between[0]), 0), 1)
 
 
 def _scaled(scores: Reals) -> Reals:
