@@ -118,6 +118,9 @@ def test_a_quoted_phrase_must_match_as_one(docs):
     (hit,) = search_hits(view, '"rate limit"')
     assert hit["path"] == "/docs/a.md" and "rate limit is ten" in hit["snippet"]
     assert output(view, '"ten rate"') == "no close match: no file has that phrase\n"
+    outcome = run_command(search, "-l", 'a limit like "ten a minute"', view=view)
+    assert outcome.stdout.startswith(b"/docs/a.md\n")
+    assert b"no file has the quoted phrase" in outcome.stderr
 
 
 @pytest.mark.parametrize("indexed", [False, True])

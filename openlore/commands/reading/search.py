@@ -92,6 +92,8 @@ def search(context: Context) -> int:
     context.host.searches.append((query, found.is_weak))
     # Before the hits: a reader such as `head` may end the command at the first of them.
     _report_left_out(context, files)
+    if found.lacks_phrase:
+        context.warn("no file has the quoted phrase, so its words were searched for")
     for word, nearest in found.corrections.items():
         context.warn(printable(f"no file has '{word}', so '{nearest}' was searched for"))
     _hits.print_hits(context, hits, found.is_weak, bool(found.query.phrases))

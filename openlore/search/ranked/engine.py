@@ -30,6 +30,8 @@ UNRELATED = 0.35
 #: How many times as many files are looked at to find that many hits, at most.
 _MOST_FOLDING = 32
 
+_QUOTES = str.maketrans('"“”', "   ")
+
 Embed = Callable[[str], QueryEmbedding | None]
 
 
@@ -105,14 +107,21 @@ class Search:
         self._ranking: Ranking | None = None
         #: For each misspelt word, the word that was searched for in its place.
         self.corrections: dict[str, str] = {}
+        #: Whether no file has a quoted phrase, so that its words were searched for singly.
+        self.lacks_phrase = False
         self.query = Query(text)
         if not (self.query.words and collection.size):
             return
+        eligible = self._holding_phrases()
+        if self.query.unquoted and not eligible.any():
+            # In a sentence, quotes often hold an example of the asker's own.
+            self.query, self.lacks_phrase = Query(text.translate(_QUOTES)), True
+            eligible = collection.chosen
         embedding = self._weigh(embed)
         meaning = (
             Meaning(numpy.frombuffer(embedding.vector, "f4"), collection) if embedding else None
         )
-        self._groups = self._choose(meaning, fold)
+        self._groups = self._choose(eligible, meaning, fold)
         if leaders := [group.leader for group in self._groups]:
             cosines = meaning.cosines(leaders) if meaning else [None] * len(leaders)
             ranking = Ranking(list(map(self._candidate, leaders, cosines)), self._weights)
@@ -147,9 +156,8 @@ class Search:
         self._weights = Weights(self.query, collection)
         return embed(self.query.text)
 
-    def _choose(self, meaning: Meaning | None, fold: bool) -> list[Group]:
+    def _choose(self, eligible: Mask, meaning: Meaning | None, fold: bool) -> list[Group]:
         """The groups that are worth scoring in full."""
-        eligible = self._eligible()
         by_words, held = self._weights.file_scores()
         folding = Folding(self._collection, eligible, held, self.query.text) if fold else None
         rankings = [(by_words, BY_WORDS)]
@@ -185,7 +193,7 @@ class Search:
             yield [file for _, file in ranked]
             size *= 4
 
-    def _eligible(self) -> Mask:
+    def _holding_phrases(self) -> Mask:
         """The files that have every phrase of the query."""
         collection = self._collection
         eligible = collection.chosen

@@ -57,7 +57,7 @@ class Meaning:
         return scores
 
     def cosines(self, files: list[int]) -> list[Reals | None]:
-        """For each file, the cosine of each passage. None if it has none, or one is not embedded."""
+        """For each file, the cosine of each passage. None unless it has some, all embedded."""
         found: list[Reals | None] = [None] * len(files)
         places = [self._collection.locate(file) for file in files]
         for pool in self._collection.pools:

@@ -35,7 +35,9 @@ class Query:
     def __init__(self, text: str) -> None:
         self.text = text = text[:LONGEST_QUERY]
         quoted = (list(terms_of(phrase)) for phrase in _PHRASE.findall(text))
-        is_demand = len(_PHRASE.sub(" ", text).split()) <= MOST_BESIDE_PHRASE
+        #: How many words stand outside its quotes.
+        self.unquoted = len(_PHRASE.sub(" ", text).split())
+        is_demand = self.unquoted <= MOST_BESIDE_PHRASE
         #: The terms of each phrase that a file must have.
         self.phrases = [numpy.array(terms, numpy.uint32) for terms in quoted if terms and is_demand]
         dates = list(dates_in(text))

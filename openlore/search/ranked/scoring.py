@@ -43,9 +43,12 @@ PARAPHRASE_SIGNALS = {"meaning": 0.66, "file": 0.26, "passage": 0.08}
 #: `SIGNALS` take over from those as `Ranking.word_match` rises over the first range, or the number
 #: of the query's words over the second, until they have this share of the score.
 MATCH_RANGE, LENGTH_RANGE, LITERAL_SHARE = (0.4, 0.7), (10, 20), 0.9
-#: A query is weak if its best cosine, plus half of `word_match`, less a quarter of its share that
-#: no file holds, is under the first. With no embeddings, it is if `word_match` is under the second.
-LEAST_CLOSENESS, LEAST_MATCH = 0.5, 0.25
+#: A query is weak if its best cosine plus half of `word_match` is under the first of these. Among
+#: `MANY_FILES` something is close by chance, so it must reach the second, and more if the files
+#: lack some of its words.
+LEAST_CLOSENESS, MANY_FILES, MISSING_WEIGHT = (0.35, 0.5), 50, 0.25
+#: With no embeddings, a short query is weak if `word_match` is under this.
+LEAST_MATCH = 0.25
 
 
 @attrs.frozen
@@ -110,10 +113,10 @@ class Ranking:
             return self.word_match < LEAST_MATCH * min(
                 1, LENGTH_RANGE[0] / len(weights.query.words)
             )
-        missing = weights.missing_worth / max(
-            weights.missing_worth + sum(weights.worth.values()), 1e-9
-        )
-        return self.best_cosine + self.word_match / 2 - missing / 4 < LEAST_CLOSENESS
+        missing = weights.missing_worth / (weights.missing_worth + sum(weights.worth.values()) or 1)
+        few, many = LEAST_CLOSENESS
+        least = few + (many + MISSING_WEIGHT * missing - few) * min(weights.files / MANY_FILES, 1)
+        return self.best_cosine + self.word_match / 2 < least
 
     def __iter__(self) -> Iterator[RankedFile]:
         """Best first. What the earlier files cover counts for less in the later ones."""
