@@ -140,14 +140,19 @@ def test_a_hidden_path_fails_as_a_missing_one_does(team, who, form):
 
 
 @pytest.mark.parametrize("who", CALLERS)
-def test_sftp_shows_the_view_and_never_writes(team, who):
+def test_sftp_shows_the_view_and_writes_only_where_the_grant_says(team, who):
+    write_tree(team.docs, {"team/old.md": "old\n"})
     before = on_disk(team)
-    script = "-ls -a /docs\n-ls -a /docs/team\n-put lore.json /docs/team/x.json\n"
-    done = team.sftp(script + "-rm /docs/team/plan.md\n-mkdir /docs/team/d", **team.login(who))
-    listing = done.stdout.decode()
+    script = "-ls -a /docs\n-ls -a /docs/team\n-rm /docs/team/old.md\n-mkdir /docs/team/d\n"
+    for folder in ("team", "vault", "team/hush"):
+        script += f"-put openlore.yml /docs/{folder}/x.txt\n"
+    listing = team.sftp(script, **team.login(who)).stdout.decode().partition("sftp> -rm")[0]
     assert not reveals(listing)
     assert ("/docs/team/inbox" in listing) == (who != "none")
-    assert on_disk(team) == before
+    changed = {
+        str(path.relative_to(team.docs)) for path, _ in on_disk(team).items() ^ before.items()
+    }
+    assert changed == ({"team/old.md", "team/d", "team/x.txt"} if who == "rw" else set())
     assert team.sftp("get /docs/vault/blueprint.md", **team.login(who)).returncode != 0
 
 
