@@ -9,6 +9,7 @@ from typing import Any
 import click
 from attrs import frozen
 
+from openlore.base.config.discovery import default_policy
 from openlore.base.config.loader import load_settings
 from openlore.base.config.scalars import BOOLEANS
 from openlore.base.config.settings import Override, Settings
@@ -124,4 +125,7 @@ def _settings(
     given["docs"] = () if urls else given["docs"]
     overrides = [flag.override(texts) for flag in FLAGS if (texts := given[flag.parameter])]
     settings = load_settings(None if config is None else Path(config), overrides)
+    # Only a bundled executable gets here without having taken up such a file.
+    if settings.auth_file is None and (policy := default_policy(settings.config_file)):
+        raise ConfigError(f"a bundled executable would pass over {policy}; name it with --auth")
     return locate(urls[0], settings) if urls and locate else settings

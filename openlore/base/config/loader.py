@@ -11,7 +11,7 @@ import attrs
 
 from openlore.base.config import bundled, scalars
 from openlore.base.config.checks import checked
-from openlore.base.config.discovery import CONFIG_NAMES, POLICY_NAME, default_file, default_policy
+from openlore.base.config.discovery import CONFIG_NAMES, default_file, default_policy
 from openlore.base.config.environment import VARIABLES
 from openlore.base.config.mount import default_mount
 from openlore.base.config.settings import Override as Override
@@ -43,9 +43,8 @@ def load_settings(
     if payload := bundled.payload_folder():
         own = YamlFile(payload / bundled.CONFIG, Path())
         settings = bundled.anchored(own.read(Settings()), payload)
-        for name in filter(os.path.lexists, () if path else (*CONFIG_NAMES, POLICY_NAME)):
-            flag = "--auth" if name == POLICY_NAME else "--config"
-            warn(f"a bundled executable reads {name} only if {flag} names it")
+        for name in filter(os.path.lexists, () if path else CONFIG_NAMES):
+            warn(f"a bundled executable reads {name} only if --config names it")
     else:
         settings, path = Settings(mount=""), path or default_file()
     if path is not None:

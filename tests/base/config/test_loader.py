@@ -299,3 +299,11 @@ def test_a_policy_with_roles_may_name_paths_from_the_folder(tmp_path, paths, has
     policy = {"docsets": {"a": {"paths": paths}}} | ({"roles": {}} if has_roles else {})
     write_tree(tmp_path, {"site/team/a.md": "", "lore.json": json.dumps(policy)})
     assert from_flags("site").mount == mount
+
+
+def test_a_bundled_server_without_a_policy_does_not_pass_one_over(tmp_path, monkeypatch):
+    write_tree(tmp_path, {"unpacked/payload/openlore.yml": "", "lore.json": "{}"})
+    monkeypatch.setattr("sys._MEIPASS", str(tmp_path / "unpacked"), raising=False)
+    with pytest.raises(ConfigError, match="name it with --auth"):
+        from_flags()
+    assert from_flags("--auth", "lore.json").auth_file == tmp_path / "lore.json"
