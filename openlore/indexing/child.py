@@ -19,7 +19,7 @@ def run(work: Callable[[dict[str, Any]], None], *expected: type[Exception]) -> N
     """Read the order and do the work. An `OSError` or an `expected` error is a problem."""
     # Ctrl-C at the daemon's terminal is the daemon's to handle.
     os.setpgid(0, 0)
-    problems = (OSError, *expected)
+    problems: tuple[type[Exception], ...] = (OSError, *expected)
     try:
         if line := sys.stdin.readline():
             work(json.loads(line))
