@@ -3,6 +3,7 @@
 A secret is recognised by its own form (a vendor's prefix, a PEM block) or by the label before it
 (`password=`, `--token`, a URL's user). Placeholders, code and prose about secrets are left alone.
 Every repeat in these patterns is bounded or ends its pattern, so time is linear in the text.
+They are compiled on first use, since hooks import this module at every prompt.
 """
 
 import os
@@ -29,11 +30,10 @@ _QUOTED = r"""\\?"[^"\n]{1,500}"|'[^'\n]{1,500}'"""
 _HEADER_COLON = r"""\\?["']?[ \t]{0,9}[:=][ \t]{0,9}\\?["']?"""
 _NOT_A_PLAIN_WORD = r"(?=[a-z]{0,40}[\d!@#$%^&*])"
 
-_PRIVATE_KEY = re.compile(
-    r"-----BEGIN[A-Z ]{0,40}PRIVATE KEY[A-Z ]{0,10}-----.*?(?:-----END[A-Z ]{0,60}-----|\Z)", re.S
+_PRIVATE_KEY = (
+    r"(?s)-----BEGIN[A-Z ]{0,40}PRIVATE KEY[A-Z ]{0,10}-----.*?(?:-----END[A-Z ]{0,60}-----|\Z)"
 )
-_TOKEN = re.compile(
-    r"""
+_TOKEN = r"""(?x)
       \b(?:AKIA|ASIA)[A-Z0-9]{16}\b
     | \b(?:dssh_|ol(?:at|rt|in)_|gh[pousr]_|github_pat_|gl(?:pat|dt|rt|ptt)-|xox[a-z]-)
         [\w-]{8,}(?:\.[\w-]+)*
@@ -42,13 +42,11 @@ _TOKEN = re.compile(
     | (?<![\w-])eyJ[\w-]{6,2000}\.[\w-]{6,8000}\.[\w-]*
     | (?<=hooks\.slack\.com/services/)[\w/]+
     | (?<=://)\w{20,200}(?=@)
-    """,
-    re.X,
-)
+"""
 
 
-def _labelled(label: str, value: str) -> re.Pattern[str]:
-    return re.compile(f"(?:{label})(?P<value>{value})", re.I)
+def _labelled(label: str, value: str) -> str:
+    return f"(?i)(?:{label})(?P<value>{value})"
 
 
 _LABELLED = [
@@ -99,24 +97,21 @@ _LABELLED = [
 _TIGHT_LABEL = _labelled(
     r"(?<![\w:])(?:password|passphrase|secret|token):", rf"{_NOT_A_PLAIN_WORD}[^\s:]{{4,}}(?!\S)"
 )
-_PLACEHOLDER = re.compile(
-    r"""
+_PLACEHOLDER = r"""(?xi)
       (?:\$[{(]|\{\{|<[\w -]+>|\{[\w:.]*\}|%\(?\w+[%)]|\[REDACTED).*
     | (?-i:\$[A-Z_][A-Z0-9_]*|[A-Z]+(?:_[A-Z]+)+)
     | [*x.…_-]* | \d{1,3} | your[\w-]*
     | true|false|yes|no|null|none|nil|str|string|required|optional
     | pass|password|secret|token|key|bearer|basic
     | [a-z_.]+[(\[](?:[a-z_.,]*[)\]]*|["'].*) | (?:process\.env|os|self|settings|config)\.[\w.]+
-    """,
-    re.X | re.I,
-)
-_SENTENCE_GOES_ON = re.compile(r"[A-Za-z][a-z-]*[,;]? [\w`]")
-_LONG_RUN = re.compile(r"[A-Za-z0-9+/_=-]{32,}")
-_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
-_DIGEST = re.compile(r"(?<![0-9a-f])(?:[0-9a-f]{64}|[0-9a-f]{40}|[0-9a-f]{32})(?![0-9a-f])")
-_DIGEST_LABEL = re.compile(
-    r"\b(?:commit|sha|md5|hash|digest|checksum|rev|blob|tree|fingerprint|git|(?:fixed|added) in)|@",
-    re.I,
+"""
+_SENTENCE_GOES_ON = r"[A-Za-z][a-z-]*[,;]? [\w`]"
+_LONG_RUN = r"[A-Za-z0-9+/_=-]{32,}"
+_UUID = r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_DIGEST = r"(?<![0-9a-f])(?:[0-9a-f]{64}|[0-9a-f]{40}|[0-9a-f]{32})(?![0-9a-f])"
+_DIGEST_LABEL = (
+    r"(?i)\b(?:commit|sha|md5|hash|digest|checksum|rev|blob|tree|fingerprint|git|"
+    r"(?:fixed|added) in)|@"
 )
 
 
@@ -138,7 +133,7 @@ def likely_secrets(text: str) -> Iterator[Secret]:
         if len(value) >= 8 and value[0] != "/" and re.search(f"(?:{_NAME})$", name, re.I):
             for found in re.finditer(re.escape(value), text):
                 yield Secret(*found.span(), f"the value of ${name}")
-    for run in _LONG_RUN.finditer(text):
+    for run in re.finditer(_LONG_RUN, text):
         if _looks_random(run[0], before=text[max(run.start() - 40, 0) : run.start()]):
             yield Secret(*run.span(), "a long random string")
 
@@ -151,16 +146,18 @@ def without_passwords(text: str) -> str:
 
 def _recognised(text: str) -> Iterator[Secret]:
     for kind, pattern in (("a private key", _PRIVATE_KEY), ("an access token", _TOKEN)):
-        yield from (Secret(*found.span(), kind) for found in pattern.finditer(text))
+        yield from (Secret(*found.span(), kind) for found in re.finditer(pattern, text))
     for kind, pattern in _LABELLED:
         yield from _labelled_values(pattern, text, kind)
 
 
-def _labelled_values(pattern: re.Pattern[str], text: str, kind: str) -> Iterator[Secret]:
-    for found in pattern.finditer(text):
+def _labelled_values(pattern: str, text: str, kind: str) -> Iterator[Secret]:
+    for found in re.finditer(pattern, text):
         start, end = found.span("value")
-        is_prose = text.endswith(": ", 0, start) and _SENTENCE_GOES_ON.match(text, start)
-        if not is_prose and not _PLACEHOLDER.fullmatch(found["value"].strip("\\\"',;.")[:200]):
+        is_prose = text.endswith(": ", 0, start) and re.match(
+            _SENTENCE_GOES_ON, text[start : start + 100]
+        )
+        if not is_prose and not re.fullmatch(_PLACEHOLDER, found["value"].strip("\\\"',;.")[:200]):
             yield Secret(start, end, kind)
 
 
@@ -168,9 +165,9 @@ def _looks_random(run: str, before: str) -> bool:
     """Whether the run changes between letters and digits more often than names and paths do."""
     if re.search(r"(?i)\bsha\d+:$", before) or re.match(r"sha\d+-", run):
         return False
-    if _DIGEST_LABEL.search(before + run[:80]):
-        run = _DIGEST.sub("", run)
-    run = _UUID.sub("", run)
+    if re.search(_DIGEST_LABEL, before + run[:80]):
+        run = re.sub(_DIGEST, "", run)
+    run = re.sub(_UUID, "", run)
     stretches = re.findall(r"[A-Z]?[a-z]+|[A-Z]+|[0-9]+", run)
     is_mixed = any(map(str.isdigit, stretches)) and len(stretches) * 3.5 > len(run)
     # Dated file names and versions are mixed too, but have far more separators.
