@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Hashable
+from functools import cached_property
 
 from attrs import define, evolve
 from sqlalchemy import Connection
@@ -34,6 +35,10 @@ class _Memberships:
     workspace: WorkspaceAccess
     folders_checked: float = 0
 
+    @cached_property
+    def slugs(self) -> frozenset[str]:
+        return frozenset(project.slug for project in self.workspace.projects)
+
 
 _ANONYMOUS = _Memberships(None, WorkspaceAccess())
 
@@ -57,13 +62,10 @@ class AccountGrants(GrantProvider):
     async def look_up(self, caller: Caller, limits: CredentialLimits) -> _Memberships:
         if caller.principal is None:
             return _ANONYMOUS
-        # A temporary session's user name is random, and chooses no project.
-        key = (caller.principal.id, limits, "" if limits.delegated else caller.user)
-        found = await self._database.read(self._refresh, self._known.get(key), *key)
-        self._known.pop(key, None)
-        self._known[key] = found
-        if len(self._known) > _CACHED_CALLERS:
-            del self._known[next(iter(self._known))]
+        found = await self._cached(caller.principal.id, limits, "")
+        # Clients choose user names freely, so only one that names a project gets its own entry.
+        if not limits.delegated and caller.user in found.slugs:
+            return await self._cached(caller.principal.id, limits, caller.user)
         return found
 
     def grant(self, rights: Rights, state: _Memberships) -> Rights:
@@ -89,6 +91,15 @@ class AccountGrants(GrantProvider):
             cwd="/" if is_stored or workspace.delegated else rights.cwd,
             recognised=rights.recognised or is_stored,
         )
+
+    async def _cached(self, principal_id: str, limits: CredentialLimits, user: str) -> _Memberships:
+        key = (principal_id, limits, user)
+        found = await self._database.read(self._refresh, self._known.get(key), *key)
+        self._known.pop(key, None)
+        self._known[key] = found
+        if len(self._known) > _CACHED_CALLERS:
+            del self._known[next(iter(self._known))]
+        return found
 
     def _refresh(
         self,

@@ -76,7 +76,7 @@ def add_user(
     """Add a person, as a member of each --project."""
     from openlore.access.accounts import accounts, projects
 
-    if login in load_identities(admin.settings):
+    if login.lower() in map(str.lower, load_identities(admin.settings)):
         raise ConfigError(f"'{login}' is a lore.json identity; use `projects add-member`")
     account = accounts.add(admin.connection, admin.actor, login, name, role)
     account = accounts.set_capabilities(admin.connection, account, capabilities)
