@@ -101,7 +101,7 @@ def _genericness(project: Project, prompt: str) -> float:
     assert embedder is not None
     own, *generic = embedder.embed([prompt, *_GENERIC_PROMPTS], math.inf, is_query=True)
     mean = [sum(column) for column in zip(*generic, strict=True)]
-    return sum(a * b for a, b in zip(own, mean, strict=True)) / math.hypot(*mean)
+    return math.fsum(a * b for a, b in zip(own, mean, strict=True)) / math.hypot(*mean)
 
 
 def _comparable(cosines: dict[str, float], settings: SearchSettings) -> dict[str, float]:
