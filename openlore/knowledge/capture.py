@@ -215,9 +215,8 @@ class _Capture:
         # A correction differs from the old value by a word, and must not pass for a duplicate.
         if resolution.winner is None:
             for key, distance in self._neighbours(candidate):
-                if distance < self._settings.min_novelty_score and fold(key) != fold(
-                    candidate.negate_key
-                ):
+                is_replaced = fold(key) == fold(candidate.negate_key)
+                if distance < self._settings.min_novelty_score and not is_replaced:
                     raise KnowledgeError(f"too close to {key}")
 
     def _neighbours(self, candidate: Candidate) -> Iterator[tuple[str, float]]:

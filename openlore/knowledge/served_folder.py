@@ -13,7 +13,7 @@ from openlore.knowledge.scope import Project, Scope
 def update_folder(project: Project, folder: str) -> tuple[list[str], list[str]]:
     """Make `folder` hold each key's winner and nothing else, touching only what differs.
 
-    Gives the paths that changed, and a message for each file that could not be written.
+    Returns the paths that changed, and a message for each file that could not be written.
     """
     # Without the individual level, an entry of the operator's can neither show nor hide another.
     scope = Scope(project.store, project.config, project.config.shared_levels)

@@ -11,7 +11,13 @@ from openlore.base.coding_agents import AGENTS, CodingAgent, McpServer
 from openlore.base.config.hosts import is_loopback
 from openlore.base.errors import ConfigError
 from openlore.cli.agents import instructions
-from openlore.cli.agents.mcp_entries import read_entry, remove_entry, url_of, write_entry
+from openlore.cli.agents.mcp_entries import (
+    read_entry,
+    remove_entry,
+    token_variable_of,
+    url_of,
+    write_entry,
+)
 from openlore.cli.agents.project_files import ProjectFiles
 from openlore.cli.client.target import find_target
 
@@ -86,6 +92,13 @@ def usual_target(files: ProjectFiles, name: str) -> str:
     return str(files.root / "docs") if (files.root / "docs").is_dir() else DEFAULT_URL
 
 
+def usual_token_variable(files: ProjectFiles, server: McpServer) -> str | None:
+    """The token variable of an agent that is already connected to this address."""
+    entries = (read_entry(files, agent, server.name) or {} for agent in AGENTS)
+    variables = (token_variable_of(each) for each in entries if url_of(each) == server.url)
+    return next(filter(None, variables), None) if server.url else None
+
+
 def own_command(server: McpServer) -> list[str]:
     """The command line of a stdio server, with this very installation as its program."""
     run_main = ["-P", "-c", "from openlore.cli.main import main; main()"]
@@ -93,11 +106,13 @@ def own_command(server: McpServer) -> list[str]:
     return [*program, *server.command[1:], *filter(None, [server.folder])]
 
 
-def connect(files: ProjectFiles, agents: Sequence[CodingAgent], server: McpServer) -> None:
+def connect(
+    files: ProjectFiles, agents: Sequence[CodingAgent], server: McpServer, *, replace_token: bool
+) -> None:
     """Give each agent the server's entry, instructions and a skill."""
     name, label = server.name, _label(server.name)
     for agent in agents:
-        write_entry(files, agent, server)
+        write_entry(files, agent, server, replace_token=replace_token)
     instructions.add_instructions(files, agents, label, _INSTRUCTIONS.format(name=name))
     head, body = _SKILL_HEAD.format(skill=_skill_name(name), name=name), _SKILL.format(name=name)
     instructions.add_skill(files, agents, _skill_name(name), label, head, body)

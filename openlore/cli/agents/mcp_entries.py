@@ -1,5 +1,6 @@
 """Reads, writes and removes a server's entry in an agent's MCP file, JSON or TOML."""
 
+import re
 from typing import Any
 
 from openlore.base.coding_agents import CodingAgent, McpServer
@@ -28,11 +29,22 @@ def url_of(entry: dict[str, Any]) -> str | None:
     return url if isinstance(url, str) else None
 
 
-def write_entry(files: ProjectFiles, agent: CodingAgent, server: McpServer) -> None:
+def token_variable_of(entry: dict[str, Any]) -> str | None:
+    """The environment variable from which an entry takes its bearer token."""
+    headers = entry.get("headers")
+    header = str(headers.get("Authorization")) if isinstance(headers, dict) else ""
+    found = re.fullmatch(r"Bearer \$\{(?:env:)?(\w+)\}", header)
+    variable = found[1] if found else entry.get("bearer_token_env_var")
+    return variable if isinstance(variable, str) and variable.isidentifier() else None
+
+
+def write_entry(
+    files: ProjectFiles, agent: CodingAgent, server: McpServer, *, replace_token: bool = False
+) -> None:
     """Add or update the entry.
 
     What the user added to it stays, unless it now names another server: a header there may hold
-    the old server's token.
+    the old server's token. Its own way to give a token stays too, unless `replace_token`.
     """
     old, new = read_entry(files, agent, server.name), agent.entry(server)
     file, group, name = agent.mcp_file, agent.servers_key, server.name
@@ -43,7 +55,9 @@ def write_entry(files: ProjectFiles, agent: CodingAgent, server: McpServer) -> N
         remove_entry(files, agent, name)
         old = {}
     if isinstance(old.get("headers"), dict) and "headers" in new:
-        new["headers"] = old["headers"] | new["headers"]
+        new["headers"] = old["headers"] | new["headers"] | ({} if replace_token else old["headers"])
+    if "bearer_token_env_var" in old and not replace_token:
+        new.pop("bearer_token_env_var", None)
     changed = {key: value for key, value in new.items() if old.get(key) != value}
     if changed and file.endswith(".toml"):
         files.edit(file, lambda text: toml_edits.put(text, group, name, changed))

@@ -61,15 +61,18 @@ def command(
     server = connecting.server_for(target or connecting.usual_target(files, name), name, files.root)
     if token_env and not server.url:
         raise ConfigError("--token-env goes with a URL; a folder needs no token")
-    server = server._replace(token_variable=token_env)
+    variable = token_env or connecting.usual_token_variable(files, server)
+    server = server._replace(token_variable=variable)
+    # An address or a variable's name that came with the repository gets no token unasked.
+    may_send_token = bool(token_env or (target and variable in (None, TOKEN_VARIABLE)))
     replaces = any(read_entry(files, agent, name) for agent in agents)
     outcome, failure = "The connection was not tried.", None
     try:
         if not no_check:
-            server, outcome = _check(server, files.root, may_send_token=bool(target or token_env))
+            server, outcome = _check(server, files.root, may_send_token)
     except ConfigError as error:
         failure = error
-    connecting.connect(files, agents, server)
+    connecting.connect(files, agents, server, replace_token=bool(token_env))
     if failure and replaces:
         raise ConfigError(f"nothing was changed (see --no-check), as the check failed: {failure}")
     titles = ", ".join(agent.title for agent in agents)
@@ -88,10 +91,7 @@ def _repository() -> Path:
 
 
 def _check(server: McpServer, root: Path, may_send_token: bool) -> tuple[McpServer, str]:
-    """Try the server. Returns it, with a token variable if it needs one, and a line for the user.
-
-    An address that came with the repository is not sent a token unless the user asks for that.
-    """
+    """Try the server. Returns it, with any token variable that it needs, and a line to print."""
     variable = server.token_variable
     token = os.environ.get(variable, "").strip() if variable and may_send_token else None
     try:

@@ -163,6 +163,13 @@ def test_a_token_is_named_by_its_variable_and_never_written(repository):
         assert (repository / name).read_text() == snippet
 
 
+def test_a_repeat_keeps_the_token_variable_and_gives_it_to_further_agents(repository):
+    with guarded("Bearer") as server:
+        run_cli(repository, "connect", server.url, "--agent=codex", "--token-env", "DOCS_TOKEN")
+        run_cli(repository, "connect", server.url, "--agent=all")
+    assert all("DOCS_TOKEN" in str(entry) for entry in entries(repository))
+
+
 def test_a_server_with_oauth_gets_no_header(repository):
     with guarded('Bearer resource_metadata="/x"') as server:
         assert "ask you to sign in" in run_cli(repository, "connect", server.url).out
