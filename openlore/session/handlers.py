@@ -9,6 +9,7 @@ from openlore.base.errors import Refusal
 from openlore.base.messages import Reply, Request, from_plain, request_name
 from openlore.session.worker.requests import ListSource, ReadSource, StatSource
 from openlore.vfs.errors import not_found
+from openlore.vfs.generated import GeneratedFile
 from openlore.vfs.source import Kind, Source
 
 if TYPE_CHECKING:
@@ -75,5 +76,10 @@ class SourceHandlers:
         path = request.path
         if request.at not in session.sources or (path and {"", ".", ".."} & set(path.split("/"))):
             raise not_found()
-        pool = self._reactor.getThreadPool()
-        return await deferToThreadPool(self._reactor, pool, operation, session.sources[request.at])
+        source = session.sources[request.at]
+        if type(source) is GeneratedFile:
+            # Its text is in memory already, and a trip to a thread would cost far more.
+            return operation(source)
+        return await deferToThreadPool(
+            self._reactor, self._reactor.getThreadPool(), operation, source
+        )

@@ -1,5 +1,6 @@
 """One job in one worker, from the wait for a turn to the result."""
 
+import time
 from collections import deque
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
@@ -89,6 +90,8 @@ class Run:
         self._pool = sessions.pool
         self._limits = sessions.settings.limits
         self._sink = sink
+        #: When it was asked for, by `time.monotonic`.
+        self.created = time.monotonic()
         self.finished: Deferred[Result] = Deferred(lambda _: self.abandon())
         #: Why it was turned away, if it was.
         self.busy: Busy | None = None
@@ -103,6 +106,7 @@ class Run:
         self._timers: list[Any] = []
         self._input: deque[bytes] = deque()
         self._wants_input = self._paused = self._silenced = self._signalled = False
+        self._turn_ended = False
         #: Why it is being stopped: `_INTERRUPT`, or the name of a limit.
         self._stopping: str | None = None
 
@@ -160,7 +164,7 @@ class Run:
         except CancelledError:
             return Outcome(JobResult(INTERRUPTED))
         try:
-            self._timers.append(self._clock.callLater(_TURN, self._pool.end_turn, link))
+            self._timers.append(self._clock.callLater(_TURN, self._end_turn, link))
             # Made last, so that the rights in it are not as old as the wait was long.
             job = await make_job(link.cache)
             if self._stopping or not link.connected:
@@ -261,11 +265,22 @@ class Run:
     def _begin(self, link: WorkerLink, job: Frame) -> None:
         link.listener = self
         self._deadline = Deadline(self._clock, self._limits, self._exceed)
-        self._timers.append(self._clock.callLater(_DEMOTE_AFTER, self._demote_if_busy, link))
+        if self._turn_ended:
+            self._start_timers(link)
         link.send(job)
         if self._paused:
             link.pause()
             self._note_waiting()
+
+    def _end_turn(self, link: WorkerLink) -> None:
+        self._turn_ended = True
+        self._start_timers(link)
+        self._pool.end_turn(link)
+
+    def _start_timers(self, link: WorkerLink) -> None:
+        if self._deadline:
+            self._deadline.arm()
+            self._timers.append(self._clock.callLater(_DEMOTE_AFTER, self._demote_if_busy, link))
 
     def _demote_if_busy(self, link: WorkerLink) -> None:
         """Demotion costs a worker, so a command that is merely kept waiting is spared."""

@@ -319,7 +319,7 @@ class Session:
             else:
                 outcome = await run.execute(
                     self._worker_request(task, text),
-                    lambda cache: self._make_job(task, text, output_limit, cache),
+                    lambda cache: self._make_job(run, task, text, output_limit, cache),
                 )
         except Busy as busy:
             outcome = run.turn_away(busy)
@@ -340,11 +340,11 @@ class Session:
         return WorkerRequest(client, self._connection, hash((function, text[:_SCRIPT_PREFIX])))
 
     async def _make_job(
-        self, task: Script | str, text: bytes, output_limit: str, cache: WorkerCache
+        self, run: Run, task: Script | str, text: bytes, output_limit: str, cache: WorkerCache
     ) -> Frame:
         script, function = (None, task) if isinstance(task, str) else (task, None)
         state = (self._state, self._scratch) if script and script.keeps_state else (b"", b"")
-        environment, values = await self._environment()
+        environment, values = await self._environment(run.created)
         preloaded = [
             (request_name(type(request)), request, reply)
             for request, reply in self._sessions.predict(text[:_SCRIPT_PREFIX])
@@ -355,7 +355,7 @@ class Session:
         )
         return Frame(FrameType.JOB, to_plain(job), b"".join((text, *state)))
 
-    async def _environment(self) -> tuple[Environment, list[Packed]]:
+    async def _environment(self, asked_at: float) -> tuple[Environment, list[Packed]]:
         """What the next job may see, and the values that its digests name."""
         sessions, caller = self._sessions, self.caller
         rights = await self.rights()
@@ -363,7 +363,7 @@ class Session:
         self.sources = ChainMap(*(each for each, _ in reversed(provided)))  # type: ignore[arg-type]
         derive = partial(sessions.derived.get, rights)
         server = derive("server", Packed.of, sessions.facts)
-        folders = derive("folders", _pack_folders, sessions.access.mounts(rights))
+        folders = derive("folders", _pack_folders, sessions.mounts_since(asked_at, rights))
         sources = [derive(("sources", n), _pack_sources, *each) for n, each in enumerate(provided)]
         context = await sessions.context_for(self, rights)
         environment = Environment(

@@ -1,12 +1,13 @@
 """The service on which protocols open sessions, and to which features add their parts."""
 
+import math
 import os
 import time
 from collections.abc import Awaitable, Callable, Hashable, Iterable, Mapping
 from inspect import isawaitable
 from typing import Any, TypeVar
 
-from attrs import asdict
+from attrs import asdict, define, field
 from twisted.application.service import Service
 from twisted.internet.defer import Deferred
 from twisted.internet.task import deferLater
@@ -33,6 +34,7 @@ from openlore.session.session import Session
 from openlore.session.worker.requests import BeforeRead, ReserveScratch
 from openlore.shell.call import ServerInfo
 from openlore.vfs.source import Source
+from openlore.vfs.spec import FolderMount
 
 log = Logger()
 
@@ -45,6 +47,12 @@ _Request = TypeVar("_Request", bound=Request[Any])
 _RECHECK_EVERY = 1.5
 _DRAIN_STEP = 0.02
 _LAST_OUTPUT_TIME = 2
+
+
+@define
+class _LatestMounts:
+    folders: list[FolderMount] = field(factory=list)
+    found_at: float = -math.inf
 
 
 class Sessions(Service):
@@ -156,6 +164,17 @@ class Sessions(Service):
             self._open.remove(session)
             self.scratch_space.resize(session, 0)
             self.counters.session_closed(session.caller.door)
+
+    def mounts_since(self, asked_at: float, rights: Rights) -> list[FolderMount]:
+        """The mounts for `rights`, as the disk had them at some `time.monotonic` after `asked_at`.
+
+        Finding them reads the disk, so commands that waited for a worker together share one look.
+        """
+        latest = self.derived.get(rights, "latest mounts", _LatestMounts)
+        if latest.found_at < asked_at:
+            found_at = time.monotonic()
+            latest.folders, latest.found_at = self.access.mounts(rights), found_at
+        return latest.folders
 
     def sources_for(
         self, caller: Caller, rights: Rights

@@ -65,7 +65,7 @@ class Channel(SSHChannel):
     """Carries one avatar's input, output and exit status."""
 
     name = b"session"
-    _log = QuietLogger()
+    _log: Any = QuietLogger()
     conn: Any
 
     def __init__(self, user: AvatarMaker, remote_window: int, remote_packet: int) -> None:

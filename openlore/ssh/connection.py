@@ -13,7 +13,7 @@ from openlore.ssh.quiet import QuietLogger
 class Connection(connection.SSHConnection):
     """Opens session channels only, and shares the transport among them in turns."""
 
-    _log = QuietLogger()
+    _log: Any = QuietLogger()
     transport: Any
 
     def serviceStarted(self) -> None:

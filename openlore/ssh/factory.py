@@ -13,6 +13,7 @@ from openlore.access.traffic.addresses import plain
 from openlore.access.traffic.admission import Connections
 from openlore.base.errors import Busy
 from openlore.session.sessions import Sessions
+from openlore.ssh.batching import Batches
 from openlore.ssh.hostkey import HostKey
 from openlore.ssh.keyring import HostKeyRing
 from openlore.ssh.login import Login
@@ -35,6 +36,7 @@ class LoreSSHFactory(Factory):
         self._clock = sessions.reactor
         self._metrics = sessions.metrics
         self._traffic = sessions.traffic
+        self._batches = Batches(self._clock)
         self._retries = AwaitedRetries(self._clock)
         self._connections = Connections(self._traffic)
 
@@ -46,7 +48,9 @@ class LoreSSHFactory(Factory):
             return _Refuser(str(busy), self._clock)
         self._metrics.connections.inc()
         self._metrics.connections_opened.inc()
-        transport = Transport(self._host_keys, self._clock, self._traffic, address, self._lost)
+        transport = Transport(
+            self._host_keys, self._clock, self._batches, self._traffic, address, self._lost
+        )
         transport.factory = self  # type: ignore[assignment]
         self._expire(transport, "auth_time", self._limits.auth_time)
         return transport

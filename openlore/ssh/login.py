@@ -44,7 +44,7 @@ class Login(SSHService):
         userauth.MSG_USERAUTH_REQUEST: "MSG_USERAUTH_REQUEST",
         connection.MSG_REQUEST_FAILURE: "MSG_REQUEST_FAILURE",
     }
-    _log = QuietLogger()
+    _log: Any = QuietLogger()
     transport: Any
 
     def __init__(self, portal: Portal, access: Access, stranger: Stranger) -> None:

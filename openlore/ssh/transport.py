@@ -1,5 +1,6 @@
 """The encrypted connection: algorithms, the host certificate, and back-pressure from TCP."""
 
+import hmac
 import struct
 from collections.abc import Callable
 from typing import Any
@@ -13,6 +14,7 @@ from zope.interface import implementer
 
 from openlore.access.traffic.admission import Traffic
 from openlore.base.version import VERSION
+from openlore.ssh.batching import BatchedTransport, Batches
 from openlore.ssh.keyring import HostKeyRing
 from openlore.ssh.quiet import QuietLogger
 from openlore.ssh.signatures import MALFORMED, SIGNATURE_ALGORITHMS
@@ -28,7 +30,7 @@ _OFFER_SECONDS = 1
 class Transport(transport.SSHServerTransport):
     """Conch's server transport with modern algorithms, size limits and one deadline."""
 
-    _log = QuietLogger()
+    _log: Any = QuietLogger()
     transport: Any
 
     # OpenSSH's client reports a closed stdout (`ssh ... | head`) only to a server whose
@@ -54,6 +56,7 @@ class Transport(transport.SSHServerTransport):
         self,
         host_keys: HostKeyRing,
         clock: IReactorTime,
+        batches: Batches,
         traffic: Traffic,
         address: str,
         on_lost: Callable[["Transport"], None],
@@ -65,11 +68,13 @@ class Transport(transport.SSHServerTransport):
         self._offer_timer: IDelayedCall | None = None
         self._deriving = False
         self._clock = clock
+        self._batches = batches
         self._traffic = traffic
         self._congested = False
         self._backlog = 0
         self._leaving = False
-        self._deadline: IDelayedCall | None = None
+        self._deadline: tuple[float, Callable[[], object]] | None = None
+        self._deadline_timer: IDelayedCall | None = None
         self._abort: IDelayedCall | None = None
         self._on_lost = on_lost
 
@@ -83,13 +88,23 @@ class Transport(transport.SSHServerTransport):
         return self._leaving
 
     def set_deadline(self, seconds: float, action: Callable[[], object]) -> None:
-        if not self._leaving:
-            self.clear_deadline()
-            self._deadline = self._clock.callLater(seconds, action)
+        """Replace the deadline. It moves with every command, so a timer that is earlier is kept."""
+        due, timer = self._clock.seconds() + seconds, self._deadline_timer
+        self._deadline = due, action
+        if timer and timer.active():
+            if timer.getTime() > due:
+                timer.reset(seconds)
+        elif not self._leaving:
+            self._deadline_timer = self._clock.callLater(seconds, self._check_deadline)
 
     def clear_deadline(self) -> None:
-        if self._deadline and self._deadline.active():
-            self._deadline.cancel()
+        self._deadline = None
+
+    def _check_deadline(self) -> None:
+        if self._deadline and not self._leaving:
+            due, action = self._deadline
+            left = due - self._clock.seconds()
+            self.set_deadline(left, action) if left > 0 else action()
 
     def disconnect(self, message: str, code: int = transport.DISCONNECT_BY_APPLICATION) -> None:
         self.sendDisconnect(code, message.encode())
@@ -98,12 +113,13 @@ class Transport(transport.SSHServerTransport):
         self.transport.setTcpNoDelay(True)
         self.transport.setTcpKeepAlive(True)
         self.transport.registerProducer(self, True)
+        self.transport = BatchedTransport(self.transport, self._batches)
         super().connectionMade()
 
     def connectionLost(self, reason: Failure | None = None) -> None:
         self._leaving = True
-        self.clear_deadline()
-        for timer in (self._abort, self._offer_timer):
+        self.transport.lost()
+        for timer in (self._abort, self._offer_timer, self._deadline_timer):
             if timer and timer.active():
                 timer.cancel()
         self._on_lost(self)
@@ -210,6 +226,7 @@ class Transport(transport.SSHServerTransport):
         keys = getattr(self, "nextEncryptions", None)
         if keys is None or keys is self.currentEncryptions or not keys.encBlockSize:
             raise ValueError("there are no new keys")
+        _use_one_shot_macs(keys)
         super().ssh_NEWKEYS(packet)
         if self.writable:
             self.on_writable()
@@ -241,9 +258,24 @@ class Transport(transport.SSHServerTransport):
         self._congested = True
 
     def resumeProducing(self) -> None:
+        self.transport.drained()
         self._congested = False
         if self.writable:
             self.on_writable()
 
     def stopProducing(self) -> None:
         self._congested = True
+
+
+def _use_one_shot_macs(keys: Any) -> None:
+    """Replace Conch's MAC methods, which build an `hmac.HMAC` for each packet, by one C call."""
+    out_key, out_hash, in_key, in_hash = (
+        keys.outMAC.key,
+        keys.outMAC[0],
+        keys.inMAC.key,
+        keys.inMAC[0],
+    )
+    keys.makeMAC = lambda number, data: hmac.digest(out_key, number.to_bytes(4) + data, out_hash)
+    keys.verify = lambda number, data, mac: hmac.compare_digest(
+        mac, hmac.digest(in_key, number.to_bytes(4) + data, in_hash)
+    )

@@ -16,9 +16,6 @@ from openlore.session.worker.frames import Frame, FrameType
 
 
 class Wire(StringTransport):
-    def doWrite(self):
-        pass
-
     def resumeProducing(self):
         pass
 

@@ -10,6 +10,7 @@ from twisted.internet import protocol
 from twisted.logger import Logger
 from twisted.python.failure import Failure
 
+from openlore.base.sockets import DirectWriter
 from openlore.session.environments import WorkerCache
 from openlore.session.worker.frames import Frame, FrameParser, FrameType
 
@@ -51,6 +52,8 @@ class WorkerLink(protocol.Protocol):
         self.cache = WorkerCache()
 
     def connectionMade(self) -> None:
+        self._writer = DirectWriter(self.transport)
+        self.transport.registerProducer(self, True)
         self.send(Frame(FrameType.SETUP, self._readable))
 
     def dataReceived(self, data: bytes) -> None:
@@ -72,9 +75,17 @@ class WorkerLink(protocol.Protocol):
 
     def send(self, frame: Frame) -> None:
         if self.connected:
-            self.transport.write(frame.pack())
-            # Not a turn of the reactor later. If this fails, the next read says so too.
-            self.transport.doWrite()
+            self._writer.write(frame.pack())
+
+    def resumeProducing(self) -> None:
+        """The transport has sent all that it had buffered."""
+        self._writer.drained()
+
+    def pauseProducing(self) -> None:
+        """Frames are sent only when the worker asks for them, so none need be held back."""
+
+    def stopProducing(self) -> None:
+        pass
 
     def pause(self) -> None:
         if self.connected:

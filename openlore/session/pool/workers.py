@@ -69,6 +69,7 @@ class Pool:
         self._computing_counts = UsageCounts()
         self._waiting = Waitlist()
         self._roots: list[tuple[int, int] | None] = []
+        self._roots_checked = 0.0
         self._running = False
         self._timers: dict[str, Any] = {}
         metrics.workers.set_function(lambda: len(self._all()))
@@ -97,7 +98,6 @@ class Pool:
         stalled = waiting.wait_of(request.client, now) > self._limits.backlog_time
         if stalled and waiting.waiting.of_group(request):
             raise self._refusal("backlog_time")
-        self._check_roots()
         entry: QueueEntry = QueueEntry(
             request, Deferred(lambda _: waiting.remove(entry)), evict, now
         )
@@ -134,6 +134,8 @@ class Pool:
 
     def _dispatch(self) -> None:
         while self._idle and len(self._on_turn) < self._turns and (entry := self._next()):
+            if self._roots_may_differ(entry) and self._check_roots():
+                break
             # The most recently used worker has the warmest caches. A flood never gets it.
             link = self._idle.pop(0 if self._is_flood(entry.request) else -1)
             self._waiting.start(entry, self._reactor.seconds())
@@ -154,7 +156,10 @@ class Pool:
         paced = (
             self._computing_counts.groups_with(1) if len(self._computing) >= self._many else set()
         )
-        if len(self._idle) == 1 and len(self._all()) < self._limits.workers:
+        if (
+            len(self._idle) == 1
+            and len(self._starting) + len(self._busy) + 1 < self._limits.workers
+        ):
             paced |= running.groups_with(self._many)
         # Thousands may wait, so each gets no more than a look into a set.
         barred = {StartPolicy.ALL: paced, StartPolicy.NEW_GROUPS: paced | running.groups_with(1)}
@@ -277,15 +282,23 @@ class Pool:
         while entry := next(iter(self._waiting), None):
             self._refuse(entry, Busy(reason))
 
-    def _check_roots(self) -> None:
-        """Retire all workers if a readable folder has changed: Landlock cannot be widened."""
+    def _roots_may_differ(self, entry: QueueEntry) -> bool:
+        return self._roots_checked <= entry.since or len(self._readable()) != len(self._roots)
+
+    def _check_roots(self) -> bool:
+        """Retire all workers if a readable folder has changed: Landlock cannot be widened.
+
+        One check serves all commands that were waiting before it. Returns whether it retired them.
+        """
+        self._roots_checked = self._reactor.seconds()
         roots = [_inode(path) for path in self._readable()]
-        if roots != self._roots:
+        if changed := roots != self._roots:
             self._roots = roots
             for link in self._all():
                 link.reusable = False
             while self._idle:
                 self._idle.pop().kill()
+        return changed
 
     def _all(self) -> list[WorkerLink]:
         return [*self._starting, *self._idle, *self._busy]

@@ -5,9 +5,7 @@ Nothing is ever unpickled, and the daemon trusts nothing that a worker sends.
 
 import struct
 from enum import IntEnum
-from typing import Any
-
-from attrs import frozen
+from typing import Any, NamedTuple
 
 from openlore.base.messages import pack, unpack
 
@@ -30,8 +28,10 @@ class FrameType(IntEnum):
     DONE = 16
 
 
-@frozen
-class Frame:
+_TYPES = {kind.value: kind for kind in FrameType}
+
+
+class Frame(NamedTuple):
     kind: FrameType
     header: Any = None
     body: bytes = b""
@@ -58,9 +58,11 @@ class FrameParser:
         end = body_start + body_size
         if self._largest and end > self._largest:
             raise ValueError(f"a frame of {end} bytes is too large")
+        if kind not in _TYPES:
+            raise ValueError(f"there is no frame type {kind}")
         if len(self._buffer) < end:
             return None
         with memoryview(self._buffer) as whole:
             header, body = bytes(whole[PREFIX.size : body_start]), bytes(whole[body_start:end])
         del self._buffer[:end]
-        return Frame(FrameType(kind), unpack(header) if header else None, body)
+        return Frame(_TYPES[kind], unpack(header) if header else None, body)
