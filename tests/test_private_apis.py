@@ -14,6 +14,7 @@ from twisted.logger import Logger
 
 from openlore.commands.jq import libjq
 from openlore.session.worker.signals import signals_blocked
+from openlore.ssh.transport import _use_one_shot_macs
 
 
 def connected(side):
@@ -47,6 +48,17 @@ def test_ssh_transport_reads_the_size_of_a_packet_that_is_still_arriving():
     server = connected(transport.SSHServerTransport())
     server.dataReceived(b"SSH-2.0-x\r\n" + (5004).to_bytes(4) + bytes(20))
     assert int.from_bytes(server.first[:4]) == 5004
+
+
+def test_ssh_transport_computes_macs_as_conch_does():
+    keys = transport.SSHCiphers(b"aes128-ctr", b"aes128-ctr", b"hmac-sha2-256", b"hmac-sha2-512")
+    keys.setKeys(*(bytes([number]) * 64 for number in range(6)))
+    back = transport.SSHCiphers(b"aes128-ctr", b"aes128-ctr", b"hmac-sha2-512", b"hmac-sha2-256")
+    back.setKeys(*(bytes([number]) * 64 for number in (2, 3, 0, 1, 5, 4)))
+    _use_one_shot_macs(keys)
+    assert back.verify(7, b"packet", keys.makeMAC(7, b"packet"))
+    assert keys.verify(7, b"packet", back.makeMAC(7, b"packet"))
+    assert not keys.verify(8, b"packet", back.makeMAC(7, b"packet"))
 
 
 @pytest.mark.parametrize(
