@@ -1,6 +1,6 @@
 """The reader: a cached page must cost about the same in a tree of 30,000 files as in one of 100.
 
-Also prints the time of a page that is not cached, and the size of what an MCP client is sent first.
+Also prints the size of what an MCP client is sent first.
 """
 
 import itertools
@@ -8,10 +8,11 @@ import json
 import tempfile
 from pathlib import Path
 
-from benchmarks.harness import Daemon, Report, fetch, race, wait_until
+from benchmarks.harness import Daemon, Report, fetch, race
 
 _TEXT = "Each page has a few paragraphs of ordinary prose, with `code` and *emphasis*.\n\n" * 10
-_PAGE = "/lore/docs/part0/page{}.md"
+# A cached page uses no index, and building one would only add noise.
+_CONFIG = "index: off"
 
 
 def _write_tree(root: Path, folders: int, files: int) -> Path:
@@ -23,35 +24,29 @@ def _write_tree(root: Path, folders: int, files: int) -> Path:
     return root
 
 
-def _page(daemon: Daemon, number: int) -> None:
-    response = fetch(daemon, _PAGE.format(number))
+def _page(daemon: Daemon) -> None:
+    response = fetch(daemon, "/lore/docs/part0/page0.md")
     assert response.status == 200 and "<article" in response.text
-
-
-def _is_indexed(daemon: Daemon) -> bool:
-    return b"building" not in daemon.ssh("lore status").stdout
 
 
 def main() -> None:
     report = Report("the reader")
     with tempfile.TemporaryDirectory() as name:
         root = Path(name)
-        with Daemon(root / "small", _write_tree(root / "100", 4, 25)) as small:
+        with Daemon(root / "small", _write_tree(root / "100", 4, 25), config=_CONFIG) as small:
             for label, folders, files in (("300 folders", 300, 100), ("one folder", 1, 30_000)):
-                with Daemon(root / "large", _write_tree(root / label, folders, files)) as large:
-                    wait_until(lambda: _is_indexed(large), seconds=600)
+                with Daemon(
+                    root / "large", _write_tree(root / label, folders, files), config=_CONFIG
+                ) as large:
                     _compare(report, label, small, large)
             _print_mcp_sizes(small)
     report.finish()
 
 
 def _compare(report: Report, label: str, small: Daemon, large: Daemon) -> None:
-    rivals = {"30,000": lambda: _page(large, 0), "100": lambda: _page(small, 0)}
+    rivals = {"30,000": lambda: _page(large), "100": lambda: _page(small)}
     times = race(rivals, rounds=200)
     report.compare(f"cached page, {label}", times, "30,000", "100", at_most=2)
-    numbers = itertools.count(1)
-    times = race({"30,000": lambda: _page(large, next(numbers))}, rounds=5)
-    print(f"a page that is not cached, {label}: {times['30,000'] * 1000:.0f} ms")
 
 
 def _print_mcp_sizes(daemon: Daemon) -> None:

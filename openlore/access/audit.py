@@ -6,6 +6,7 @@ import re
 from collections.abc import Generator, Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -63,9 +64,9 @@ class Audit:
             "credential": caller.principal and caller.principal.credential,
         }
         # These two are the only common fields whose text a client chooses.
-        entry["agent"] = _masked(entry["agent"])
+        entry["agent"] = _masked_name(entry["agent"][: 2 * _LONGEST_TEXT])
         if caller.principal and caller.principal.client:
-            entry["client"] = _masked(caller.principal.client)
+            entry["client"] = _masked_name(caller.principal.client)
         # `read` holds only the names of real files, often many, so it is spared the work.
         entry |= {key: value if key == "read" else _masked(value) for key, value in details.items()}
         line = json.dumps(entry)
@@ -141,3 +142,7 @@ def _masked(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _masked(item) for key, item in value.items()}
     return [_masked(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+# The same few names come with every entry.
+_masked_name = lru_cache(1024)(_masked)

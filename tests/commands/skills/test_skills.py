@@ -77,7 +77,10 @@ def test_following_teach_connects_and_then_serves(daemon, terminal):
     path = remote["url"].partition(f":{daemon.http_port}")[2]
     assert fetch(daemon, path, PING).json["result"] == {}
     started = shlex.join([local["command"], *local["args"]])
-    assert json.loads(run(f"echo '{json.dumps(PING)}' | {started}", terminal))["result"] == {}
+    assert (
+        json.loads(run(f"echo '{json.dumps(PING)}' | {started} 2>/dev/null", terminal))["result"]
+        == {}
+    )
 
     [port] = free_ports(1)
     with (terminal["cwd"] / "openlore.yml").open("a") as config:
