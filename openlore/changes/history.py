@@ -44,11 +44,12 @@ def history(
     """The changes at or below `path`, newest first, with those made before a move to there."""
     if not path.isprintable():
         raise not_found()
-    with closing(journal.below(connection, resolver.tops(path))) as entries:
+    tops = resolver.tops(path)
+    with closing(journal.below(connection, tops)) as entries:
         found = dict(islice(_visible(resolver, entries), most))
     for entry in list(found):
         found.update(_visible(resolver, _before_move(connection, resolver, entry)))
-    if not found:
+    if not found and len(tops) < 2:
         resolver.view.lookup(path)
     newest = sorted(found, key=lambda entry: entry.id or 0, reverse=True)[:most]
     latest = {entry.file: entry for entry in reversed(newest)}

@@ -119,6 +119,15 @@ class _MountIndex:
             found.setdefault(self.top_of(mount)[1], []).append(mount)
         return found
 
+    @cached_property
+    def tops_below(self) -> dict[str, list[FileId]]:
+        """For each folder that has mounts below it, their tops."""
+        found: dict[str, list[FileId]] = {}
+        for top, mounts in self.by_file.items():
+            for folder in (each for mount in mounts for each in lineage(mount.place.at[1:])[:-1]):
+                found.setdefault(f"/{folder}", []).append(top)
+        return found
+
     def top_of(self, mount: GrantedMount) -> tuple[StorageRoot, FileId]:
         store = mount.place.store
         if store.managed:
@@ -207,8 +216,7 @@ class PathResolver:
                 clean = self.locate(path).path
             except FileNotFoundError:
                 clean = self.view.resolve(path)[0]
-        inside = (mount for at, mount in index.by_path.items() if below(at, clean))
-        tops = [index.top_of(mount)[1] for mount in inside]
+        tops = index.tops_below.get(clean, [])
         try:
             return [self.locate(clean).file, *tops] if self.mount_point(clean) else tops
         except FileNotFoundError:

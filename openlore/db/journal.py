@@ -1,6 +1,6 @@
 """Queries on the journal: the ordered record of every version of every file."""
 
-import posixpath
+import os
 from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
 from hashlib import blake2b
 from heapq import merge
@@ -188,17 +188,16 @@ def last_unless_own_edit(
 def below(connection: Connection, tops: Collection[FileId]) -> Generator[Entry, None, None]:
     """The entries of `tops` and of all below them, newest first."""
     wanted = {(top.store, top.path) for top in tops}
-    ranges = {
-        top
-        for top in tops
-        if not any((top.store, parent) in wanted for parent in lineage(top.path)[:-1])
-    }
-    if len(ranges) > _MOST_RANGES:
-        stores = {top.store for top in ranges}
-        ranges = {
-            FileId(store, posixpath.commonpath([top.path for top in ranges if top.store == store]))
-            for store in stores
-        }
+    if len(wanted) > _MOST_RANGES:
+        stores = {store for store, _ in wanted}
+        paths = {name: [path for store, path in wanted if store == name] for name in stores}
+        ranges = [FileId(store, _folder_around(each)) for store, each in paths.items()]
+    else:
+        ranges = [
+            FileId(store, path)
+            for store, path in wanted
+            if not any((store, parent) in wanted for parent in lineage(path)[:-1])
+        ]
     page: list[int] = []
     for number, store, path in merge(*(_ids(connection, top) for top in ranges), reverse=True):
         if any((store, each) in wanted for each in lineage(path)):
@@ -291,6 +290,10 @@ def range_of(top: FileId) -> dict[str, str]:
     """The parameters of the condition `INSIDE`."""
     start, end = (f"{top.path}/", f"{top.path}0") if top.path else ("", "\U0010ffff")
     return {"store": top.store, "path": top.path, "start": start, "end": end}
+
+
+def _folder_around(paths: Collection[str]) -> str:
+    return os.path.commonprefix([f"{path}/" for path in paths]).rpartition("/")[0]
 
 
 def _ids(connection: Connection, top: FileId) -> Iterator[Row]:

@@ -1,4 +1,4 @@
-"""Changes that share a transaction, and changes that must not wait for each other."""
+"""Changes at scale: groups, parallel docsets, quotas, and history across many folders."""
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +9,8 @@ from openlore.base.config.limits import Limits
 from openlore.base.config.settings import Folder
 from openlore.changes.commit import Outcome
 from openlore.changes.transaction import Postponed
+from openlore.db import journal
+from openlore.db.journal import FileId
 from openlore.vfs.writing import Action, Edit
 from support.change_path import Bench
 
@@ -65,4 +67,15 @@ def test_an_account_over_its_quota_can_free_space(tmp_path, new_database):
             bench.apply(Action.WRITE, "c.md", b"%d" % number)
     bench.prune(0.001)
     bench.apply(Action.WRITE, "c.md", b"after pruning")
+    bench.close()
+
+
+def test_history_can_be_listed_for_thousands_of_folders(tmp_path, new_database):
+    bench = Bench(tmp_path, new_database())
+    for name in ("p/1/a.md", "p/1-hidden/a.md", "p/4999/d/b.md", "q/1/a.md"):
+        bench.apply(Action.WRITE, name)
+    with bench.database.transaction() as connection:
+        for numbers in ((1, 4999), range(5000)):
+            found = journal.below(connection, [FileId("docs", f"p/{each}") for each in numbers])
+            assert [each.path for each in found if each.hash] == ["p/4999/d/b.md", "p/1/a.md"]
     bench.close()
