@@ -102,14 +102,18 @@ class KnownVersions:
 
     def older_versions(self, than: str) -> Sequence[tuple[str, int, bool]]:
         """The agent's other versions, newest first: hash, times read, and whether it wrote it."""
-        reads: dict[str, int] = {}
-        written: set[str] = set()
+        rows: dict[str, list[str]] = {}
         for row in self.rows:
-            if row.hash != than and row.hash not in written and row.kind != Kind.REFUSED:
-                reads[row.hash] = reads.get(row.hash, 0) + (row.kind not in _WRITES)
-                if row.kind in _WRITES:
-                    written.add(row.hash)
-        return [(digest, count, digest in written) for digest, count in reads.items() if digest]
+            if row.hash not in (than, "") and row.kind != Kind.REFUSED:
+                kinds = rows.setdefault(row.hash, [])
+                # Reads from before the agent last wrote this content were of an earlier time.
+                if not kinds or kinds[-1] not in _WRITES:
+                    kinds.append(row.kind)
+        # Any number of glimpses may be one agent paging through the file.
+        return [
+            (digest, kinds.count(Kind.READ) or int(Kind.GLIMPSED in kinds), kinds[-1] in _WRITES)
+            for digest, kinds in rows.items()
+        ]
 
     def _is_own(self, row: Seen) -> bool:
         return bool(row.session) and row.session == self._caller.session

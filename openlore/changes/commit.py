@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from attrs import asdict, frozen
 from sqlalchemy import Connection
+from twisted.logger import Logger
 
 from openlore.base.config.limits import Limits
 from openlore.base.errors import Refusal
@@ -19,10 +20,13 @@ from openlore.changes.rules import required_capabilities
 from openlore.changes.transaction import Files, LocalFiles, Postponed, Transaction
 from openlore.db import contents, records, seen
 from openlore.db.database import Database
+from openlore.db.errors import Unavailable
 from openlore.db.journal import lineage
 from openlore.db.seen import Kind, Seen
 from openlore.vfs.errors import failure
 from openlore.vfs.writing import Action, Edit
+
+log = Logger()
 
 #: Once a group has taken this many seconds, its other changes wait for the next.
 _GROUP_TIME = 0.05
@@ -79,21 +83,17 @@ class Committer:
 
         A change that is refused does not affect the others. Raises `OSError` if all have failed.
         """
-        files = None
         try:
-            with self.database.transaction(write=True, concurrent=True) as connection:
-                seen.add(connection, reads)
-                files = self._files(connection)
-                transaction = Transaction(
-                    connection, self.limits, str(self.database.data_dir), files
-                )
-                results = list(_run(group, transaction))
-                transaction.quotas.save()
-                files.prepare_commit()
-        except BaseException:
-            if files:
-                files.abort()
+            files, results = self._run_transaction(group, reads)
+        except Unavailable:
             raise
+        except Exception as error:
+            if len(group) + bool(reads) < 2:
+                raise
+            # One name that the database cannot hold must not fail everybody's changes.
+            log.warn("a group of changes failed, and is tried one by one: {error}", error=error)
+            self._commit_alone([], reads)
+            return [result for work in group for result in self._commit_alone([work], ())]
         errors = files.carry_out()
         return [
             self._failed(result, errors[result.staged])
@@ -105,7 +105,7 @@ class Committer:
     def dry_run(self, resolver: PathResolver, edits: Sequence[Edit]) -> list[Step]:
         """The steps of a change. Raises what committing it would raise now, and writes nothing."""
         with self.database.transaction() as connection:
-            return _plan(connection, resolver, self, edits, _permit(resolver, edits), dry_run=True)
+            return _plan(connection, resolver, edits, _permit(resolver, edits), dry_run=True)
 
     def change(self, resolver: PathResolver, edits: Sequence[Edit], change: str, note: str) -> Work:
         """The work that carries out the edits as one change, or holds them for approval."""
@@ -114,7 +114,7 @@ class Committer:
             connection, targets = transaction.connection, _permit(resolver, edits)
             transaction.lock([target for pair in targets for target in pair if target])
             try:
-                steps = _plan(connection, resolver, self, edits, targets)
+                steps = _plan(connection, resolver, edits, targets)
             except RememberedConflict as conflict:
                 seen.add(connection, [conflict.row])
                 raise
@@ -129,6 +129,30 @@ class Committer:
             return Outcome(effective or steps, staged=staged)
 
         return work
+
+    def _run_transaction(
+        self, group: Sequence[Work], reads: Sequence[Seen]
+    ) -> tuple[Files, list[Result]]:
+        files, data_dir = None, str(self.database.data_dir)
+        try:
+            with self.database.transaction(write=True, concurrent=True) as connection:
+                seen.add(connection, reads)
+                files = self._files(connection)
+                transaction = Transaction(connection, self.limits, data_dir, files)
+                results = list(_run(group, transaction))
+                transaction.quotas.save()
+                files.prepare_commit()
+        except BaseException:
+            if files:
+                files.abort()
+            raise
+        return files, results
+
+    def _commit_alone(self, group: Sequence[Work], reads: Sequence[Seen]) -> list[Result]:
+        try:
+            return self.commit(group, reads)
+        except Exception as error:
+            return [error] * len(group)
 
     def _files(self, connection: Connection) -> Files:
         return LocalFiles(self.database, self.folder_locks)
@@ -170,12 +194,11 @@ def _permit(resolver: PathResolver, edits: Sequence[Edit]) -> list[tuple[Target,
 def _plan(
     connection: Connection,
     resolver: PathResolver,
-    committer: Committer,
     edits: Sequence[Edit],
     targets: Sequence[tuple[Target, Target | None]],
     dry_run: bool = False,
 ) -> list[Step]:
-    limits, order, steps = committer.limits, StepOrder(), []
+    limits, order, steps = resolver.settings.limits, StepOrder(), []
     if sum(len(edit.content) for edit in edits) > max(limits.change_size, limits.file_size):
         raise failure(errno.EFBIG, limits.message("change_size"))
     for edit, (target, source) in zip(edits, targets, strict=True):

@@ -52,8 +52,7 @@ def history(
     if not found and len(tops) < 2:
         resolver.view.lookup(path)
     newest = sorted(found, key=lambda entry: entry.id or 0, reverse=True)[:most]
-    latest = {entry.file: entry for entry in reversed(newest)}
-    return [_describe(resolver, each, found[each], each is latest[each.file]) for each in newest]
+    return [_describe(resolver, each, found[each]) for each in newest]
 
 
 def versions(connection: Connection, resolver: PathResolver, file: FileId) -> list[Entry]:
@@ -167,12 +166,8 @@ def _before_move(connection: Connection, resolver: PathResolver, entry: Entry) -
     return takewhile(lambda each: visible_target(resolver, each), before_move(connection, entry))
 
 
-def _describe(
-    resolver: PathResolver, entry: Entry, target: Target, is_latest: bool
-) -> HistoryEntry:
+def _describe(resolver: PathResolver, entry: Entry, target: Target) -> HistoryEntry:
     peer = resolver.find(entry.peer) if entry.peer else None
-    # The hash of a short secret is enough to guess it.
-    shows_hash = target.is_writable or is_latest
     return HistoryEntry(
         path=target.path,
         version=entry.version,
@@ -181,7 +176,8 @@ def _describe(
         identity=entry.identity or None,
         agent=entry.agent or None,
         size=entry.size,
-        hash=entry.hash if shows_hash else None,
+        # The hash of a short secret is enough to guess it.
+        hash=entry.hash if target.is_writable else None,
         note=entry.note or None,
         change=entry.change or None,
         moved_from=peer.path if peer and not entry.leaves_nothing else None,

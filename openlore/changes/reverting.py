@@ -29,6 +29,8 @@ class _Goal:
     wanted: str
     #: For an undo, what the change left. If the path holds something else, the two are merged.
     left: str | None = None
+    #: The state before and after each stretch of its entries that no other change interrupts.
+    runs: Sequence[tuple[str, str]] = ()
 
 
 def restore_note(at: float) -> str:
@@ -70,15 +72,26 @@ def edits_to_undo(
     if not any(target for _, target in found):
         raise NotFound(f"{change}: no such change; lore history lists the ids under CHANGE")
     goals = []
-    for (first, *later), target in found:
+    for entries_of_file, target in found:
         if target is None:
             raise Refusal(f"{change}: access denied: it changed files that are not in your view")
-        if first.note.startswith("a link"):
+        if entries_of_file[0].note.startswith("a link"):
             raise Refusal(f"{target.path}: a symbolic link cannot be brought back")
-        goals.append(
-            _Goal(target, _state_before(first), _state_after(later[-1] if later else first))
-        )
+        runs = _runs(entries_of_file)
+        if len(runs) > 1 and {ABSENT, DIRECTORY} & {state for run in runs for state in run}:
+            raise _changed_since(target)
+        goals.append(_Goal(target, runs[0][0], runs[-1][1], runs))
     return _edits(connection, limits, goals)
+
+
+def _runs(entries: Sequence[Entry]) -> list[tuple[str, str]]:
+    runs: list[tuple[str, str]] = []
+    for entry in entries:
+        before = _state_before(entry)
+        if runs and runs[-1][1] == before:
+            before = runs.pop()[0]
+        runs.append((before, _state_after(entry)))
+    return runs
 
 
 def _by_file(entries: Iterable[Entry]) -> dict[FileId, list[Entry]]:
@@ -128,7 +141,7 @@ def _edits(connection: Connection, limits: Limits, goals: Sequence[_Goal]) -> li
             raise Refusal(f"{target.path}: {read_only().strerror}")
         has_file = goal.wanted not in (DIRECTORY, ABSENT)
         content = _content(connection, goal, now) if has_file else None
-        if content is None and goal.left not in (None, current) and now.is_file:
+        if content is None and _needs_merge(goal, now) and now.is_file:
             raise _changed_since(target)
         if now.exists and not (now.is_file and has_file):
             gone[target.host_path] = target
@@ -137,7 +150,7 @@ def _edits(connection: Connection, limits: Limits, goals: Sequence[_Goal]) -> li
             if size > limits.change_size:
                 raise Refusal(f"{limits.message('change_size')}; restore smaller folders")
             # A merge holds the edits of others, so it must not become the caller's base.
-            action = Action.RESTORE if goal.left in (None, current) else Action.EDIT
+            action = Action.EDIT if _needs_merge(goal, now) else Action.RESTORE
             writes.append(Edit(action, target.path, content, now.files.get("", ABSENT)))
         elif goal.wanted == DIRECTORY:
             folders.append(target.path)
@@ -155,18 +168,27 @@ def _state_now(target: Target, limits: Limits) -> DiskState:
 
 
 def _content(connection: Connection, goal: _Goal, now: DiskState) -> bytes:
-    wanted = contents.read(connection, goal.wanted)
-    if wanted is None:
-        raise Refusal(f"{goal.target.path}: its earlier content is no longer kept")
-    if goal.left is None or goal.left == (DIRECTORY if now.is_directory else now.digest):
-        return wanted
-    left = contents.read(connection, goal.left)
-    if left is None or now.content is None:
+    def read(digest: str) -> bytes:
+        if (content := contents.read(connection, digest)) is None:
+            raise Refusal(f"{goal.target.path}: its earlier content is no longer kept")
+        return content
+
+    if not _needs_merge(goal, now):
+        return read(goal.wanted)
+    if (content := now.content) is None or goal.left in (ABSENT, DIRECTORY):
         raise _changed_since(goal.target)
     try:
-        return merge(left, now.content, wanted)
+        for before, after in reversed(goal.runs):
+            content = merge(read(after), content, read(before))
     except Overlap:
         raise _changed_since(goal.target) from None
+    return content
+
+
+def _needs_merge(goal: _Goal, now: DiskState) -> bool:
+    """Whether others have changed the path during or after the change that is undone."""
+    current = DIRECTORY if now.is_directory else now.digest
+    return len(goal.runs) > 1 or goal.left not in (None, current)
 
 
 def _removals(gone: dict[str, Target], needed: set[str]) -> Iterable[Edit]:
@@ -186,4 +208,4 @@ def _removals(gone: dict[str, Target], needed: set[str]) -> Iterable[Edit]:
 
 def _changed_since(target: Target) -> StateConflict:
     advice = "nothing was undone; lore restore brings back a single version"
-    return StateConflict(f"{target.path}: a later change overlaps this one, so {advice}")
+    return StateConflict(f"{target.path}: another change overlaps this one, so {advice}")

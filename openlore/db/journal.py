@@ -1,6 +1,6 @@
 """Queries on the journal: the ordered record of every version of every file."""
 
-import os
+import posixpath
 from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
 from hashlib import blake2b
 from heapq import merge
@@ -293,7 +293,9 @@ def range_of(top: FileId) -> dict[str, str]:
 
 
 def _folder_around(paths: Collection[str]) -> str:
-    return os.path.commonprefix([f"{path}/" for path in paths]).rpartition("/")[0]
+    # With the slash, the first and the last in order differ the most.
+    folders = [f"{path}/" for path in paths]
+    return posixpath.commonpath([min(folders).strip("/"), max(folders).strip("/")])
 
 
 def _ids(connection: Connection, top: FileId) -> Iterator[Row]:

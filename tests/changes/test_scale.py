@@ -23,6 +23,12 @@ def test_a_group_isolates_refusals_and_postpones_overlaps(tmp_path, new_database
     kinds = [type(result) for result in bench.committer.commit(group)]
     assert kinds == [Outcome, PermissionError, Postponed, Outcome, Postponed, Outcome]
     assert bench.files() == dict.fromkeys(["a.md", "d/b.md", "e.md"], b"x")
+    group = [
+        bench.work(Edit(Action.WRITE, f"/docs/{name}", b"x"), agent=agent)
+        for name, agent in (("f.md", "\udcff"), ("g.md", "ada"))
+    ]
+    assert [isinstance(each, Outcome) for each in bench.committer.commit(group)] == [False, True]
+    assert bench.files().keys() == {"a.md", "d/b.md", "e.md", "g.md"}
     bench.close()
 
 

@@ -6,6 +6,9 @@ import time
 
 import pytest
 
+from openlore.changes.reverting import edits_to_undo
+from openlore.vfs.writing import Action, Edit
+from support.change_path import Bench
 from support.team import disk_wins
 
 LISTING = "find . | sort | xargs; grep -r . . | sort | xargs"
@@ -61,10 +64,23 @@ def test_later_changes_stay_or_stop_the_undo(here):
     here.ok("ada", "sed -i s/1/one/ d/x.md; rm a.md")
     change = last_change(here)
     here.ok("bob", "sed -i s/one/uno/ d/x.md")
-    assert "a later change overlaps" in here.run("ada", f"lore undo {change}").err
+    assert "another change overlaps" in here.run("ada", f"lore undo {change}").err
     assert not (here / "a.md").exists()
     here.ok("bob", "sed -i 's/uno/one/; s/5/five/' d/x.md")
     assert here.ok("ada", f"lore undo {change} >&2; cat a.md d/x.md | xargs") == "a 1 2 3 4 five\n"
+
+
+def test_an_undo_keeps_what_another_wrote_in_the_middle_of_the_command(tmp_path):
+    bench = Bench(tmp_path)
+    bench.apply(Action.WRITE, "log.md", b"start\n")
+    for agent, change in (("ada", "long"), ("bob", "short"), ("ada", "long")):
+        edit = Edit(Action.APPEND, "/docs/log.md", f"{agent}\n".encode())
+        bench.commit(edit, agent=agent, change=change)
+    with bench.database.transaction() as connection:
+        edits = edits_to_undo(connection, bench.resolver(), bench.settings.limits, "long")
+    bench.commit(*edits)
+    assert bench.files() == {"log.md": b"start\nbob\n"}
+    bench.close()
 
 
 def test_an_undo_is_under_grants_and_approvals(here, ops):

@@ -16,7 +16,7 @@ class HistoryEntry:
     identity: str | None
     agent: str | None
     size: int
-    #: None for a removal or a folder, and for an old version that the caller may not read.
+    #: None for a removal or a folder, and if the caller may not write the file.
     hash: str | None
     note: str | None
     #: The id that `lore undo` takes.
