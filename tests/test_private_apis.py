@@ -14,7 +14,7 @@ from twisted.logger import Logger
 
 from openlore.commands.jq import libjq
 from openlore.session.worker.signals import signals_blocked
-from openlore.ssh.transport import _use_one_shot_macs
+from openlore.ssh.transport import _key_macs_once
 
 
 def connected(side):
@@ -55,7 +55,7 @@ def test_ssh_transport_computes_macs_as_conch_does():
     keys.setKeys(*(bytes([number]) * 64 for number in range(6)))
     back = transport.SSHCiphers(b"aes128-ctr", b"aes128-ctr", b"hmac-sha2-512", b"hmac-sha2-256")
     back.setKeys(*(bytes([number]) * 64 for number in (2, 3, 0, 1, 5, 4)))
-    _use_one_shot_macs(keys)
+    _key_macs_once(keys)
     assert back.verify(7, b"packet", keys.makeMAC(7, b"packet"))
     assert keys.verify(7, b"packet", back.makeMAC(7, b"packet"))
     assert not keys.verify(8, b"packet", back.makeMAC(7, b"packet"))

@@ -1,10 +1,13 @@
 """The encrypted connection: algorithms, the host certificate, and back-pressure from TCP."""
 
-import hmac
 import struct
 from collections.abc import Callable
+from functools import partial
+from hmac import compare_digest
 from typing import Any
 
+from cryptography.hazmat.primitives.hashes import SHA256, SHA512
+from cryptography.hazmat.primitives.hmac import HMAC
 from twisted.conch.ssh import transport
 from twisted.conch.ssh.common import NS, getNS
 from twisted.internet.defer import Deferred
@@ -24,6 +27,7 @@ from openlore.ssh.signatures import MALFORMED, SIGNATURE_ALGORITHMS
 _MAX_BACKLOG_BYTES = 4 * 1024 * 1024
 _CLOSE_SECONDS = 5
 _OFFER_SECONDS = 1
+_MAC_HASHES = {b"hmac-sha2-256": SHA256(), b"hmac-sha2-512": SHA512()}
 
 
 @implementer(IPushProducer)
@@ -49,7 +53,7 @@ class Transport(transport.SSHServerTransport):
         if name in transport.SSHServerTransport.supportedKeyExchanges
     ]
     supportedCiphers = [b"aes128-ctr", b"aes256-ctr"]
-    supportedMACs = [b"hmac-sha2-256", b"hmac-sha2-512"]
+    supportedMACs = list(_MAC_HASHES)
     supportedCompressions = [b"none"]
 
     def __init__(
@@ -226,7 +230,7 @@ class Transport(transport.SSHServerTransport):
         keys = getattr(self, "nextEncryptions", None)
         if keys is None or keys is self.currentEncryptions or not keys.encBlockSize:
             raise ValueError("there are no new keys")
-        _use_one_shot_macs(keys)
+        _key_macs_once(keys)
         super().ssh_NEWKEYS(packet)
         if self.writable:
             self.on_writable()
@@ -267,15 +271,15 @@ class Transport(transport.SSHServerTransport):
         self._congested = True
 
 
-def _use_one_shot_macs(keys: Any) -> None:
-    """Replace Conch's MAC methods, which build an `hmac.HMAC` for each packet, by one C call."""
-    out_key, out_hash, in_key, in_hash = (
-        keys.outMAC.key,
-        keys.outMAC[0],
-        keys.inMAC.key,
-        keys.inMAC[0],
-    )
-    keys.makeMAC = lambda number, data: hmac.digest(out_key, number.to_bytes(4) + data, out_hash)
-    keys.verify = lambda number, data, mac: hmac.compare_digest(
-        mac, hmac.digest(in_key, number.to_bytes(4) + data, in_hash)
-    )
+def _key_macs_once(keys: Any) -> None:
+    """Replace Conch's MAC methods, which set up the key again for each packet."""
+    sending = HMAC(keys.outMAC.key, _MAC_HASHES[keys.outMACType])
+    receiving = HMAC(keys.inMAC.key, _MAC_HASHES[keys.inMACType])
+
+    def compute(keyed: HMAC, number: int, data: bytes) -> bytes:
+        mac = keyed.copy()
+        mac.update(number.to_bytes(4) + data)
+        return mac.finalize()
+
+    keys.makeMAC = partial(compute, sending)
+    keys.verify = lambda number, data, mac: compare_digest(mac, compute(receiving, number, data))

@@ -169,12 +169,23 @@ def test_an_upload_appears_only_when_it_is_closed(here):
         with client.open("new.md", "w", bufsize=0) as file:
             file.write("half")
             assert client.stat("new.md").st_size == 4
+            with client.open("new.md") as reader:
+                assert reader.read() == b"half"
             assert here.run("ada", "ls") == "a.md\n"
         dropped = client.open("a.md", "w", bufsize=0)
         dropped.write("lost")
         client.get_channel().get_transport().close()
     wait_until(lambda: not here.team.metric('sessions{door="sftp"}'))
     assert here.contents() == {"a.md": "one\ntwo\n", "new.md": "half"}
+
+
+def test_an_open_upload_follows_its_directory(here):
+    with here.client() as client:
+        client.mkdir("old")
+        with client.open("old/b.md", "w") as file:
+            file.write("b")
+            client.rename("old", "new")
+    assert here.contents() == {"a.md": "one\ntwo\n", "new/b.md": "b"}
 
 
 def test_a_download_is_a_base(here):

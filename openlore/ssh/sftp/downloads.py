@@ -82,7 +82,7 @@ class Download:
     async def close(self) -> None:
         self.abandon()
         if self._base and (self._sent_to or self._sent_later):
-            await self._files.session.request(RecordReads([self._base]))
+            await self._files.request(RecordReads([self._base]))
 
     def abandon(self) -> None:
         self._reader.close()
@@ -104,7 +104,7 @@ class Download:
             self._sent_to = max(self._sent_to, heapq.heappop(later)[1])
         if self._base and self._sent_to >= self._stat.size:
             base, self._base = self._base, None
-            await self._files.session.request(RecordReads([evolve(base, whole=True)]))
+            await self._files.request(RecordReads([evolve(base, whole=True)]))
 
 
 def _seekable(reader: Reader, limits: Limits) -> SeekableReader:

@@ -50,7 +50,8 @@ class Draft:
         #: Whether it is only ever stored by a rename to another name.
         self.temporary = temporary
         self.content = bytearray()
-        self.handles = 0
+        #: How many handles are open on it, and how many of those may write.
+        self.handles = self.writers = 0
         self.appends = False
         #: Why it must never be stored: a part of it was refused.
         self.error: OSError | None = None

@@ -11,6 +11,8 @@ from typing import TypeVar
 from twisted.internet.threads import deferToThreadPool
 
 from openlore.access.policy.docsets import Rights
+from openlore.base.errors import Refusal, Unauthenticated
+from openlore.base.messages import Reply, Request
 from openlore.base.text import decode
 from openlore.session.session import Session
 from openlore.session.sessions import Sessions
@@ -53,6 +55,15 @@ class CallerFiles:
 
     async def in_thread(self, work: Callable[[], _Result]) -> _Result:
         return await deferToThreadPool(self._reactor, self._reactor.getThreadPool(), work)
+
+    async def request(self, request: Request[Reply]) -> Reply:
+        """As `Session.request`, but a refusal is an `OSError`, which fails only this operation."""
+        try:
+            return await self.session.request(request)
+        except Unauthenticated:
+            raise
+        except Refusal as refusal:
+            raise failure(errno.EACCES, str(refusal)) from None
 
     async def lookup(self, path: str, follow: bool = True) -> VirtualPath:
         return await self.in_thread(lambda: self.view.lookup(path, follow))

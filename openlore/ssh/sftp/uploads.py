@@ -15,7 +15,6 @@ from twisted.conch.interfaces import ISFTPFile
 from twisted.conch.ssh import filetransfer as wire
 from zope.interface import implementer
 
-from openlore.base.errors import Refusal, Unauthenticated
 from openlore.session.sessions import Sessions
 from openlore.ssh.sftp.attributes import Attributes, attributes_of
 from openlore.ssh.sftp.drafts import AgentDrafts, Draft, is_temporary
@@ -96,6 +95,7 @@ class Uploads:
         with self.refusals(target):
             draft = draft or await self._new_draft(target, real, flags, replaces)
             draft.handles += 1
+            draft.writers += bool(flags & wire.FXF_WRITE)
             self._table(target)[target] = draft
         if replaces:
             draft.truncate(0)
@@ -104,7 +104,7 @@ class Uploads:
     async def check_overwrite(self, draft: Draft) -> None:
         """Refuse a stale base before the file is closed: sshfs drops the errors of a close."""
         if not (draft.temporary or draft.overwritten):
-            await self._files.session.request(CheckChange(Edit(Action.WRITE, draft.path)))
+            await self._files.request(CheckChange(Edit(Action.WRITE, draft.path)))
 
     async def store(self, draft: Draft) -> None:
         """Make a draft's content a change, unless it is temporary or was removed."""
@@ -217,6 +217,7 @@ class Uploads:
                 await self.store(draft)
             expect = None if replace or existing else ABSENT
             await self._apply(Edit(Action.MOVE, target, expect=expect, source=source))
+            self._follow_directory(source, target)
             return
         if draft.error:
             raise draft.error
@@ -231,13 +232,24 @@ class Uploads:
         draft.temporary = False
         draft.mark_stored()
 
+    def _follow_directory(self, source: str, target: str) -> None:
+        """Take along the drafts in a directory that has moved. sshfs closes files only later."""
+
+        def moved(path: str) -> str:
+            return target + path.removeprefix(source) if path.startswith(f"{source}/") else path
+
+        for draft in self._own.values():
+            draft.path = moved(draft.path)
+        self._own = {draft.path: draft for draft in self._own.values()}
+        self._hidden = {moved(path): draft for path, draft in self._hidden.items()}
+
     async def _new_draft(
         self, target: str, real: VirtualPath | None, flags: int, replaces: bool
     ) -> Draft:
         if not real and is_temporary(target):
             return Draft(self._sessions, target, b"", temporary=True)
         action = Action.WRITE if replaces else Action.APPEND
-        await self._files.session.request(CheckChange(Edit(action, target)))
+        await self._files.request(CheckChange(Edit(action, target)))
         content = b"" if replaces else await self._content(target)
         draft = Draft(self._sessions, target, content, temporary=False)
         draft.appends = bool(flags & wire.FXF_APPEND) and not (real and replaces)
@@ -276,12 +288,7 @@ class Uploads:
         return await self._files.read("readfile", path, content)
 
     async def _apply(self, *edits: Edit) -> None:
-        try:
-            notice = await self._files.session.request(ApplyChange(list(edits)))
-        except Unauthenticated:
-            raise
-        except Refusal as refusal:
-            raise failure(errno.EACCES, str(refusal)) from None
+        notice = await self._files.request(ApplyChange(list(edits)))
         if notice:
             # It is held for approval, so a client that checks its upload finds it missing.
             self._shared.protect(self._caller, edits[-1].path)
@@ -314,19 +321,20 @@ class Uploads:
 
 @implementer(ISFTPFile)
 class Upload:
-    """A handle on a draft."""
+    """A handle on a draft. Closing the last one that writes stores the draft."""
 
     def __init__(self, uploads: Uploads, draft: Draft, flags: int) -> None:
         self._uploads = uploads
         self._draft = draft
-        self._flags = flags
+        self._writes = bool(flags & wire.FXF_WRITE)
+        self._appends = bool(flags & wire.FXF_APPEND)
 
     async def readChunk(self, offset: int, length: int) -> bytes:
         return bytes(self._draft.content[offset : offset + length])
 
     async def writeChunk(self, offset: int, data: bytes) -> None:
         draft = self._draft
-        offset = len(draft.content) if self._flags & wire.FXF_APPEND else offset
+        offset = len(draft.content) if self._appends else offset
         await self._modify(offset < draft.stored_size, lambda: draft.write(offset, data))
 
     async def getAttrs(self) -> Attributes:
@@ -340,21 +348,26 @@ class Upload:
     async def sync(self) -> None:
         if self._draft.error:
             raise self._draft.error
-        await self._uploads.store(self._draft)
+        if self._writes:
+            await self._uploads.store(self._draft)
 
     async def close(self) -> None:
+        self._draft.writers -= self._writes
         try:
-            await self.sync()
+            if self._writes and not self._draft.writers:
+                await self.sync()
         finally:
             self._uploads.release(self._draft)
 
     def abandon(self) -> None:
-        self._draft.error = self._draft.error or failure(errno.EIO, "the upload was cut short")
+        if self._writes:
+            self._draft.writers -= 1
+            self._draft.error = self._draft.error or failure(errno.EIO, "the upload was cut short")
         self._uploads.release(self._draft)
 
     async def _modify(self, overwrites: bool, change: Callable[[], None]) -> None:
         draft = self._draft
-        if not self._flags & wire.FXF_WRITE:
+        if not self._writes:
             raise failure(errno.EACCES, "Permission denied: the file was opened for reading")
         if draft.error:
             raise draft.error
