@@ -1,16 +1,21 @@
 """Each kind of work at its usual size and at ten times that, to show how its cost grows.
 
-python -m benchmarks.growth [docsets | changes | indexes]...
+python -m benchmarks.growth [docsets | projects | changes | indexes]...
 """
 
 import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import growth_changes, growth_docsets, growth_indexes
+from benchmarks import growth_changes, growth_docsets, growth_indexes, rights
 from benchmarks.harness import Report
 
-_PARTS = {"docsets": growth_docsets, "changes": growth_changes, "indexes": growth_indexes}
+_PARTS = {
+    "docsets": growth_docsets,
+    "projects": rights,
+    "changes": growth_changes,
+    "indexes": growth_indexes,
+}
 
 
 def main(names: list[str]) -> None:

@@ -35,6 +35,7 @@ NOT_RUN = {
     r" passkey ": "tests/web/signin/test_passkeys.py",
     r"^openlore ingest supabase": "it needs the network",
     r"^openlore ingest (web|package|deps)": "tests/sources",
+    r"^openlore connect https": "tests/cli/agents",
     r"^spawn ": "tests/changes/test_jobs_and_hooks.py",
     r"^lore dashboard": "tests/knowledge/test_dashboard.py",
     r"benchmarks\.": "they take minutes",
