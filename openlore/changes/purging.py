@@ -55,17 +55,21 @@ def purge(
             erased += [entry for entry in entries if entry.hash in gone]
             journal.erase(connection, file, gone)
             seen.erase(connection, file, gone)
-        requests, held = _delete_requests(connection, tops, now, digests if version else None)
-        merged = [pair for pair in seen.merged(connection) if pair[0] in history]
-        for file, digest in merged:
-            seen.erase(connection, file, [digest])
+        requests = _delete_requests(connection, tops, now, digests if version else None)
         if not history and not requests:
             raise NotFound("the history has nothing at this path")
-        pruning.delete_if_unused(connection, digests | held | {digest for _, digest in merged})
-        kept = (digest for digest in digests if contents.read(connection, digest))
-        also_in = {entry.file for each in kept for entry in journal.with_hash(connection, each)}
+        for file, digest in (pair for pair in seen.merged(connection) if pair[0] in history):
+            seen.erase(connection, file, [digest])
         usage.invalidate(connection)
         values.put(connection, LAST_PURGE, str(time.time()))
+    # In small parts, so that it works on a nearly full disk. A later run finishes what is left.
+    for deletion in pruning.unused_contents(database):
+        with database.transaction(write=True) as connection:
+            deletion(connection)
+    with database.transaction() as connection:
+        holders = {each: journal.with_hash(connection, each) for each in digests}
+        kept = (each for each in digests if holders[each] and contents.read(connection, each))
+        also_in = {entry.file for each in kept for entry in holders[each]}
     if database.is_shared:
         # A plain VACUUM only marks the old rows' space as free.
         database.execute_alone("VACUUM FULL contents")
@@ -119,13 +123,13 @@ def _delete_requests(
     tops: Collection[FileId],
     now: Mapping[FileId, str | None],
     digests: set[str] | None,
-) -> tuple[list[str], set[str]]:
-    """Delete the requests that hold purged content. Returns their ids, and all that they held.
+) -> list[str]:
+    """Delete the requests that hold purged content, and return their ids.
 
     For `digests` of None those are all requests for the files but the ones that can still be
     approved.
     """
-    deleted, held = [], set[str]()
+    deleted = []
     for request in records.all_requests(connection):
         steps = [
             step
@@ -143,7 +147,4 @@ def _delete_requests(
         if goes:
             records.delete_request(connection, request.id)
             deleted.append(request.id)
-            held.update(
-                each for step in request.held_steps for each in (step.base, step.proposed) if each
-            )
-    return deleted, held
+    return deleted

@@ -19,6 +19,7 @@ from openlore.vfs.errors import failure
 
 #: On a small disk, writes must leave this share of it free instead of `limits.free_space`.
 _SMALL_DISK_SHARE = 10
+_HOW_TO_FREE = "rm frees files, and the operator can purge their history"
 
 
 def account_of(caller: Caller) -> str:
@@ -50,7 +51,7 @@ def check_disks(limits: Limits, data_dir: str, steps: Sequence[Step]) -> None:
     for folder in {data_dir, *(step.target.store.root for step in growing)} if growing else ():
         # Once for the file and once for the history, which may share the disk.
         if fault := disk_fault(limits, folder, 2 * needed):
-            raise failure(errno.ENOSPC, f"{os.strerror(errno.ENOSPC)}: {fault}; rm still works")
+            raise failure(errno.ENOSPC, f"{os.strerror(errno.ENOSPC)}: {fault}; {_HOW_TO_FREE}")
 
 
 class Quotas:
@@ -77,7 +78,7 @@ class Quotas:
         for owner, needed in needs.items():
             limit = "project_storage" if isinstance(owner, FileId) else "account_storage"
             if not self._fits(owner, getattr(self._limits, limit) - needed):
-                raise failure(errno.EDQUOT, f"{self._limits.message(limit)}; rm still works")
+                raise failure(errno.EDQUOT, f"{self._limits.message(limit)}; {_HOW_TO_FREE}")
 
     def add(self, growth: Counter[Owner]) -> None:
         self._growth.update(growth)

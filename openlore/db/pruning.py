@@ -50,14 +50,18 @@ def prune(database: Database, retention: float, now: float | None = None) -> Ite
     yield from (partial(_delete_entries, ids=ids) for ids in _parts(old))
     if retention:
         yield partial(records.prune, before=now - retention)
+    yield from unused_contents(database)
+
+
+def unused_contents(database: Database) -> Iterator[Deletion]:
+    """Find the contents that nothing refers to. Each deletion checks that again."""
     with database.transaction() as connection:
         held = _held(connection)
         unused = [(digest, size) for digest, size in _UNLISTED(connection) if digest not in held]
-    yield from (partial(delete_if_unused, digests=part) for part in _parts_by_size(unused))
+    yield from (partial(_delete_if_unused, digests=part) for part in _parts_by_size(unused))
 
 
-def delete_if_unused(connection: Connection, digests: Collection[str]) -> None:
-    """Delete those of these contents that nothing refers to."""
+def _delete_if_unused(connection: Connection, digests: Collection[str]) -> None:
     journal.lock_all(connection)
     unlisted = (each for each in digests if _IS_LISTED.first(connection, hash=each) is None)
     contents.remove(connection, set(unlisted) - _held(connection))
@@ -81,7 +85,6 @@ def _parts(items: Sequence[_Item]) -> Iterator[Sequence[_Item]]:
 
 
 def _parts_by_size(sizes: Sequence[tuple[str, int]]) -> Iterator[list[str]]:
-    """Split contents, given by hash and stored size, into parts for one transaction each."""
     part: list[str] = []
     total = 0
     for digest, size in sizes:

@@ -1,5 +1,6 @@
 """Lists the links between the documents of a tree, and finds those that are broken."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -17,6 +18,9 @@ NO_FILE = "no such file"
 NO_ANCHOR = "no such anchor"
 _LARGEST_DOCUMENT = 8 << 20
 _CACHED_DOCUMENTS = 256
+_WITH_ANCHORS = ("markdown", "rst", "asciidoc")
+#: A directive of mkdocstrings, mkdocs-click or autodoc, whose headings only a site's build has.
+_GENERATOR = re.compile(r"^(::: +(\w+\.[\w.]+|mkdocs-\w+) *$| *\.\. auto\w+::)", re.MULTILINE)
 
 
 @frozen
@@ -86,12 +90,10 @@ class LinkFinder:
             return False
         with suppress(OSError):
             file = self._tree.lookup(path)
-            if self._document(file).find_anchor(anchor) is None:
+            document = self._document(file)
+            if document.find_anchor(anchor) is None and not _GENERATOR.search(document.text):
                 return load(file, expand_includes=True).find_anchor(anchor) is None
         return False
-
-
-_WITH_ANCHORS = ("markdown", "rst", "asciidoc")
 
 
 def links_below(tree: Tree, top: VirtualPath) -> Iterator[FoundLink]:

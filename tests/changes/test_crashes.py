@@ -199,3 +199,12 @@ def test_a_full_disk_refuses_the_write_and_loses_nothing(tmp_path):
         assert fetch(daemon, "/readyz").status == 503
         assert daemon.ssh("rm ?.md && echo again > a.md").returncode == 0
         assert fetch(daemon, "/readyz").status == 200
+        (docs.parent / "filler").unlink()
+        for _ in range(4):
+            assert daemon.ssh("write a.md", input=os.urandom(100_000)).returncode == 0
+        (docs.parent / "filler").write_bytes(bytes(shutil.disk_usage(docs).free - 300_000))
+        inside = [require("nsenter"), f"--target={daemon.process.pid}", "--mount", "--wd"]
+        inside += ["--user", "--preserve-credentials"] if os.geteuid() else []
+        purge = [*OPENLORE, "history", "purge", "/docs", f"--data-dir={small}/state"]
+        subprocess.run([*inside, *purge], check=True, capture_output=True)
+        assert shutil.disk_usage(docs).free > 600_000

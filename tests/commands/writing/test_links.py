@@ -9,6 +9,7 @@ FILES = {
     "index.md": "[a](guide/setup.md#install)\n[b](guide/setup.md#nope)\n[c](gone.md)\n"
     "[d](https://example.org)\n`[e](code.md)`\n",
     "guide/setup.md": "# Setup\n\n## Install\n\n[up](../index.md) [[Index]] ![x](x.png)\n",
+    "api.md": "::: package.module\n\n[f](#package.module.function)\n",
     "old.rst": "Old\n===\n\n:doc:`guide/setup` and :class:`dict`\n",
 }
 
