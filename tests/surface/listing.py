@@ -20,8 +20,9 @@ sys.path.insert(0, str(Path(__file__).parent.parent))
 from twisted.internet import reactor
 
 import openlore
-from openlore.base.config.loader import _fields, load_settings
+from openlore.base.config.loader import load_settings
 from openlore.base.config.settings import Settings
+from openlore.base.config.yaml_file import fields_by_key
 from openlore.cli import main as cli
 from openlore.commands.registry import standard_commands
 from openlore.knowledge.config import KEYS
@@ -56,7 +57,7 @@ def command_line(command=cli._openlore, name="openlore"):
 
 
 def config_keys(section=Settings, prefix=""):
-    for name, field in _fields(section).items():
+    for name, field in fields_by_key(section).items():
         inner = [each for each in (field.type, *typing.get_args(field.type)) if attrs.has(each)]
         yield from config_keys(inner[0], f"{prefix}{name}.") if inner else [f"{prefix}{name}"]
 
