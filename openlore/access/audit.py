@@ -30,6 +30,7 @@ _SEARCHES = frozenset({"find", "grep", "egrep", "fgrep", "rg", "search"})
 
 
 def audit_folder(data_dir: Path) -> Path:
+    """Where a server keeps its audit log."""
     return data_dir / "audit"
 
 

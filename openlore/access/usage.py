@@ -36,6 +36,8 @@ class Tally:
 
 @define
 class Usage:
+    """The counts of one period: by query, by missing path and by file read."""
+
     weak_searches: Tally = Factory(Tally)
     missing: Tally = Factory(Tally)
     read: Tally = Factory(Tally)

@@ -18,6 +18,8 @@ _PIECE = 64 * 1024
 
 
 class Code(IntEnum):
+    """The error codes of JSON-RPC, and those that MCP adds."""
+
     PARSE_ERROR = -32700
     INVALID_REQUEST = -32600
     METHOD_NOT_FOUND = -32601
@@ -101,6 +103,7 @@ def encode(value: Any) -> Iterator[bytes]:
 
 
 def as_id(value: object) -> RequestId | None:
+    """`value` if it can be a request's id, or else None."""
     return value if isinstance(value, str | int) and not isinstance(value, bool) else None
 
 

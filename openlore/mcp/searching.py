@@ -13,6 +13,8 @@ from openlore.session.session import Session
 
 @frozen
 class Found:
+    """The result of one search."""
+
     #: As `search --json` prints them.
     hits: list[Json]
     #: What the command said beside them, such as a corrected spelling.

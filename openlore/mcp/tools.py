@@ -30,6 +30,8 @@ class ToolError(Refusal):
 
 @attrs.frozen
 class ToolResult:
+    """What a tool answers: text for the model, and perhaps the same as data."""
+
     text: str | LongText
     structured: Json | None = None
     is_error: bool = False

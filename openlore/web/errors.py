@@ -48,6 +48,7 @@ def as_http_error(error: BaseException) -> HttpError | None:
 
 
 def busy_error(busy: Busy) -> HttpError:
+    """429 if the caller's own rate is the cause, or else 503, with `Retry-After`."""
     status = 429 if busy.too_often else 503
     return HttpError(status, str(busy), {"Retry-After": str(busy.retry_after)})
 

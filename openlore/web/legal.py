@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 @attrs.frozen
 class Legal:
+    """The pages at /legal."""
+
     web: Web
 
     def add_routes(self, app: Klein) -> None:

@@ -20,6 +20,8 @@ class _Scrape(Resource):
 
 
 class MetricsSite(Site):
+    """Serves /metrics to anybody, in Prometheus's format."""
+
     noisy = False
 
     def __init__(self, metrics: Metrics) -> None:

@@ -28,6 +28,8 @@ _ORIGIN = re.compile(
 
 @attrs.frozen
 class Origin:
+    """A scheme, a host in lower case and without brackets, and a port."""
+
     scheme: str
     host: str
     port: int

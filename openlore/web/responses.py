@@ -58,12 +58,14 @@ def number(request: Request, name: str, default: int) -> int:
 
 
 def body(request: Request) -> bytes:
+    """The request's whole body. It can be read only once."""
     assert request.content is not None
     data: bytes = request.content.read()
     return data
 
 
 def send(request: Request, content: bytes, content_type: str, status: int = 200) -> bytes:
+    """Set the status, type and length, and return `content` for the route to return."""
     request.setResponseCode(status)
     request.setHeader("Content-Type", content_type)
     request.setHeader("Content-Length", str(len(content)))

@@ -152,6 +152,16 @@ def test_a_long_text_is_saved_whole(daemon, home):
     assert fetch(daemon, "/edit/docs/long.txt", body[:99].encode(), headers=headers).status == 400
 
 
+def test_a_folder_that_an_agent_filled_can_be_renamed_and_removed(daemon, home):
+    agent_runs(daemon, "mkdir old; echo text > old/a.md")
+    rename = open_form(daemon, "/docs/old") | {"action": "rename", "to": "older"}
+    assert post(daemon, "/docs/old", rename).status == 303
+    assert (home / "docs/older/a.md").read_text() == "text\n"
+    remove = open_form(daemon, "/docs/older") | {"action": "remove"}
+    assert post(daemon, "/docs/older", remove).status == 303
+    assert not (home / "docs/older").exists()
+
+
 def test_a_stale_removal_and_a_forged_form_change_nothing(daemon, home):
     (home / "docs/keep.md").write_text("one")
     form = open_form(daemon, "/docs/keep.md")

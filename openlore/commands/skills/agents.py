@@ -1,3 +1,5 @@
+"""`agents`: a section for AGENTS.md, with commands and a map for the caller's tree."""
+
 from openlore.base.text import encode
 from openlore.commands.context import Context
 from openlore.commands.declare import command

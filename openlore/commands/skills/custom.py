@@ -16,6 +16,8 @@ _NAME = re.compile(r"\w[\w.:-]*")
 
 
 class Skill(TypedDict):
+    """One custom skill, with its file's text."""
+
     description: str
     text: str
 
@@ -40,6 +42,7 @@ def load_skills(folder: Path | None) -> dict[str, Skill]:
 
 
 def skill_commands(skills: Mapping[str, Skill]) -> list[Command]:
+    """A command for each skill, which prints its text."""
     return [_as_command(name, skill) for name, skill in skills.items()]
 
 

@@ -89,6 +89,7 @@ def fenced(text: str, language: str) -> str:
 
 
 def ssh_command(host: str, port: int) -> str:
+    """The `ssh` command line that reaches a host and port."""
     return f"ssh {host}" if port == 22 else f"ssh -p {port} {host}"
 
 

@@ -1,3 +1,5 @@
+"""`teach`: steps with which an agent connects to this server, or sets up another."""
+
 import json
 
 from openlore.base.coding_agents import connect_command

@@ -1,3 +1,5 @@
+"""`skill` and `setup`: instructions for an agent that works in a workspace."""
+
 from openlore.commands.context import Context
 from openlore.commands.declare import command
 from openlore.commands.options import UsageError
@@ -6,6 +8,7 @@ from openlore.shell.call import ServerInfo
 
 
 def workspace_guidance(kind: str, facts: ServerInfo) -> str:
+    """The workspace's `agents`, `skill` or `setup` text, for this server and project."""
     project = (facts.extra.get("manifest") or {}).get("project")
     slug = project["slug"] if project else None
     return guidance(kind, "openlore", facts.ssh_host, facts.web_url, slug).text

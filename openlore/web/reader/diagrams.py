@@ -23,6 +23,8 @@ _POLICY = (
 
 @attrs.frozen
 class Diagrams:
+    """Serves the frame's page."""
+
     pages: Pages
 
     def add_routes(self, app: Klein) -> None:

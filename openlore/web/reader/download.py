@@ -12,6 +12,7 @@ from openlore.session.session import Session
 from openlore.vfs.errors import not_found
 from openlore.vfs.path import VirtualPath
 from openlore.vfs.streams import CHUNK, BytesReader, Reader
+from openlore.vfs.titles import is_page
 from openlore.web.context import CONTENT, Web
 from openlore.web.locations import IMAGE_TYPES, suffix_of
 from openlore.web.responses import HttpError, argument, header
@@ -37,7 +38,11 @@ async def send_raw(web: Web, request: Request, path: str) -> bytes:
         "Content-Security-Policy": _PDF_POLICY if suffix == "pdf" else _RAW_POLICY,
     }
     async with web.session(request) as session:
-        return await send_file(request, session, await find(session, path), headers)
+        file = await find(session, path)
+        # These are the links of /llms.txt. A PDF viewer asks for many ranges of one file.
+        if file.isfile() and is_page(file.name) and not header(request, "range"):
+            session.audit.record("read", session.caller, read=[(file.original or file).path])
+        return await send_file(request, session, file, headers)
 
 
 def disposition(kind: str, path: str) -> str:

@@ -147,9 +147,8 @@ async def _edits(session: Session, page: dict[str, Any], form: Form) -> tuple[li
     parent = posixpath.dirname(path)
     if action == "rename":
         new = _inside(parent, form["to"])
-        return [Edit(Action.MOVE, new, expect=ABSENT, source=path)], page_url(
-            new, page["is_folder"]
-        )
+        move = Edit(Action.MOVE, new, expect=ABSENT, source=path)
+        return [move], page_url(new, page["is_folder"])
     if action == "remove":
         if page["is_folder"] and form["base"]:
             raise Conflict(errno.EAGAIN, "it is now a folder")

@@ -12,6 +12,8 @@ from openlore.web.responses import HttpError, add_route, argument, send_json
 
 @attrs.frozen
 class FilesApi:
+    """The `tree`, `file` and `raw` routes of the JSON API."""
+
     web: Web
 
     def add_routes(self, app: Klein) -> None:

@@ -13,6 +13,8 @@ MAX_UPLOADS = 100
 
 @frozen
 class Form:
+    """A parsed form. Of a repeated field it has the first value."""
+
     fields: dict[str, str]
     #: The name and content of each uploaded file.
     files: list[tuple[str, bytes]]

@@ -40,7 +40,7 @@ class Reader:
 
     web: Web
     sandbox: Sandbox
-    #: Opaque here. A worker uses an entry only for a file of its own view, and checks it first.
+    #: Sphinx labels, packed by a worker. Another uses only those of unchanged files in its view.
     _labels: bytes = attrs.field(default=b"", init=False)
 
     def add_routes(self, app: Klein) -> None:

@@ -30,6 +30,7 @@ def entries(folder: VirtualPath) -> list[VirtualPath]:
 
 
 def link_to(entry: VirtualPath) -> Json:
+    """What a template needs to link to a file or a folder."""
     is_folder = entry.isdir()
     url = page_url(entry.path, is_folder)
     return {"name": printable(entry.name), "url": url, "folder": is_folder}
