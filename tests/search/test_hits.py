@@ -143,6 +143,12 @@ def test_a_misspelt_word_falls_back_to_the_nearest_in_the_view(docs, tmp_path, i
         assert (outcome.stdout, outcome.stderr) == (b"", b"")
 
 
+def test_a_word_in_a_sentence_is_not_swapped_for_another_real_one(docs):
+    view = docs({"a.md": "Sort the rows of the database in this order.\n"})
+    outcome = run_command(search, "sort older databse rows quickly", view=view)
+    assert outcome.stderr == b"search: no file has 'databse', so 'database' was searched for\n"
+
+
 class TestFolding:
     OLD = GUIDE.replace("five minutes", "an hour") + "\nMemcached works too.\n"
 

@@ -14,9 +14,9 @@ WORDS_BONUS = 0.1
 #: Passages are combined by a soft maximum, to which those within about this of the best add.
 SOFTNESS = 0.04
 #: The weights of the mean cosine and of the first passage's, which tell what a file is about.
-MEAN_WEIGHT, FIRST_WEIGHT = 1.0, 0.2
+MEAN_WEIGHT, FIRST_WEIGHT = 0.7, 0.25
 #: A file that is this far below the best earns nothing, nor does a passage within its file.
-FILE_RANGE, PASSAGE_RANGE = 0.6, 0.25
+FILE_RANGE, PASSAGE_RANGE = 0.53, 0.25
 
 
 class Closeness(NamedTuple):

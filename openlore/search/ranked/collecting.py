@@ -25,7 +25,7 @@ from openlore.vfs.tree import Tree, VirtualPath
 MOST_UNINDEXED = 128 * 1024 * 1024
 #: While an index is on its way, a search reads for so much processor time, though at least so
 #: many bytes.
-SECONDS_WHILE_BUILDING, LEAST_WHILE_BUILDING = 0.8, 1024 * 1024
+SECONDS_WHILE_BUILDING, LEAST_WHILE_BUILDING = 0.6, 256 * 1024
 _MOST_CACHED = 32 * 1024 * 1024
 
 

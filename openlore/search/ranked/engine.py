@@ -146,9 +146,9 @@ class Search:
         """Correct the query's spelling, weigh its words, and embed it."""
         collection = self._collection
         self._weights, embedding = Weights(self.query, collection), embed(self.query.text)
-        known = embedding.known_words if embedding else None
+        known = embedding.known_words if embedding else ()
         for word in [] if self.query.phrases else spelling.doubtful_words(self._weights, known):
-            if nearest := spelling.nearest_word(word, collection):
+            if nearest := spelling.nearest_word(word, len(self.query.words), collection):
                 self.corrections[word] = nearest
         if not self.corrections:
             return embedding

@@ -39,7 +39,7 @@ BRIEF, LONG = 1000, 100_000
 #: What is left of the score of a page that does not explain, unless release notes are asked for.
 KIND_FACTORS = {PageKind.ORDINARY: 1.0, PageKind.RELEASE_NOTES: 0.6, PageKind.NAVIGATION: 0.6}
 #: The weights for a query that is not in the documents' words, where there are embeddings.
-PARAPHRASE_SIGNALS = {"meaning": 0.66, "file": 0.26, "passage": 0.08}
+PARAPHRASE_SIGNALS = {"meaning": 0.73, "file": 0.21, "passage": 0.06}
 #: `SIGNALS` take over from those as `Ranking.word_match` rises over the first range, or the number
 #: of the query's words over the second, until they have this share of the score.
 MATCH_RANGE, LENGTH_RANGE, LITERAL_SHARE = (0.4, 0.7), (10, 20), 0.9

@@ -18,25 +18,23 @@ _MOST_CORRECTED = _FEW_WORDS = 4
 _MOST_FILES_READ = 20
 
 
-def doubtful_words(weights: Weights, known: Words[str] | None) -> list[str]:
+def doubtful_words(weights: Weights, known: Words[str]) -> list[str]:
     """The words that no file holds and that are not `known` to the model. No compound is one."""
     words = weights.query.words
-    # With no model to tell, a short word in a sentence is more often one that the files just lack.
-    shortest = TWO_EDITS - 1 if known is None and len(words) > _FEW_WORDS else ONE_EDIT
     compounds = {word.whole for word in words if word.whole != word.term}
     doubtful = (
         word.text
         for word in words
         if word.term in weights.missing
         and word.whole not in compounds
-        and len(word.text) >= shortest
+        and len(word.text) >= ONE_EDIT
         and SPELLED_WORD.fullmatch(word.text)
-        and word.text.lower() not in (known or ())
+        and word.text.lower() not in known
     )
     return list(dict.fromkeys(doubtful))[:_MOST_CORRECTED]
 
 
-def nearest_word(word: str, collection: Collection) -> str | None:
+def nearest_word(word: str, query_length: int, collection: Collection) -> str | None:
     """The word with the fewest edits that is in the most files, if one is near enough.
 
     The first letter must stay or change places, since a slip seldom replaces it.
@@ -54,6 +52,9 @@ def nearest_word(word: str, collection: Collection) -> str | None:
             limit=None,
         )
     }
+    if query_length > _FEW_WORDS and edits == 1:
+        # In a sentence, `older` is more likely a word that the files lack than a slip for `order`.
+        near = {o: d for o, d in near.items() if len(o) != len(word) or sorted(o) == sorted(word)}
     holders = {o: collection.terms(numpy.array([term_of(o)], numpy.uint32)).files for o in near}
     for other in sorted(near, key=lambda other: (near[other], -len(holders[other]), other)):
         # A shard's words are wider than the view, and a term stands for several spellings.
