@@ -58,6 +58,8 @@ def end_with_parent() -> None:
 
 
 class ZygoteProcess(NamedTuple):
+    """The process that forks workers, and our ends of its sockets."""
+
     process: subprocess.Popen[bytes]
     #: Takes the socket of each new worker. The zygote ends when it closes.
     control: socket.socket

@@ -1,4 +1,4 @@
-"""All that a running command can reach."""
+"""What a running command is given to work with."""
 
 import posixpath
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -25,7 +25,7 @@ class Failure(Exception):
 
 
 class Context:
-    """A "word" is a path as the user typed it; `path` makes it absolute for `view`."""
+    """A command's arguments, streams and view. A "word" is a path as the user typed it."""
 
     def __init__(
         self,

@@ -12,6 +12,8 @@ _FIRST_TABLE_SIZE = 1024
 
 
 class Array:
+    """Elements by key. Only its `owner` may change it; others copy it first."""
+
     def __init__(self, elements: dict[Key, str] | None = None) -> None:
         self.elements = elements or {}
         self.owner: object = None
@@ -44,6 +46,8 @@ class Array:
 
 
 class IndexedArray(Array):
+    """An array with integer keys, which may be sparse."""
+
     def __init__(self, elements: dict[Key, str] | None = None) -> None:
         super().__init__(elements)
         self._end: int | None = None
@@ -73,7 +77,7 @@ class IndexedArray(Array):
 
 
 class AssociativeArray(Array):
-    """Scripts come to depend on the order of keys, so it is that of bash's hash table."""
+    """An array with string keys, listed in the order of bash's hash table."""
 
     def _ordered(self) -> list[Key]:
         size = _FIRST_TABLE_SIZE

@@ -1,4 +1,4 @@
-"""Where the interpreter, the commands and the process around them meet.
+"""The interfaces between the interpreter, the commands and the process that hosts them.
 
 `openlore.shell.interpret.Shell` is built and used like this:
 
@@ -62,7 +62,7 @@ class Streams:
         return cls({0: stdin, 1: stdout, 2: stderr})
 
     def reader(self, number: int) -> Reader:
-        """If it is closed or not for reading, a stream whose use raises EBADF."""
+        """The descriptor's stream. If it is closed or not for reading, using it raises EBADF."""
         found = self.descriptors.get(number)
         return found if isinstance(found, Reader) else _ClosedReader()
 
@@ -71,7 +71,7 @@ class Streams:
         return found if isinstance(found, Writer) else _ClosedWriter()
 
     def replacing(self, changes: Mapping[int, Reader | Writer | None]) -> "Streams":
-        """None closes a descriptor."""
+        """These streams with `changes` applied; None closes a descriptor."""
         merged = {**self.descriptors, **changes}
         return Streams({number: item for number, item in merged.items() if item is not None})
 
@@ -95,7 +95,7 @@ class ServerInfo:
     #: `ssh`, `mcp`, `api`, `web` or `library`.
     door: str = "library"
     ssh_host: str = "localhost"
-    #: Zero if this server has no SSH door.
+    #: Zero if this server does not serve SSH.
     ssh_port: int = 0
     web_url: str | None = None
     jq_engine: str = "jq"
@@ -106,7 +106,7 @@ class ServerInfo:
 
 
 class Host:
-    """The process around the shell. This one stands alone; a worker's has a daemon."""
+    """What a shell needs of its process. This base class has no daemon to send requests to."""
 
     def __init__(self, facts: ServerInfo | None = None, limits: Limits | None = None) -> None:
         self.facts = facts or ServerInfo()
@@ -173,12 +173,16 @@ class Runtime(Protocol):
 
 @frozen
 class Call:
+    """One invocation of a command."""
+
     argv: Sequence[str]
     streams: Streams
     runtime: Runtime
 
 
 class CommandTable(Protocol):
+    """The commands that a shell can run, by name."""
+
     def find(self, name: str) -> Callable[[Call], int] | None: ...
 
     def names(self) -> Iterable[str]: ...

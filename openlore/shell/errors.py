@@ -10,6 +10,8 @@ class ShellError(Exception):
 
 
 class ReadonlyError(ShellError):
+    """A read-only variable was assigned to or unset."""
+
     def __init__(self, name: str) -> None:
         super().__init__(f"{name}: readonly variable")
 
@@ -39,6 +41,8 @@ class Exit(Exception):
 
 
 class Return(Exception):
+    """`return`."""
+
     def __init__(self, status: int) -> None:
         self.status = status
 

@@ -30,6 +30,8 @@ class Frame:
 
 @frozen
 class Function:
+    """A shell function."""
+
     body: Command
     source: str = "environment"
     """The file that defined it, for BASH_SOURCE."""
@@ -41,6 +43,8 @@ def _entropy() -> int:
 
 @define
 class State:
+    """One shell's directory, variables, functions, options and traps."""
+
     cwd: str
     interactive: bool = False
     variables: Variables = Factory(Variables)

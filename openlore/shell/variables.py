@@ -52,6 +52,8 @@ UNSET = Variable()
 
 
 class ScopeKind(Enum):
+    """What a scope belongs to."""
+
     GLOBAL = auto()
     FUNCTION = auto()
     COMMAND = auto()
@@ -59,6 +61,8 @@ class ScopeKind(Enum):
 
 
 class Scope(dict[str, Variable]):
+    """The variables of the shell, of one function call, or of one command."""
+
     __slots__ = ("kind",)
 
     def __init__(self, kind: ScopeKind, variables: dict[str, Variable] | None = None) -> None:
@@ -67,6 +71,8 @@ class Scope(dict[str, Variable]):
 
 
 class Variables:
+    """The stack of scopes. A name means the variable in the innermost scope that has it."""
+
     def __init__(self, scopes: list[Scope] | None = None) -> None:
         self.scopes = scopes or [Scope(ScopeKind.GLOBAL)]
         """Innermost first."""

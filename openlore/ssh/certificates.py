@@ -1,4 +1,4 @@
-"""OpenSSH certificates: reading them, and deciding whether one is to be believed."""
+"""OpenSSH certificates: reading them, and deciding whether one is trusted."""
 
 import base64
 import ipaddress

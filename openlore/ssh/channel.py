@@ -28,6 +28,8 @@ BROKEN_PIPE = 141
 
 @attrs.frozen
 class Pty:
+    """The client's terminal."""
+
     columns: int
 
 

@@ -14,7 +14,7 @@ HOST_KEY = "host_key"
 
 
 def shared_host_key(settings: Settings, database: Database) -> tuple[HostKey, list[str]]:
-    """That of the first node ever to start, with any warnings. Raises `ConfigError`."""
+    """The key of the first node ever to start, and any warnings. Raises `ConfigError`."""
     path = settings.host_key_path
     try:
         with database.transaction(write=True) as connection:

@@ -7,7 +7,7 @@ from attrs import frozen
 from openlore.commands.builtins._builtin import not_an_identifier
 from openlore.shell.errors import ScriptFault, ShellError
 from openlore.shell.expand.arithmetic import subscript_end
-from openlore.shell.expand.store import Entry, split_reference
+from openlore.shell.expand.store import ArrayEntry, split_reference
 from openlore.shell.interpret.interpreter import Interpreter
 from openlore.shell.interpret.simple import ArrayArgument
 from openlore.shell.syntax import ParseError
@@ -19,7 +19,7 @@ _CASES = "clu"
 
 
 @frozen
-class Request:
+class Declaration:
     """The attribute letters to turn on and off, and where the variable is to live."""
 
     on: str
@@ -33,10 +33,10 @@ class _Operand:
     name: str
     subscript: str | None
     append: bool
-    value: str | list[Entry] | None
+    value: str | list[ArrayEntry] | None
 
 
-def declare_variable(shell: Interpreter, word: str, request: Request) -> None:
+def declare_variable(shell: Interpreter, word: str, request: Declaration) -> None:
     operand = _parse(word)
     variables = shell.state.variables
     if request.outermost:
@@ -92,7 +92,7 @@ def _make_local(shell: Interpreter, name: str, *, inherit: bool) -> None:
         scope[name] = Variable(None, "x" if "x" in outer.attributes else "")
 
 
-def _declare(shell: Interpreter, name: str, operand: _Operand, request: Request) -> None:
+def _declare(shell: Interpreter, name: str, operand: _Operand, request: Declaration) -> None:
     store, variables = shell.store, shell.state.variables
     subscript, value = operand.subscript, operand.value
     if "n" in request.on:
@@ -120,7 +120,7 @@ def _declare(shell: Interpreter, name: str, operand: _Operand, request: Request)
         variables.put(name, store.variable(name).with_attributes("r"))
 
 
-def _check(name: str, variable: Variable, request: Request, *, assigns: bool) -> None:
+def _check(name: str, variable: Variable, request: Declaration, *, assigns: bool) -> None:
     if "r" in variable.attributes and (assigns or "r" in request.off):
         raise ShellError(f"{name}: readonly variable")
     if set(request.off) & set(variable.attributes) & set("aA"):
@@ -140,12 +140,14 @@ def _changed(variable: Variable, on: str, off: str) -> Variable:
     return changed
 
 
-def _is_array_text(value: str, variable: Variable, subscript: str | None, request: Request) -> bool:
+def _is_array_text(
+    value: str, variable: Variable, subscript: str | None, request: Declaration
+) -> bool:
     whole = subscript is None or "a" in request.on or "A" in request.on
     return variable.is_array and whole and value.startswith("(") and value.endswith(")")
 
 
-def _entries(shell: Interpreter, name: str, text: str) -> list[Entry]:
+def _entries(shell: Interpreter, name: str, text: str) -> list[ArrayEntry]:
     try:
         literal = parse_array(text, shell.syntax)
     except ParseError as error:
@@ -153,7 +155,7 @@ def _entries(shell: Interpreter, name: str, text: str) -> list[Entry]:
     return shell.expander.entries(literal, associative="A" in shell.store.variable(name).attributes)
 
 
-def _declare_reference(shell: Interpreter, operand: _Operand, request: Request) -> None:
+def _declare_reference(shell: Interpreter, operand: _Operand, request: Declaration) -> None:
     name, variables = operand.name, shell.state.variables
     variable = variables.find(name) or UNSET
     _check(name, variable, request, assigns=operand.value is not None)

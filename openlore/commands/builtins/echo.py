@@ -1,3 +1,5 @@
+"""`echo`."""
+
 import re
 
 from openlore.base.text import encode

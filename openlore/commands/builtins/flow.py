@@ -1,4 +1,4 @@
-"""Builtins that steer a script."""
+"""Builtins that control a script's flow."""
 
 from openlore.base.text import decode
 from openlore.commands.builtins._builtin import Misuse, builtin, fail, integer, plain_operands
@@ -97,7 +97,7 @@ def let(shell: Interpreter, context: Context) -> int:
 
 @builtin("eval", "Join the arguments and run them as commands.", "[ARGUMENT]...")
 def eval_(shell: Interpreter, context: Context) -> int:
-    with shell.deeper():
+    with shell.nested():
         return shell.run_text(" ".join(context.operands), shell.state.line)
 
 
@@ -116,7 +116,7 @@ def source(shell: Interpreter, context: Context) -> int:
     given = state.positional = tuple(arguments) or outer
     state.frames = (Frame("source", name, line), *frames)
     try:
-        with shell.deeper():
+        with shell.nested():
             status = shell.run_text(script)
     except Return as leaving:
         status = leaving.status

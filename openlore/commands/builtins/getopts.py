@@ -1,3 +1,5 @@
+"""`getopts`."""
+
 from attrs import frozen
 
 from openlore.commands.builtins._builtin import Misuse, builtin, integer, not_an_identifier

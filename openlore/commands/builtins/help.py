@@ -1,3 +1,5 @@
+"""`help`."""
+
 from openlore.commands.builtins._builtin import builtin, fail
 from openlore.commands.context import Context
 from openlore.commands.declare import Command

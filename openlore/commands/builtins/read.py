@@ -11,7 +11,7 @@ from openlore.commands.context import Context
 from openlore.commands.options import Option
 from openlore.shell.errors import ShellError
 from openlore.shell.expand.splitting import separator_pattern, whitespace_of
-from openlore.shell.expand.store import Entry, split_reference
+from openlore.shell.expand.store import ArrayEntry, split_reference
 from openlore.shell.interpret.interpreter import Interpreter
 from openlore.shell.quoting import single_quoted
 from openlore.shell.variables import is_name
@@ -161,7 +161,7 @@ def _assign(shell: Interpreter, context: Context, words: _Words) -> None:
     store, names = shell.store, context.operands
     if (array := context.options.value("a")) is not None:
         _require_indexed(shell, array)
-        store.assign_array(array, [Entry(word) for word in words])
+        store.assign_array(array, [ArrayEntry(word) for word in words])
     elif not names:
         store.assign(store.locate("REPLY", None), words.text)
     else:
@@ -211,7 +211,7 @@ def mapfile(shell: Interpreter, context: Context) -> None:
         text = decode((line.removesuffix(end) if trims else line).partition(b"\0")[0])
         index = origin + count - 1
         if callback and count % quantum == 0:
-            with shell.deeper():
+            with shell.nested():
                 shell.run_text(f"{callback} {index} {single_quoted(text)}", shell.state.line)
         store.assign((name, index), text)
         if count == limit:

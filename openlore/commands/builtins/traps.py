@@ -1,3 +1,5 @@
+"""`trap`."""
+
 from openlore.commands.builtins._builtin import Misuse, builtin, fail
 from openlore.commands.builtins._signals import SIGNALS, signal_name, signal_table
 from openlore.commands.context import Context

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from openlore.commands.builtins._builtin import builtin, fail, not_an_identifier
-from openlore.commands.builtins._declaring import Request, declare_variable
+from openlore.commands.builtins._declaring import Declaration, declare_variable
 from openlore.commands.context import Context
 from openlore.commands.options import Option, UnsupportedOption
 from openlore.shell import quoting
@@ -103,7 +103,7 @@ def _declare(shell: Interpreter, context: Context, on: str, off: str, words: lis
         _for_each(context, words, lambda name: _print_variable(context, state, name))
     else:
         is_local = state.variables.locals is not None and "g" not in on
-        request = Request(on, off, local=is_local, outermost="g" in on)
+        request = Declaration(on, off, local=is_local, outermost="g" in on)
         _for_each(context, words, lambda word: declare_variable(shell, word, request))
 
 
@@ -173,11 +173,11 @@ def _mark(shell: Interpreter, context: Context, on: str, off: str) -> None:
             raise not_an_identifier(name)
         if equals or on or shell.state.lookup(name):
             try:
-                declare_variable(shell, word, Request(on + kinds * bool(equals), off))
+                declare_variable(shell, word, Declaration(on + kinds * bool(equals), off))
             except ShellError:
                 # The mark is given even though the value is refused.
                 if equals and shell.state.lookup(name := name.removesuffix("+")):
-                    declare_variable(shell, name, Request(on, off))
+                    declare_variable(shell, name, Declaration(on, off))
                 raise
 
     _for_each(context, words, mark)

@@ -13,7 +13,7 @@ class InputError(Exception):
 
 
 class Inputs:
-    """Files run into one another, as in jq: a value may start in one and end in the next."""
+    """Parses the input files as one stream: a value may start in one and end in the next."""
 
     def __init__(
         self, jq: Library, chunks: Iterable[Chunk], *, raw: bool, slurp: bool, flags: int

@@ -1,1 +1,1 @@
-"""GNU sed: `parser` reads a script, `compiler` turns it into closures, `editor` runs them."""
+"""GNU sed: `parser` reads a script, `compiler` turns it into a function, `editor` runs that."""

@@ -47,7 +47,7 @@ def after_substitution(site: Site, prints: bool) -> Callable[[], None]:
 
 
 def translator(old: str, new: str) -> Callable[[bytes], bytes]:
-    """Where a character is listed twice, the first counts."""
+    """The function for `y`. Where a character is listed twice, the first counts."""
     if (old + new).isascii():
         table = bytes.maketrans(old[::-1].encode(), new[::-1].encode())
         return lambda text: text.translate(table)
@@ -75,7 +75,7 @@ def _written(site: Site, text: bytes, ended: bool = False) -> None:
     output.line(text, ended or state.ended)
     if shared:
         output.flush()
-    output.relieve()
+    output.flush_if_full()
 
 
 def _write(site: Site) -> Step:

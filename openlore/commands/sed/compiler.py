@@ -22,6 +22,8 @@ _WINDOW = [("P", None, False), ("D", None, False)]
 
 @frozen
 class Program:
+    """A compiled script."""
+
     #: Edits the lines that the state has loaded.
     cycle: Callable[[], None]
     #: One for each instruction outside any block.
@@ -30,7 +32,7 @@ class Program:
 
 
 def compile_script(script: Sequence[Instruction], state: State) -> Program:
-    """Raises ScriptError. Creates the files of `w` commands."""
+    """Compile the instructions, and create the files of `w` commands. Raises `ScriptError`."""
     tracked = any(isinstance(each, Pattern) and not each.source for each in _patterns(script))
     builder, shortcuts, ranges = (
         CycleBuilder(state, any(each.name in "tT" for each in script)),

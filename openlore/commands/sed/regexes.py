@@ -35,7 +35,7 @@ _LITERAL_TESTS = {
 
 
 class Matcher:
-    """With `tracked`, the script has an empty regex somewhere, so each use is noted."""
+    """One regex of a script. With `tracked`, each use is noted, for a later empty regex."""
 
     def __init__(self, pattern: Pattern, state: State, tracked: bool) -> None:
         self._state = state

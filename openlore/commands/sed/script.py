@@ -25,6 +25,8 @@ class Pattern:
 
 @frozen
 class Line:
+    """A line number."""
+
     number: int
 
 
@@ -75,6 +77,8 @@ Piece = bytes | int | Case
 
 @frozen
 class Substitution:
+    """The arguments and flags of `s`."""
+
     pattern: Pattern
     replacement: tuple[Piece, ...]
     occurrence: int = 1

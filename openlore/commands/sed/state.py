@@ -12,6 +12,8 @@ from openlore.vfs.streams import NullWriter
 
 @frozen
 class Settings:
+    """The command-line options that affect how a script runs."""
+
     quiet: bool = False
     extended: bool = False
     posix: bool = False

@@ -71,7 +71,7 @@ class Input:
 
 
 class Output:
-    """A line that had no terminator in the input gets one only if more output follows."""
+    """Buffers lines. One that had no terminator in the input gets it only if more follows."""
 
     def __init__(self, writer: Writer, end: bytes) -> None:
         self._writer = writer
@@ -95,8 +95,8 @@ class Output:
         self.flush()
         self._write(data)
 
-    def relieve(self) -> None:
-        """Called from loops, which can print without end."""
+    def flush_if_full(self) -> None:
+        """Write the pending lines if they are many, since a loop can print without end."""
         if len(self.pending) > MANY_LINES:
             self.flush()
 

@@ -20,6 +20,8 @@ _LIGHT_WORK = 0.03
 
 
 class FrameListener(Protocol):
+    """Receives the frames of a worker's current job."""
+
     def frame_received(self, frame: Frame) -> None: ...
 
     def worker_lost(self) -> None: ...

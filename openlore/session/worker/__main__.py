@@ -1,3 +1,5 @@
+"""Starts the zygote."""
+
 import gc
 
 # Start-up makes many objects and no garbage. `main` turns the collector on again.

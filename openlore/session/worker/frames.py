@@ -13,6 +13,8 @@ PREFIX = struct.Struct("!BII")
 
 
 class FrameType(IntEnum):
+    """What a frame carries."""
+
     # From the daemon.
     SETUP = 1
     JOB = 2
@@ -32,6 +34,8 @@ _TYPES = {kind.value: kind for kind in FrameType}
 
 
 class Frame(NamedTuple):
+    """One message. The header is plain data, and the body raw bytes."""
+
     kind: FrameType
     header: Any = None
     body: bytes = b""
@@ -42,6 +46,8 @@ class Frame(NamedTuple):
 
 
 class FrameParser:
+    """Splits a byte stream into frames of at most `largest` bytes."""
+
     def __init__(self, largest: int | None = None) -> None:
         self._largest = largest
         self._buffer = bytearray()

@@ -1,1 +1,1 @@
-"""From words to strings. Expansion reaches the interpreter only through `Surroundings`."""
+"""From words to strings. Expansion reaches the interpreter only through `ExpansionContext`."""

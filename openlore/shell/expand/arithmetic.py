@@ -94,7 +94,7 @@ class _Variable:
 
 @lru_cache(maxsize=1024)
 def compile_expression(text: str) -> Expression:
-    """Raises ArithmeticFault, and so may the result."""
+    """Compile an expression. Both this and the result may raise `ArithmeticFault`."""
     return _Compiler(text).whole()
 
 

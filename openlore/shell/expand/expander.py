@@ -12,7 +12,7 @@ from openlore.shell.expand.braces import expand_braces
 from openlore.shell.expand.parameters import expand_names, expand_parameter
 from openlore.shell.expand.pathnames import expand_pathname
 from openlore.shell.expand.splitting import DEFAULT_IFS, Kind, Piece, split_fields
-from openlore.shell.expand.store import Entry, VariableAccess
+from openlore.shell.expand.store import ArrayEntry, VariableAccess
 from openlore.shell.state import State
 from openlore.shell.syntax import ParseError, Syntax, TooDeep, nodes
 from openlore.shell.syntax.parser import parse_document
@@ -38,15 +38,17 @@ class ExpansionContext(Protocol):
 
 
 class Expander:
-    def __init__(self, surroundings: ExpansionContext) -> None:
-        self._surroundings = surroundings
-        self.state = surroundings.state
-        self.complain = surroundings.complain
+    """Expands the words of one shell, with that shell's variables and options."""
+
+    def __init__(self, context: ExpansionContext) -> None:
+        self._context = context
+        self.state = context.state
+        self.complain = context.complain
         self.store = VariableAccess(self)
 
     @property
     def syntax(self) -> Syntax:
-        return self._surroundings.syntax
+        return self._context.syntax
 
     @property
     def ifs(self) -> str:
@@ -54,7 +56,7 @@ class Expander:
         return DEFAULT_IFS if value is None else value
 
     def fields(self, words: Iterable[nodes.Word]) -> list[str]:
-        """The whole treatment: braces, expansions, splitting, pathnames and quote removal."""
+        """Apply every step: braces, expansions, splitting, pathnames and quote removal."""
         fields: list[str] = []
         for word in words:
             if word.has_braces and "braceexpand" in self.state.options:
@@ -110,19 +112,19 @@ class Expander:
         except ParseError as error:
             raise ShellError(error.message) from None
 
-    def entries(self, array: nodes.ArrayLiteral, *, associative: bool) -> list[Entry]:
+    def entries(self, array: nodes.ArrayLiteral, *, associative: bool) -> list[ArrayEntry]:
         entries = []
         for element in array.elements:
             word = element.word
             multiplies = word.has_braces and self.multiplies(word)
             if element.key and element.value and (associative or not multiplies):
                 entries.append(
-                    Entry(self.text(element.value), self.text(element.key), element.append)
+                    ArrayEntry(self.text(element.value), self.text(element.key), element.append)
                 )
             elif associative:
-                entries.append(Entry(self.text(word)))
+                entries.append(ArrayEntry(self.text(word)))
             else:
-                entries += map(Entry, self.fields([word]))
+                entries += map(ArrayEntry, self.fields([word]))
         return entries
 
     def multiplies(self, word: nodes.Word) -> bool:
@@ -156,7 +158,7 @@ class Expander:
                     (f"~{part.prefix}", Kind.LITERAL) if home is None else (home, Kind.QUOTED)
                 )
             elif type(part) is nodes.ProcessSubstitution:
-                out.append((self._surroundings.substitute_process(part), Kind.QUOTED))
+                out.append((self._context.substitute_process(part), Kind.QUOTED))
             elif text := self._substitution(part):
                 out.append((text, Kind.QUOTED if quoted else Kind.EXPANDED))
         return vanished
@@ -170,9 +172,9 @@ class Expander:
     def _substitution(self, part: nodes.Part) -> str:
         match part:
             case nodes.CommandSubstitution():
-                return self._surroundings.capture(part.body)
+                return self._context.capture(part.body)
             case nodes.Backquoted():
-                return self._surroundings.capture(part.source)
+                return self._context.capture(part.source)
             case nodes.ArithmeticExpansion():
                 return str(self.number(part.expression))
         assert isinstance(part, nodes.BadSubstitution)
@@ -202,7 +204,7 @@ class Expander:
         for field in split_fields(pieces, self.ifs):
             matches = None
             if globs and any(kind is not Kind.QUOTED and _MAY_GLOB(text) for text, kind in field):
-                matches = expand_pathname(_pattern(field), self.state, self._surroundings.view)
+                matches = expand_pathname(_pattern(field), self.state, self._context.view)
             if matches is None:
                 fields.append("".join([text for text, _ in field]))
             else:

@@ -44,6 +44,8 @@ _TRANSFORMS: dict[str, _Change] = {
 
 @define
 class Value:
+    """A parameter's value, on its way through an operator."""
+
     label: str
     """How messages name it."""
     content: Content

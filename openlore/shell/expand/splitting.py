@@ -8,6 +8,8 @@ DEFAULT_IFS = " \t\n"
 
 
 class Kind(Enum):
+    """Where a piece of a word came from, which decides whether it is split or is a pattern."""
+
     QUOTED = auto()
     LITERAL = auto()
     """Unquoted source text: a pattern, but never split."""

@@ -26,7 +26,7 @@ _HAS_EXPANSION = re.compile(r"""[$`"'\\]""").search
 
 
 @frozen
-class Entry:
+class ArrayEntry:
     """One expanded element of an array literal."""
 
     value: str
@@ -51,6 +51,8 @@ def split_reference(text: str) -> tuple[str, str | None] | None:
 
 
 class VariableAccess:
+    """Reads and assigns one shell's variables, evaluating subscripts and attributes."""
+
     def __init__(self, expander: Expander) -> None:
         self._expander = expander
         self._state = expander.state
@@ -146,7 +148,7 @@ class VariableAccess:
             raise ShellError(f"`{reference}': not a valid identifier")
         self.assign(self.locate(*target), value)
 
-    def assign_array(self, name: str, entries: list[Entry], *, append: bool = False) -> None:
+    def assign_array(self, name: str, entries: list[ArrayEntry], *, append: bool = False) -> None:
         name, subscript = self.resolve(name)
         if subscript is not None:
             raise ShellError(f"`{name}[{subscript}]': not a valid identifier")
@@ -230,7 +232,9 @@ class VariableAccess:
             state.started = time.time() - int(value)
         return name in COMPUTED
 
-    def _fill_indexed(self, array: IndexedArray, entries: list[Entry], attributes: str) -> None:
+    def _fill_indexed(
+        self, array: IndexedArray, entries: list[ArrayEntry], attributes: str
+    ) -> None:
         index = array.end
         for entry in entries:
             if entry.key is not None:
@@ -245,13 +249,13 @@ class VariableAccess:
             index += 1
 
     def _fill_associative(
-        self, name: str, array: Array, entries: list[Entry], previous: Array
+        self, name: str, array: Array, entries: list[ArrayEntry], previous: Array
     ) -> None:
         attributes = self.variable(name).attributes
         if entries and entries[0].key is None:
             words = [*(entry.text for entry in entries), ""]
             entries = [
-                Entry(value, key) for key, value in zip(words[::2], words[1::2], strict=False)
+                ArrayEntry(value, key) for key, value in zip(words[::2], words[1::2], strict=False)
             ]
         for entry in entries:
             if entry.key:

@@ -46,14 +46,14 @@ def _subshell(shell: Interpreter, node: nodes.Subshell) -> int:
     child = shell.fork()
     child.state.subshell_depth += 1
     child.loops = 0
-    status = child.live(lambda: child.execute(node.body))
+    status = child.run_as_subshell(lambda: child.execute(node.body))
     shell.state.line = child.state.line
-    return shell.settle(status)
+    return shell.record_status(status)
 
 
 def _redirected(shell: Interpreter, node: nodes.Redirected) -> int:
     status = run_redirected(shell, node.redirects, lambda: shell.execute(node.command))
-    return shell.settle(1) if status is None else status
+    return shell.record_status(1) if status is None else status
 
 
 def _if(shell: Interpreter, node: nodes.If) -> int:
@@ -108,7 +108,7 @@ def _for(shell: Interpreter, node: nodes.For) -> int:
         if value is None:
             failed = node.keyword == "select" and bool(words)
             return False
-        shell.begin(node.line, heading)
+        shell.start_command(node.line, heading)
         shell.trace(heading)
         failed = not _set_loop_variable(shell, node.name, value)
         return not failed
@@ -154,7 +154,7 @@ def _choices(shell: Interpreter, words: list[str]) -> Iterator[str]:
 
 def _evaluate(shell: Interpreter, expression: nodes.Word, line: int) -> int | None:
     """The value of `(( ))`, or None after reporting an error."""
-    shell.begin(line, lambda: f"(({expression.text}))")
+    shell.start_command(line, lambda: f"(({expression.text}))")
     text = shell.expander.text(expression)
     shell.trace(lambda: f"(( {text} ))")
     try:
@@ -165,7 +165,7 @@ def _evaluate(shell: Interpreter, expression: nodes.Word, line: int) -> int | No
 
 
 def _arithmetic(shell: Interpreter, node: nodes.ArithmeticCommand) -> int:
-    return shell.settle(int(not _evaluate(shell, node.expression, node.line)))
+    return shell.record_status(int(not _evaluate(shell, node.expression, node.line)))
 
 
 def _arithmetic_for(shell: Interpreter, node: nodes.ArithmeticFor) -> int:
@@ -187,7 +187,7 @@ def _arithmetic_for(shell: Interpreter, node: nodes.ArithmeticFor) -> int:
 
 def _case(shell: Interpreter, node: nodes.Case) -> int:
     expander = shell.expander
-    shell.begin(node.line, lambda: f"case {node.subject.text} in ")
+    shell.start_command(node.line, lambda: f"case {node.subject.text} in ")
     shell.trace(lambda: f"case {node.subject.text} in")
     subject = expander.text(node.subject)
     status, falls_through = 0, False
@@ -202,18 +202,18 @@ def _case(shell: Interpreter, node: nodes.Case) -> int:
 
 
 def _conditional(shell: Interpreter, node: nodes.Conditional) -> int:
-    shell.begin(node.line, lambda: command_text(node))
-    return shell.settle(conditions.evaluate(shell, node.test))
+    shell.start_command(node.line, lambda: command_text(node))
+    return shell.record_status(conditions.evaluate(shell, node.test))
 
 
 def _define_function(shell: Interpreter, node: nodes.FunctionDefinition) -> int:
     name = node.name.text
     if re.search(r"""[$`'"\\]""", name):
         shell.complain(f"`{name}': not a valid identifier")
-        return shell.settle(1)
+        return shell.record_status(1)
     if name in shell.state.readonly_functions:
         shell.complain(f"{name}: readonly function")
-        return shell.settle(1)
+        return shell.record_status(1)
     frames = shell.state.frames
     shell.state.functions[name] = Function(node.body, *(frame.source for frame in frames[:1]))
     return 0

@@ -25,6 +25,8 @@ class _Opened:
 
 
 class Descriptors:
+    """One shell's open streams by number. Its forks share the count of each stream's holders."""
+
     def __init__(self, streams: Streams, opened: dict[Stream, _Opened] | None = None) -> None:
         self.streams = streams
         self._opened = {} if opened is None else opened

@@ -24,7 +24,7 @@ from openlore.shell.expand.expander import Expander
 from openlore.shell.expand.prompts import expand_prompt
 from openlore.shell.interpret import compound, simple, substitutions
 from openlore.shell.interpret.descriptors import Descriptors
-from openlore.shell.interpret.jobs import Job
+from openlore.shell.interpret.jobs import BackgroundJob
 from openlore.shell.interpret.startup import initial_state
 from openlore.shell.interpret.tasks import Scheduler, Task
 from openlore.shell.interpret.timeouts import Timeouts
@@ -47,6 +47,8 @@ class SharedState:
 
 
 class Interpreter:
+    """Executes syntax trees for one shell or subshell. Commands see it as their `Runtime`."""
+
     def __init__(self, shared: SharedState, state: State, descriptors: Descriptors) -> None:
         self.shared = shared
         self.view = shared.view
@@ -66,7 +68,7 @@ class Interpreter:
         self.descriptors = descriptors
         self.expander = Expander(self)
         self.store = self.expander.store
-        self.jobs: dict[int, Job] = {}
+        self.jobs: dict[int, BackgroundJob] = {}
         self.listed_jobs = self.jobs
         """What `jobs` shows: in `$(jobs -p)`, those of the parent."""
         self.waited_tasks: list[Task] = []
@@ -107,7 +109,7 @@ class Interpreter:
         child.state.cwd = cwd or self.cwd
         if environment is not None:
             child.state.variables.replace_environment(environment)
-        return child.live(lambda: simple.run_program(child, argv))
+        return child.run_as_subshell(lambda: simple.run_program(child, argv))
 
     def run_script(self, script: str, streams: Streams, state: State | None = None) -> int:
         state = state or initial_state(self.cwd, self.environment())
@@ -116,7 +118,7 @@ class Interpreter:
         child = self.fork(streams, state)
         child.tested = child.loops = child.substitution_depth = 0
         state.shell_id = state.process_id
-        return child.live(lambda: child.run_text(script))
+        return child.run_as_subshell(lambda: child.run_text(script))
 
     def timeout(self) -> tuple[float, int] | None:
         earliest = self.shared.timeouts.earliest()
@@ -178,8 +180,8 @@ class Interpreter:
                 return status
             try:
                 status = self.execute(line)
-            except AbortLine as abandon:
-                if self.is_subshell or abandon.whole_script:
+            except AbortLine as abort:
+                if self.is_subshell or abort.whole_script:
                     raise
                 status = self.state.status = 1
 
@@ -203,7 +205,7 @@ class Interpreter:
             if closes := len(self.substituted_descriptors) > substituted:
                 substitutions.close_substitutions(self, substituted)
         if closes:
-            self.scheduler.give_way()
+            self.scheduler.yield_turn()
         return status
 
     @property
@@ -232,7 +234,9 @@ class Interpreter:
         finally:
             self.tested -= 1
 
-    def settle(self, status: int, pipe_statuses: tuple[int, ...] = (), *, trap: bool = True) -> int:
+    def record_status(
+        self, status: int, pipe_statuses: tuple[int, ...] = (), *, trap: bool = True
+    ) -> int:
         """Note the status of a command that the ERR trap and `set -e` apply to."""
         state = self.state
         state.status = status
@@ -244,7 +248,7 @@ class Interpreter:
                 raise Exit(status, unwinds=self.redirected_calls > 0)
         return status
 
-    def begin(self, line: int, text: Callable[[], str]) -> None:
+    def start_command(self, line: int, text: Callable[[], str]) -> None:
         """Note the command that is about to run."""
         self.state.line = line
         if not self.running_traps:
@@ -275,14 +279,14 @@ class Interpreter:
         saved = state.status, state.pipe_statuses, state.line
         self.running_traps[name] = state.status
         try:
-            with self.deeper():
+            with self.nested():
                 self.run_text(action, 1 if name == "EXIT" else state.line)
         finally:
             del self.running_traps[name]
         state.status, state.pipe_statuses, state.line = saved
 
     @contextmanager
-    def deeper(self) -> Iterator[None]:
+    def nested(self) -> Iterator[None]:
         """One more level of functions, `eval`, `source` or commands that run commands."""
         if self._depth >= self.host.limits.nesting:
             raise self.host.limits.exceeded("nesting")
@@ -295,7 +299,7 @@ class Interpreter:
     # Subshells
 
     def fork(self, streams: Streams | None = None, state: State | None = None) -> Interpreter:
-        """A subshell, which must then `live`."""
+        """A subshell. Run it with `run_as_subshell` or `start`, which close its descriptors."""
         child = copy(self)
         child._inherit(state or self.state.fork(), self.descriptors.fork(streams))
         child.is_subshell = True
@@ -312,23 +316,23 @@ class Interpreter:
         options = self.state.options
         return ["ERR"] * ("errtrace" in options) + ["DEBUG", "RETURN"] * ("functrace" in options)
 
-    def live(self, run: Callable[[], int]) -> int:
-        """The life of a subshell: call `run`, then the EXIT trap, and close the descriptors."""
+    def run_as_subshell(self, run: Callable[[], int]) -> int:
+        """In a forked shell: call `run`, then the EXIT trap, and close the descriptors."""
         try:
-            status = self.leave(self.until_exit(run))
+            status = self.run_exit_trap(self.until_exit(run))
         except BaseException:
             self.descriptors.close(None)
             raise
         return status if self.descriptors.close(status) else status or 1
 
     def start(self, run: Callable[[], int]) -> Task:
-        """As `live`, but alongside the current task."""
+        """As `run_as_subshell`, but alongside the current task."""
 
         def unless_killed() -> int:
-            self.scheduler.notice_kill()
+            self.scheduler.raise_if_killed()
             return run()
 
-        task = self.scheduler.spawn(lambda: self.live(unless_killed))
+        task = self.scheduler.spawn(lambda: self.run_as_subshell(unless_killed))
         self.state.process_id = task.number
         return task
 
@@ -342,7 +346,7 @@ class Interpreter:
         except PipeClosed:
             return simple.BROKEN_PIPE
 
-    def leave(self, status: int) -> int:
+    def run_exit_trap(self, status: int) -> int:
         """Run the EXIT trap, which changes the status only by exiting."""
         if "EXIT" not in self.state.traps:
             return status

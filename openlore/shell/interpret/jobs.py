@@ -25,7 +25,9 @@ _PORTABLE_TIME_FORMAT = "real %2R\nuser %2U\nsys %2S"
 
 
 @frozen
-class Job:
+class BackgroundJob:
+    """A command that was started with `&`."""
+
     number: int
     """As in `%1`."""
     task: Task
@@ -39,10 +41,10 @@ def run_background(shell: Interpreter, node: nodes.Background) -> int:
         child.descriptors.put(0, EmptyReader())
     task = child.start(partial(child.execute, node.command))
     number = next(reversed(shell.jobs.values())).number + 1 if shell.jobs else 1
-    shell.jobs[task.number] = Job(number, task, node.command)
+    shell.jobs[task.number] = BackgroundJob(number, task, node.command)
     shell.listed_jobs = shell.jobs
     shell.state.last_job = task.number
-    shell.scheduler.give_way()
+    shell.scheduler.yield_turn()
     return 0
 
 
@@ -82,13 +84,13 @@ def _stages(shell: Interpreter, commands: tuple[nodes.Command, ...]) -> int:
     statuses = (*(shell.scheduler.join(task) or 0 for task in tasks), *last)
     shell.state.line = max(shell.state.line, child.state.line)
     failures = [status for status in statuses if status] if "pipefail" in options else []
-    return shell.settle((failures or statuses)[-1], statuses)
+    return shell.record_status((failures or statuses)[-1], statuses)
 
 
 def _run_here(shell: Interpreter, command: nodes.Command, reader: Reader | None) -> int:
     displaced = shell.descriptors.displace(0, reader)
     try:
-        shell.scheduler.give_way()
+        shell.scheduler.yield_turn()
         return shell.execute(command)
     finally:
         shell.descriptors.restore([displaced], 0)

@@ -40,14 +40,14 @@ class PipeReader(Reader):
         self._take()
 
     def _ready(self, timeout: float) -> bool:
-        self.scheduler.give_way()
-        return self.scheduler.wait(self._has_news, self._waiters, timeout=timeout)
+        self.scheduler.yield_turn()
+        return self.scheduler.wait(self._is_readable, self._waiters, timeout=timeout)
 
-    def _has_news(self) -> bool:
+    def _is_readable(self) -> bool:
         return self._ended or bool(self._held)
 
     def _fill(self) -> bytes:
-        self.scheduler.wait(self._has_news, self._waiters)
+        self.scheduler.wait(self._is_readable, self._waiters)
         if self._writer_failed and not self._held:
             self.scheduler.note_input_failure()
         return self._take()
@@ -78,7 +78,7 @@ class PipeWriter(Writer):
 
 
 class Capture(BufferWriter):
-    """The output of `$( )`, which is complete when background jobs have let go of it too."""
+    """The output of `$( )`, which is complete when background jobs have closed it too."""
 
     def __init__(self, scheduler: Scheduler) -> None:
         super().__init__()
@@ -111,7 +111,7 @@ class ClientReader(Reader):
     def _ready(self, timeout: float) -> bool:
         deadline = time.monotonic() + timeout
         while True:
-            self._scheduler.give_way()
+            self._scheduler.yield_turn()
             patience = min(self._scheduler.idle_time(), max(deadline - time.monotonic(), 0.0))
             if patience == math.inf or self._client.wait(patience):
                 return True

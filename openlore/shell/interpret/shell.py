@@ -22,6 +22,8 @@ _INTERRUPTED = 130
 
 
 class Shell:
+    """Runs scripts over a view, and can save its state for a later process."""
+
     def __init__(
         self,
         view: View,
@@ -73,7 +75,7 @@ class Shell:
 
     def finish(self, streams: Streams, status: int) -> int:
         with self._running(streams):
-            return self._detach(self._interpreter.leave(status))
+            return self._detach(self._interpreter.run_exit_trap(status))
 
     def save(self) -> dict[str, Any]:
         with room_to_nest(self._interpreter.host.limits.nesting):

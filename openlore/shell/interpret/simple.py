@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Self
 from openlore.shell import quoting
 from openlore.shell.call import Call
 from openlore.shell.errors import Exit, Fatal, ReadonlyError, Return, ScriptFault, ShellError
-from openlore.shell.expand.store import Entry
+from openlore.shell.expand.store import ArrayEntry
 from openlore.shell.interpret.redirections import run_redirected
 from openlore.shell.state import Frame
 from openlore.shell.syntax import nodes
@@ -34,24 +34,24 @@ _FUNCTION_TRAPS = ("ERR", "DEBUG", "RETURN")
 
 
 class ArrayArgument(str):
-    """`name=(…)` given to `declare` or its kin: the text up to `=`, with the expanded elements."""
+    """`name=(…)` given to `declare` or the like: the text up to `=`, with the expanded elements."""
 
-    entries: list[Entry]
+    entries: list[ArrayEntry]
 
     @classmethod
-    def of(cls, target: str, entries: list[Entry]) -> Self:
+    def of(cls, target: str, entries: list[ArrayEntry]) -> Self:
         argument = cls(target)
         argument.entries = entries
         return argument
 
 
 def run_simple(shell: Interpreter, node: nodes.Simple) -> int:
-    shell.begin(node.line, lambda: command_text(node))
+    shell.start_command(node.line, lambda: command_text(node))
     shell.substitution_status = None
     input_failed = shell.watch_input() if node.redirects else None
     argv = _arguments(shell, node.words)
     if not argv:
-        return shell.settle(_assign_only(shell, node))
+        return shell.record_status(_assign_only(shell, node))
     scope = _command_scope(shell, node.assignments, argv[0]) if node.assignments else None
     trapped = "ERR" in shell.state.traps
     shell.trace(lambda: " ".join(map(quoting.traced, argv)))
@@ -60,10 +60,10 @@ def run_simple(shell: Interpreter, node: nodes.Simple) -> int:
     elif argv[0] in shell.state.functions or shell.shared.commands.is_builtin(argv[0]):
         status = _run_redirected(shell, node, argv, scope, input_failed)
     else:
-        status = _run_apart(shell, node, argv, scope, input_failed)
+        status = _run_in_child(shell, node, argv, scope, input_failed)
     shell.state.last_argument = str(argv[-1])
     shell.state.line = node.line
-    return shell.settle(status, trap=trapped)
+    return shell.record_status(status, trap=trapped)
 
 
 def _command_scope(shell: Interpreter, assignments: Sequence[nodes.Assignment], name: str) -> Scope:
@@ -106,14 +106,14 @@ def _run_redirected(
     return 1 if status is None else status
 
 
-def _run_apart(
+def _run_in_child(
     shell: Interpreter,
     node: nodes.Simple,
     argv: list[str],
     scope: Scope | None,
     input_failed: Callable[[], bool],
 ) -> int:
-    """A program's redirections are expanded in its own process, and only that can fail."""
+    """Run a program in a child, as bash does, so that a bad redirection fails only the child."""
     child = shell.fork()
 
     def run() -> int:
@@ -123,7 +123,7 @@ def _run_apart(
             child.complain(str(error))
             return shell.fatal_status if isinstance(error, Fatal) else 1
 
-    return child.live(run)
+    return child.run_as_subshell(run)
 
 
 def _arguments(shell: Interpreter, words: Sequence[nodes.Word]) -> list[str]:
@@ -213,7 +213,7 @@ def run_program(shell: Interpreter, argv: Sequence[str]) -> int:
     if not program:
         return _not_found(shell, argv)
     try:
-        with shell.deeper():
+        with shell.nested():
             return program(Call([name, *argv[1:]], shell.descriptors.streams, shell))
     except PipeClosed:
         return BROKEN_PIPE
@@ -234,7 +234,9 @@ def _not_found(shell: Interpreter, argv: Sequence[str]) -> int:
         return 126
     if "command_not_found_handle" in shell.state.functions:
         child = shell.fork()
-        return child.live(lambda: _call_function(child, ["command_not_found_handle", *argv]))
+        return child.run_as_subshell(
+            lambda: _call_function(child, ["command_not_found_handle", *argv])
+        )
     shell.host.tally["unknown", name[:64], ""] += 1
     shell.complain(f"{name}: command not found")
     if hint := shell.shared.commands.advice(name):
@@ -257,7 +259,7 @@ def _call_function(shell: Interpreter, argv: Sequence[str]) -> int:
     shell.local_options.append(None)
     getopts_offset = state.getopts_offset
     try:
-        with shell.deeper(), state.variables.entered(scope):
+        with shell.nested(), state.variables.entered(scope):
             try:
                 status = shell.execute(function.body)
             except Return as leaving:
@@ -265,7 +267,7 @@ def _call_function(shell: Interpreter, argv: Sequence[str]) -> int:
             except Exit as leaving:
                 # The EXIT trap still sees this function's locals.
                 if not leaving.unwinds and (shell.is_subshell or not state.interactive):
-                    leaving.status = shell.leave(leaving.status)
+                    leaving.status = shell.run_exit_trap(leaving.status)
                 raise
             shell.run_trap("RETURN")
             return status

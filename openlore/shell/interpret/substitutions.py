@@ -23,7 +23,7 @@ def capture(shell: Interpreter, commands: nodes.Sequence | str) -> str:
         child.state.switch("errexit", False)
     output = Capture(shell.scheduler)
     child.descriptors.put(1, child.descriptors.adopt(output))
-    status = child.live(lambda: _run(child, commands))
+    status = child.run_as_subshell(lambda: _run(child, commands))
     shell.state.status = shell.substitution_status = status
     data = output.result()
     if status:
@@ -85,7 +85,7 @@ def substitute_process(shell: Interpreter, node: nodes.ProcessSubstitution) -> s
     task = child.start(lambda: _run(child, node.body))
     shell.waited_tasks = [*shell.waited_tasks[-_REMEMBERED_TASKS:], task]
     shell.state.last_job = task.number
-    shell.scheduler.give_way()
+    shell.scheduler.yield_turn()
     return f"/dev/fd/{number}"
 
 

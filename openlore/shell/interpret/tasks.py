@@ -30,6 +30,8 @@ class Killed(BaseException):
 
 
 class Task:
+    """A pipeline stage, a background job or the shell itself. `status` is None until it ends."""
+
     def __init__(self, number: int, runner: greenlet, parent: Task | None) -> None:
         self.number = number
         self.runner = runner
@@ -48,6 +50,8 @@ class Task:
 
 
 class Scheduler:
+    """Runs the tasks of one shell cooperatively, in one thread."""
+
     def __init__(self, host: Host) -> None:
         self._host = host
         self._hub = self.current = Task(SHELL_ID, getcurrent(), None)
@@ -76,7 +80,7 @@ class Scheduler:
         return self._last_number
 
     def spawn(self, work: Callable[[], int]) -> Task:
-        """`work` starts when the current task next waits, and calls `notice_kill` first."""
+        """`work` starts when the current task next waits, and calls `raise_if_killed` first."""
         if len(self._live) >= self._host.limits.shell_tasks:
             raise self._host.limits.exceeded("shell_tasks")
 
@@ -135,7 +139,7 @@ class Scheduler:
             return 0.0
         return max(min(self._sleepers.values(), default=math.inf) - time.monotonic(), 0.0)
 
-    def give_way(self) -> None:
+    def yield_turn(self) -> None:
         """Let every other task that can run have a turn."""
         self._wake_sleepers()
         if self._ready:
@@ -143,7 +147,7 @@ class Scheduler:
             self._suspend()
 
     def step(self) -> None:
-        """Count a write or a loop, and give way if this turn has been long."""
+        """Count a write or a loop, and let others run if this turn has been long."""
         if self._live:
             self._steps += 1
             if (
@@ -151,7 +155,7 @@ class Scheduler:
                 or time.process_time() - self._turn_started > _TURN_SECONDS
             ):
                 self._start_turn()
-                self.give_way()
+                self.yield_turn()
 
     def kill(self, ancestor: Task, status: int) -> None:
         for task in self._live:
@@ -159,7 +163,7 @@ class Scheduler:
                 task.killed_with = status
                 self._ready.append(task)
 
-    def notice_kill(self) -> None:
+    def raise_if_killed(self) -> None:
         status, self.current.killed_with = self.current.killed_with, None
         if status is not None:
             raise Killed(status)
@@ -183,7 +187,7 @@ class Scheduler:
     def _suspend(self) -> None:
         if self.current is not self._hub:
             self._hub.runner.switch()
-            self.notice_kill()
+            self.raise_if_killed()
             return
         while (task := self._next_ready()) is not self._hub:
             if task in self._live:

@@ -17,6 +17,8 @@ _ANGLE = re.compile(r"[<>](?![(<>&|])")
 
 
 class ConditionParser:
+    """A recursive-descent parser for one `[[ ]]`."""
+
     def __init__(self, words: WordReader) -> None:
         self._words = words
         self._source = words.source

@@ -10,6 +10,8 @@ _NAMED = dict(zip(b"abeEfnrtv\\'\"?", b"\a\b\x1b\x1b\f\n\r\t\v\\'\"?", strict=Tr
 
 
 class Escapes(Enum):
+    """The pattern for the escapes of each dialect."""
+
     DOLLAR_QUOTE = re.compile(
         rb"\\(x\{[0-9a-fA-F]*\}?|%s|[0-7]{1,3}|['\"?]|c\\\\|c.)" % _COMMON, re.DOTALL
     )

@@ -25,6 +25,8 @@ class Quoted:
 
 @frozen
 class DoubleQuoted:
+    """Text in double quotes."""
+
     parts: tuple[Part, ...]
 
 
@@ -65,6 +67,8 @@ class BadSubstitution:
 
 @frozen
 class CommandSubstitution:
+    """`$(…)`."""
+
     body: Sequence
 
 
@@ -77,12 +81,16 @@ class Backquoted:
 
 @frozen
 class ProcessSubstitution:
+    """`<(…)` or `>(…)`."""
+
     body: Sequence
     writable: bool
 
 
 @frozen
 class ArithmeticExpansion:
+    """`$((…))`."""
+
     expression: Word
 
 
@@ -131,6 +139,8 @@ class ArrayElement:
 
 @frozen
 class ArrayLiteral:
+    """The `(…)` of `name=(…)`."""
+
     elements: tuple[ArrayElement, ...]
 
     @property
@@ -140,6 +150,8 @@ class ArrayLiteral:
 
 @frozen
 class Assignment:
+    """`name=value`, perhaps with a subscript or `+=`."""
+
     name: str
     subscript: Word | None
     append: bool
@@ -180,12 +192,16 @@ class Redirect:
 
 @frozen
 class UnaryTest:
+    """`-f file` and the like, inside `[[ ]]`."""
+
     operator: str
     operand: Word
 
 
 @frozen
 class BinaryTest:
+    """`a == b` and the like, inside `[[ ]]`."""
+
     operator: str
     left: Word
     right: Word
@@ -193,11 +209,15 @@ class BinaryTest:
 
 @frozen
 class NotTest:
+    """`! test`."""
+
     operand: Test
 
 
 @frozen
 class GroupedTest:
+    """`( test )`."""
+
     operand: Test
 
 
@@ -216,6 +236,8 @@ Test: TypeAlias = UnaryTest | BinaryTest | NotTest | GroupedTest | JoinedTest
 
 @frozen
 class Simple:
+    """A simple command: assignments, words and redirections."""
+
     assignments: tuple[Assignment, ...]
     words: tuple[Word, ...]
     redirects: tuple[Redirect, ...]
@@ -233,27 +255,37 @@ class Pipeline:
 
 @frozen
 class AndOr:
+    """Commands joined by `&&` and `||`."""
+
     first: Command
     rest: tuple[tuple[str, Command], ...]
 
 
 @frozen
 class Background:
+    """`command &`."""
+
     command: Command
 
 
 @frozen
 class Sequence:
+    """Commands that run one after another."""
+
     commands: tuple[Command, ...]
 
 
 @frozen
 class Group:
+    """`{ …; }`."""
+
     body: Sequence
 
 
 @frozen
 class Subshell:
+    """`( … )`."""
+
     body: Sequence
 
 
@@ -267,6 +299,8 @@ class If:
 
 @frozen
 class While:
+    """A `while` or `until` loop."""
+
     condition: Sequence
     body: Sequence
     until: bool
@@ -285,6 +319,8 @@ class For:
 
 @frozen
 class ArithmeticFor:
+    """`for ((start; condition; step))`."""
+
     start: Word
     condition: Word
     step: Word
@@ -294,6 +330,8 @@ class ArithmeticFor:
 
 @frozen
 class CaseClause:
+    """The patterns of one branch of `case`, and its commands."""
+
     patterns: tuple[Word, ...]
     body: Sequence
     terminator: str
@@ -301,6 +339,8 @@ class CaseClause:
 
 @frozen
 class Case:
+    """`case … esac`."""
+
     subject: Word
     clauses: tuple[CaseClause, ...]
     line: int
@@ -308,12 +348,16 @@ class Case:
 
 @frozen
 class ArithmeticCommand:
+    """`(( … ))`."""
+
     expression: Word
     line: int
 
 
 @frozen
 class Conditional:
+    """`[[ … ]]`."""
+
     test: Test
     line: int
 
@@ -328,6 +372,8 @@ class Redirected:
 
 @frozen
 class FunctionDefinition:
+    """`name() …` or `function name …`."""
+
     name: Word
     body: Command
 

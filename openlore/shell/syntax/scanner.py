@@ -16,6 +16,8 @@ from openlore.shell.syntax.words import NAME, WordReader
 
 
 class Place(Enum):
+    """Where in a command the next token stands, which decides what a word there means."""
+
     COMMAND = auto()
     AFTER_PIPE = auto()
     PREFIX = auto()
@@ -32,6 +34,8 @@ class Place(Enum):
 
 
 class Lexeme(NamedTuple):
+    """One token."""
+
     kind: str
     """The grammar's name for it."""
     text: str
@@ -104,6 +108,8 @@ _TAKE_ARRAYS = frozenset(
 
 
 class Scanner:
+    """Reads tokens, and recognises reserved words and aliases by their place."""
+
     def __init__(self, words: WordReader, *, in_substitution: bool = False) -> None:
         self._words = words
         self._source = words.source

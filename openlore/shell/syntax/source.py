@@ -39,6 +39,8 @@ class Syntax:
 
 @define
 class Source:
+    """A script's text, and how far it has been read."""
+
     text: str
     syntax: Syntax = Syntax()
     first_line: int = 1

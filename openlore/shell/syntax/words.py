@@ -49,6 +49,8 @@ class Parts(list[Part]):
 
 @define
 class WordReader:
+    """Reads words from a `Source` as syntax nodes."""
+
     source: Source
     read_commands: Callable[[Source], nodes.Sequence]
     """Parses the commands after `$(`, up to and including the closing parenthesis."""

@@ -15,6 +15,8 @@ _SPECIAL_IN_DOUBLE_QUOTES = re.compile(r'["$\\`]')
 
 @frozen
 class Word:
+    """The word that is being completed."""
+
     #: Without its quotes and backslashes.
     text: str
     #: The quote that is still open, if any.
