@@ -11,6 +11,7 @@ from subprocess import DEVNULL, PIPE
 import pytest
 
 from support.daemon import wait_until
+from support.programs import require
 
 
 def outcome(result):
@@ -33,6 +34,13 @@ def test_a_keyless_batch_call_is_silent(daemon, client):
 def test_a_new_client_gets_a_post_quantum_key_exchange(daemon, client):
     result = daemon.ssh("true", client=client, options=["LogLevel=DEBUG1"])
     assert b"kex: algorithm: mlkem768x25519-sha256" in result.stderr
+
+
+def test_tar_takes_a_folder_in_one_command(daemon, served, tmp_path):
+    archive = daemon.ssh("tar -czC /docs guides big.txt").stdout
+    subprocess.run([require("tar"), "-xzC", tmp_path], input=archive, check=True)
+    for name in ("big.txt", "guides/deep/Łódź.md"):
+        assert (tmp_path / name).read_bytes() == (served / name).read_bytes()
 
 
 def test_ssh_audit_objects_only_to_nist_curves(daemon):

@@ -236,6 +236,17 @@ def test_a_save_by_temporary_file_is_one_version_with_its_conflict_check(here, r
     assert here.changes() == [("write", "a.md"), ("append", "a.md")]
 
 
+def test_uploads_and_their_bases_on_postgresql(tmp_path, postgres):
+    files = {"team/a.md": "one\n", "manual/a.md": ""}
+    with Team(tmp_path, files, POLICY, database=postgres.new_database()) as team:
+        (tmp_path / "new.md").write_text("ada\n")
+        save = "put new.md /docs/team/a.md.tmp\nrename /docs/team/a.md.tmp /docs/team/a.md"
+        assert team.sftp(f"get /docs/team/a.md\n{save}", **team.login("ada")).returncode == 0
+        team.ok("bob", "echo bob >> /docs/team/a.md")
+        assert team.sftp(save, **team.login("ada")).returncode == 1
+        assert team.ok("bob", "cat /docs/team/a.md") == "ada\nbob\n"
+
+
 def test_rclone_syncs_a_folder(here):
     files = {f"deep/{number}.md": f"{number}\n" for number in range(6)} | {"b.md": "b\n"}
     for name, text in files.items():
