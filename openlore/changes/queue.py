@@ -44,7 +44,11 @@ class CommitQueue:
     def submit(self, work: Work, lane: Hashable) -> Deferred[Outcome]:
         """Commit a change. Changes that need the same locks should name the same `lane`."""
         result: Deferred[Outcome] = Deferred()
-        self._enqueue(lane if self._is_shared else None, [(work, result)])
+        lane = lane if self._is_shared else None
+        is_idle = lane not in self._lanes
+        self._lanes.setdefault(lane, deque()).append((work, result))
+        if is_idle:
+            Deferred.fromCoroutine(self._drain(lane))
         return result
 
     async def record(self, reads: Reads) -> None:
@@ -85,12 +89,6 @@ class CommitQueue:
             await (self._database.as_reader if self._is_shared else self._database.as_writer)(work)
         except OSError as error:
             log.warn("cannot record which versions were read: {cause}", cause=describe(error))
-
-    def _enqueue(self, lane: Hashable, items: list[tuple[Work, Deferred[Outcome]]]) -> None:
-        is_idle = lane not in self._lanes
-        self._lanes.setdefault(lane, deque()).extend(items)
-        if is_idle:
-            Deferred.fromCoroutine(self._drain(lane))
 
     async def _drain(self, lane: Hashable) -> None:
         waiting = self._lanes[lane]

@@ -75,8 +75,7 @@ class ChangeService:
                 resolver, edits, change if command else new_change_id(), note
             )
             paths = (path for edit in edits for path in (edit.path, edit.source) if path)
-            lane = frozenset(map(resolver.mount_point, paths)), resolver.rights
-            outcome = await self.queue.submit(work, lane)
+            outcome = await self.queue.submit(work, lane=frozenset(map(resolver.mount_top, paths)))
         except OSError as error:
             self._record_refusal(caller, edits, error)
             raise

@@ -30,6 +30,21 @@ def test_user_names_are_separate_agents(team, here):
     assert CONFLICT in team.over_ssh("ada", f"echo three > {file}", user="first").err
 
 
+def test_an_open_connection_keeps_its_base_and_a_download_is_one(team, here):
+    file = f"{here.path}/a.md"
+    here.put("a.md", "one\n")
+    command = team.ssh_command(f"cat {file}; read go; echo A > {file}", **team.login("ada"))
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(command, **pipes) as first:
+        assert first.stdout.readline() == b"one\n"
+        assert team.over_ssh("ada", f"cat {file}; echo B > {file}").status == 0
+        assert CONFLICT.encode() in first.communicate(b"\n")[1]
+    assert team.scp(f"127.0.0.1:{file}", "copy.md", **team.login("bob")).returncode == 0
+    assert team.over_ssh("bob", f"echo by bob > {file}").status == 0
+    assert CONFLICT in team.over_ssh("ada", f"head -c1 {file}; echo A > {file}").err
+    assert (here / "a.md").read_text() == "by bob\n"
+
+
 @pytest.mark.parametrize(
     ("look", "counts"),
     [(look, True) for look in ("cat", "head -1", "tail", "nl", "sed -n 1p", "read-range", "cat <")]

@@ -120,7 +120,7 @@ class Original:
             if stat.S_ISDIR(status.st_mode):
                 found[path] = DIRECTORY
                 continue
-            with suppress(FileNotFoundError):
+            with suppress(FileNotFoundError, PermissionError):
                 digest = self._hashes.get(key) or digest_of(self.folder.host_path(path))
                 found[path] = hashes[key] = digest
         self._hashes = hashes
