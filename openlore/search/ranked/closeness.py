@@ -30,9 +30,12 @@ class Closeness(NamedTuple):
 
 
 def closeness(
-    files: Sequence[FileTerms], cosines: Sequence[Reals | None], by_words: Reals
+    files: Sequence[FileTerms], cosines: Sequence[Reals | None], by_words: Reals, on_subject: float
 ) -> Closeness | None:
-    """None if no file has cosines. `by_words` scores each row of each file, from 0 to 1."""
+    """None if no file has cosines. `by_words` scores each row of each file, from 0 to 1.
+
+    `on_subject`, from 0 to 1, is how much it counts that a file as a whole is about the query.
+    """
     is_known = numpy.array([each is not None for each in cosines])
     if not (known := [each for each in cosines if each is not None]):
         return None
@@ -44,9 +47,8 @@ def closeness(
     words = numpy.maximum.reduceat(numpy.append(by_words, 0), bounds.ravel())[::2]
     powers = numpy.exp((every + WORDS_BONUS * words) / SOFTNESS)
     total = SOFTNESS * numpy.log(numpy.add.reduceat(powers, firsts))
-    total += (
-        MEAN_WEIGHT * numpy.add.reduceat(every, firsts) / lengths + FIRST_WEIGHT * every[firsts]
-    )
+    means = numpy.add.reduceat(every, firsts) / lengths
+    total += on_subject * (MEAN_WEIGHT * means + FIRST_WEIGHT * every[firsts])
     scores = numpy.zeros(len(files), numpy.float32)
     scores[is_known] = numpy.maximum(1 + (total - total.max()) / FILE_RANGE, 0)
     return Closeness(is_known, scores, float(every.max()))

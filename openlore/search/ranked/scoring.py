@@ -19,13 +19,13 @@ SIGNALS = {
     "heading": (0.18, 0.00),
     "name": (0.20, 0.00),
     "path": (0.06, 0.02),
-    "file": (0.20, 0.04),
+    "file": (0.20, 0.02),
     "passage": (0.16, 0.16),
     "clause": (0.16, 0.20),
     "phrase": (0.10, 0.20),
-    "labels": (0.08, 0.10),
-    "novelty": (0.00, 0.12),
-    "brevity": (0.00, 0.18),
+    "labels": (0.08, 0.14),
+    "novelty": (0.00, 0.14),
+    "brevity": (0.00, 0.12),
 }
 #: In words. Between these lengths, the weights are in between too.
 SHORT_QUERY, LONG_QUERY = 4, 16
@@ -95,7 +95,9 @@ class Ranking:
         self._first_rows = numpy.cumsum([0, *(len(file.rows) for file in files)]).tolist()
         self._labels = _Labels(files, weights.labels)
         cosines = [candidate.cosines for candidate in candidates]
-        self._closeness = closeness(files, cosines, _scaled(self._found.by_window))
+        # A long query asks about details, which may be anywhere in a file on any subject.
+        on_subject = 1 - _position(len(weights.query.words), LENGTH_RANGE)
+        self._closeness = closeness(files, cosines, _scaled(self._found.by_window), on_subject)
         #: The cosine of the closest passage, or None if no candidate is embedded.
         self.best_cosine = self._closeness.best_cosine if self._closeness else None
         #: The best window's score, as a share of the most that the query's words could earn.
