@@ -23,7 +23,7 @@ import onnxruntime
 import tokenizers
 
 #: The model reads no more of a text, and no more of a query, for which someone is waiting.
-MOST_TOKENS, MOST_QUERY_TOKENS = 192, 64
+MOST_TOKENS, MOST_QUERY_TOKENS = 192, 48
 
 Vector = NDArray[numpy.float32]
 

@@ -17,13 +17,13 @@ from openlore.search.ranked.folding import Folding, Group
 from openlore.search.ranked.meaning import Meaning
 from openlore.search.ranked.page_kinds import PageKind, kind_of_path
 from openlore.search.ranked.query import Query
-from openlore.search.ranked.scoring import LONG_QUERY, Candidate, RankedFile, Ranking
+from openlore.search.ranked.scoring import LENGTH_RANGE, Candidate, RankedFile, Ranking
 from openlore.search.ranked.weights import Weights
 from openlore.search.requests import QueryEmbedding
 
 #: How many hits by words, and by meaning, are scored in full, unless more are asked for.
-BY_WORDS, BY_MEANING = 32, 24
-#: Where meaning adds its own, a short query needs fewer by words.
+BY_WORDS, BY_MEANING = 40, 24
+#: Where meaning adds its own, fewer are needed by words.
 BY_WORDS_BESIDE_MEANING = 16
 #: If no word matches and no cosine reaches this, there are no hits.
 UNRELATED = 0.35
@@ -161,10 +161,10 @@ class Search:
         by_words, held = self._weights.file_scores()
         folding = Folding(self._collection, eligible, held, self.query.text) if fold else None
         rankings = [(by_words, BY_WORDS)]
-        if meaning and (by_meaning := meaning.file_scores()).any():
-            is_short = len(self.query.words) < LONG_QUERY
-            usual = BY_WORDS_BESIDE_MEANING if is_short else BY_WORDS
-            rankings = [(by_words, usual), (by_meaning, BY_MEANING)]
+        # In a long query, meaning counts for too little to lift a file that its words do not find.
+        is_long = len(self.query.words) >= LENGTH_RANGE[1] and by_words.any()
+        if meaning and not is_long and (by_meaning := meaning.file_scores()).any():
+            rankings = [(by_words, BY_WORDS_BESIDE_MEANING), (by_meaning, BY_MEANING)]
         groups: dict[int, Group] = {}
         for scores, usual in rankings:
             wanted, leaders = max(usual, self._limit), set()
