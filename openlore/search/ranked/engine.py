@@ -24,7 +24,7 @@ from openlore.search.requests import QueryEmbedding
 #: How many hits by words, and by meaning, are scored in full, unless more are asked for.
 BY_WORDS, BY_MEANING = 40, 24
 #: Where meaning adds its own, fewer are needed by words.
-BY_WORDS_BESIDE_MEANING = 16
+BY_WORDS_BESIDE_MEANING = 20
 #: If no word matches and no cosine reaches this, there are no hits.
 UNRELATED = 0.35
 #: How many times as many files are looked at to find that many hits, at most.
@@ -104,6 +104,7 @@ class Search:
         self._collection = collection
         self._limit = limit
         self._groups: list[Group] = []
+        self._folding: Folding | None = None
         self._ranking: Ranking | None = None
         #: For each misspelt word, the word that was searched for in its place.
         self.corrections: dict[str, str] = {}
@@ -138,7 +139,8 @@ class Search:
     def hits(self) -> Iterator[Hit]:
         """The best first."""
         for ranked in islice(self._ranking or (), self._limit):
-            leader, others = self._groups[ranked.number]
+            group = self._groups[ranked.number]
+            leader, others, _ = self._folding.settled(group) if self._folding else group
             path, terms = self._path(leader), self._collection.file(leader)
             yield Hit(path, list(map(self._path, others)), terms, ranked, self._weights)
 
@@ -160,6 +162,7 @@ class Search:
         """The groups that are worth scoring in full."""
         by_words, held = self._weights.file_scores()
         folding = Folding(self._collection, eligible, held, self.query.text) if fold else None
+        self._folding = folding
         rankings = [(by_words, BY_WORDS)]
         # In a long query, meaning counts for too little to lift a file that its words do not find.
         is_long = len(self.query.words) >= LENGTH_RANGE[1] and by_words.any()

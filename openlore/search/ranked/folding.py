@@ -26,6 +26,8 @@ class Group(NamedTuple):
 
     leader: int
     others: list[int]
+    #: Whether all have one text, so that any can be scored, and `Folding.settled` picks the leader.
+    is_provisional: bool = False
 
 
 class _Member(NamedTuple):
@@ -60,9 +62,17 @@ class Folding:
                 self._groups.update(dict.fromkeys((group.leader, *group.others), group))
             yield self._groups[file]
 
+    def settled(self, group: Group) -> Group:
+        """The group with its final leader. Only hits need that, and it takes each member's path."""
+        return self._led(group.leader, group.others) if group.is_provisional else group
+
     def _group(self, file: int, candidates: list[int]) -> Group:
         if not candidates:
             return Group(file, [])
+        facts = {self._collection.facts(each).tobytes() for each in (file, *candidates)}
+        return Group(file, candidates, True) if len(facts) == 1 else self._led(file, candidates)
+
+    def _led(self, file: int, candidates: list[int]) -> Group:
         members = sorted(self._members(file, candidates), key=self._preference)
         leader = self._leader(members)
         return Group(leader, [member.file for member in members if member.file != leader])
