@@ -102,7 +102,7 @@ class Meaning:
             self._passage_process.finished.addBoth(self._passages_ended)
 
     async def embed(self, query: str) -> QueryEmbedding | None:
-        """None if the model is not loaded, or is too busy."""
+        """None if the model is not loaded, is too busy, or does not know the query's language."""
         if not (self._model and self._query_process) or len(self._waiting) >= MOST_WAITING:
             return None
         self._waiting.append(answer := Deferred[QueryEmbedding | None]())
@@ -125,8 +125,8 @@ class Meaning:
             self._model, self.model_problem, self._embedded = message, None, None
             self.builds_changed()
         elif not (answer := self._waiting.popleft()).called:
-            vector = base64.b64decode(message["vector"])
-            answer.callback(QueryEmbedding(vector, message["known_words"]))
+            vector = base64.b64decode(message["vector"] or "")
+            answer.callback(QueryEmbedding(vector, message["known_words"]) if vector else None)
 
     def _model_ended(self, result: Message | Failure) -> None:
         self._query_process = self._model = None

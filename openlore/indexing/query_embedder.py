@@ -5,15 +5,12 @@ It first says which model it has. Then it answers each line, a query as JSON, wi
 
 import base64
 import json
-import re
 import sys
 from typing import Any
 
 from openlore.base.embedding.models import ModelUnavailable, model_folder
 from openlore.indexing import child
 from openlore.session.worker.confine import restrict_files
-
-_WORD = re.compile(r"[^\W\d_]{3,40}")
 
 
 def _serve(order: dict[str, Any]) -> None:
@@ -25,10 +22,11 @@ def _serve(order: dict[str, Any]) -> None:
     restrict_files([])
     child.say(folder=str(folder), id=embedder.id, size=embedder.size)
     for line in sys.stdin:
-        query = json.loads(line)
+        if not embedder.understands(query := json.loads(line)):
+            child.say(vector=None)
+            continue
         vector = base64.b64encode(embedder.embed(query, is_query=True).tobytes()).decode()
-        known = list(filter(embedder.knows, set(_WORD.findall(query.lower()))))
-        child.say(vector=vector, known_words=known)
+        child.say(vector=vector, known_words=embedder.known_words(query))
 
 
 if __name__ == "__main__":

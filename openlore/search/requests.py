@@ -71,7 +71,7 @@ class QueryEmbedding:
 
 @frozen
 class EmbedQuery(Request[QueryEmbedding | None]):
-    """The embedding of a query, or None if there is no model or it does not answer soon."""
+    """The embedding of a query, or None if no model can give one soon."""
 
     text: str = field(validator=validators.max_len(LONGEST_QUERY))
 

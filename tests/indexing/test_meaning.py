@@ -83,6 +83,17 @@ def test_an_identifier_is_close_and_an_unrelated_question_is_not(root, host):
     assert search_hits(view_of(root), "zebra", host=host) == []
 
 
+@pytest.mark.parametrize(
+    "query", ["как сбросить забытый пароль", "重置密码", "vergessenes Passwort zurücksetzen"]
+)
+def test_a_query_in_a_language_that_the_model_lacks_is_ranked_by_words(root, host, query):
+    write_tree(
+        root, {"a.md": f"{query}.\n", "ru.md": "Сегодня тепло.\n", "zh.md": "今天天气很好\n"}
+    )
+    host.rebuild()
+    assert search_paths(view_of(root), query, host=host) == ["a.md"]
+
+
 def test_a_common_word_is_not_taken_for_a_misspelt_one(root, host):
     assert "money.md" in search_paths(view_of(root), "changed", "/docs/money.md")
     assert search_paths(view_of(root), "changed", "/docs/money.md", host=host) == []

@@ -133,6 +133,7 @@ def test_an_option_that_is_asked_about_is_part_of_the_query(root):
 def test_an_offset_goes_on_where_a_limit_stopped(root):
     everything = paths(view_of(root), "jwt bridge")
     assert paths(view_of(root), "-k1", "--offset=1", "jwt bridge") == everything[1:2]
+    assert paths(view_of(root), f"-k{10**25}", "--offset=1", "jwt bridge") == everything[1:]
 
 
 def test_the_explanation_adds_up_to_the_score(root):

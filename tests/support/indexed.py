@@ -57,9 +57,10 @@ class IndexedHost(Host):
 
     def request(self, request):
         if isinstance(request, EmbedQuery) and self.embedder:
+            if not self.embedder.understands(request.text):
+                return None
             vector = self.embedder.embed(request.text, is_query=True)
-            known = filter(self.embedder.knows, request.text.lower().split())
-            return QueryEmbedding(vector.tobytes(), list(known))
+            return QueryEmbedding(vector.tobytes(), self.embedder.known_words(request.text))
         if not isinstance(request, GetIndexStatus) or request.kind != self.kind.name:
             return super().request(request)
         if self.watcher:

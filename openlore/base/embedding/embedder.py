@@ -3,6 +3,8 @@
 import hashlib
 import json
 import os
+import re
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +26,18 @@ import tokenizers
 
 #: The model reads no more of a text, and no more of a query, for which someone is waiting.
 MOST_TOKENS, MOST_QUERY_TOKENS = 192, 48
+
+_WORD = re.compile(r"[^\W\d_]{3,40}")
+_TRANSLATIONS = (
+    (
+        "The dog sleeps.",
+        "It is raining.",
+        "I bought a book.",
+        "Open the window.",
+        "He is a doctor.",
+    ),
+    ("Собака спит.", "Идёт дождь.", "Я купил книгу.", "Открой окно.", "Он врач."),
+)
 
 Vector = NDArray[numpy.float32]
 
@@ -79,6 +93,27 @@ class Embedder:
     def knows(self, word: str) -> bool:
         """Whether a word is a single token of the model, as common words are."""
         return len(self._tokenizer.encode(word, add_special_tokens=False).ids) == 1
+
+    def known_words(self, text: str) -> list[str]:
+        """The words of three letters or more that the model `knows`, in lower case."""
+        return list(filter(self.knows, _WORD.findall(text.lower())))
+
+    def understands(self, query: str) -> bool:
+        """False if the query seems not to be English, and the model has only that.
+
+        Such a model finds all texts of another language alike.
+        """
+        words, known = _WORD.findall(query.lower()), self.known_words(query)
+        english = sum(map(str.isascii, known))
+        if any(letter.isalpha() and not letter.isascii() for letter in query):
+            return english > 0.6 * len(words) or self._is_multilingual
+        return english >= len(words) / 4 or len(words) < 4 or self._is_multilingual
+
+    @cached_property
+    def _is_multilingual(self) -> bool:
+        """Whether it pairs some sentences with their translations."""
+        english, others = (numpy.array(list(map(self.embed, texts))) for texts in _TRANSLATIONS)
+        return bool(((english @ others.T).argmax(axis=1) == numpy.arange(len(english))).all())
 
 
 def _options(path: Path) -> dict[str, Any]:

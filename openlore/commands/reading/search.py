@@ -88,7 +88,7 @@ def search(context: Context) -> int:
             return None
 
     found = Search(query, files.collection(), embed, offset + limit, fold=not options.has("all"))
-    hits = list(islice(found.hits(), min(offset, 1 << 30), None))
+    hits = list(found.hits())[offset:]
     context.host.searches.append((query, found.is_weak))
     # Before the hits: a reader such as `head` may end the command at the first of them.
     _report_left_out(context, files)

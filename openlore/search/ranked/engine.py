@@ -102,7 +102,7 @@ class Search:
         self, text: str, collection: Collection, embed: Embed, limit: int, fold: bool = True
     ) -> None:
         self._collection = collection
-        self._limit = limit
+        self._limit = min(limit, collection.size)
         self._groups: list[Group] = []
         self._folding: Folding | None = None
         self._ranking: Ranking | None = None
