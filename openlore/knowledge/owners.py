@@ -45,9 +45,11 @@ def follow_move(store: "Store", owner: str) -> None:
     A project is recognised by its git remote or by the inode of its config. If the database is
     busy, a later call does the work.
     """
+    if owner == ALL_PROJECTS:
+        return
     identity = (_remote(owner), _stamp(owner))
     known = store.execute("SELECT remote, stamp FROM entry_owners WHERE owner = ?", (owner,))
-    if owner == ALL_PROJECTS or known.fetchall() == [identity]:
+    if known.fetchall() == [identity]:
         return
     with suppress(sqlite3.OperationalError), store.transaction():
         for old, *marks in store.execute("SELECT * FROM entry_owners").fetchall():

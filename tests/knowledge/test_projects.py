@@ -100,6 +100,13 @@ def test_entries_follow_a_repository_that_is_cloned_anew(machine):
     assert Workplace(machine.home / "new").keys("kept") == ["k"]
 
 
+def test_an_entry_stored_outside_any_project_is_for_all(machine, monkeypatch):
+    git(machine.home, "clone", "-q", machine.repository("origin").path, "clone")
+    monkeypatch.chdir(machine.home / "clone")
+    Workplace(machine.home).store("k", "Everywhere.")
+    assert Workplace(machine.home / "clone").keys("everywhere") == ["k"]
+
+
 def test_a_shared_entry_is_found_only_by_the_projects_that_it_names(machine):
     team = {"cart.md": "---\nprojects: [Shop, till]\nlock: true\n---\nCarts expire."}
     shop, blog = two_projects(machine, team)

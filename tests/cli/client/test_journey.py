@@ -74,7 +74,7 @@ def test_an_agent_writes_an_issue_and_a_person_reads_it(place, laptop, tmp_path)
         ]
 
         page.goto(f"{place.url}{PROJECT}/issues")
-        page.get_by_role("link", name="Example issue").click()
+        page.get_by_role("main").get_by_role("link", name="Example issue").click()
         page.get_by_role("heading", name="Example issue").wait_for()
         assert "status: open" in page.inner_text("body")
         assert run(f"{ssh} lore url {issue}").strip() == page.url.replace("127.0.0.1", "localhost")
