@@ -186,10 +186,11 @@ class PathResolver:
 
     def mount_top(self, path: str) -> FileId | None:
         """The top of the innermost mount over a clean path. It does not block."""
-        at = self._mount_point(path)
+        at = self.mount_point(path)
         return None if at is None else self._index.top_of(self._index.by_path[at])[1]
 
-    def _mount_point(self, path: str) -> str | None:
+    def mount_point(self, path: str) -> str | None:
+        """The innermost mount over a clean path. It does not block."""
         points = ("/" + each for each in reversed(lineage(path[1:])))
         return next((at for at in points if at in self._index.by_path), None)
 
@@ -215,14 +216,14 @@ class PathResolver:
         """The files and folders that together hold everything at or below `path`."""
         index = self._index
         clean = posixpath.normpath(path) if _is_clean(path.rstrip("/") or "/") else None
-        if clean is None or index.has_aliases or self._mount_point(clean):
+        if clean is None or index.has_aliases or self.mount_point(clean):
             try:
                 clean = self.locate(path).path
             except FileNotFoundError:
                 clean = self.view.resolve(path)[0]
         tops = index.tops_below.get(clean, [])
         try:
-            return [self.locate(clean).file, *tops] if self._mount_point(clean) else tops
+            return [self.locate(clean).file, *tops] if self.mount_point(clean) else tops
         except FileNotFoundError:
             return tops
 
@@ -255,7 +256,7 @@ class PathResolver:
         return target
 
     def _at(self, clean: str) -> Target | None:
-        at = self._mount_point(clean)
+        at = self.mount_point(clean)
         if at is None:
             return None
         return self._index.target(self._index.by_path[at], below(clean, at) or "")
