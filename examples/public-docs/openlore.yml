@@ -5,8 +5,8 @@ motd: |
   The Acme documentation. Try `tree` or `grep -ri WORD .`
 files:
   allowed: ["*.md", "*.png", "*.svg"]
-  # This list replaces the default one.
-  ignore: [".*", "node_modules", "drafts"]
+  # Beside dot-files, credentials and what git ignores, which are never served unasked.
+  ignore: ["drafts"]
 # Strangers get less than the defaults give.
 limits:
   command_time: 10s

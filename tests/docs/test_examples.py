@@ -36,17 +36,21 @@ NOT_RUN = {
     r"^openlore ingest supabase": "it needs the network",
     r"^openlore ingest (web|package|deps)": "tests/sources",
     r"^openlore connect https": "tests/cli/agents",
+    r"inbox|^(ID|NOW|HEX)=": "tests/web/inbox",
+    r"^openlore history purge": "tests/changes/test_redaction.py",
     r"^spawn ": "tests/changes/test_jobs_and_hooks.py",
     r"^lore dashboard": "tests/knowledge/test_dashboard.py",
     r"benchmarks\.": "they take minutes",
 }
 #: Their examples are typed into OpenLore's shell.
 INSIDE = ("docs/awk.md", "docs/sed-jq-patch.md", "docs/ranked-search.md")
+#: Their examples name files that a reader has, and tests/documents runs their like.
+NEED_FILES = ("docs/documents.md",)
 _SERVES = re.compile(r"(?:openlore (?:\./docs|docs|--workspaces)|twistd) ?.*")
 
 
 def lines_of(page):
-    text = "".join(blocks(page, "sh")).replace("|\n", "|")
+    text = "".join(blocks(page, "sh")).replace("|\n", "|").replace("\\\n", "")
     lines = (re.sub(r"(^|\s+)# .*", "", line) for line in text.splitlines())
     steps = (step.replace(".venv/bin/", "") for line in lines for step in line.split(" && "))
     return [step for step in steps if step and not any(re.search(x, step) for x in NOT_RUN)]
@@ -130,17 +134,20 @@ def terminal(tmp_path, monkeypatch):
         yield Terminal(tmp_path, cleanup)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if page not in INSIDE and lines_of(page)])
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if page not in (*INSIDE, *NEED_FILES) and lines_of(page)]
+)
 def test_commands_succeed(terminal, page):
     if page == "docs/ssh.md":
         (terminal.cwd / "lore.json").write_text(blocks("docs/access.md", "json")[0])
+        (terminal.cwd / "docs/backend").mkdir()
     for line in lines_of(page):
         terminal.enter(line)
 
 
 def test_the_console_session_prints_what_is_shown(terminal):
     require("curl")
-    ((_, session),) = all_blocks("console")
+    (session,) = blocks("docs/mcp.md", "console")
     line, shown = session.splitlines()
     assert json.loads(terminal.enter(line.removeprefix("$ "))) == json.loads(shown)
 

@@ -42,7 +42,8 @@ def running(*command, **how):
 
 
 @pytest.mark.parametrize("name", ["caddy", "public-docs", "team"])
-def test_no_key_is_unknown(name):
+def test_no_key_is_unknown(name, monkeypatch):
+    monkeypatch.chdir(EXAMPLES / name)
     load_settings(EXAMPLES / name / "openlore.yml", warn=pytest.fail)
 
 
@@ -88,8 +89,13 @@ def test_the_commands_of_the_unit_and_the_image_start(tmp_path):
         launcher = [*OPENLORE, *(here.get(word, word) for word in words)]
         with Daemon(tmp_path, None, LOOPBACK, launcher=launcher) as daemon:
             assert daemon.ssh("ls README.md").returncode == 0
-            check = json.loads(re.search(r"^HEALTHCHECK CMD (.*)", image, re.M)[1])
-            succeed(OPENLORE[0], check[1], check[2].replace("8080", str(daemon.http_port)))
+            check = re.search(r"^HEALTHCHECK CMD (.*)", image, re.M)[1]
+            # In the image the server is process 1, and is started by its script.
+            (tmp_path / "cmdline").write_text("\0".join(map(str, ["python", *daemon.command[2:]])))
+            check = check.replace("/proc/1/", "").replace(
+                "-0 openlore", f"-0 {shlex.join(OPENLORE)}"
+            )
+            succeed("sh", "-c", check, cwd=tmp_path)
 
 
 @pytest.mark.deploy

@@ -96,6 +96,9 @@ class _Runtime:
     def environment(self):
         return VARIABLES
 
+    def watch_input(self):
+        return lambda: False
+
     def run_script(self, script, streams):
         return 0
 

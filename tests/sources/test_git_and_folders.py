@@ -56,7 +56,9 @@ def test_a_repository_is_served_indexed_updated_and_removed(plain, repository):
 
 def is_indexed(plain, text):
     try:
-        return any(text in pack.read_bytes() for pack in plain.home.glob("cache/*/*/*/*/pack"))
+        return any(
+            text in pack.read_bytes() for pack in plain.home.glob("cache/**/*") if pack.is_file()
+        )
     except FileNotFoundError:
         return False
 

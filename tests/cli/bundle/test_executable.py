@@ -50,7 +50,7 @@ def over_mcp(server, command):
             return tools, (await client.call_tool("shell", {"command": command})).structured_content
 
     tools, result = asyncio.run(call())
-    assert (tools, result["stderr"]) == (["shell", "list_commands"], "")
+    assert (tools, result["stderr"]) == (["shell", "list_commands", "search", "fetch"], "")
     return result["stdout"]
 
 
@@ -78,7 +78,7 @@ def test_both_indexes_are_ready_without_a_build(daemon):
         unpacked.write_bytes(original)
 
 
-def test_the_other_doors(daemon):
+def test_the_other_protocols(daemon):
     assert daemon.sftp("get /docs/dot.png", user="guest").returncode == 0
     assert (daemon.home / "dot.png").read_bytes() == bytes(range(256))
     assert over_mcp(f"{daemon.url}/mcp", "ls api/auth.md") == "api/auth.md\n"
