@@ -38,6 +38,7 @@ NOT_RUN = {
     r"^openlore connect https": "tests/cli/agents",
     r"inbox|^(ID|NOW|HEX)=": "tests/web/inbox",
     r"^openlore history purge": "tests/changes/test_redaction.py",
+    r"^scp .* diagram.png|^rclone ": "tests/ssh/test_uploads.py",
     r"^spawn ": "tests/changes/test_jobs_and_hooks.py",
     r"^lore dashboard": "tests/knowledge/test_dashboard.py",
     r"benchmarks\.": "they take minutes",

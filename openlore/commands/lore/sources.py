@@ -41,7 +41,8 @@ def _origins(context: Context) -> list[dict[str, object]]:
         except OSError as error:
             context.error(word, error)
     records: list[dict[str, object]] = []
-    for path, origin in zip(paths, context.host.request(GetProvenance(paths)), strict=True):
+    origins = context.host.request(GetProvenance(paths))
+    for path, origin in zip(paths, origins, strict=True):
         if origin is None:
             context.error(f"{path}: not part of a fetched source")
         else:
