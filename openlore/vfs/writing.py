@@ -130,7 +130,7 @@ class PendingFile(Writer):
         if failed and not content and self._existed:
             self._notify("left as it was: the command failed without output")
         # `echo "$(jq bad f)" > f` gives a lone newline.
-        elif self._existed and content in (b"", b"\n") and self.input_failed():
+        elif self._existed and bytes(content[:2]) in (b"", b"\n") and self.input_failed():
             reason = "left as it was: an earlier command failed without output"
             raise failure(errno.ECANCELED, reason)
         else:
