@@ -58,14 +58,12 @@ class Audit:
             "time": datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
             "event": event,
             "identity": caller.name,
-            "agent": caller.agent_name,
+            "agent": _masked_name(caller.agent_name[: 2 * _LONGEST_TEXT]),
             "door": caller.door,
             "address": caller.address,
             "principal": caller.principal and caller.principal.id,
             "credential": caller.principal and caller.principal.credential,
         }
-        # These two are the only common fields whose text a client chooses.
-        entry["agent"] = _masked_name(entry["agent"][: 2 * _LONGEST_TEXT])
         if caller.principal and caller.principal.client:
             entry["client"] = _masked_name(caller.principal.client)
         # `read` holds only the names of real files, often many, so it is spared the work.
@@ -145,5 +143,5 @@ def _masked(value: Any) -> Any:
     return [_masked(item) for item in value] if isinstance(value, list | tuple) else value
 
 
-# The same few names come with every entry.
+# Clients choose the names of agents and OAuth clients, and the same few come with every entry.
 _masked_name = lru_cache(1024)(_masked)
