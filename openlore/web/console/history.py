@@ -87,7 +87,7 @@ def _overview(
 ) -> dict[str, Any]:
     changes = history.history(connection, resolver, path, _MOST + 1)
     chosen, hides_content = None, False
-    if changes and resolver.mount_point(path):
+    if changes and resolver.mount_top(path):
         try:
             chosen = history.compare(connection, resolver, path, version)
         except Forbidden:
