@@ -45,6 +45,13 @@ _HARMLESS = re.compile(
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _CODE_EXTENSIONS = frozenset({"js", "jsx", "ts", "tsx", "py", "go", "rs", "java", "rb", "c", "h"})
 _PLAIN_WORD = re.compile(r"[(\"'`*]*[^\W\d_]{1,20}(?:['-][^\W\d_]+)*[)\"'`*.,;!?]*")
+# Thai, Lao, Burmese, Khmer, kana and Han, which put no spaces between words.
+_UNSPACED_PAIR = re.compile(
+    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]{1,2}[\u3001\u3002\uff0c\uff01\uff1f]?"
+)
+_LABELLED_VALUE = re.compile(r"[:=\uff1a]\s*[!-~]+\s*$")
+_RST_TITLE = re.compile(r"^\S.*\n([=\-~^*#])\1{2,}[ \t]*$", re.MULTILINE)
+_RST_MARKUP = re.compile(r"^\.\. [\w:-]+::|:[\w-]+:`", re.MULTILINE)
 _SAMPLE_BYTES = 8192
 
 
@@ -63,8 +70,11 @@ def has_secret_name(name: str) -> bool:
 def reads_as_prose(host_path: str) -> bool:
     """Whether a .txt file is a page, as in a Sphinx manual, and not a list of values.
 
-    It is if sentences make up over a third of its start.
+    It is if it has a page's extension before .txt, if it is marked up as reStructuredText, or if
+    sentences make up over a third of its start.
     """
+    if os.path.splitext(host_path[: -len(".txt")])[1][1:].lower() in PROSE_EXTENSIONS:
+        return True
     try:
         found = os.lstat(host_path)
     except OSError:
@@ -77,15 +87,22 @@ def _starts_with_prose(host_path: str, stamp: object) -> bool:
     """`stamp` is only part of the cache's key."""
     try:
         with open(os.open(host_path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
-            lines = to_text(file.read(_SAMPLE_BYTES) or b"").splitlines()
+            # Whole lines, so that no character is cut in two.
+            sample = (file.read(_SAMPLE_BYTES) or b"") + file.readline(_SAMPLE_BYTES)
     except OSError:
         return False
+    text = to_text(sample).replace("\r\n", "\n")
+    if _RST_TITLE.search(text) and _RST_MARKUP.search(text):
+        return True
     in_sentences = total = 0
-    for line in lines:
+    # Two characters of a script without spaces count as one word.
+    for line in _UNSPACED_PAIR.sub(" word ", text).splitlines():
+        # `NAME: value` is no sentence, however many words the name has.
+        is_value = bool(_LABELLED_VALUE.search(line))
         words = [word for word in line.split() if any(map(str.isalnum, word))]
         plain = sum(bool(_PLAIN_WORD.fullmatch(word)) for word in words)
         is_sentence = plain >= 4 and plain >= 0.7 * len(words) and not line.startswith("#")
-        in_sentences += len(words) * is_sentence
+        in_sentences += len(words) * (is_sentence and not is_value)
         total += len(words)
     return in_sentences > total / 3
 

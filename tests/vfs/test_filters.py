@@ -232,3 +232,20 @@ def test_the_summary_names_what_is_left_out(tmp_path):
         "--include PATH serves a path; --also py,ts adds types"
     )
     assert take_census([mount(tmp_path / "private")]).summary() is None
+
+
+def test_a_page_in_a_txt_file_is_told_from_a_list_of_values(tmp_path):
+    pages = {
+        "secrets/index.rst.txt": "Secrets\n",
+        "keys.MD.txt": "# Keys\n",
+        "secrets/index.txt": "Secrets\r\n=======\r\n\r\n.. toctree::\r\n\r\n   store\r\n",
+        "zh/keys.txt": "本页说明如何定期更换密钥以及如何保存它们。\n" * 300,
+    }
+    values = {
+        "secrets/db.txt": "Database\n========\nhost db1\npassword hunter2\n",
+        "zh/passwords.txt": "生产环境数据库管理员的密码: hunter2\n",
+        "passwords.txt": "The password of the main database: hunter2\n",
+        "secrets.json.txt": '{"a": "b"}',
+    }
+    write_tree(tmp_path, pages | values)
+    assert served(tmp_path) == set(pages)
