@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from hashlib import sha256
 from itertools import count
@@ -14,7 +15,7 @@ from openlore.sources.job import Fetched, FetchJob
 from openlore.sources.web.cache import CrawlCache, Page
 from openlore.sources.web.client import MAX_REDIRECTS
 from openlore.sources.web.links import replace_targets
-from openlore.sources.web.scope import PAGE_SUFFIX, Scope, normalised, page_key
+from openlore.sources.web.scope import PAGE_SUFFIX, Scope, folder_of, normalised, page_key
 
 _UNSAFE = re.compile(r"^\.|[/\x00-\x1f\x7f]")
 _LONGEST_NAME = 200
@@ -99,22 +100,21 @@ class _Links:
         self._link = lru_cache(maxsize=1 << 16)(self._make_link)
 
     def made_relative(self, page: Page) -> bytes:
-        folder = posixpath.dirname(f"/{self._paths[page.url]}")
+        """The page's Markdown, with its links rewritten."""
+        folder, base = posixpath.dirname(f"/{self._paths[page.url]}"), page.download_url
 
         def rewrite(target: str) -> str:
             address, mark, fragment = target.partition("#")
             if not address:
                 return target
-            try:
-                if not address.startswith(("http://", "https://")):
-                    address = urljoin(page.download_url, address)
-            except ValueError:
-                return target
-            return self._link(address, folder) + mark + fragment
+            start = base if address.startswith("?") else folder_of(base)
+            return self._link(address, start, folder) + mark + fragment
 
         return encode(replace_targets(decode(page.content), rewrite))
 
-    def _make_link(self, address: str, folder: str) -> str:
+    def _make_link(self, address: str, base: str, folder: str) -> str:
+        with suppress(ValueError):
+            address = urljoin(base, address)
         path = self._find_path(address)
         return quote(posixpath.relpath(f"/{path}", folder)) if path else address
 

@@ -19,7 +19,7 @@ from openlore.base.text import to_text
 from openlore.documents.formats.html import to_markdown
 from openlore.session.worker.confine import limit_memory, restrict_files
 from openlore.sources.web.links import link_targets
-from openlore.sources.web.scope import normalised
+from openlore.sources.web.scope import folder_of, normalised
 
 # A page with a script and fewer characters than this is the shell of a JavaScript application.
 _LEAST_TEXT = 40
@@ -84,12 +84,14 @@ def parse_html(url: str, content: bytes) -> Parsed:
     tree.strip_tags(["script", "style", "noscript", "template"])
     if has_script and len(tree.body.text(strip=True) if tree.body else "") < _LEAST_TEXT:
         return Parsed("", links, None, next(iter(alternates), None), needs_javascript=True)
-    return Parsed(to_markdown(html, base), links, None, next(iter(alternates), None))
+    # Links that start at the page's own address are resolved when the copy is laid out.
+    markdown = to_markdown(html, "" if base == url else base)
+    return Parsed(markdown, links, None, next(iter(alternates), None))
 
 
 def _addresses(targets: list[str], base: str) -> tuple[str, ...]:
     # Pages repeat their navigation, so each link is worked out once for its folder.
-    folder = base[: base.partition("?")[0].rfind("/") + 1]
+    folder = folder_of(base)
     pages = dict.fromkeys(target.partition("#")[0] for target in targets)
     found = (_address(page, base if page[:1] in ("", "?") else folder) for page in pages)
     return tuple(dict.fromkeys(filter(None, found)))

@@ -52,6 +52,11 @@ def origin_of(url: str) -> str:
     return "/".join(url.split("/", 3)[:3])
 
 
+def folder_of(url: str) -> str:
+    """The address up to the last slash of its path, which is all that relative links depend on."""
+    return url[: url.partition("?")[0].rfind("/") + 1]
+
+
 def page_key(url: str) -> str:
     """What the spellings of one page share: `a`, `a/`, `a.html`, `a/index.html` and `a.md`."""
     path, mark, query = url.partition("?")
