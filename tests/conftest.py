@@ -4,6 +4,8 @@ import sys
 import pytest
 from hypothesis import HealthCheck, settings
 
+pytest_plugins = ["support.knowledge_fixtures"]
+
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -31,7 +31,10 @@ class SessionMetrics:
         self._series(self._metrics.bytes, stream).inc(size)
 
     def line_ran(self, protocol: str, seconds: float, usage: Iterable[UsageCount]) -> None:
-        """Only declared commands' names become labels. What a client typed is only classified."""
+        """Record a finished command line in the metrics.
+
+        Only declared commands' names become labels. What a client typed is only classified.
+        """
         metrics = self._metrics
         self._series(metrics.duration, protocol).observe(seconds)
         for event, name, detail, times in usage:

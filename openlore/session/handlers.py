@@ -21,7 +21,10 @@ _NO_HANDLER = "not available: this server keeps no state"
 
 
 class Handlers:
-    """Only a class that was added here is ever built from a worker's data."""
+    """The daemon's handlers for workers' requests, by request class.
+
+    Only a class that was added here is ever built from a worker's data.
+    """
 
     def __init__(self) -> None:
         self._kinds: dict[str, type[Request[Any]]] = {}
@@ -32,7 +35,10 @@ class Handlers:
         self._handlers[kind] = handle
 
     def parse(self, name: str, fields: object) -> Request[Any]:
-        """Raises `Refusal` if no feature handles it, or if a field has the wrong type."""
+        """Rebuild a request from its name and fields.
+
+        Raises `Refusal` if no feature handles it, or if a field has the wrong type.
+        """
         if name not in self._kinds:
             raise Refusal(_NO_HANDLER)
         return from_plain(fields, self._kinds[name])

@@ -256,7 +256,10 @@ class Run:
         return self.refuse(f"the command crashed; the likely cause is {cause}", KILLED)
 
     def _account_for_writes(self, outcome: Outcome) -> Outcome:
-        """Status 124 promises that nothing was written."""
+        """Change a timeout's status if the command made a change.
+
+        Status 124 promises that nothing was written.
+        """
         if not (self._writes and outcome.result.limit and outcome.result.status == TIMED_OUT):
             return outcome
         self._sink.stderr(encode(f"openlore: {writes_notice(self._writes)}\n"))
@@ -283,7 +286,10 @@ class Run:
             self._timers.append(self._clock.callLater(_DEMOTE_AFTER, self._demote_if_busy, link))
 
     def _demote_if_busy(self, link: WorkerLink) -> None:
-        """Demotion costs a worker, so a command that is merely kept waiting is spared."""
+        """Lower the priority of a command that is computing.
+
+        Demotion costs a worker, so a command that is merely kept waiting is spared.
+        """
         if link.has_computed():
             self._pool.demote(link)
         else:

@@ -120,7 +120,10 @@ class Sessions(Service):
         self._providers.append((provider, listed))
 
     def add_commands(self, reference: str, *arguments: Any) -> None:
-        """Workers call `module:function` with these JSON values for a list of further commands."""
+        """Add commands to every worker.
+
+        Workers call `module:function` with these JSON values for a list of further commands.
+        """
         self._setup["commands"].append((reference, arguments))
 
     def preload(self, module: str) -> None:
@@ -147,7 +150,10 @@ class Sessions(Service):
         cwd: str | None = None,
         connection: Hashable = None,
     ) -> Session:
-        """Sessions that name the same `connection` share one place in the wait for workers."""
+        """Open a session for a caller.
+
+        Sessions that name the same `connection` share one place in the wait for workers.
+        """
         session = Session(self, caller, interactive, cwd, connection)
         for observer in self._observers:
             observer(caller)

@@ -40,7 +40,10 @@ class Connection(connection.SSHConnection):
         super().adjustWindow(channel, size)
 
     def adjustWindow(self, channel: Channel, bytesToAdd: int) -> None:
-        """Conch would reopen the window as input arrives; `Channel.read` does it instead."""
+        """Do nothing.
+
+        Conch would reopen the window as input arrives; `Channel.read` does it instead.
+        """
 
     def ssh_CHANNEL_OPEN(self, packet: bytes) -> None:
         kind, rest = getNS(packet)

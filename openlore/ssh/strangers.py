@@ -54,7 +54,10 @@ class Stranger:
 
 
 class _OpenSSH(Stranger):
-    """After a partial success it goes through its keys again. If one recurs, none was known."""
+    """Tells when OpenSSH has offered all its keys.
+
+    After a partial success it goes through its keys again. If one recurs, none was known.
+    """
 
     may_skip_signature = True
 
@@ -64,7 +67,10 @@ class _OpenSSH(Stranger):
 
 
 class _Rclone(Stranger):
-    """When all its keys are refused it connects again at once, and by then we know its last."""
+    """Tells when rclone has offered all its keys.
+
+    When all its keys are refused it connects again at once, and by then we know its last.
+    """
 
     def __init__(self, address: str, retries: "AwaitedRetries") -> None:
         super().__init__()
@@ -84,7 +90,9 @@ class _Rclone(Stranger):
 
 
 class _NodeSsh2(Stranger):
-    """It never retries. Its `privateKey` is a single key, whereas an agent may hold more.
+    """Tells when node's ssh2 has offered all its keys.
+
+    It never retries. Its `privateKey` is a single key, whereas an agent may hold more.
 
     It signs with a `privateKey` before it reads the next packet, and with an agent only later. So
     a ping that follows the request for a signature is answered first only where there is an agent.

@@ -40,7 +40,7 @@ NOT_RUN = {
     r"^openlore history purge": "tests/changes/test_redaction.py",
     r"^scp .* diagram.png|^rclone ": "tests/ssh/test_uploads.py",
     r"^spawn ": "tests/changes/test_jobs_and_hooks.py",
-    r"^lore dashboard": "tests/knowledge/test_dashboard.py",
+    r"^lore dashboard": "tests/web/dashboard",
     r"benchmarks\.": "they take minutes",
 }
 #: Their examples are typed into OpenLore's shell.

@@ -26,7 +26,7 @@ class _Meaning:
 
 
 def _meanings(shell: Interpreter, name: str) -> Iterator[_Meaning]:
-    """In the order in which the shell tries them."""
+    """What a command name can stand for. In the order in which the shell tries them."""
     if (text := shell.syntax.aliases.get(name)) is not None:
         yield _Meaning("alias", f"alias {name}={single_quoted(text)}", f"aliased to `{text}'")
     if name in RESERVED_WORDS:

@@ -36,7 +36,10 @@ class Inputs:
             self._jq.c.jv_free(self._slurped)
 
     def line_number(self) -> int:
-        """jq reads whole lines, so this counts up to the end of the line of the last value."""
+        """The input line that jq would report.
+
+        jq reads whole lines, so this counts up to the end of the line of the last value.
+        """
         if self._raw:
             return self._lines_before
         read = len(self._buffer) - self._jq.c.jv_parser_remaining(self._parser)

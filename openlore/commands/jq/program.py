@@ -30,7 +30,7 @@ _MODULE_DIRECTIVE = re.compile(rb"(?:\s|#.*)*+(?:import|include|module)\b")
 
 
 class CompileError(Exception):
-    """Carries libjq's messages."""
+    """A filter did not compile. Carries libjq's messages."""
 
 
 class RunError(Exception):
@@ -43,7 +43,10 @@ class Halted(Exception):
 
 @contextmanager
 def _without_home() -> Iterator[None]:
-    """libjq would load definitions from ~/.jq of the account that runs the server."""
+    """Hide the home folder for the length of the block.
+
+    libjq would load definitions from ~/.jq of the account that runs the server.
+    """
     home = os.environ.get("HOME")
     os.putenv("HOME", os.devnull)
     try:

@@ -34,7 +34,10 @@ def unescape_text(source: bytes) -> bytes:
 
 
 def unescape_translation(source: bytes) -> bytes:
-    """In `y`, a backslash before an ordinary character is a character itself."""
+    """Resolve the escapes in an operand of `y`.
+
+    In `y`, a backslash before an ordinary character is a character itself.
+    """
     return _ESCAPE.sub(
         lambda found: b"\\" if found[0] == b"\\\\" else _named_byte(found[0]) or found[0], source
     )

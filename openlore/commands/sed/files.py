@@ -11,7 +11,10 @@ IO_FAILURE = 4
 
 
 class Files:
-    """Outputs are committed when `stack` unwinds. A file that cannot be read counts as empty."""
+    """The files that a script reads and writes by name.
+
+    Outputs are committed when `stack` unwinds. A file that cannot be read counts as empty.
+    """
 
     def __init__(self, context: Context, stack: ExitStack, end: bytes) -> None:
         self._context = context

@@ -33,7 +33,7 @@ _NO_PROGRAMS = "`e' is not supported: it would start a program (pipe into `xargs
 
 
 def parse(source: bytes, *, sandbox: bool = False) -> list[Instruction]:
-    """Raises ScriptError. With `sandbox`, commands that name a file are refused."""
+    """Parse a script. Raises ScriptError. With `sandbox`, commands that name a file are refused."""
     return _Parser(source, sandbox).script()
 
 

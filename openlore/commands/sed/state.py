@@ -58,7 +58,10 @@ class State:
         return self.number == self.block_last and self.next_block(take=False) is None
 
     def next_block(self, take: bool = True) -> Block | None:
-        """Reading may block, so what has been printed goes out first."""
+        """Read the next block of lines.
+
+        Reading may block, so what has been printed goes out first.
+        """
         self.flush()
         return self.input.take() if take else self.input.peek()
 
@@ -67,7 +70,7 @@ class State:
         self.block, self.lines, self.block_last = block, iter(lines), self.number + len(lines)
 
     def next_line(self) -> bytes:
-        """For `n` and `N`, which have checked that there is one."""
+        """Read the next line. For `n` and `N`, which have checked that there is one."""
         if self.appends:
             self.write_appends()
         if self.number == self.block_last and (block := self.input.take()):

@@ -84,7 +84,10 @@ class WorkerLink(protocol.Protocol):
         self._writer.drained()
 
     def pauseProducing(self) -> None:
-        """Frames are sent only when the worker asks for them, so none need be held back."""
+        """Do nothing.
+
+        Frames are sent only when the worker asks for them, so none need be held back.
+        """
 
     def stopProducing(self) -> None:
         pass

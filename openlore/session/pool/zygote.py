@@ -36,7 +36,10 @@ class Zygote:
             self._adopt(ours, link)
 
     def stop(self) -> None:
-        """Seeing the socket close, the zygote ends itself and every worker."""
+        """Close the control socket.
+
+        Seeing the socket close, the zygote ends itself and every worker.
+        """
         if control := self._control:
             self._control = None
             with control, suppress(OSError):

@@ -35,7 +35,10 @@ class EnvironmentCache:
         return self._mounts(environment.folders, *environment.sources)
 
     def server_info(self, environment: Environment) -> ServerInfo:
-        """Later jobs share the values in its `extra`, so commands must not change them."""
+        """What commands may know of the server and the caller.
+
+        Later jobs share the values in its `extra`, so commands must not change them.
+        """
         server = self._value(environment.server)
         context = {name: self._value(digest) for name, digest in environment.context.items()}
         own = {

@@ -56,7 +56,10 @@ class FrameParser:
         self._buffer += data
 
     def next(self) -> Frame | None:
-        """None until a whole frame has arrived. Raises `ValueError` for a bad one."""
+        """Take the next frame.
+
+        None until a whole frame has arrived. Raises `ValueError` for a bad one.
+        """
         if len(self._buffer) < PREFIX.size:
             return None
         kind, header_size, body_size = PREFIX.unpack_from(self._buffer)

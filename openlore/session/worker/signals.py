@@ -27,7 +27,9 @@ def signals_blocked() -> Iterator[None]:
 
 @contextmanager
 def stoppable(limits: Limits) -> Iterator[None]:
-    """SIGINT interrupts, and SIGUSR1 says that time is up; outside a job both are ignored.
+    """Let signals stop the job that runs in the block.
+
+    SIGINT interrupts, and SIGUSR1 says that time is up; outside a job both are ignored.
 
     The daemon's clock stands still while we seem to wait for the client, so processor time
     has a timer of its own.

@@ -109,7 +109,10 @@ def subscript_end(text: str, start: int) -> int:
 
 
 class _Compiler:
-    """bash evaluates as it parses, so what precedes a syntax error still has its effect."""
+    """Compiles an arithmetic expression.
+
+    bash evaluates as it parses, so what precedes a syntax error still has its effect.
+    """
 
     def __init__(self, text: str) -> None:
         self._text = text

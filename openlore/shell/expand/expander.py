@@ -139,7 +139,10 @@ class Expander:
     def add_parts(
         self, parts: Iterable[nodes.Part], out: list[Piece], *, quoted: bool, splits: bool
     ) -> bool:
-        """Returns whether one of the parts was a list, such as `$@`, with no elements."""
+        """Expand the parts of a word into `out`.
+
+        Returns whether one of the parts was a list, such as `$@`, with no elements.
+        """
         vanished = False
         for part in parts:
             if type(part) is nodes.Literal:

@@ -187,7 +187,10 @@ def _replacer(
 
 
 def _ends_in_lone_backslash(pattern: list[Piece]) -> bool:
-    """bash adds a `*` to the pattern for a first look, and such a backslash then quotes it."""
+    """Whether a pattern ends in a backslash that quotes nothing.
+
+    bash adds a `*` to the pattern for a first look, and such a backslash then quotes it.
+    """
     text = "".join(" " if kind is Kind.QUOTED else piece for piece, kind in pattern)
     return (len(text) - len(text.rstrip("\\"))) % 2 == 1
 

@@ -220,7 +220,10 @@ class VariableAccess:
         return value
 
     def _assign_special(self, name: str, value: str) -> bool:
-        """Returns whether the value is used up, and is not to be stored."""
+        """Apply the effect of assigning to one of the shell's special variables.
+
+        Returns whether the value is used up, and is not to be stored.
+        """
         state = self._state
         if name == "OPTIND":
             state.getopts_offset = 0

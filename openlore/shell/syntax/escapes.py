@@ -50,7 +50,10 @@ def _meaning(escape: bytes) -> bytes:
 
 
 def _utf8(code: int) -> bytes:
-    """UTF-8 as first defined, with up to six bytes: bash encodes any 31-bit number."""
+    """Encode a code point.
+
+    UTF-8 as first defined, with up to six bytes: bash encodes any 31-bit number.
+    """
     if code < 0x80:
         return bytes([code])
     for followers in range(1, 6):

@@ -124,7 +124,7 @@ def _with_redirect(command: nodes.Command, redirect: nodes.Redirect) -> nodes.Co
 
 
 class _NoLexer(Lexer):
-    """Lark insists on a lexer, though every token is fed to it."""
+    """A lexer that does nothing. Lark insists on a lexer, though every token is fed to it."""
 
     def __init__(self, configuration: object) -> None:
         pass

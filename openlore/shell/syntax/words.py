@@ -274,7 +274,10 @@ class WordReader:
             parts.literal("$")
 
     def _meant(self, name: str) -> str:
-        """In a here-document `$*` is joined with spaces, whatever IFS says."""
+        """The parameter that a name stands for here.
+
+        In a here-document `$*` is joined with spaces, whatever IFS says.
+        """
         return "@" if name == "*" and self.in_document else name
 
     def _dollar_quoted(self) -> str:

@@ -98,7 +98,10 @@ class PromptLines:
         return encode(line + "\n")
 
     async def _keystroke(self) -> str | None:
-        """None at the end of the input. The line is drawn whenever no keystroke is waiting."""
+        """Wait for the next keystroke.
+
+        None at the end of the input. The line is drawn whenever no keystroke is waiting.
+        """
         while True:
             if self._channel.writable:
                 if (keystroke := self._terminal.keystroke()) is not None:

@@ -82,7 +82,10 @@ class SFTPAvatar(SessionAvatar):
         return attributes_of(draft.stat if draft else await self.files.stat(name, followLinks))
 
     async def setAttrs(self, path: bytes, attrs: Attributes) -> None:
-        """Modes, owners and times are accepted and ignored, or `scp -p` and editors would fail."""
+        """Answer a request to set a file's attributes.
+
+        Modes, owners and times are accepted and ignored, or `scp -p` and editors would fail.
+        """
         if "size" in attrs:
             await self._uploads.truncate(self.files.absolute(path), attrs["size"])
         else:

@@ -37,6 +37,9 @@ def pack_attributes(attributes: Attributes) -> bytes:
 
 
 def parse_attributes(data: bytes) -> Attributes:
-    """Only the size: a client cannot set a file's owner, mode or times."""
+    """Read the attributes of a request.
+
+    Only the size: a client cannot set a file's owner, mode or times.
+    """
     (flags,) = struct.unpack_from("!L", data)
     return {"size": struct.unpack_from("!Q", data, 4)[0]} if flags & wire.FILEXFER_ATTR_SIZE else {}

@@ -108,7 +108,10 @@ class Download:
 
 
 def _seekable(reader: Reader, limits: Limits) -> SeekableReader:
-    """Clients ask for ranges in any order, so a stream is read whole first."""
+    """A reader of the same content that can seek.
+
+    Clients ask for ranges in any order, so a stream is read whole first.
+    """
     if isinstance(reader, SeekableReader) and reader.size is not None:
         return reader
     content = bytearray()

@@ -1,3 +1,5 @@
+"""Fixtures for the tests of knowledge, which lie in several folders."""
+
 import pytest
 
 from support.knowledge import StandInModel, http_service, isolate
