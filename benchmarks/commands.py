@@ -102,7 +102,9 @@ def measure(report: Report, folder: Path, scripts: tuple[str, ...], *, ordered: 
         if compared(ours().stdout) != expected:
             sys.exit(f"the outputs of {script} differ")
         times = race({"openlore": ours, "real": real}, rounds=3 if ordered else 7, warm_up=0)
-        report.compare(script, times, "openlore", "real", at_most=5)
+        report.compare(
+            script, times, "openlore", "real", at_most=4 if script.startswith(("sed", "jq")) else 5
+        )
         if bashkit:
             start = time.perf_counter()
             output = bashkit(script)
