@@ -69,7 +69,7 @@ class Access:
         self.features: set[str] = set()
         self._open = open_policy(self.layout)
         self._open_with_accounts = evolve(
-            self._open, strangers_write=settings.anonymous_writes and not settings.readonly
+            self._open, guests_write=settings.anonymous_writes and not settings.readonly
         )
         self._file = settings.auth_file and PolicyFile(settings.auth_file, self.layout)
         self._mount_tables = MountTables(self.layout)

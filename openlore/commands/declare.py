@@ -121,7 +121,7 @@ def command(
     builtin: bash has it built in, which is what `type` reports.
     shows_content: opening a file counts as seeing it, for compare-and-swap (cat, not grep).
     error_status: the status of a usage error, a `Failure` and `context.error`.
-    needs: the command exists only for callers with this among their `ServerInfo.abilities`.
+    needs: the command exists only for callers with this among their `ServerInfo.enabled_commands`.
     warm_up: run once before workers are forked, to build parsers and load libraries.
     """
     return lambda body: Command(

@@ -42,11 +42,11 @@ class Registry:
     Of two commands with the same name, the later wins.
     """
 
-    def __init__(self, commands: Iterable[Command], abilities: frozenset[str] = frozenset()):
+    def __init__(self, commands: Iterable[Command], enabled_commands: frozenset[str] = frozenset()):
         self._commands = {
             name: command
             for command in commands
-            if command.needs is None or command.needs in abilities
+            if command.needs is None or command.needs in enabled_commands
             for name in (command.name, *command.aliases)
         }
 

@@ -42,7 +42,7 @@ def check_policy(settings: Settings, policy: Policy) -> list[str]:
         return []
     if all(docset.readonly for docset in policy.docsets.values()):
         raise ConfigError("readonly is false, but no docset can be written")
-    if policy.strangers_write:
+    if policy.guests_write:
         return ["readonly is false and there is no lore.json (--auth): every caller can write"]
     return []
 

@@ -16,8 +16,8 @@ from openlore.library.options import Options, PathLike, settings_from, sources_f
 from openlore.shell import interpret
 from openlore.shell.call import Host, ServerInfo, Streams
 from openlore.vfs.memory import MemorySource
+from openlore.vfs.source import Mount
 from openlore.vfs.streams import BufferWriter, BytesReader
-from openlore.vfs.tree import Mount
 from openlore.vfs.view import View
 
 

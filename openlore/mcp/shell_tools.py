@@ -44,7 +44,7 @@ class ShellTools:
 
     async def tools(self) -> list[Tool]:
         """Both tools, with hints that fit the caller's rights. Raises `Unauthenticated`."""
-        abilities = (await self.session.rights()).abilities
+        enabled_commands = (await self.session.rights()).enabled_commands
         shell = Tool(
             name="shell",
             title="Run a shell command on the docs",
@@ -57,9 +57,9 @@ class ShellTools:
             required=("command",),
             output_schema=_SHELL_OUTPUT,
             # Any ability unlocks a command that changes something.
-            read_only=not abilities,
-            destructive="write" in abilities,
-            open_world="spawn" in abilities,
+            read_only=not enabled_commands,
+            destructive="write" in enabled_commands,
+            open_world="spawn" in enabled_commands,
         )
         list_commands = Tool(
             name="list_commands",

@@ -23,8 +23,9 @@ from openlore.search.kinds import IndexKind
 from openlore.search.requests import GetIndexStatus, IndexStatus, rules_digest
 from openlore.search.segment import DIRECTORY, OTHER_FILE, TEXT, UNREADABLE
 from openlore.vfs.folder import FolderSource, fold
+from openlore.vfs.path import VirtualPath
 from openlore.vfs.source import Kind, below, join
-from openlore.vfs.tree import Tree, VirtualPath
+from openlore.vfs.tree import Tree
 
 # By kind and folder, so that a replaced build is let go of.
 _open_builds: dict[tuple[str, str], tuple[str, Catalogue[Any]]] = {}

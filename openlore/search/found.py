@@ -9,7 +9,7 @@ import attrs
 from openlore.search.exact.query import ANYTHING, Query
 from openlore.search.matching import LineMatcher
 from openlore.search.selection import Piece
-from openlore.vfs.tree import VirtualPath
+from openlore.vfs.path import VirtualPath
 
 
 @attrs.define

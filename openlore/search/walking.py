@@ -10,8 +10,8 @@ from openlore.search.catalogue import Span
 from openlore.search.exact.pack import Pack, pack_coverage
 from openlore.search.exact.subtree import SubtreeReader
 from openlore.search.found import Found, SearchNeeds, Unread, WalkError
+from openlore.vfs.path import VirtualPath
 from openlore.vfs.source import Kind, join
-from openlore.vfs.tree import VirtualPath
 
 
 class Scope:

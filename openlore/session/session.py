@@ -27,10 +27,10 @@ from openlore.session.worker.messages import Environment, JobResult, Script, Wor
 from openlore.vfs.errors import failure
 from openlore.vfs.filters import forget_folders
 from openlore.vfs.reads import RecordReads
-from openlore.vfs.source import Source
+from openlore.vfs.source import Mount, Source
 from openlore.vfs.spec import FolderMount
 from openlore.vfs.text_forms import TextForms, read_text_form
-from openlore.vfs.tree import Mount, MountSet
+from openlore.vfs.tree import MountSet
 from openlore.vfs.view import View
 
 if TYPE_CHECKING:
@@ -244,7 +244,7 @@ class Session:
     async def complete(self, word: str, command: str | None) -> list[str]:
         """Tab completions: see `openlore.session.worker.complete`."""
         rights = await self.rights()
-        cwd, enabled = await self.directory(), sorted(rights.abilities)
+        cwd, enabled = await self.directory(), sorted(rights.enabled_commands)
         found: list[str] = await self.call(
             "openlore.session.worker.complete:complete",
             word,
@@ -373,7 +373,7 @@ class Session:
             context={name: value.digest for name, value in context.items()},
             identity=caller.principal.name if caller.principal else None,
             protocol=caller.door,
-            enabled_commands=rights.abilities,
+            enabled_commands=rights.enabled_commands,
             cwd=self.cwd or rights.cwd,
             variables=_variables(caller, rights),
             started=sessions.started,

@@ -100,7 +100,7 @@ class ServerInfo:
     web_url: str | None = None
     jq_engine: str = "jq"
     #: Names that unlock commands declared with `needs`, such as `write` or `spawn`.
-    abilities: frozenset[str] = frozenset()
+    enabled_commands: frozenset[str] = frozenset()
     #: JSON values that features add with `Sessions.add_context`, such as skills or indexes.
     extra: Mapping[str, Any] = field(factory=dict)
 

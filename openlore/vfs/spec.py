@@ -7,7 +7,7 @@ from attrs import frozen
 from openlore.base.config.settings import FileRules
 from openlore.vfs.aliases import AliasSource
 from openlore.vfs.folder import FolderSource
-from openlore.vfs.tree import Mount
+from openlore.vfs.source import Mount
 
 
 @frozen

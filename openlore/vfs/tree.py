@@ -11,9 +11,8 @@ from openlore.base.text import encode
 from openlore.documents.formats import TEXT_FORM_SUFFIX, is_binary_format, may_have_text_form
 from openlore.vfs.errors import failure, not_found
 from openlore.vfs.folder import FolderSource
-from openlore.vfs.path import VirtualPath as VirtualPath
-from openlore.vfs.source import Kind, Stat, join
-from openlore.vfs.source import Mount as Mount
+from openlore.vfs.path import VirtualPath
+from openlore.vfs.source import Kind, Mount, Stat, join
 from openlore.vfs.streams import BytesReader, Reader
 from openlore.vfs.text_forms import TextForms
 

@@ -10,10 +10,11 @@ from openlore.base.config.limits import Limits
 from openlore.vfs.devices import DeviceSource
 from openlore.vfs.errors import failure, not_found, read_only
 from openlore.vfs.memory import MemorySource
+from openlore.vfs.path import VirtualPath
 from openlore.vfs.reads import ReadTracker
-from openlore.vfs.source import Kind
+from openlore.vfs.source import Kind, Mount
 from openlore.vfs.streams import NullWriter, Reader, Writer
-from openlore.vfs.tree import Mount, MountSet, Tree, VirtualPath
+from openlore.vfs.tree import MountSet, Tree
 from openlore.vfs.writing import (
     ABSENT,
     Action,

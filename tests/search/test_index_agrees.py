@@ -15,7 +15,7 @@ from openlore.search import updating
 from openlore.search.exact import building
 from openlore.vfs.folder import UNFILTERED, FolderSource
 from openlore.vfs.memory import MemorySource
-from openlore.vfs.tree import Mount
+from openlore.vfs.source import Mount
 from openlore.vfs.view import View
 from support.commands import run_command, view_of
 from support.indexed import IndexedHost

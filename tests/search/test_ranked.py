@@ -6,7 +6,7 @@ import pytest
 from openlore.commands.reading.search import search
 from openlore.search.kinds import RANKED
 from openlore.vfs.folder import UNFILTERED, FolderSource
-from openlore.vfs.tree import Mount
+from openlore.vfs.source import Mount
 from openlore.vfs.view import View
 from support.commands import run_command, run_script, view_of
 from support.indexed import IndexedHost

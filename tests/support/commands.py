@@ -8,8 +8,8 @@ from openlore.base.config.limits import LimitExceeded, Limits
 from openlore.commands.registry import Registry, standard_commands
 from openlore.shell.call import Call, Host, Streams
 from openlore.vfs.folder import UNFILTERED, FolderSource
+from openlore.vfs.source import Mount
 from openlore.vfs.streams import BufferWriter, BytesReader, EmptyReader
-from openlore.vfs.tree import Mount
 from openlore.vfs.view import View
 
 DOCS = Path(__file__).parent.parent / "cases" / "docs"
@@ -66,7 +66,7 @@ def run_script(script, stdin=None, view=None, limits=None, host=None):
     from openlore.shell.interpret import Shell
 
     host = host or Host(limits=limits or Limits())
-    commands = Registry(standard_commands(), host.facts.abilities)
+    commands = Registry(standard_commands(), host.facts.enabled_commands)
     shell = Shell(view or view_of(), commands, host, cwd="/docs", variables=VARIABLES)
     stdout, stderr = BufferWriter(), BufferWriter()
     streams = Streams.standard(piped(stdin), stdout, stderr)

@@ -5,7 +5,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from openlore.vfs.folder import UNFILTERED, FolderSource
-from openlore.vfs.tree import Mount
+from openlore.vfs.source import Mount
 from openlore.vfs.view import View
 from openlore.vfs.writing import ABSENT, Action, Conflict
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from openlore.base.config.settings import FileRules
 from openlore.vfs.filters import Filter
 from openlore.vfs.folder import FolderSource
+from openlore.vfs.source import Mount
 from openlore.vfs.streams import BytesReader
-from openlore.vfs.tree import Mount
 from openlore.vfs.view import View
 from support.team import write_tree
 

@@ -167,7 +167,7 @@ class Rights:
         return any(holding.writes for holding in self.holdings)
 
     @cached_property
-    def abilities(self) -> frozenset[str]:
+    def enabled_commands(self) -> frozenset[str]:
         """The names that enable the commands that are declared with `needs`."""
         held = {capability.partition("@")[0] for capability in self.capabilities}
         names = (held | self.features) - {"write"}

@@ -66,7 +66,7 @@ class _PolicyReader:
             default_cwd=cwd.absolute_path()
             if cwd.read(str, "")
             else starting_directory(self._layout),
-            strangers_write=settings.anonymous_writes,
+            guests_write=settings.anonymous_writes,
             library_docsets=library,
             warnings=tuple(top.about(f"no docset has {at}, so nobody reads it") for at in unread),
         )

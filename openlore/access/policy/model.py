@@ -79,7 +79,7 @@ class Policy:
     unknown_identity: str = "allow"
     default_cwd: str = "/"
     #: If false, a guest's every grant is cut down to reading.
-    strangers_write: bool = False
+    guests_write: bool = False
     #: The docsets that decide who reads each library source. None lets everybody read them all.
     library_docsets: Mapping[str, frozenset[str]] | None = None
     displacement: Displacement = Displacement()
@@ -102,7 +102,7 @@ class Policy:
 
     def _guests(self) -> Rights:
         grants = granted_docsets([self.guest])
-        if not self.strangers_write:
+        if not self.guests_write:
             grants = dict.fromkeys(grants, AccessLevel.READ)
         return Rights(self._holdings(grants), cwd=self.default_cwd)
 
@@ -140,7 +140,7 @@ def open_policy(layout: Layout) -> Policy:
         allow_keyless=settings.allow_keyless,
         unknown_identity=unknown,
         default_cwd=starting_directory(layout),
-        strangers_write=not settings.readonly,
+        guests_write=not settings.readonly,
         warnings=("allow_keyless is false and there are no identities: nobody is admitted",)
         * is_closed,
     )

@@ -7,7 +7,7 @@ from openlore.base.config.limits import Limits
 from openlore.base.errors import Busy
 from openlore.base.metrics import Metrics
 
-MOST_KEYS = 50_000
+MAX_KEYS = 50_000
 _MINUTE = 60
 
 
@@ -54,5 +54,5 @@ class Throttle:
 
     def _evict(self, now: float) -> None:
         known = self._full_at
-        while known and (len(known) >= MOST_KEYS or next(iter(known.values())) <= now):
+        while known and (len(known) >= MAX_KEYS or next(iter(known.values())) <= now):
             known.popitem(last=False)

@@ -14,8 +14,8 @@ from openlore.commands.context import Context, Failure
 from openlore.patterns import compile_glob
 from openlore.vfs.devices import descriptor_named
 from openlore.vfs.errors import not_found
+from openlore.vfs.path import VirtualPath
 from openlore.vfs.source import Kind
-from openlore.vfs.tree import VirtualPath
 
 # A file is binary if it has a NUL among this many bytes at its start.
 _SNIFFED = 4096

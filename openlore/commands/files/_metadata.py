@@ -3,8 +3,8 @@
 import stat
 
 from openlore.commands.files._sizes import divide_up
+from openlore.vfs.path import VirtualPath
 from openlore.vfs.source import Kind, Stat
-from openlore.vfs.tree import VirtualPath
 
 OWNER_ID = 1000
 DEVICE = 1

@@ -13,8 +13,8 @@ from openlore.commands.files._metadata import joined
 from openlore.commands.searching.rg.ignore import GlobError, Rule, last_match, parse_rule
 from openlore.commands.text._orderings import version_key
 from openlore.patterns import compile_glob
+from openlore.vfs.path import VirtualPath
 from openlore.vfs.source import Kind, Stat
-from openlore.vfs.tree import VirtualPath
 
 UNOPENED = "error opening dir"
 

@@ -11,7 +11,7 @@ from openlore.commands.files._sizes import Scale, parse_size
 from openlore.commands.files._times import Clock, time_style
 from openlore.commands.options import Option, UsageError
 from openlore.patterns import compile_glob
-from openlore.vfs.tree import VirtualPath
+from openlore.vfs.path import VirtualPath
 
 _UNITS = {"bytes": "1", "k": "1024", "m": "1048576", "human-readable": "human-readable", "si": "si"}
 

@@ -21,8 +21,8 @@ from openlore.commands.files._times import Clock
 from openlore.commands.text._orderings import version_key
 from openlore.patterns import compile_glob
 from openlore.vfs.errors import describe
+from openlore.vfs.path import VirtualPath
 from openlore.vfs.source import OWNER, Kind, Stat
-from openlore.vfs.tree import VirtualPath
 
 
 class _Entry:

@@ -19,8 +19,8 @@ from openlore.commands.files._times import FULL_ISO, Clock, nanoseconds
 from openlore.commands.options import Option, UsageError
 from openlore.shell.syntax.escapes import Escapes, unescape
 from openlore.vfs.devices import descriptor_named
+from openlore.vfs.path import VirtualPath
 from openlore.vfs.source import OWNER, Kind, Stat
-from openlore.vfs.tree import VirtualPath
 
 _FULL = """\
   File: %N

@@ -8,9 +8,9 @@ from openlore.commands.files._lists import names_in
 from openlore.commands.files._quoting import columns, quoted, quoted_if_needed
 from openlore.commands.options import Option, UsageError
 from openlore.vfs.devices import descriptor_named
+from openlore.vfs.path import VirtualPath
 from openlore.vfs.source import Kind
 from openlore.vfs.streams import Reader
-from openlore.vfs.tree import VirtualPath
 
 _LONGEST = "max-line-length"
 _COLUMNS = ("lines", "words", "chars", "bytes", _LONGEST)

@@ -13,7 +13,7 @@ _HARMLESS_BEFORE_NAME = ("-maxdepth", "-mindepth", "-type")
 
 
 def listings_for(context: Context, expression: Sequence[str]) -> Listings:
-    if "write" in context.host.facts.abilities and not _MAY_WRITE.isdisjoint(expression):
+    if "write" in context.host.facts.enabled_commands and not _MAY_WRITE.isdisjoint(expression):
         return Listings(context.view, None)
     return Listings(context.view, context.host.request, _required_name(expression))
 

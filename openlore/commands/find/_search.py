@@ -9,9 +9,9 @@ from openlore.commands.context import Context, Failure
 from openlore.commands.files._times import Clock
 from openlore.commands.find._index import listings_for
 from openlore.patterns import Dialect
+from openlore.vfs.path import VirtualPath
 from openlore.vfs.source import Stat
 from openlore.vfs.streams import Writer
-from openlore.vfs.tree import VirtualPath
 
 
 @define

@@ -27,5 +27,5 @@ def _subcommands(context: Context) -> dict[str, Command]:
         declared.name.removeprefix("lore "): declared
         for declared in standard_commands()
         if declared.name.startswith("lore ")
-        and (declared.needs is None or declared.needs in context.host.facts.abilities)
+        and (declared.needs is None or declared.needs in context.host.facts.enabled_commands)
     }

@@ -15,7 +15,7 @@ from openlore.commands.options import Option, OptionParser, UnsupportedOption, U
 from openlore.commands.reading import _hits
 from openlore.patterns import compile_glob
 from openlore.search.requests import LONGEST_QUERY, EmbedQuery, QueryEmbedding
-from openlore.vfs.tree import VirtualPath
+from openlore.vfs.path import VirtualPath
 from openlore.vfs.view import SCRATCH
 
 if TYPE_CHECKING:

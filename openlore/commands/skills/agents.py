@@ -21,7 +21,7 @@ _OVER_MCP = "Pass each command line to the `shell` tool of the OpenLore MCP serv
 def agents(context: Context) -> None:
     facts = context.host.facts
     tree: Tree = context.view
-    if "workspace" in facts.abilities:
+    if "workspace" in facts.enabled_commands:
         context.write("\n" + workspace_guidance("agents", facts))
         # The section is for a file that everyone reads, so it names nothing private.
         shared = [mount for at, mount in tree.mounts.items() if at.split("/")[1] not in _OWN]

@@ -76,8 +76,8 @@ def skills(context: Context) -> int:
 
 def _print_list(context: Context) -> None:
     built_in: list[Command] = [each for each in command_groups()["skills"] if each is not skills]
-    abilities = context.host.facts.abilities
-    rows = {each.name: each.summary for each in built_in if each.needs in (None, *abilities)}
+    enabled_commands = context.host.facts.enabled_commands
+    rows = {each.name: each.summary for each in built_in if each.needs in (None, *enabled_commands)}
     custom = context.host.facts.extra.get("skills", {})
     rows |= {name: skill["description"] for name, skill in custom.items()}
     width = max(map(len, rows))

@@ -8,8 +8,8 @@ from openlore.commands.files._quoting import quoted
 from openlore.commands.options import Option, UsageError
 from openlore.commands.writing._asking import agrees
 from openlore.vfs.errors import failure
+from openlore.vfs.path import VirtualPath
 from openlore.vfs.source import Kind
-from openlore.vfs.tree import VirtualPath
 
 _ASKING = {"force": "never", "i": "always", "I": "once"}
 _MANY = 3

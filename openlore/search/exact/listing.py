@@ -10,8 +10,9 @@ from openlore.base.messages import Send
 from openlore.search.coverage import path_in_folder
 from openlore.search.exact.pack import Pack, pack_coverage
 from openlore.search.segment import DIRECTORY
+from openlore.vfs.path import VirtualPath
 from openlore.vfs.source import Kind, join
-from openlore.vfs.tree import Tree, VirtualPath
+from openlore.vfs.tree import Tree
 
 
 class Listings:

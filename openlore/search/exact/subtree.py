@@ -10,7 +10,7 @@ from openlore.search.coverage import file_below, path_in_folder
 from openlore.search.exact.pack import Pack
 from openlore.search.found import Excerpt, FileBatch, Found, Misses, Packed, SearchNeeds, Unread
 from openlore.search.segment import OTHER_FILE, TEXT
-from openlore.vfs.tree import VirtualPath
+from openlore.vfs.path import VirtualPath
 
 _IS_FILE = bytes(kind in (TEXT, OTHER_FILE) for kind in range(256))
 

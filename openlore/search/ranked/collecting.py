@@ -18,8 +18,9 @@ from openlore.search.ranked.collection import Collection, Pool
 from openlore.search.ranked.file_terms import FileTerms
 from openlore.search.ranked.shard import RankedSegment, Shard
 from openlore.search.segment import TEXT, walk_key
+from openlore.vfs.path import VirtualPath
 from openlore.vfs.source import Kind
-from openlore.vfs.tree import Tree, VirtualPath
+from openlore.vfs.tree import Tree
 
 #: How much text one search reads for want of an index.
 MOST_UNINDEXED = 128 * 1024 * 1024

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from openlore.search.ranked.file_terms import FileTerms, Numbers
 from openlore.search.ranked.postings import Integers, Postings, Values
 from openlore.search.ranked.shard import RankedSegment, Shard
-from openlore.vfs.tree import VirtualPath
+from openlore.vfs.path import VirtualPath
 
 Mask = NDArray[numpy.bool_]
 

@@ -9,13 +9,13 @@ _MOST = 2000
 
 
 def complete(
-    view: View, word: str, command: str | None, cwd: str, home: str, abilities: list[str]
+    view: View, word: str, command: str | None, cwd: str, home: str, enabled_commands: list[str]
 ) -> list[str]:
     """The unquoted words that `word` could become; a directory's ends with a slash.
 
     `command` is the command that the word is an argument of, or None if it is the first word.
     """
-    registry = Registry(standard_commands() + added_commands, frozenset(abilities))
+    registry = Registry(standard_commands() + added_commands, frozenset(enabled_commands))
     if command is None and "/" not in word:
         return [name for name in registry.names() if name.startswith(word)]
     declared = registry.find(command or "")

@@ -8,8 +8,9 @@ from openlore.session.worker.messages import Environment, WorkerJob
 from openlore.session.worker.remote import RemoteSource
 from openlore.shell.call import ServerInfo
 from openlore.vfs.filters import forget_folders
+from openlore.vfs.source import Mount
 from openlore.vfs.spec import FolderMount
-from openlore.vfs.tree import Mount, MountSet
+from openlore.vfs.tree import MountSet
 
 _UNPACKED_VALUES = 32
 _MOUNT_SETS = 8
@@ -44,7 +45,7 @@ class EnvironmentCache:
         own = {
             "identity": environment.identity,
             "door": environment.protocol,
-            "abilities": environment.enabled_commands,
+            "enabled_commands": environment.enabled_commands,
             "extra": server["extra"] | context,
         }
         return ServerInfo(**server | own)

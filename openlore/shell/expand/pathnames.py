@@ -7,8 +7,8 @@ from openlore.base.text import encode
 from openlore.patterns import PatternError, compile_glob, has_magic, unescape
 from openlore.shell.errors import ShellError
 from openlore.shell.state import State
+from openlore.vfs.path import VirtualPath
 from openlore.vfs.source import Kind
-from openlore.vfs.tree import VirtualPath
 from openlore.vfs.view import View
 
 _NAMES_A_DOT = re.compile(r"(?:[?*]\([^()]*\))*(?:[?*+@]\((?:[^()]*\|)?)?\\?\.").match

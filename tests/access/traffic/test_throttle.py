@@ -2,7 +2,7 @@ import pytest
 from twisted.internet.task import Clock
 
 from openlore.access.traffic.admission import Connections, Traffic
-from openlore.access.traffic.throttle import MOST_KEYS
+from openlore.access.traffic.throttle import MAX_KEYS
 from openlore.base.config.limits import Limits
 from openlore.base.config.settings import ProxySettings, Settings
 from openlore.base.errors import Busy
@@ -40,9 +40,9 @@ def test_loopback_and_proxies_are_exempt(traffic, address):
 
 def test_memory_is_bounded_and_given_back(traffic, clock):
     throttle = traffic.throttle("command_rate")
-    for number in range(MOST_KEYS + 100):
+    for number in range(MAX_KEYS + 100):
         throttle.spend(str(number))
-    assert len(throttle) == MOST_KEYS
+    assert len(throttle) == MAX_KEYS
     clock.advance(20)
     throttle.spend("late")
     assert len(throttle) == 1

@@ -4,7 +4,7 @@ import pytest
 
 from openlore.base.config.limits import Limits
 from openlore.vfs.folder import UNFILTERED, FolderSource
-from openlore.vfs.tree import Mount
+from openlore.vfs.source import Mount
 from openlore.vfs.view import View
 from openlore.vfs.writing import Action
 from support.commands import DOCS, run_script

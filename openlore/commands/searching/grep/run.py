@@ -15,10 +15,10 @@ from openlore.search.selection import UNLIMITED, Piece, Selection, in_pieces
 from openlore.search.walking import Walk
 from openlore.vfs.devices import descriptor_named
 from openlore.vfs.errors import describe, failure
+from openlore.vfs.path import VirtualPath
 from openlore.vfs.source import Kind
 from openlore.vfs.streams import Reader
 from openlore.vfs.text_forms import NotConverted
-from openlore.vfs.tree import VirtualPath
 
 
 class _Finished(Exception):

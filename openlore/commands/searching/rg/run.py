@@ -26,9 +26,9 @@ from openlore.search.found import (
 from openlore.search.walking import Walk
 from openlore.vfs.devices import descriptor_named
 from openlore.vfs.errors import describe, failure
+from openlore.vfs.path import VirtualPath
 from openlore.vfs.streams import BufferWriter, BytesReader, EmptyReader, Reader
 from openlore.vfs.text_forms import NotConverted
-from openlore.vfs.tree import VirtualPath
 
 _NOTHING_SEARCHED = (
     "No files were searched, which means ripgrep probably applied a filter you didn't expect.\n"

@@ -13,8 +13,8 @@ from openlore.commands.searching.rg.types import file_types, globs_of
 from openlore.search.selection import UNLIMITED
 from openlore.search.walking import Scope
 from openlore.vfs.errors import describe
+from openlore.vfs.path import VirtualPath
 from openlore.vfs.source import Kind, below
-from openlore.vfs.tree import VirtualPath
 
 _DOT_FILES = (".rgignore", ".ignore")
 _GIT_IGNORE, _GIT_EXCLUDE = ".gitignore", ".git/info/exclude"
