@@ -55,6 +55,8 @@ _RST_MARKUP = re.compile(r"^\.\. [\w:-]+::|:[\w-]+:`", re.MULTILINE)
 _SAMPLE_BYTES = 8192
 
 
+# Each walk of a folder asks about the same names.
+@lru_cache(maxsize=1 << 16)
 def has_secret_name(name: str) -> bool:
     """Whether a data file of this name is, by its name, a credential or a key."""
     if _KEY_FILE.search(name.lower()):
