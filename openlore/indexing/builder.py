@@ -21,8 +21,6 @@ from openlore.session.worker.confine import restrict_files
 from openlore.vfs.folder import FolderSource
 from openlore.vfs.spec import FolderMount
 
-_NICENESS = 10
-
 
 def obtain(
     kind: IndexKind,
@@ -92,7 +90,6 @@ def _forget(hidden: list[str], source: FolderSource, directory: Path, forms: Pat
 
 
 def _build(order: dict[str, Any]) -> None:
-    os.nice(_NICENESS)
     end_with_parent()
     source, cache_folder = FolderMount.from_json(order["folder"]).open().source, order["cache"]
     assert isinstance(source, FolderSource)

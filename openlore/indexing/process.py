@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
@@ -39,6 +40,7 @@ class BackgroundProcess(ProcessProtocol):
         order: Message,
         on_message: Callable[[Message], None] = lambda message: None,
         environment: Mapping[str, str] = {},
+        niceness: int = 0,
     ) -> None:
         self._on_message = on_message
         self._last: Message = {}
@@ -47,7 +49,11 @@ class BackgroundProcess(ProcessProtocol):
         command = child_command(module)
         # numpy would start a thread for each core, and needs none of them here.
         variables = {**scrubbed_environment(), **environment, "OPENBLAS_NUM_THREADS": "1"}
-        reactor.spawnProcess(self, command[0], command, env=variables, path="/")
+        process = reactor.spawnProcess(self, command[0], command, env=variables, path="/")
+        # Lowered from here, so that not even the process's imports delay a command.
+        with suppress(OSError):
+            own = os.getpriority(os.PRIO_PROCESS, 0)
+            os.setpriority(os.PRIO_PROCESS, process.pid, own + niceness)
         self.send(order)
 
     def send(self, value: object) -> None:

@@ -50,6 +50,7 @@ log = Logger()
 #: The commands that use each kind.
 _USERS = {EXACT.name: (b"grep", b"rg", b"find"), RANKED.name: (b"search",)}
 _ROOT_CHECK_SECONDS = 2
+_BUILDER_NICENESS = 10
 _MOST_PRELOADED_CHANGES = 50
 
 
@@ -221,7 +222,9 @@ class Indexes(MultiService):
             "seconds": order.seconds if kind.is_gradual else None,
         }
         async with self._turns[kind.name]:
-            builder = BackgroundProcess(self._reactor, "openlore.indexing.builder", message)
+            builder = BackgroundProcess(
+                self._reactor, "openlore.indexing.builder", message, niceness=_BUILDER_NICENESS
+            )
             answer = await builder.finished
         return BuildResult(Path(answer["directory"]), False, answer["is_complete"])
 
