@@ -279,8 +279,10 @@ JAVASCRIPT = ["npm:@dev/checker@8.0.0", "npm:web@5.2.0"]
         ({"requirements.txt": REQUIREMENTS, "dev.txt": "checker==8.0  # tests\n"}, PYTHON),
         ({"package-lock.json": json.dumps(NPM_LOCK)}, JAVASCRIPT),
         ({"pnpm-lock.yaml": PNPM_LOCK}, JAVASCRIPT),
+        ({"r.txt": "web==5.2\rchecker==8.0\rfork\r"}, PYTHON),
+        ({"package-lock.JSON": json.dumps(NPM_LOCK)}, JAVASCRIPT),
     ],
-    ids=["uv", "poetry", "pip", "npm", "pnpm"],
+    ids=["uv", "poetry", "pip", "npm", "pnpm", "lone CR", "upper case"],
 )
 def test_only_direct_dependencies_count(tmp_path, files, expected):
     write_tree(tmp_path, files)

@@ -53,7 +53,8 @@ def direct_dependencies(lock_file: Path) -> list[Dependency]:
     """Each once, with those for development. Raises `Refusal` for a file that cannot be read."""
     readers: dict[str, Reader] = {"uv.lock": _uv, "poetry.lock": _poetry}
     by_suffix: dict[str, Reader] = {".json": _npm, ".yaml": _pnpm}
-    read = readers.get(lock_file.name) or by_suffix.get(lock_file.suffix, _requirements)
+    name = lock_file.name.lower()
+    read = readers.get(name) or by_suffix.get(Path(name).suffix, _requirements)
     try:
         return list(dict.fromkeys(read(lock_file)))
     except FileNotFoundError as error:
@@ -65,7 +66,7 @@ def direct_dependencies(lock_file: Path) -> list[Dependency]:
 
 
 def _text(path: Path) -> str:
-    return to_text(path.read_bytes())
+    return "\n".join(to_text(path.read_bytes()).splitlines())
 
 
 def _uv(path: Path) -> Iterator[Dependency]:
@@ -112,7 +113,7 @@ def _python(entry: dict[str, Any], is_from_registry: bool) -> Dependency:
 
 def _requirements(path: Path, parents: tuple[Path, ...] = ()) -> Iterator[Dependency]:
     """In a file that pip-compile or uv wrote, `# via` tells the direct ones from the others."""
-    text = re.sub(r"\\\r?\n", " ", _text(path))
+    text = re.sub(r"\\\n", " ", _text(path))
     for block in re.findall(r"(?m)^[ \t]*[^#\s].*(?:\n[ \t]+#.*)*", text):
         line = re.sub(r"\s(#|--hash).*", "", block.splitlines()[0]).strip()
         via = re.search(r"(?s)# via\b(.*)", block)
