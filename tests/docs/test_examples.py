@@ -28,7 +28,7 @@ NOT_RUN = {
     r"bundle |\./my-docs": "tests/cli/bundle/test_executable.py",
     r"https://docs\.example|docs\.example\.com$": "tests/examples/test_configs.py",
     r"^(install|systemctl|docker) ": "they change the machine",
-    r"^sshfs |^mkdir lore": "tests/ssh/test_sftp.py",
+    r"^sshfs |^mkdir lore|^vim /mnt": "tests/ssh/test_sftp.py",
     r"postgresql://": "tests/changes/cluster",
     r"^openlore (backup|restore) ": "tests/cli/backup",
     r"^openlore login |^<ssh-command>": "tests/cli/client/test_journey.py",
