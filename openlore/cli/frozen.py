@@ -6,6 +6,7 @@ import sys
 from contextlib import suppress
 
 from openlore.base.children import RUN_MODULE
+from openlore.base.files import try_lock
 from openlore.cli import main as cli
 
 
@@ -37,7 +38,5 @@ def _restore_library_path() -> None:
 def _keep_from_cleaners(folder: str) -> None:
     """systemd deletes old files from /tmp, except in a folder that is locked."""
     if sys.platform == "linux":
-        import fcntl
-
         with suppress(OSError):
-            fcntl.flock(os.open(folder, os.O_RDONLY), fcntl.LOCK_SH | fcntl.LOCK_NB)
+            try_lock(os.open(folder, os.O_RDONLY), shared=True)

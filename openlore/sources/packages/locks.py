@@ -70,8 +70,9 @@ def _text(path: Path) -> str:
 
 
 def _uv(path: Path) -> Iterator[Dependency]:
-    packages = tomllib.loads(_text(path))["package"]
-    members = {"."} | set(tomllib.loads(_text(path)).get("manifest", {}).get("members", ()))
+    lock = tomllib.loads(_text(path))
+    packages = lock["package"]
+    members = {"."} | set(lock.get("manifest", {}).get("members", ()))
     own = [
         each
         for each in packages
