@@ -7,14 +7,14 @@ import os
 import signal
 
 import pytest
-from twisted.conch.ssh import channel, connection, service, transport
+from cryptography.hazmat.primitives.asymmetric import ed25519
+from twisted.conch.ssh import channel, connection, keys, service, transport
 from twisted.conch.ssh.common import NS
 from twisted.internet.testing import StringTransport
 from twisted.logger import Logger
 
 from openlore.commands.jq import libjq
 from openlore.session.worker.signals import signals_blocked
-from openlore.ssh.transport import _key_macs_once
 
 
 def connected(side):
@@ -44,21 +44,22 @@ def test_ssh_transport_supplies_the_host_key_through_conchs_hook():
         server.ssh_KEX_DH_GEX_REQUEST_OLD(NS(bytes([9]) + bytes(31)))
 
 
-def test_ssh_transport_reads_the_size_of_a_packet_that_is_still_arriving():
-    server = connected(transport.SSHServerTransport())
-    server.dataReceived(b"SSH-2.0-x\r\n" + (5004).to_bytes(4) + bytes(20))
-    assert int.from_bytes(server.first[:4]) == 5004
+def test_ssh_transport_takes_packets_and_keys_over_from_conch():
+    class Server(transport.SSHServerTransport):
+        def _getHostKeys(self, algorithm):
+            return key.public(), key
 
+        def _keySetup(self, secret, exchange_hash):
+            self.sessionID = exchange_hash
+            derived.append(self._getKey(b"A", secret, exchange_hash))
 
-def test_ssh_transport_computes_macs_as_conch_does():
-    keys = transport.SSHCiphers(b"aes128-ctr", b"aes128-ctr", b"hmac-sha2-256", b"hmac-sha2-512")
-    keys.setKeys(*(bytes([number]) * 64 for number in range(6)))
-    back = transport.SSHCiphers(b"aes128-ctr", b"aes128-ctr", b"hmac-sha2-512", b"hmac-sha2-256")
-    back.setKeys(*(bytes([number]) * 64 for number in (2, 3, 0, 1, 5, 4)))
-    _key_macs_once(keys)
-    assert back.verify(7, b"packet", keys.makeMAC(7, b"packet"))
-    assert keys.verify(7, b"packet", back.makeMAC(7, b"packet"))
-    assert not keys.verify(8, b"packet", back.makeMAC(7, b"packet"))
+    key, derived = keys.Key(ed25519.Ed25519PrivateKey.generate()), []
+    server, client = connected(Server()), connected(transport.SSHClientTransport())
+    server.dataReceived(client.transport.value())
+    server.ssh_KEX_DH_GEX_REQUEST_OLD(NS(bytes([9]) + bytes(31)))
+    assert [len(each) >= 64 for each in derived] == [True]
+    assert (server.buf, server._blockedByKeyExchange) == (b"", [])
+    assert not server._allowedKeyExchangeMessageType(connection.MSG_CHANNEL_DATA)
 
 
 @pytest.mark.parametrize(

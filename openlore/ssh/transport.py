@@ -2,14 +2,10 @@
 
 import struct
 from collections.abc import Callable
-from functools import partial
-from hmac import compare_digest
 from typing import Any
 
-from cryptography.hazmat.primitives.hashes import SHA256, SHA512
-from cryptography.hazmat.primitives.hmac import HMAC
 from twisted.conch.ssh import transport
-from twisted.conch.ssh.common import NS, getNS
+from twisted.conch.ssh.common import NS, ffs, getNS
 from twisted.internet.defer import Deferred
 from twisted.internet.interfaces import IDelayedCall, IPushProducer, IReactorTime
 from twisted.python.failure import Failure
@@ -19,6 +15,14 @@ from openlore.access.traffic.admission import Traffic
 from openlore.base.version import VERSION
 from openlore.ssh.batching import BatchedTransport, Batches
 from openlore.ssh.keyring import HostKeyRing
+from openlore.ssh.packets import (
+    CTR_CIPHERS,
+    GCM_CIPHERS,
+    MACS,
+    DamagedPacket,
+    Packets,
+    encrypted_packets,
+)
 from openlore.ssh.quiet import QuietLogger
 from openlore.ssh.signatures import MALFORMED, SIGNATURE_ALGORITHMS
 
@@ -27,7 +31,8 @@ from openlore.ssh.signatures import MALFORMED, SIGNATURE_ALGORITHMS
 _MAX_BACKLOG_BYTES = 4 * 1024 * 1024
 _CLOSE_SECONDS = 5
 _OFFER_SECONDS = 1
-_MAC_HASHES = {b"hmac-sha2-256": SHA256(), b"hmac-sha2-512": SHA512()}
+# The padding and the MAC of a packet take less than this.
+_PACKET_OVERHEAD = 512
 
 
 @implementer(IPushProducer)
@@ -52,8 +57,8 @@ class Transport(transport.SSHServerTransport):
         )
         if name in transport.SSHServerTransport.supportedKeyExchanges
     ]
-    supportedCiphers = [b"aes128-ctr", b"aes256-ctr"]
-    supportedMACs = list(_MAC_HASHES)
+    supportedCiphers = [*GCM_CIPHERS, *CTR_CIPHERS]
+    supportedMACs = list(MACS)
     supportedCompressions = [b"none"]
 
     def __init__(
@@ -81,6 +86,11 @@ class Transport(transport.SSHServerTransport):
         self._deadline_timer: IDelayedCall | None = None
         self._abort: IDelayedCall | None = None
         self._on_lost = on_lost
+        self._sending = self._receiving = Packets()
+        #: For what follows the client's NEWKEYS.
+        self._next_receiving: Packets | None = None
+        #: Of the packet that is arriving, once its first block has.
+        self._packet_size = 0
 
     @property
     def writable(self) -> bool:
@@ -134,18 +144,24 @@ class Transport(transport.SSHServerTransport):
             super().dataReceived(data)
 
     def getPacket(self) -> bytes | None:
-        if self._leaving:
+        received, packets, largest = self.buf, self._receiving, self._traffic.limits.packet_size
+        if self._leaving or len(received) < packets.block_size:
             return None
-        packet: bytes | None = super().getPacket()
-        # Conch keeps the first block of a packet that is still arriving in `first`.
-        size = len(packet) if packet else int.from_bytes(getattr(self, "first", b"")[:4])
-        if size > self._traffic.limits.packet_size:
-            self.disconnect(
-                f"{self._traffic.hit('packet_size')}; send long text on stdin",
-                transport.DISCONNECT_PROTOCOL_ERROR,
-            )
-            return None
-        return packet
+        try:
+            size = self._packet_size = self._packet_size or packets.size(received)
+            if size <= min(len(received), largest + _PACKET_OVERHEAD):
+                self.buf, self._packet_size = received[size:], 0
+                message = packets.open(self.incomingPacketSequence, received[:size])
+                self.incomingPacketSequence += 1
+                if len(message) <= largest:
+                    return message
+            elif size <= largest + _PACKET_OVERHEAD:
+                return None
+            cause = f"{self._traffic.hit('packet_size')}; send long text on stdin"
+        except DamagedPacket as error:
+            cause = str(error)
+        self.disconnect(cause, transport.DISCONNECT_PROTOCOL_ERROR)
+        return None
 
     def dispatchMessage(self, messageNum: int, payload: bytes) -> None:
         try:
@@ -156,12 +172,18 @@ class Transport(transport.SSHServerTransport):
     def sendPacket(self, messageType: int, payload: bytes) -> None:
         if self._leaving:
             return
-        self._backlog = 0 if self.writable else self._backlog + len(payload) + 64
+        is_exchanging_keys = self._keyExchangeState != self._KEY_EXCHANGE_NONE
+        is_held_up = is_exchanging_keys or self._congested
+        self._backlog = self._backlog + len(payload) + 64 if is_held_up else 0
         if self._backlog > _MAX_BACKLOG_BYTES:
             self._leaving = True
             self.transport.abortConnection()
+        elif is_exchanging_keys and not self._allowedKeyExchangeMessageType(messageType):
+            self._blockedByKeyExchange.append((messageType, payload))
         else:
-            super().sendPacket(messageType, payload)
+            number = self.outgoingPacketSequence
+            self.outgoingPacketSequence = number + 1
+            self.transport.write(self._sending.seal(number, messageType, payload))
 
     def sendDisconnect(self, reason: int, desc: bytes) -> None:
         if self._leaving:
@@ -191,22 +213,29 @@ class Transport(transport.SSHServerTransport):
             super().sendKexInit()
 
     def ssh_KEXINIT(self, packet: bytes) -> None:
-        if self._deriving:
+        if self._deriving or self._next_receiving:
             raise ValueError("a key exchange is under way")
+        _, host_keys, *ciphers, macs_in, macs_out, _ = getNS(packet[16:], 6)
         if self._offer_timer and self._offer_timer.active():
             self._offer_timer.cancel()
-            accepted = getNS(packet[16:], 2)[1].split(b",")
+            accepted = host_keys.split(b",")
             self.supportedPublicKeys = self._host_keys.offer(self.otherVersionString, accepted)
             self.sendKexInit()
         else:
             # The client holds its next packet until this one is acknowledged.
             self.sendIgnore(b"")
+        if self._keyExchangeState == self._KEY_EXCHANGE_NONE:
+            self.sendKexInit()
+        if all(ffs(each.split(b","), self.supportedCiphers) in GCM_CIPHERS for each in ciphers):
+            # GCM uses no MAC, so the two sides need have none in common.
+            self.supportedMACs = [each.partition(b",")[0] for each in (macs_in, macs_out)]
         super().ssh_KEXINIT(packet)
+        self.supportedMACs = list(MACS)
 
     def ssh_KEX_DH_GEX_REQUEST_OLD(self, packet: bytes) -> None:
         """Message 30, which starts every key exchange that is offered here."""
         agreed = self._keyExchangeState != self._KEY_EXCHANGE_NONE and hasattr(self, "keyAlg")
-        if not agreed or self._deriving:
+        if not agreed or self._deriving or self._next_receiving:
             raise ValueError("no key exchange was agreed")
         if self._host_keys.has(self.keyAlg):
             super().ssh_KEX_DH_GEX_REQUEST_OLD(packet)
@@ -226,11 +255,24 @@ class Transport(transport.SSHServerTransport):
     def ssh_KEX_DH_GEX_INIT(self, packet: bytes) -> None:
         raise ValueError("group exchange is not offered")
 
+    def _keySetup(self, sharedSecret: bytes, exchangeHash: bytes) -> None:
+        is_first, agreed = self.sessionID is None, self.nextEncryptions
+        self.sessionID = self.sessionID or exchangeHash
+        # RFC 4253, section 7.2: the IV, the key and the MAC's key of each direction.
+        inward, outward = (
+            [self._getKey(bytes([letter]), sharedSecret, exchangeHash) for letter in letters]
+            for letters in (b"ACE", b"BDF")
+        )
+        self.sendPacket(transport.MSG_NEWKEYS, b"")
+        self._sending = encrypted_packets(agreed.outCipType, agreed.outMACType, *outward)
+        self._next_receiving = encrypted_packets(agreed.inCipType, agreed.inMACType, *inward)
+        if is_first:
+            self.sendExtInfo([(b"server-sig-algs", b",".join(SIGNATURE_ALGORITHMS))])
+
     def ssh_NEWKEYS(self, packet: bytes) -> None:
-        keys = getattr(self, "nextEncryptions", None)
-        if keys is None or keys is self.currentEncryptions or not keys.encBlockSize:
+        if self._next_receiving is None:
             raise ValueError("there are no new keys")
-        _key_macs_once(keys)
+        self._receiving, self._next_receiving = self._next_receiving, None
         super().ssh_NEWKEYS(packet)
         if self.writable:
             self.on_writable()
@@ -244,10 +286,6 @@ class Transport(transport.SSHServerTransport):
             self.sendPacket(transport.MSG_SERVICE_ACCEPT, NS(name))
         else:
             super().ssh_SERVICE_REQUEST(packet)
-
-    def sendExtInfo(self, extensions: object) -> None:
-        # Conch would list the host key's algorithms, and a client would withhold its RSA keys.
-        super().sendExtInfo([(b"server-sig-algs", b",".join(SIGNATURE_ALGORITHMS))])
 
     def sendUnimplemented(self) -> None:
         # Conch has already counted the packet that this is about.
@@ -269,17 +307,3 @@ class Transport(transport.SSHServerTransport):
 
     def stopProducing(self) -> None:
         self._congested = True
-
-
-def _key_macs_once(keys: Any) -> None:
-    """Replace Conch's MAC methods, which set up the key again for each packet."""
-    sending = HMAC(keys.outMAC.key, _MAC_HASHES[keys.outMACType])
-    receiving = HMAC(keys.inMAC.key, _MAC_HASHES[keys.inMACType])
-
-    def compute(keyed: HMAC, number: int, data: bytes) -> bytes:
-        mac = keyed.copy()
-        mac.update(number.to_bytes(4) + data)
-        return mac.finalize()
-
-    keys.makeMAC = partial(compute, sending)
-    keys.verify = lambda number, data, mac: compare_digest(mac, compute(receiving, number, data))

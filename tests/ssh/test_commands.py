@@ -54,17 +54,19 @@ def test_ssh_audit_objects_only_to_nist_curves(daemon):
 
 
 @pytest.mark.parametrize(
-    "option",
+    "options",
     [
         "KexAlgorithms=ecdh-sha2-nistp256",
         "Ciphers=aes256-ctr",
         "MACs=hmac-sha2-512",
         "Compression=yes",
         "RekeyLimit=256K",
+        "Ciphers=aes128-gcm@openssh.com",
+        "Ciphers=aes256-gcm@openssh.com MACs=hmac-sha2-512-etm@openssh.com RekeyLimit=256K",
     ],
 )
-def test_transport_variants(daemon, served, option):
-    result = daemon.ssh("cat big.txt", options=[option])
+def test_transport_variants(daemon, served, options):
+    result = daemon.ssh("cat big.txt", options=options.split())
     assert outcome(result) == ((served / "big.txt").read_bytes(), b"", 0)
 
 
