@@ -1,30 +1,28 @@
-"""Each kind of work at its usual size and at ten times that, to show how its cost grows.
+"""Each kind of work at its usual size and at ten times that, to show how cost grows. Linux only.
 
-python -m benchmarks.growth [docsets | projects | changes | indexes]...
+python -m benchmarks.growth [CASE]...
 """
 
 import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import growth_changes, growth_docsets, growth_indexes, rights
+from benchmarks import growth_changes, growth_indexes, growth_reactor, growth_views
+from benchmarks.growth_tools import report_longest_step
 from benchmarks.harness import Report
 
-_PARTS = {
-    "docsets": growth_docsets,
-    "projects": rights,
-    "changes": growth_changes,
-    "indexes": growth_indexes,
-}
+#: Each adds its figures to a report, and is given an empty folder.
+_CASES = growth_views.CASES | growth_changes.CASES | growth_indexes.CASES | growth_reactor.CASES
 
 
 def main(names: list[str]) -> None:
-    if unknown := set(names) - set(_PARTS):
-        sys.exit(f"there is no part {min(unknown)}; name any of {', '.join(_PARTS)}")
+    if unknown := set(names) - set(_CASES):
+        sys.exit(f"there is no case {min(unknown)}; name any of {', '.join(_CASES)}")
     report = Report("Growth")
-    for name in names or _PARTS:
+    for name in names or _CASES:
         with tempfile.TemporaryDirectory() as folder:
-            _PARTS[name].measure(report, Path(folder))
+            _CASES[name](report, Path(folder).resolve())
+            report_longest_step(report, Path(folder), name)
     report.finish()
 
 

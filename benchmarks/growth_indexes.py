@@ -1,26 +1,25 @@
-"""How the indexes' work grows: with one edit, after a start, and with a caller's docsets.
-
-python -m benchmarks.growth_indexes
-"""
+"""How the indexes' work grows: with one edit, and after a start."""
 
 import json
 import os
 import random
-import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from benchmarks.harness import Daemon, Report, fetch, race, wait_until
+from benchmarks.growth_tools import (
+    daemon_in,
+    shell,
+    wait_for_index,
+)
+from benchmarks.harness import Daemon, Report, wait_until
 
 _FILES = (5_000, 50_000)
-_DOCSETS = (500, 5_000)
 _EDITS = 5
 
 
-def measure(report: Report, folder: Path) -> None:
-    """Add these cases' figures to `report`. `folder` is empty."""
+def _indexes(report: Report, folder: Path) -> None:
     few, many = (_costs_of_edits(report, folder / str(count), count) for count in _FILES)
     for label, cost in many.items():
         unit = "s" if "time" in label else "MB"
@@ -28,18 +27,16 @@ def measure(report: Report, folder: Path) -> None:
         # A restart must `stat` every file to learn what has changed.
         limit = 10 if label == "restart after an edit: processor time" else 2
         report.figure(label, cost / few[label], "x", at_most=limit, detail=detail)
-    times = {f"{n} docsets": _search_docsets(folder / f"docsets{n}", n) for n in _DOCSETS}
-    report.compare("search with 5,000 docsets", times, *reversed(times), at_most=12)
 
 
 def _costs_of_edits(report: Report, home: Path, count: int) -> dict[str, float]:
     pages = _write_pages(home / "docs", count)
     costs = {}
-    with _daemon(home) as daemon:
+    with daemon_in(home) as daemon:
         waits = []
-        while (status := json.loads(_run(daemon, "lore status --json")))["index"] != "ready":
+        while (status := json.loads(shell(daemon, "lore status --json")))["index"] != "ready":
             started = time.perf_counter()
-            _run(daemon, "search needle")
+            shell(daemon, "search needle")
             waits.append(time.perf_counter() - started)
             assert "index_progress" in status
             time.sleep(1)
@@ -50,8 +47,8 @@ def _costs_of_edits(report: Report, home: Path, count: int) -> dict[str, float]:
         costs["one edit: written"] = sum(size for _, size in used) / len(used)
     _edit(pages[1])
     known = _files(home)
-    with _daemon(home) as daemon:
-        wait_until(lambda: time.sleep(0.5) or "building" not in _run(daemon, "lore status"), 300)
+    with daemon_in(home) as daemon:
+        wait_for_index(daemon)
         costs["restart after an edit: processor time"] = _builders_seconds(daemon)
         costs["restart after an edit: written"] = _megabytes_since(home, known)
     return costs
@@ -101,34 +98,4 @@ def _builders_seconds(daemon: Daemon) -> float:
     return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
 
 
-def _search_docsets(home: Path, count: int) -> float:
-    docsets = {}
-    for number in range(count):
-        (team := home / f"docs/t{number}").mkdir(parents=True)
-        (team / "page.md").write_text(f"# Team {number}\n\nA needle.\n")
-        docsets[f"t{number}"] = {"paths": [f"/docs/t{number}"]}
-    policy = {"docsets": docsets, "default": dict.fromkeys(docsets, "ro")}
-    (home / "lore.json").write_text(json.dumps(policy))
-    with _daemon(home) as daemon:
-        wait_until(lambda: time.sleep(1) or "building" not in _run(daemon, "lore status"), 300)
-        line = f"search -l needle {count - 1}"
-        assert _run(daemon, line).startswith(f"/docs/t{count - 1}/page.md\n")
-        return race({"search": partial(_run, daemon, line)}, rounds=5)["search"]
-
-
-def _daemon(home: Path) -> Daemon:
-    environment = {**os.environ, "XDG_CACHE_HOME": str(home / "cache")}
-    return Daemon(home, home / "docs", config="search: {model: off}", env=environment)
-
-
-def _run(daemon: Daemon, command: str) -> str:
-    reply = fetch(daemon, "/api/shell", {"command": command}).json
-    assert reply["exit_code"] == 0, reply
-    return str(reply["stdout"])
-
-
-if __name__ == "__main__":
-    report = Report("Growth of the indexes' work")
-    with tempfile.TemporaryDirectory() as name:
-        measure(report, Path(name).resolve())
-    report.finish()
+CASES = {"indexes": _indexes}

@@ -17,22 +17,24 @@ from pathlib import Path
 
 from benchmarks.harness import Daemon, Report, make_key
 from benchmarks.load_tools import (
+    AGENTS,
     Client,
     Mix,
     Step,
     Tally,
     connected,
+    crowd,
     footprint,
     over,
     percentile,
     serving,
     through_ssh,
     whole_footprint,
+    work,
 )
 from benchmarks.ssh import ALIKE, sshd
 
 SESSIONS = 1000
-AGENTS = 100
 HOGS = 8
 _OPENING_AT_ONCE = 20
 _CONNECTING_AT_ONCE = 4
@@ -76,25 +78,10 @@ async def sessions(report: Report, daemon: Daemon, seconds: float) -> None:
 
 
 async def agents(report: Report, daemon: Daemon, seconds: float) -> None:
-    """None pauses between commands. One in ten is the real client, connecting for each."""
-    mix, tally, pid = Mix(daemon.home / "docs"), Tally(), daemon.process.pid
-
-    async def work(name: str, client: Client) -> None:
-        for step in mix.steps(name):
-            await tally.take(client, step)
-            if time.perf_counter() - start > seconds:
-                return
-
-    async with contextlib.AsyncExitStack() as held:
-        clients = {}
-        for number in range(AGENTS):
-            name = f"agent{number}"
-            if number % 10:
-                clients[name] = over(await held.enter_async_context(connected(daemon, name)))
-            else:
-                clients[name] = through_ssh(daemon.ssh_command(user=name))
+    mix, pid = Mix(daemon.home / "docs"), daemon.process.pid
+    async with crowd(daemon) as clients:
         start, before = time.perf_counter(), _work_done(daemon)
-        await asyncio.gather(*(work(name, client) for name, client in clients.items()))
+        tally = await work(clients, mix, seconds)
         elapsed, after = time.perf_counter() - start, _work_done(daemon)
     count = len(tally.all_seconds)
     _judge_errors(report, f"errors of {AGENTS} agents at once", tally)

@@ -18,6 +18,8 @@ from attrs import define, field, frozen
 
 from benchmarks.harness import Daemon, corpus, wait_until
 
+AGENTS = 100
+
 _CONFIG = """
 readonly: false
 folders: [{name: notes, path: notes}]
@@ -32,14 +34,15 @@ Client = Callable[[str], Awaitable[tuple[int | None, bytes, bytes]]]
 
 
 @contextlib.contextmanager
-def serving(home: Path) -> Iterator[Daemon]:
-    """A server with default limits on a copy of the corpus, once it is indexed."""
+def serving(home: Path, python: str = sys.executable) -> Iterator[Daemon]:
+    """The server that `python` has installed, on a copy of the corpus, once it is indexed."""
     if not Path("/proc/self/smaps_rollup").exists():
         sys.exit("this benchmark reads memory and processor time from Linux's /proc")
     shutil.copytree(corpus(), home / "docs")
     (home / "notes").mkdir()
     environment = {**os.environ, "XDG_CACHE_HOME": str(home / "cache")}
-    with Daemon(home, home / "docs", config=_CONFIG, env=environment) as daemon:
+    launcher = (python, "-m", "openlore", "serve")
+    with Daemon(home, home / "docs", config=_CONFIG, env=environment, launcher=launcher) as daemon:
         wait_until(lambda: time.sleep(0.3) or _indexed(daemon), 300)
         yield daemon
     if "Traceback" in daemon.log:
@@ -152,6 +155,34 @@ class Tally:
         self.seconds[step.kind].append(time.perf_counter() - start)
         if status != 0 or step.expected not in stdout:
             self.errors.append(f"{step.line}: status {status}, {stderr[:200]!r}, {stdout[:80]!r}")
+
+
+@contextlib.asynccontextmanager
+async def crowd(daemon: Daemon) -> AsyncIterator[dict[str, Client]]:
+    """Clients by name. One in ten is the real client, which connects for each command."""
+    async with contextlib.AsyncExitStack() as held:
+        clients = {}
+        for number in range(AGENTS):
+            name = f"agent{number}"
+            if number % 10:
+                clients[name] = over(await held.enter_async_context(connected(daemon, name)))
+            else:
+                clients[name] = through_ssh(daemon.ssh_command(user=name))
+        yield clients
+
+
+async def work(clients: dict[str, Client], mix: Mix, seconds: float) -> Tally:
+    """Let every client run its commands, with no pause between them."""
+    tally, end = Tally(), time.perf_counter() + seconds
+
+    async def repeat(name: str) -> None:
+        for step in mix.steps(name):
+            await tally.take(clients[name], step)
+            if time.perf_counter() > end:
+                return
+
+    await asyncio.gather(*map(repeat, clients))
+    return tally
 
 
 def percentile(values: Sequence[float], rank: float) -> float:
