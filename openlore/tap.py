@@ -35,6 +35,8 @@ from openlore.web.reader import sandbox
 from openlore.web.readiness import Readiness
 from openlore.web.site import Section, make_site
 
+_THREAD_SWITCH_SECONDS = 0.0005
+
 
 def build_server(settings: Settings, reactor: Any) -> tuple[Server, HostKey]:
     """The whole server as one service, not yet started. Raises `ConfigError`."""
@@ -136,6 +138,8 @@ def makeService(options: Options | dict[str, Settings]) -> Server:
     except ConfigError as error:
         sys.exit(f"openlore: {error}")
     _raise_open_file_limit()
+    # After each system call, the reactor may wait this long for a thread that is computing.
+    sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
     for warning in server.warnings:
         print_warning(warning)
     click.echo("\n".join(banner(server, host_key.fingerprint)))

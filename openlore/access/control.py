@@ -1,23 +1,24 @@
 """Identifies callers and computes their rights, the same way for every protocol."""
 
-from collections.abc import Awaitable, Callable, Hashable, Sequence
-from functools import lru_cache
+from collections import OrderedDict
+from collections.abc import Awaitable, Callable, Hashable
+from functools import partial
 from typing import Any, Protocol
 
-from attrs import evolve
+from attrs import evolve, field, frozen
 
 from openlore.access.audit import Audit, audit_folder
 from openlore.access.credentials.public_keys import fingerprint
 from openlore.access.credentials.scopes import UNLIMITED, CredentialLimits
-from openlore.access.policy.docsets import AccessLevel, Docset, Rights
+from openlore.access.policy.docsets import AccessLevel, Rights
 from openlore.access.policy.file import PolicyFile
-from openlore.access.policy.layout import GrantedMount, Layout
+from openlore.access.policy.layout import Layout
 from openlore.access.policy.model import IDENTITY_PREFIX, Identity, Policy, open_policy
 from openlore.access.policy.mounts import MountTable, MountTables
 from openlore.access.principal import Caller, Credential, CredentialKind, Principal
+from openlore.base.background import Background
 from openlore.base.config.settings import Settings
 from openlore.base.errors import Unauthenticated
-from openlore.vfs.spec import FolderMount
 
 _CACHED_RIGHTS = 1024
 
@@ -46,18 +47,39 @@ class GrantProvider:
         return None
 
     def grant(self, rights: Rights, state: Any) -> Rights:
-        """Add to the rights. The result is reused for as long as `look_up` gives an equal state."""
+        """Add to the rights. The result is reused for as long as `look_up` gives an equal state.
+
+        It runs in a thread.
+        """
         raise NotImplementedError
+
+
+@frozen(eq=False)
+class _PolicyCache:
+    """What has been worked out from one policy."""
+
+    policy: Policy
+    tables: MountTables
+    rights: OrderedDict[Hashable, Rights] = field(factory=OrderedDict)
+
+    def keep(self, key: Hashable, rights: Rights) -> Rights:
+        """Add rights, unless there are some for `key` by now. Returns those that count."""
+        rights = self.rights.setdefault(key, rights)
+        if len(self.rights) > _CACHED_RIGHTS:
+            self.rights.popitem(last=False)
+        return rights
 
 
 class Access:
     """The server's access control. Features add themselves to it before the server starts.
 
-    The `identify_…` methods give None for a stranger. Call them only with verified proof.
+    The `identify_…` methods give None for a stranger. Call them only with verified proof. Given a
+    reactor, it loads policies and works out rights and mounts in threads, as they can be large.
     """
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, reactor: Any = None) -> None:
         self.layout = Layout(settings)
+        self._background = Background(reactor)
         #: None on a server that keeps no state.
         self.credentials: CredentialChecker | None = None
         self.providers: list[GrantProvider] = []
@@ -72,9 +94,7 @@ class Access:
             self._open, guests_write=settings.anonymous_writes and not settings.readonly
         )
         self._file = settings.auth_file and PolicyFile(settings.auth_file, self.layout)
-        self._mount_tables = MountTables(self.layout)
-        self._cached_policy: Policy | None = None
-        self._cached_rights = lru_cache(_CACHED_RIGHTS)(self._compute_rights)
+        self._cache = _PolicyCache(self.policy, MountTables(self.layout, self.policy))
         self.audit = Audit()
         if settings.keeps_state:
             folder = audit_folder(settings.data_dir)
@@ -82,10 +102,16 @@ class Access:
 
     @property
     def policy(self) -> Policy:
-        """What lore.json says now, or the policy of a server without one."""
+        """The policy as of the latest `current_policy`, which `rights` calls too."""
         if self._file:
-            return self._file.current()
+            return self._file.latest
         return self._open_with_accounts if self._has_accounts else self._open
+
+    async def current_policy(self) -> Policy:
+        """What lore.json says now, or the policy of a server without one."""
+        if self._file and not self._file.is_surely_current():
+            await self._background.run("policy", self._file.refresh)
+        return self.policy
 
     @property
     def allow_keyless(self) -> bool:
@@ -107,14 +133,14 @@ class Access:
     async def identify_key(self, blob: bytes, user: str = "") -> Principal | None:
         """The holder of an SSH key. `blob` is its wire form, and `user` the SSH user name."""
         key = fingerprint(blob)
-        for identity in self.policy.identities.values():
+        for identity in (await self.current_policy()).identities.values():
             if identity.key == key:
                 return _principal(identity, Credential.of(CredentialKind.KEY, key))
         return await self.credentials.identify_key(blob, user) if self.credentials else None
 
     async def identify_name(self, name: str) -> Principal | None:
         """The principal that a trusted party names, as an SSH certificate does."""
-        if identity := self.policy.identities.get(name):
+        if identity := (await self.current_policy()).identities.get(name):
             return _principal(identity, Credential.of(CredentialKind.NAME))
         return await self.credentials.identify_name(name) if self.credentials else None
 
@@ -131,11 +157,15 @@ class Access:
         try:
             limits = await self._check_credential(caller.principal)
             states = [await provider.look_up(caller, limits) for provider in self.providers]
-            policy = self.policy
-            if policy is not self._cached_policy:
-                self._cached_policy = policy
-                self._cached_rights.cache_clear()
-            rights = self._cached_rights(_identity_name(policy, caller), limits, *states)
+            await self.current_policy()
+            cache = self._current_cache()
+            name = _identity_name(cache.policy, caller)
+            key = (name, limits, *states)
+            if rights := cache.rights.get(key):
+                cache.rights.move_to_end(key)
+            else:
+                compute = partial(self._compute_rights, cache.policy, name, limits, *states)
+                rights = cache.keep(key, await self._background.run((cache, key), compute))
             if caller.principal and not rights.recognised:
                 raise Unauthenticated(f"the identity '{caller.name}' no longer exists")
         except Unauthenticated as denial:
@@ -145,29 +175,31 @@ class Access:
             await wait(caller, rights)
         return rights
 
-    def mount_table(self, rights: Rights) -> MountTable:
+    async def current_mounts(self, rights: Rights) -> MountTable:
         """The holder's mounts. Ask for each operation, since they also depend on the disk."""
-        return self._mount_tables.get(self.policy, rights.holdings)
+        tables = self._current_cache().tables
+        if table := tables.known(rights.holdings):
+            return table
+        return await self._background.run((tables, rights), partial(tables.get, rights.holdings))
 
-    def docsets(self, rights: Rights) -> Sequence[Docset]:
-        """Every docset whose boundary and rules bind the holder of `rights`."""
-        return self.mount_table(rights).docsets
+    def mount_table(self, rights: Rights) -> MountTable:
+        """As `current_mounts`, for a thread. It may block."""
+        return self._current_cache().tables.get(rights.holdings)
 
-    def shown(self, rights: Rights) -> list[GrantedMount]:
-        """The mounts of the holder's view, each with the grant that puts it there."""
-        return self.mount_table(rights).granted
-
-    def mounts(self, rights: Rights) -> list[FolderMount]:
-        return self.mount_table(rights).folders
+    def _current_cache(self) -> _PolicyCache:
+        cache, policy = self._cache, self.policy
+        if cache.policy is not policy:
+            cache = self._cache = _PolicyCache(policy, MountTables(self.layout, policy))
+        return cache
 
     async def _check_credential(self, principal: Principal | None) -> CredentialLimits:
         if principal is None or self.credentials is None:
             return UNLIMITED
         return await self.credentials.check(principal)
 
-    def _compute_rights(self, name: str | None, limits: CredentialLimits, *states: Any) -> Rights:
-        policy = self._cached_policy
-        assert policy is not None
+    def _compute_rights(
+        self, policy: Policy, name: str | None, limits: CredentialLimits, *states: Any
+    ) -> Rights:
         rights = policy.rights_of(None if name is None else policy.identities[name])
         rights = evolve(_within_limits(rights, limits, policy), features=frozenset(self.features))
         for provider, state in zip(self.providers, states, strict=True):

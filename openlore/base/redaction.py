@@ -8,7 +8,8 @@ They are compiled on first use, since hooks import this module at every prompt.
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from typing import NamedTuple
 
 MARK = "[REDACTED]"
@@ -117,7 +118,8 @@ _DIGEST_LABEL = (
 
 def mask_secrets(text: str) -> str:
     """Mask what has a secret's form or label. Hashes, fingerprints and ids stay, as logs need."""
-    return _masked(text, _recognised(text))
+    is_clean = not any(search(text) for search in _searches())
+    return text if is_clean else _masked(text, _recognised(text))
 
 
 def mask_likely_secrets(text: str) -> str:
@@ -142,6 +144,12 @@ def without_passwords(text: str) -> str:
     """Drop the password of each URL, and for HTTP the user too, which is often a token."""
     text = re.sub(r"(?i)(https?://)[^/\s]*@", r"\1", text)
     return re.sub(r"(://[^/\s:@]*):[^/\s]*@", r"\1@", text)
+
+
+@cache
+def _searches() -> list[Callable[[str], object]]:
+    patterns = (_PRIVATE_KEY, _TOKEN, *(pattern for _, pattern in _LABELLED))
+    return [re.compile(pattern).search for pattern in patterns]
 
 
 def _recognised(text: str) -> Iterator[Secret]:

@@ -12,17 +12,20 @@ class DirectWriter:
 
     def __init__(self, transport: Any) -> None:
         self._transport = transport
-        self._buffering = not hasattr(transport, "writeSomeData")
+        self._socket = transport.getHandle() if hasattr(transport, "writeSomeData") else None
+        self._buffering = self._socket is None
 
     def write(self, data: bytes) -> None:
-        if not self._buffering:
-            sent = self._transport.writeSomeData(data)
+        if self._socket and not self._buffering:
+            try:
+                sent = self._socket.send(data)
+            except OSError:
+                # Unless the socket is only full, the transport's own attempt reports the error.
+                sent = 0
             if sent == len(data):
                 return
-            # After an error, the transport's own next attempt reports it.
-            data = data[sent:] if isinstance(sent, int) else data
-            self._buffering = True
+            data, self._buffering = data[sent:], True
         self._transport.write(data)
 
     def drained(self) -> None:
-        self._buffering = not hasattr(self._transport, "writeSomeData")
+        self._buffering = self._socket is None

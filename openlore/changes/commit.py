@@ -17,6 +17,7 @@ from openlore.changes.locks import FolderLocks
 from openlore.changes.paths import PathResolver, Target
 from openlore.changes.plan import Step, StepOrder, check_content, check_size, plan_step
 from openlore.changes.rules import required_capabilities
+from openlore.changes.syncing import DeferredCleanup
 from openlore.changes.transaction import Files, LocalFiles, Postponed, Transaction
 from openlore.db import contents, records, seen
 from openlore.db.database import Database
@@ -77,6 +78,7 @@ class Committer:
         self.database = database
         self.limits = limits
         self.folder_locks = FolderLocks()
+        self.cleanup = DeferredCleanup()
 
     def commit(self, group: Sequence[Work], reads: Sequence[Seen] = ()) -> list[Result]:
         """Record `reads`, then run a group in one transaction, which is durable on return.
@@ -155,7 +157,7 @@ class Committer:
             return [error] * len(group)
 
     def _files(self, connection: Connection) -> Files:
-        return LocalFiles(self.database, self.folder_locks)
+        return LocalFiles(self.database, self.folder_locks, self.cleanup)
 
     def _failed(self, outcome: Outcome, error: OSError) -> OSError:
         if outcome.request:

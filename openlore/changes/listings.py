@@ -1,6 +1,7 @@
 """The generated folders /requests and /jobs."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache
 
 from sqlalchemy import Connection
 
@@ -19,21 +20,23 @@ from openlore.vfs.writing import ABSENT
 class RequestFolder(GeneratedFolder):
     """A file for each held change that the caller may see."""
 
-    def __init__(self, database: Database, resolver: PathResolver, mtime: float) -> None:
+    def __init__(
+        self, database: Database, resolver: Callable[[], PathResolver], mtime: float
+    ) -> None:
         super().__init__(mtime)
         self._database = database
-        self._resolver = resolver
+        self._resolver = cache(resolver)
 
     def names(self) -> Iterable[str]:
         with self._database.transaction() as connection:
-            return [request.id for request in visible_requests(connection, self._resolver)]
+            return [request.id for request in visible_requests(connection, self._resolver())]
 
     def generate(self, name: str) -> tuple[bytes, float] | None:
         with self._database.transaction() as connection:
             request = records.find_request(connection, name)
-            if request is None or not may_see(self._resolver, request):
+            if request is None or not may_see(self._resolver(), request):
                 return None
-            return describe_request(connection, self._resolver, request).encode(), request.updated
+            return describe_request(connection, self._resolver(), request).encode(), request.updated
 
 
 class JobFolder(GeneratedFolder):

@@ -28,6 +28,7 @@ from openlore.db.journal import FileId, lineage
 from openlore.vfs.errors import failure, not_found, read_only
 from openlore.vfs.folder import FolderSource
 from openlore.vfs.source import below, join
+from openlore.vfs.spec import open_mounts
 from openlore.vfs.tree import LONGEST_PATH
 from openlore.vfs.view import View
 from openlore.vfs.writing import Action
@@ -106,7 +107,7 @@ class _MountIndex:
 
     @cached_property
     def view(self) -> View:
-        return View(folder.open() for folder in self.table.folders)
+        return View(open_mounts(self.table.folders))
 
     @cached_property
     def rules(self) -> list[ApprovalRule]:
@@ -152,12 +153,17 @@ _indexes: WeakKeyDictionary[Rights, _MountIndex] = WeakKeyDictionary()
 
 
 class PathResolver:
-    """Maps one caller's paths to host files. Create it on the reactor; use it in a thread."""
+    """Maps one caller's paths to host files. Use it in a thread, unless a method says otherwise.
 
-    def __init__(self, access: Access, caller: Caller, rights: Rights) -> None:
+    To create one on the reactor, give it the `table` from `Access.current_mounts`.
+    """
+
+    def __init__(
+        self, access: Access, caller: Caller, rights: Rights, table: MountTable | None = None
+    ) -> None:
         self.caller = caller
         self.rights = rights
-        table, index = access.mount_table(rights), _indexes.get(rights)
+        table, index = table or access.mount_table(rights), _indexes.get(rights)
         if index is None or index.table is not table:
             index = _indexes[rights] = _MountIndex(access, table)
         self._index = index

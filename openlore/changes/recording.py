@@ -55,15 +55,15 @@ class Recording:
 
     def add(self, step: Step, batch: str, source_batch: str) -> None:
         """Record a step. A move between filesystems has a batch of its own for the source."""
-        template, target = evolve(self._template, batch=batch), step.target
+        template, target = self._template._replace(batch=batch), step.target
         if step.action.removes:
-            self._remove(target, step.before, evolve(template, action=step.action.value))
+            self._remove(target, step.before, template._replace(action=step.action.value))
             return
         self._make_parents(step, template)
         if step.source:
             self._move(step, step.source, template, source_batch)
         elif step.content is None:
-            self._append(target, evolve(template, action=Action.MKDIR.value, base=ABSENT))
+            self._append(target, template._replace(action=Action.MKDIR.value, base=ABSENT))
         else:
             self._write(step, step.content, template)
 
@@ -76,8 +76,8 @@ class Recording:
         before, digest = step.before, step.digest or ""
         self._keep_outside_version(step.target, before, "")
         cost = contents.add(self._connection, content, digest, before.digest, before.content)
-        entry = evolve(template, action=step.action.value, base=before.digest, hash=digest)
-        self._append(step.target, evolve(entry, size=len(content), cost=cost))
+        entry = template._replace(action=step.action.value, base=before.digest, hash=digest)
+        self._append(step.target, entry._replace(size=len(content), cost=cost))
         self._note_write(step)
 
     def _note_write(self, step: Step) -> None:
@@ -103,37 +103,37 @@ class Recording:
         for path in sorted(state.entries, reverse=True):
             kind, target = state.entries[path], top.child(path)
             self._keep_outside_version(top, state, path)
-            entry = evolve(template, base=state.files.get(path, TREE) if path else state.digest)
+            entry = template._replace(base=state.files.get(path, TREE) if path else state.digest)
             if path and not to:
-                entry = evolve(entry, action=Action.REMOVE.value)
+                entry = entry._replace(action=Action.REMOVE.value)
             if kind == LINK:
-                entry = evolve(entry, note=f"a link {entry.note}".strip())
+                entry = entry._replace(note=f"a link {entry.note}".strip())
             elif kind == DIRECTORY and path:
-                entry = evolve(entry, note=IMPLIED)
+                entry = entry._replace(note=IMPLIED)
             elif kind != DIRECTORY:
                 self._note(target.file, Kind.GONE)
             self._append(target, _with_peer(entry, to.child(path)) if to else entry)
 
     def _move(self, step: Step, source: Target, template: Entry, source_batch: str) -> None:
-        moved, template = step.moved, evolve(template, action=Action.MOVE.value)
+        moved, template = step.moved, template._replace(action=Action.MOVE.value)
         first = len(self.entries)
-        self._remove(source, moved, evolve(template, batch=source_batch), to=step.target)
+        self._remove(source, moved, template._replace(batch=source_batch), to=step.target)
         departures = self.entries[first:]
         self._load(step.target, moved)
         self._keep_outside_version(step.target, step.before, "")
         for path in sorted(moved.entries, reverse=True):
             old, new, digest = source.child(path), step.target.child(path), moved.files.get(path)
-            entry = _with_peer(evolve(template, base=ABSENT if path else step.before.digest), old)
+            entry = _with_peer(template._replace(base=ABSENT if path else step.before.digest), old)
             if digest:
-                entry = evolve(entry, hash=digest, size=moved.size_of(path))
+                entry = entry._replace(hash=digest, size=moved.size_of(path))
                 is_known = KnownVersions(self._connection, self._author, old.file).base == digest
                 self._note(new.file, *((Kind.WROTE, digest) if is_known else (Kind.GONE, "")))
             elif moved.entries[path] == DIRECTORY:
-                entry = evolve(
-                    entry, action=Action.MKDIR.value, note=IMPLIED if path else entry.note
+                entry = entry._replace(
+                    action=Action.MKDIR.value, note=IMPLIED if path else entry.note
                 )
             else:
-                entry = evolve(entry, note=f"a link {entry.note}".strip())
+                entry = entry._replace(note=f"a link {entry.note}".strip())
             departure = self._last(old.file)
             # The numbers go on from the old path's, since its history now continues here.
             self._append(new, entry, lowest_version=departure.version if departure else 1)
@@ -148,7 +148,7 @@ class Recording:
         while path and not os.path.isdir(host_path):
             missing.append(FileId(target.file.store, path))
             path, host_path = posixpath.dirname(path), os.path.dirname(host_path)
-        folder = evolve(template, action=Action.MKDIR.value, base=ABSENT, note=IMPLIED)
+        folder = template._replace(action=Action.MKDIR.value, base=ABSENT, note=IMPLIED)
         for file in reversed(missing):
             last = self._last(file)
             if not (last and last.id is None and last.leaves_folder):
@@ -184,8 +184,7 @@ class Recording:
         file, last = target.file, self._last(target.file)
         version = max(lowest_version, last.version + 1 if last else 1)
         cost = entry.cost + _ENTRY_COST
-        entry = evolve(
-            entry,
+        entry = entry._replace(
             store=file.store,
             path=file.path,
             version=version,
@@ -217,4 +216,4 @@ class Recording:
 
 
 def _with_peer(entry: Entry, peer: Target) -> Entry:
-    return evolve(entry, peer_store=peer.file.store, peer_path=peer.file.path)
+    return entry._replace(peer_store=peer.file.store, peer_path=peer.file.path)

@@ -8,6 +8,7 @@ from twisted.logger import Logger
 
 from openlore.changes import staging
 from openlore.changes.disk_state import DiskState, take_snapshot, under
+from openlore.changes.syncing import sync_all
 from openlore.db import contents, journal
 from openlore.db.database import Database
 from openlore.db.journal import Entry, FileId
@@ -32,7 +33,7 @@ def recover(database: Database, roots: Mapping[str, str]) -> None:
                 raise failure(errno.ENOENT)
             staged = _staged(database, roots, path, batches[path])
             staged.carry_out()
-            staging.sync_all(staged.changed)
+            sync_all(staged.changed)
         except OSError as error:
             failed.add(entry.file)
             log.warn(

@@ -4,7 +4,7 @@ import os
 import socket
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
-from functools import cache, partial
+from functools import partial
 from importlib.resources import files
 from typing import IO
 
@@ -34,7 +34,7 @@ from openlore.db import pruning, records, values
 from openlore.db.threads import ThreadedDatabase
 from openlore.session.sessions import Sessions
 from openlore.vfs.errors import describe
-from openlore.vfs.generated import GeneratedFile
+from openlore.vfs.generated import FixedFile
 from openlore.vfs.source import Source
 
 log = Logger()
@@ -65,7 +65,10 @@ class Changes(MultiService):
         )
         self.jobs = Jobs(settings, clock, self.writer, programs, self._node)
         ChangeHandlers(self.writer, self.jobs).add_to(sessions)
-        sessions.add_sources(self._sources)
+        guide = (files("openlore.changes") / "writes.md").read_bytes()
+        guides = {"/writes.md": FixedFile(guide, sessions.started)}
+        sessions.add_sources(lambda caller, rights: guides if rights.writes else {})
+        sessions.add_sources(self._listings)
         #: The folders that this server writes to directly, by their stores' names.
         self._roots: dict[str, str] = {}
         self._lock: IO[bytes] | None = None
@@ -125,16 +128,15 @@ class Changes(MultiService):
         if self._lock:
             await self._database.as_writer(self._unlock)
 
-    def _sources(self, caller: Caller, rights: Rights) -> Mapping[str, Source]:
-        if not rights.writes:
+    def _listings(self, caller: Caller, rights: Rights) -> Mapping[str, Source]:
+        if not (rights.writes and caller.principal):
             return {}
         started, database = self._sessions.started, self._database.database
-        sources: dict[str, Source] = {"/writes.md": GeneratedFile(_guide, started)}
-        if caller.principal:
-            resolver = PathResolver(self._sessions.access, caller, rights)
-            sources["/requests"] = RequestFolder(database, resolver, started)
-            sources["/jobs"] = JobFolder(database, caller.principal.id, started)
-        return sources
+        resolver = partial(PathResolver, self._sessions.access, caller, rights)
+        return {
+            "/requests": RequestFolder(database, resolver, started),
+            "/jobs": JobFolder(database, caller.principal.id, started),
+        }
 
     async def _follow_purges(self) -> None:
         # The follower reports a database that is away.
@@ -157,8 +159,3 @@ class Changes(MultiService):
                 await database.write(part)
         except OSError as error:
             log.error("cannot prune the history: {cause}", cause=describe(error))
-
-
-@cache
-def _guide() -> bytes:
-    return (files("openlore.changes") / "writes.md").read_bytes()

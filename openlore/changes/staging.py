@@ -4,6 +4,9 @@ A step first puts a staged file beside its target: the new content, or an empty 
 journal commits. Then the step is carried out, which uses the staged name up. So after a crash, a
 staged file with a journal entry is a step to finish, and one without is litter. A step whose staged
 file is gone was done, and is never replayed over what an operator has written since.
+
+A new file's content and staged name are both synced before the commit. Recovery can then repeat a
+rename that a power loss undid, so the writer need not wait for that rename to be synced.
 """
 
 import errno
@@ -13,22 +16,18 @@ import secrets
 import shutil
 import signal
 import stat
-import threading
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from openlore.base.files import TEMPORARY_PREFIX
 from openlore.changes.disk_state import DiskState, is_current, scan, under
+from openlore.changes.syncing import start_writeback
+from openlore.vfs.streams import CHUNK
 from openlore.vfs.writing import Conflict
 
 # A removal renames its target to the marker's name plus this.
 _GONE = ".gone"
 _UNSEARCHED = (".git", "node_modules")
-
-_syncers = ThreadPoolExecutor(16, "sync")
-_closer = ThreadPoolExecutor(4, "close")
-_closing_slots = threading.Semaphore(64)
 
 
 class Staged:
@@ -43,10 +42,17 @@ class Staged:
         )
         #: The files and folders that it has changed, which must be synced.
         self.changed: set[str] = set()
+        #: An open descriptor of the file that it has replaced, for the caller to close.
+        self.replaced: int | None = None
 
     @property
     def batch(self) -> str:
         return batch_of(self.path)
+
+    @property
+    def is_repeatable(self) -> bool:
+        """Whether recovery can repeat it after a power loss, if `changed` was not yet synced."""
+        return False
 
     def prepare(self) -> None:
         """Create the staged file."""
@@ -93,8 +99,12 @@ class NewFile(Staged):
         super().__init__(target, before)
         self._content = content
 
+    @property
+    def is_repeatable(self) -> bool:
+        return os.path.dirname(self.path) == os.path.dirname(self.target)
+
     def prepare(self) -> None:
-        with open(self.path, "xb") as file:
+        with open(self.path, "xb", buffering=CHUNK) as file:
             new = os.fstat(file.fileno())
             old = os.stat(self.target) if self.before and self.before.is_file else None
             # Set outright, since twistd runs with a umask of 077.
@@ -104,6 +114,8 @@ class NewFile(Staged):
                 with suppress(OSError):
                     os.fchown(file.fileno(), old.st_uid, old.st_gid)
             file.write(self._content)
+            file.flush()
+            start_writeback(file.fileno())
 
     def staged_paths(self) -> list[str]:
         return [self.path]
@@ -112,17 +124,14 @@ class NewFile(Staged):
         if not self.before or not self.before.is_file:
             self._rename_to_target(self.path)
             return
-        old = os.open(self.target, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
-        try:
-            self.verify()
-            self._rename_to_target(self.path)
-            # Another program may have appended to the old file between those two calls.
-            size = self.before.size_of("")
-            if (added := os.fstat(old).st_size - size) > 0:
-                _append(self.target, os.pread(old, added, size))
-                self.changed.add(self.target)
-        finally:
-            _close_later(old)
+        self.replaced = old = os.open(self.target, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+        self.verify()
+        self._rename_to_target(self.path)
+        # Another program may have appended to the old file between those two calls.
+        size = self.before.size_of("")
+        if (added := os.fstat(old).st_size - size) > 0:
+            _append(self.target, os.pread(old, added, size))
+            self.changed.add(self.target)
 
 
 class Append(Staged):
@@ -243,19 +252,6 @@ def leftovers(root: str) -> Iterator[str]:
             yield os.path.join(folder, name)
 
 
-def sync_all(host_paths: set[str]) -> None:
-    """Make files and folders durable. Several go in parallel, so the disk flushes them together."""
-    list((_syncers.map if len(host_paths) > 1 else map)(_sync, host_paths))
-
-
-def _close_later(descriptor: int) -> None:
-    """Close a replaced file. That frees its blocks, which can take as long as the whole write."""
-    if _closing_slots.acquire(blocking=False):
-        _closer.submit(os.close, descriptor).add_done_callback(lambda _: _closing_slots.release())
-    else:
-        os.close(descriptor)
-
-
 def _grants_leases(folder: str) -> bool:
     probe = Staged(os.path.join(folder, "probe"), None)
     try:
@@ -279,16 +275,6 @@ def _append(host_path: str, data: bytes) -> None:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
     finally:
         os.close(descriptor)
-
-
-def _sync(host_path: str) -> None:
-    # What has gone since needs nothing.
-    with suppress(FileNotFoundError, NotADirectoryError):
-        descriptor = os.open(host_path, os.O_RDONLY | os.O_NONBLOCK)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
 
 
 def _make_directory(path: str) -> None:

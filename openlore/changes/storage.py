@@ -1,6 +1,7 @@
 """Refuses changes that would pass a quota or fill the disk. Removals are always allowed."""
 
 import errno
+import math
 import os
 import posixpath
 from collections import Counter
@@ -19,6 +20,7 @@ from openlore.vfs.errors import failure
 
 #: On a small disk, writes must leave this share of it free instead of `limits.free_space`.
 _SMALL_DISK_SHARE = 10
+_NEARLY_FULL = "the server's disk is nearly full (see limits.free_space)"
 _HOW_TO_FREE = "rm frees files, and the operator can purge their history"
 
 
@@ -35,23 +37,40 @@ def project_of(target: Target) -> FileId | None:
     return FileId(target.store.name, posixpath.commonpath(subtrees) or target.mount_top.path)
 
 
-def disk_fault(limits: Limits, folder: str, needed: int = 0) -> str | None:
-    """Why the disk of `folder` cannot take `needed` more bytes, or None if it can."""
+def disk_fault(limits: Limits, folder: str) -> str | None:
+    """Why the disk of `folder` takes no more writes, or None if it does."""
+    return _NEARLY_FULL if _room(limits, folder) < 0 else None
+
+
+def _room(limits: Limits, folder: str) -> float:
+    """The bytes that writes may still take on the disk of `folder`."""
     disk = os.statvfs(folder)
     reserve = min(limits.free_space, disk.f_blocks * disk.f_frsize // _SMALL_DISK_SHARE)
-    if not disk.f_blocks or disk.f_bavail * disk.f_frsize - needed >= reserve:
-        return None
-    return "the server's disk is nearly full (see limits.free_space)"
+    return disk.f_bavail * disk.f_frsize - reserve if disk.f_blocks else math.inf
 
 
-def check_disks(limits: Limits, data_dir: str, steps: Sequence[Step]) -> None:
-    """Raise `OSError` unless the files and their history fit on the disks."""
-    growing = [step for step in steps if not step.action.removes]
-    needed = sum(len(step.content or b"") for step in growing)
-    for folder in {data_dir, *(step.target.store.root for step in growing)} if growing else ():
+class DiskSpace:
+    """The room on the disks, within one transaction. Each disk is asked once."""
+
+    def __init__(self, limits: Limits, data_dir: str) -> None:
+        self._limits = limits
+        self._data_dir = data_dir
+        self._room: dict[str, float] = {}
+        self._reserved = 0
+
+    def reserve(self, steps: Sequence[Step]) -> None:
+        """Raise `OSError` unless the files and their history fit beside the earlier ones."""
+        growing = [step for step in steps if not step.action.removes]
         # Once for the file and once for the history, which may share the disk.
-        if fault := disk_fault(limits, folder, 2 * needed):
-            raise failure(errno.ENOSPC, f"{os.strerror(errno.ENOSPC)}: {fault}; {_HOW_TO_FREE}")
+        needed = self._reserved + 2 * sum(len(step.content or b"") for step in growing)
+        roots = (step.target.store.root for step in growing)
+        for folder in {self._data_dir, *roots} if growing else ():
+            if folder not in self._room:
+                self._room[folder] = _room(self._limits, folder)
+            if self._room[folder] < needed:
+                cause = f"{os.strerror(errno.ENOSPC)}: {_NEARLY_FULL}; {_HOW_TO_FREE}"
+                raise failure(errno.ENOSPC, cause)
+        self._reserved = needed
 
 
 class Quotas:

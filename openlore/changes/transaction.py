@@ -15,7 +15,8 @@ from openlore.changes.locks import FolderLocks
 from openlore.changes.paths import Target
 from openlore.changes.plan import Step
 from openlore.changes.recording import Recording
-from openlore.changes.storage import Quotas, check_disks
+from openlore.changes.storage import DiskSpace, Quotas
+from openlore.changes.syncing import DeferredCleanup, sync_all
 from openlore.db import journal, seen, usage
 from openlore.db.database import Database
 from openlore.db.journal import lineage
@@ -54,7 +55,7 @@ class Transaction:
         self.limits = limits
         self.files = files
         self.quotas = Quotas(connection, limits)
-        self._data_dir = data_dir
+        self._space = DiskSpace(limits, data_dir)
         self._claimed: set[str] = set()
         self._around_claimed: set[str] = set()
 
@@ -67,7 +68,7 @@ class Transaction:
 
     def check_room(self, steps: Sequence[Step], author: Caller) -> None:
         """Raise `OSError` if the steps would pass a quota or fill a disk."""
-        check_disks(self.limits, self._data_dir, steps)
+        self._space.reserve(steps)
         self.quotas.check(author, steps)
 
     def add(self, steps: Sequence[Step], author: Caller, change: str, note: str) -> object:
@@ -104,9 +105,10 @@ class _StagedChange:
 class LocalFiles:
     """`Files` on SQLite, where the disk holds the current version and the journal follows it."""
 
-    def __init__(self, database: Database, locks: FolderLocks) -> None:
+    def __init__(self, database: Database, locks: FolderLocks, cleanup: DeferredCleanup) -> None:
         self._database = database
         self._locks = locks
+        self._cleanup = cleanup
         self._changes: list[_StagedChange] = []
 
     def lock(self, targets: Sequence[Target]) -> None:
@@ -131,10 +133,17 @@ class LocalFiles:
 
     def prepare_commit(self) -> None:
         operations = [operation for change in self._changes for operation in change.operations]
-        staging.sync_all({path for operation in operations for path in operation.staged_paths()})
+        if not all(operation.is_repeatable for operation in operations):
+            # A folder must not move while recovery may still look in it for a staged file.
+            self._cleanup.flush()
         # After a power loss, recovery must find all steps of a change or none.
-        several = (change.operations for change in self._changes if len(change.operations) > 1)
-        staging.sync_all({os.path.dirname(each.path) for group in several for each in group})
+        folders = {
+            os.path.dirname(operation.path)
+            for change in self._changes
+            for operation in change.operations
+            if operation.is_repeatable or len(change.operations) > 1
+        }
+        sync_all([*(path for each in operations for path in each.staged_paths()), *folders])
 
     def abort(self) -> None:
         for change in self._changes:
@@ -145,7 +154,11 @@ class LocalFiles:
             change: error for change in self._changes if (error := self._swap(change))
         }
         operations = [operation for change in self._changes for operation in change.operations]
-        staging.sync_all({path for operation in operations for path in operation.changed})
+        urgent = set[str]()
+        for operation in operations:
+            can_wait = {os.path.dirname(operation.path)} if operation.is_repeatable else set()
+            urgent |= operation.changed - can_wait
+        sync_all(urgent)
         for operation in operations:
             operation.finish()
         return errors
@@ -156,7 +169,7 @@ class LocalFiles:
             for operation in change.operations:
                 operation.verify()
             for operation in change.operations:
-                operation.carry_out()
+                self._carry_out(operation)
                 done += 1
         except OSError as error:
             _discard(change.operations[done:])
@@ -168,6 +181,13 @@ class LocalFiles:
                 return failure(errno.EIO, f"done only in part ({error.strerror}); see lore history")
             return error
         return None
+
+    def _carry_out(self, operation: staging.Staged) -> None:
+        try:
+            operation.carry_out()
+        finally:
+            folders = [os.path.dirname(operation.path)] if operation.is_repeatable else []
+            self._cleanup.add(folders, [] if operation.replaced is None else [operation.replaced])
 
 
 def _operations(step: Step) -> list[staging.Staged]:

@@ -49,7 +49,8 @@ class ChangeService:
 
     async def resolver(self, caller: Caller, rights: Rights | None = None) -> PathResolver:
         """Maps the caller's paths by `rights`, or by its own. Raises `Unauthenticated`."""
-        return PathResolver(self.access, caller, rights or await self.access.rights(caller))
+        rights = rights or await self.access.rights(caller)
+        return PathResolver(self.access, caller, rights, await self.access.current_mounts(rights))
 
     async def apply(
         self,

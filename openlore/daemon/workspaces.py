@@ -1,7 +1,8 @@
 """The service that adds accounts, projects and their README files to a running server."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from twisted.application.service import Service
@@ -27,7 +28,7 @@ class Workspaces(Service):
         self._sessions = sessions
         self._database = database
         sessions.access.providers.append(AccountGrants(sessions.access, database))
-        sessions.add_context("manifest", _manifest)
+        sessions.add_context("manifest", self._manifest)
         sessions.add_sources(self._readmes)
 
     def startService(self) -> None:
@@ -36,8 +37,16 @@ class Workspaces(Service):
             accounts.ensure_tenant(connection)
         super().startService()
 
-    def _readmes(self, caller: Caller, rights: Rights) -> Mapping[str, Source]:
-        return self._sessions.derived.get(rights, "readmes", self._make_readmes, rights)
+    async def _manifest(self, session: Session, rights: Rights) -> dict[str, Any] | None:
+        if rights.workspace is None:
+            return None
+        caller = session.caller
+        name = ("manifest", caller.principal and caller.principal.id, caller.name)
+        make = partial(manifest, caller, rights, rights.workspace)
+        return await self._sessions.derived.get(rights, name, make)
+
+    async def _readmes(self, caller: Caller, rights: Rights) -> Mapping[str, Source]:
+        return await self._sessions.derived.get(rights, "readmes", self._make_readmes, rights)
 
     def _make_readmes(self, rights: Rights) -> Mapping[str, Source]:
         texts = dict(readmes(rights, rights.workspace)) if rights.workspace else {}
@@ -45,11 +54,4 @@ class Workspaces(Service):
         for place in (place for holding in rights.holdings for place in holding.docset.places):
             if place.at == "/" and os.path.exists(os.path.join(place.host_path, README)):
                 texts.pop(f"/{README}", None)
-        return {at: self._file(text) for at, text in texts.items()}
-
-    def _file(self, text: Callable[[], str]) -> Source:
-        return GeneratedFile(lambda: text().encode(), self._sessions.started)
-
-
-def _manifest(session: Session, rights: Rights) -> dict[str, Any] | None:
-    return manifest(session.caller, rights, rights.workspace) if rights.workspace else None
+        return {at: GeneratedFile(text, self._sessions.started) for at, text in texts.items()}

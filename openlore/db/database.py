@@ -71,7 +71,7 @@ class Database:
         begin = backend.begin_concurrent_write if concurrent else backend.begin_write
         try:
             with self.engine.begin() as connection:
-                connection.exec_driver_sql(begin if write else backend.begin_read)
+                (begin if write else backend.begin_read)(connection)
                 yield connection
                 committing = write
         except IntegrityError:

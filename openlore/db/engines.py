@@ -9,6 +9,7 @@ from sqlalchemy import URL, Engine, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError
 
 from openlore.base.errors import ConfigError
+from openlore.db.statements import Statement
 
 _WRITE_LOCK = int.from_bytes(b"openlore")
 #: A node that loses its network must not wait for minutes to hear of it.
@@ -37,11 +38,11 @@ class Backend:
     engine: Engine
     #: For messages. It holds no password.
     name: str
-    begin_read: str
+    begin_read: Statement
     #: Waits until no other writer, on any node, is at work.
-    begin_write: str
+    begin_write: Statement
     #: For a writer that takes its own locks. SQLite has one writer at a time in any case.
-    begin_concurrent_write: str
+    begin_concurrent_write: Statement
 
 
 def sqlite(path: Path) -> Backend:
@@ -49,9 +50,11 @@ def sqlite(path: Path) -> Backend:
     if not path.exists():
         os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
     url = URL.create("sqlite", database=str(path))
-    engine = create_engine(url, connect_args={"timeout": 30}, max_overflow=-1)
+    # A connection forgets its cached pages when another writes, so the last one is used again.
+    engine = create_engine(url, connect_args={"timeout": 30}, max_overflow=-1, pool_use_lifo=True)
     event.listen(engine, "connect", _configure_sqlite)
-    return Backend(engine, str(path), "BEGIN", "BEGIN IMMEDIATE", "BEGIN IMMEDIATE")
+    begin_write = Statement("BEGIN IMMEDIATE")
+    return Backend(engine, str(path), Statement("BEGIN"), begin_write, begin_write)
 
 
 def postgresql(address: str) -> Backend:
@@ -72,9 +75,9 @@ def postgresql(address: str) -> Backend:
     return Backend(
         engine,
         url.set(query={}).render_as_string(hide_password=True),
-        "BEGIN ISOLATION LEVEL REPEATABLE READ",
-        f"{_BEGIN_WRITE}; SELECT pg_advisory_xact_lock({_WRITE_LOCK})",
-        _BEGIN_WRITE,
+        Statement("BEGIN ISOLATION LEVEL REPEATABLE READ"),
+        Statement(f"{_BEGIN_WRITE}; SELECT pg_advisory_xact_lock({_WRITE_LOCK})"),
+        Statement(_BEGIN_WRITE),
     )
 
 

@@ -4,9 +4,9 @@ import posixpath
 from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
 from hashlib import blake2b
 from heapq import merge
-from operator import attrgetter
+from typing import NamedTuple
 
-from attrs import asdict, fields, frozen
+from attrs import asdict, frozen
 from sqlalchemy import Connection
 
 from openlore.db.statements import Row, Statement
@@ -35,8 +35,7 @@ class FileId:
     path: str
 
 
-@frozen
-class Entry:
+class Entry(NamedTuple):
     """One version of a file or a folder, or its removal."""
 
     store: str
@@ -100,10 +99,8 @@ class Position:
     head: int
 
 
-_NAMES = [field.name for field in fields(Entry)]
-_GIVEN = _NAMES[:-2]
-_given = attrgetter(*_GIVEN)
-_SELECT = f"SELECT {', '.join(_NAMES)} FROM journal"
+_GIVEN = Entry._fields[:-2]
+_SELECT = f"SELECT {', '.join(Entry._fields)} FROM journal"
 _OF_FILE = "store = :store AND path = :path"
 # The character after `/` is `0`. The range also takes in `a-b` beside `a`, hence the last test.
 INSIDE = "store = :store AND path >= :path AND path < :end AND (path = :path OR path >= :start)"
@@ -153,7 +150,7 @@ def lineage(path: str) -> list[str]:
 
 
 def append(connection: Connection, *entries: Entry) -> None:
-    _APPEND.each(connection, [dict(zip(_GIVEN, _given(entry), strict=True)) for entry in entries])
+    _APPEND.each(connection, [entry._asdict() for entry in entries])
 
 
 def latest(connection: Connection, file: FileId) -> Entry | None:

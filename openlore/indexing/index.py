@@ -148,9 +148,10 @@ class Index:
 
     def _schedule(self, delay: float) -> None:
         self._poll_at = None
+        is_wanted = not self._stopped and self._running is None
         if self._timer is not None and self._timer.active():
-            self._timer.cancel()
-        if not self._stopped and self._running is None:
+            self._timer.reset(max(delay, 0)) if is_wanted else self._timer.cancel()
+        elif is_wanted:
             self._timer = self._reactor.callLater(max(delay, 0), self._begin)
 
     def _begin(self) -> None:

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import attrs
@@ -14,6 +17,7 @@ from twisted.internet.defer import Deferred, DeferredLock
 from twisted.internet.threads import deferToThreadPool
 from twisted.logger import Logger
 
+from openlore.base.background import Background
 from openlore.base.children import is_frozen
 from openlore.base.config.bundled import INDEXES, payload_folder
 from openlore.base.config.file_rules import FileRules
@@ -41,14 +45,18 @@ from openlore.search.requests import (
 from openlore.session.session import Session
 from openlore.session.sessions import Sessions
 from openlore.vfs.folder import UNFILTERED
-from openlore.vfs.gitignore import current_rules
+from openlore.vfs.gitignore import current_rules, known_rules
 from openlore.vfs.source import below
 from openlore.vfs.spec import FolderMount
 
 log = Logger()
 
-#: The commands that use each kind.
-_USERS = {EXACT.name: (b"grep", b"rg", b"find"), RANKED.name: (b"search",)}
+#: The commands that use each kind, and how many folders they will probably look in: grep and find
+#: start in the main one, and `search` looks in all.
+_USERS = {
+    EXACT.name: (re.compile(rb"grep\b|\brg\b|\bfind\b"), 1),
+    RANKED.name: (re.compile(rb"\bsearch\b"), 4),
+}
 _ROOT_CHECK_SECONDS = 2
 _BUILDER_NICENESS = 10
 _MOST_PRELOADED_CHANGES = 50
@@ -71,6 +79,9 @@ class Indexes(MultiService):
         self._rules: dict[str, FileRules] = {}
         self._further: dict[str, FileRules] = {}
         self._folders: dict[str, IndexedFolder | BundledFolder] = {}
+        #: The paths whose rules are being fetched from git.
+        self._asking_git: set[str] = set()
+        self._background = Background(self._reactor)
         # One builder of each kind at a time, however many folders there are.
         self._turns = {kind.name: DeferredLock() for kind in kinds}
         self._model, self._no_model_cause = _model_for(settings)
@@ -83,6 +94,9 @@ class Indexes(MultiService):
         self._rules.update({place.store.root: place.rules for place in layout.served})
         if settings.keeps_state:
             self._rules[layout.managed.root] = UNFILTERED
+        for path, rules in self._rules.items():
+            # While nobody is waiting, so that the indexes start with the first step.
+            current_rules(rules, os.path.realpath(path))
         self._cache, self._is_temporary = _writable_cache()
         if self._model != OFF:
             self._meaning = Meaning(self._reactor, self._model, self._cache, self._ranked_builds)
@@ -122,7 +136,8 @@ class Indexes(MultiService):
             return Readiness(meaning_problem=self._no_model_cause)
         self._follow_roots()
         indexes, meaning = list(self._indexes()), self._meaning
-        state: State = "ready" if all(index.is_complete for index in indexes) else "building"
+        is_complete = not self._asking_git and all(index.is_complete for index in indexes)
+        state: State = "ready" if is_complete else "building"
         problem = next((index.problem for index in indexes if index.problem), None)
         if meaning is None or meaning.model_problem:
             cause = meaning.model_problem if meaning else self._no_model_cause
@@ -196,7 +211,12 @@ class Indexes(MultiService):
         """Start afresh wherever a path now leads to another directory, or git's rules changed."""
         for path, configured in (self._further | self._rules).items() if self.running else ():
             root, identity = os.path.realpath(path), identity_of(path)
-            folder, rules = self._folders.get(path), current_rules(configured, root)
+            folder, rules = self._folders.get(path), known_rules(configured, root)
+            if rules is None:
+                # Meanwhile the old index is safe: `_status` compares its rules with the caller's.
+                if path not in self._asking_git:
+                    Deferred.fromCoroutine(self._ask_git(path, configured, root))
+                continue
             if folder:
                 if (folder.mount.root, folder.identity, folder.mount.rules) == (
                     root,
@@ -211,6 +231,14 @@ class Indexes(MultiService):
                 self._folders[path] = BundledFolder.find(mount) or IndexedFolder(
                     self._reactor, mount, self._kinds, self._build, self._poll, self._builds_changed
                 )
+
+    async def _ask_git(self, path: str, rules: FileRules, root: str) -> None:
+        self._asking_git.add(path)
+        try:
+            await self._background.run(root, partial(current_rules, rules, root))
+        finally:
+            self._asking_git.remove(path)
+        self._follow_roots()
 
     async def _build(self, kind: IndexKind, mount: FolderMount, order: BuildOrder) -> BuildResult:
         message = {
@@ -229,12 +257,14 @@ class Indexes(MultiService):
         return BuildResult(Path(answer["directory"]), False, answer["is_complete"])
 
     def _likely_replies(self, script: bytes) -> list[tuple[GetIndexStatus, IndexStatus]]:
-        """What a search of the main folder would ask first. Sent with the job, it saves a trip."""
-        if (folder := self._folders.get(next(iter(self._rules), ""))) is None:
-            return []
-        likely = (kind for kind, users in _USERS.items() if any(user in script for user in users))
-        mount = folder.mount
-        requests = (GetIndexStatus(kind, mount.root, rules_digest(mount.rules)) for kind in likely)
+        """What a search would ask first. Sent with the job, it saves a trip."""
+        requests = [
+            GetIndexStatus(kind, folder.mount.root, rules_digest(folder.mount.rules))
+            for kind, (users, most_folders) in _USERS.items()
+            if users.search(script)
+            for path in islice(self._rules, most_folders)
+            if (folder := self._folders.get(path))
+        ]
         return [
             (request, status)
             for request in requests

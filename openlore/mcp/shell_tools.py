@@ -75,14 +75,15 @@ class ShellTools:
             raise ToolError("The command is empty. Try: help")
         data = utf8("stdin", stdin or "")
         output = _SpoolSink(Spool(self.space), Spool(self.space))
-        run = self.session.run(
-            command, output, stdin=stdin is not None, budget=self.budget, output_limit="held_output"
-        )
+        run = self.session.new_run(output)
         output.on_full = run.interrupt
         run.feed(data)
         run.end_input()
+        running = self.session.execute(
+            run, command, stdin=stdin is not None, budget=self.budget, output_limit="held_output"
+        )
         try:
-            result = await run.finished
+            result = await run.cancellably(running)
         finally:
             # Or the cycle would keep the spools' room until the next garbage collection.
             out, errors = output.detach()

@@ -1,5 +1,8 @@
 """MCP over standard input and output: one JSON message a line, each way."""
 
+from collections import deque
+from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 from twisted.internet.defer import Deferred
@@ -29,6 +32,8 @@ async def serve_stdio(handler: Handler, reactor: Any, *, max_message: int = MAX_
 class LineProtocol(Protocol):
     """Reads a message a line. Requests run side by side. A bad line costs only itself."""
 
+    transport: Any
+
     def __init__(self, handler: Handler, max_message: int = MAX_MESSAGE) -> None:
         self.closed: Deferred[None] = Deferred()
         self._handler = handler
@@ -38,6 +43,11 @@ class LineProtocol(Protocol):
         self._overlong = False
         self._input_ended = False
         self._answering: set[Deferred[None]] = set()
+        self._outbox: deque[Iterator[bytes]] = deque()
+        self._is_congested = False
+
+    def connectionMade(self) -> None:
+        self.transport.registerProducer(self, True)
 
     def dataReceived(self, data: bytes) -> None:
         *ended, rest = data.split(b"\n")
@@ -88,9 +98,29 @@ class LineProtocol(Protocol):
         self._close_if_done()
 
     def _send(self, body: object) -> None:
-        assert self.transport is not None
-        self.transport.write(jsonrpc.dumps(body) + b"\n")
+        self._outbox.append(chain(jsonrpc.encode(body), [b"\n"]))
+        self._write_waiting()
+
+    def _write_waiting(self) -> None:
+        """Write replies piece by piece, at the pace of the client."""
+        while self._outbox and not self._is_congested:
+            if piece := next(self._outbox[0], None):
+                self.transport.write(piece)
+            elif piece is None:
+                self._outbox.popleft()
+
+    def pauseProducing(self) -> None:
+        self._is_congested = True
+
+    def resumeProducing(self) -> None:
+        self._is_congested = False
+        self._write_waiting()
+        self._close_if_done()
+
+    def stopProducing(self) -> None:
+        self._outbox.clear()
 
     def _close_if_done(self) -> None:
-        if self._input_ended and not self._answering and self.transport is not None:
+        if self._input_ended and not (self._answering or self._outbox):
+            self.transport.unregisterProducer()
             self.transport.loseConnection()

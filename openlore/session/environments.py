@@ -5,8 +5,8 @@ digest, and a worker is sent only the values that it does not hold yet.
 """
 
 from collections import OrderedDict
-from collections.abc import Callable, Iterable
-from functools import lru_cache
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import lru_cache, partial
 from hashlib import blake2b
 from operator import is_
 from typing import Any, TypeVar
@@ -14,11 +14,16 @@ from typing import Any, TypeVar
 from attrs import frozen
 
 from openlore.access.policy.docsets import Rights
+from openlore.base.background import Background
 from openlore.base.messages import pack, to_plain
 
 _Value = TypeVar("_Value")
+#: What a value was derived from, and the value.
+_Slot = tuple[Sequence[Any], Any]
 
 _RIGHTS_KEPT = 512
+#: In docsets.
+_LARGE_VIEW = 30
 _VALUES_PER_WORKER = 128
 
 
@@ -38,19 +43,36 @@ class Packed:
 class DerivedValues:
     """Remembers named values that are derived from a caller's rights."""
 
-    def __init__(self) -> None:
-        self._slots: Callable[[Rights], dict[object, tuple[tuple[object, ...], Any]]]
+    def __init__(self, reactor: Any) -> None:
+        self._background = Background(reactor)
+        self._slots: Callable[[Rights], dict[Hashable, _Slot]]
         self._slots = lru_cache(_RIGHTS_KEPT)(lambda rights: {})
 
-    def get(
-        self, rights: Rights, name: object, derive: Callable[..., _Value], *origins: Any
+    async def get(
+        self, rights: Rights, name: Hashable, derive: Callable[..., _Value], *origins: Any
     ) -> _Value:
-        """`derive(*origins)`, computed anew unless they are the very objects of the last call."""
+        """`derive(*origins)`, computed anew unless they are the very objects of the last call.
+
+        For a large view it is computed in a thread.
+        """
         slots = self._slots(rights)
-        if name not in slots or not all(map(is_, slots[name][0], origins)):
-            slots[name] = origins, derive(*origins)
-        value: _Value = slots[name][1]
+        slot = slots.get(name)
+        if slot is None or not all(map(is_, slot[0], origins)):
+            compute = partial(_derive_unless_known, slots, name, derive, origins)
+            is_large = len(rights.holdings) > _LARGE_VIEW
+            key = (rights, name, *map(id, origins))
+            slot = await self._background.run(key, compute) if is_large else compute()
+        value: _Value = slot[1]
         return value
+
+
+def _derive_unless_known(
+    slots: dict[Hashable, _Slot], name: Hashable, derive: Callable[..., Any], origins: Sequence[Any]
+) -> _Slot:
+    slot = slots.get(name)
+    if slot is None or not all(map(is_, slot[0], origins)):
+        slot = slots[name] = origins, derive(*origins)
+    return slot
 
 
 class WorkerCache:

@@ -79,10 +79,9 @@ class SourceHandlers:
         request: StatSource | ListSource | ReadSource,
         operation: Callable[[Source], Reply],
     ) -> Reply:
-        path = request.path
-        if request.at not in session.sources or (path and {"", ".", ".."} & set(path.split("/"))):
+        path, source = request.path, session.source_at(request.at)
+        if source is None or (path and {"", ".", ".."} & set(path.split("/"))):
             raise not_found()
-        source = session.sources[request.at]
         if type(source) is GeneratedFile:
             # Its text is in memory already, and a trip to a thread would cost far more.
             return operation(source)

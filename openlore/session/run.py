@@ -2,14 +2,15 @@
 
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
 
-from attrs import evolve, frozen
+from attrs import frozen
+from msgspec.structs import replace
 from twisted.internet.defer import CancelledError, Deferred
 from twisted.logger import Logger
 
-from openlore.base.config.limits import TIMED_OUT
+from openlore.base.config.limits import MIB, TIMED_OUT
 from openlore.base.errors import Busy, Refusal, Unauthenticated
 from openlore.base.messages import Request, WriteRequest, from_plain, to_plain
 from openlore.base.text import encode
@@ -29,13 +30,14 @@ if TYPE_CHECKING:
 
 log = Logger()
 
+_Result = TypeVar("_Result")
+
 TRY_AGAIN = 75
 DENIED = 126
 INTERRUPTED = 130
 KILLED = 137
 
 _INTERRUPT = "interrupt"
-_TURN = 0.05
 _DEMOTE_AFTER = 0.5
 # A worker inside C code cannot act on a signal.
 _KILL_AFTER = 0.5
@@ -74,10 +76,12 @@ class Outcome(NamedTuple):
 
     result: JobResult
     body: bytes = b""
+    #: The pieces of the saved /tmp, if it has changed.
+    scratch: Sequence[bytes] = ()
 
 
 class Run:
-    """A protocol's handle on a running command. `finished` fires with a `Result`, and never fails.
+    """A protocol's handle on a command, which `Session.new_run` gives.
 
     A command is never stopped while the daemon is making a change for it, so that its status can
     tell whether the change was made.
@@ -92,7 +96,6 @@ class Run:
         self._sink = sink
         #: When it was asked for, by `time.monotonic`.
         self.created = time.monotonic()
-        self.finished: Deferred[Result] = Deferred(lambda _: self.abandon())
         #: Why it was turned away, if it was.
         self.busy: Busy | None = None
         #: Whether the daemon is making a change for it.
@@ -105,6 +108,7 @@ class Run:
         self._deadline: Deadline | None = None
         self._timers: list[Any] = []
         self._input: deque[bytes] = deque()
+        self._scratch: list[bytes] = []
         self._wants_input = self._paused = self._silenced = self._signalled = False
         self._turn_ended = False
         #: Why it is being stopped: `_INTERRUPT`, or the name of a limit.
@@ -145,6 +149,18 @@ class Run:
         """The client has gone."""
         self.interrupt()
 
+    async def cancellably(self, running: Coroutine[Any, Any, _Result]) -> _Result:
+        """Await what executes this run. Cancelling the wait abandons the run, and ends at once."""
+        waiting: Deferred[_Result] = Deferred()
+        Deferred.fromCoroutine(running).addBoth(
+            lambda result: None if waiting.called else waiting.callback(result)
+        )
+        try:
+            return await waiting
+        except CancelledError:
+            self.abandon()
+            raise
+
     def _exceed(self, limit: str) -> None:
         """Stop the command because it has reached this limit."""
         if limit == "client_wait":
@@ -152,7 +168,7 @@ class Run:
         self._stop(limit)
 
     async def execute(
-        self, request: WorkerRequest, make_job: Callable[[WorkerCache], Awaitable[Frame]]
+        self, request: WorkerRequest, make_job: Callable[[WorkerCache], Awaitable[list[Frame]]]
     ) -> Outcome:
         """Wait for a worker, run the job that `make_job` then gives, and release the worker."""
         if self._stopping:
@@ -164,7 +180,7 @@ class Run:
         except CancelledError:
             return Outcome(JobResult(INTERRUPTED))
         try:
-            self._timers.append(self._clock.callLater(_TURN, self._end_turn, link))
+            self._pool.turn_timeouts.add(self, lambda: self._end_turn(link))
             # Made last, so that the rights in it are not as old as the wait was long.
             job = await make_job(link.cache)
             if self._stopping or not link.connected:
@@ -201,7 +217,13 @@ class Run:
             if not self._silenced:
                 self._sink.stderr(frame.body)
         elif frame.kind is FrameType.DONE:
-            self._finish(link, Outcome(from_plain(frame.header, JobResult), frame.body))
+            result = from_plain(frame.header, JobResult)
+            self._finish(link, Outcome(result, frame.body, self._scratch))
+        elif frame.kind is FrameType.SCRATCH:
+            self._scratch.append(frame.body)
+            # Names and times are saved too.
+            if sum(map(len, self._scratch)) > 2 * self._limits.tmp_size + MIB:
+                raise ValueError("a saved /tmp is too large")
         else:
             self._wants_input = frame.kind is FrameType.WANT_INPUT
             self._pass_input()
@@ -231,20 +253,15 @@ class Run:
             outcome = self._stopped_outcome()
         elif self._silenced:
             # The client was not shown what the worker believes it was.
-            outcome = Outcome(evolve(result, bases=[]), outcome.body)
+            outcome = outcome._replace(result=replace(result, bases=[]))
         self._done.callback(outcome)
 
     async def _await_worker(self, request: WorkerRequest) -> WorkerLink:
         asked = self._clock.seconds()
         self._queued = self._pool.acquire(request, lambda: self._exceed("crowded_time"))
-        if not self._queued.called:
-            self._queued.addTimeout(self._limits.queue_time, self._clock, self._too_busy)
         link = await self._queued
         self._sessions.metrics.queue_wait.observe(self._clock.seconds() - asked)
         return link
-
-    def _too_busy(self, result: object, timeout: float) -> None:
-        raise Busy(self._sessions.traffic.hit("queue_time"))
 
     def _stopped_outcome(self) -> Outcome:
         if self._stopping == _INTERRUPT:
@@ -263,14 +280,15 @@ class Run:
         if not (self._writes and outcome.result.limit and outcome.result.status == TIMED_OUT):
             return outcome
         self._sink.stderr(encode(f"openlore: {writes_notice(self._writes)}\n"))
-        return Outcome(evolve(outcome.result, status=STOPPED_AFTER_WRITE), outcome.body)
+        return outcome._replace(result=replace(outcome.result, status=STOPPED_AFTER_WRITE))
 
-    def _begin(self, link: WorkerLink, job: Frame) -> None:
+    def _begin(self, link: WorkerLink, job: list[Frame]) -> None:
         link.listener = self
         self._deadline = Deadline(self._clock, self._limits, self._exceed)
         if self._turn_ended:
             self._start_timers(link)
-        link.send(job)
+        for frame in job:
+            link.send(frame)
         if self._paused:
             link.pause()
             self._note_waiting()
@@ -299,6 +317,7 @@ class Run:
 
     def _end(self, link: WorkerLink) -> None:
         link.listener = self._link = None
+        self._pool.turn_timeouts.discard(self)
         if self._deadline:
             self._deadline.cancel()
         for timer in self._timers:

@@ -1,8 +1,7 @@
 """A caller's view and shell state. Every protocol runs its commands in a session."""
 
 import errno
-from collections import ChainMap
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self, cast
 
@@ -26,9 +25,10 @@ from openlore.session.worker.frames import Frame, FrameType
 from openlore.session.worker.messages import Environment, JobResult, Script, WorkerJob
 from openlore.vfs.errors import failure
 from openlore.vfs.filters import forget_folders
+from openlore.vfs.generated import FixedFile
 from openlore.vfs.reads import RecordReads
 from openlore.vfs.source import Mount, Source
-from openlore.vfs.spec import FolderMount
+from openlore.vfs.spec import FolderMount, mounts_to_json, open_mounts
 from openlore.vfs.text_forms import TextForms, read_text_form
 from openlore.vfs.tree import MountSet
 from openlore.vfs.view import View
@@ -101,14 +101,14 @@ class Session:
         self.audit = sessions.access.audit
         #: Where the next command starts; None until the rights have been read. See `directory`.
         self.cwd = cwd
-        #: The sources that live in the daemon, as of the latest command.
-        self.sources: Mapping[str, Source] = {}
         self.runs: set[Run] = set()
         #: A protocol that holds a connection sets this, to be told why it must now close it.
         self.on_revoked: Callable[[str], None] | None = None
         self._sessions = sessions
         self._connection = connection or object()
-        self._state = self._scratch = b""
+        self._state = b""
+        self._scratch: Sequence[bytes] = ()
+        self._sources: list[Mapping[str, Source]] = []
 
     def __enter__(self) -> Self:
         return self
@@ -119,8 +119,12 @@ class Session:
     def close(self) -> None:
         for run in list(self.runs):
             run.abandon()
-        self._state = self._scratch = b""
+        self._state, self._scratch = b"", ()
         self._sessions.remove(self)
+
+    def source_at(self, path: str) -> Source | None:
+        """The source that lives in the daemon and is mounted there, as of the latest command."""
+        return next((each[path] for each in self._sources if path in each), None)
 
     async def rights(self) -> Rights:
         """The caller's rights at this moment. Raises `Unauthenticated`."""
@@ -133,10 +137,11 @@ class Session:
         """
         sessions, rights = self._sessions, await self.rights()
         derive = partial(sessions.derived.get, rights)
-        mounts = derive("mounts", _open_folders, sessions.access.mounts(rights))
-        for number, (sources, listed) in enumerate(sessions.sources_for(self.caller, rights)):
+        table = await sessions.access.current_mounts(rights)
+        mounts = await derive("mounts", _open_folders, table.folders)
+        for number, (sources, listed) in enumerate(await sessions.sources_for(self.caller, rights)):
             if listed:
-                mounts = derive(("mounts", number), _add_sources, mounts, sources)
+                mounts = await derive(("mounts", number), _add_sources, mounts, sources)
         forget_folders()
         view = View(mounts, created=sessions.started)
         view.text_forms = TextForms(in_worker=self._convert_in_worker)
@@ -158,10 +163,16 @@ class Session:
             self.cwd = wanted if (await self.view()).is_directory(wanted) else "/"
         return self.cwd
 
-    def run(
+    def new_run(self, sink: Sink) -> Run:
+        """A handle for one command line. Pass it to `execute`."""
+        run = Run(self._sessions, self, sink)
+        self.runs.add(run)
+        return run
+
+    async def execute(
         self,
+        run: Run,
         script: str | bytes,
-        sink: Sink,
         *,
         stdin: bool = True,
         terminal: bool = False,
@@ -170,8 +181,8 @@ class Session:
         output_limit: str = "output_size",
         counted: bool = True,
         internal: bool = False,
-    ) -> Run:
-        """Start a command line. The sink hears nothing before this returns.
+    ) -> Result:
+        """Run a command line to its end. Every failure becomes a status.
 
         `budget` is the protocol's default, which `limits.output_budget` and the command's
         `OPENLORE_BUDGET` override; 0 is none. Unless `counted`, it is exempt from the command rate.
@@ -182,33 +193,52 @@ class Session:
         if self.limits.output_budget is not None and not internal:
             budget = self.limits.output_budget
         how = Script(stdin, terminal, dict(variables or {}), budget, self.interactive)
-        run = self._new_run(sink)
-        self._sessions.reactor.callLater(
-            0,
-            lambda: Deferred.fromCoroutine(
-                self._run_script(
-                    run, how, text, output_limit, counted and not internal, not internal
-                )
-            ),
-        )
-        return run
+        sessions = self._sessions
+        started = sessions.reactor.seconds()
+        is_counted = counted and not internal
+        result, state, scratch = await self._execute(run, how, text, output_limit, is_counted)
+        if sessions.is_open(self):
+            if self.interactive and result.saved_cwd:
+                self.cwd, self._state = result.saved_cwd, state
+                self._scratch = scratch or self._scratch
+            sessions.scratch_space.resize(self, sum(map(len, self._scratch)), force=True)
+        # Refusals are only counted: a flood of them would push all else out of the audit log.
+        if not internal and not result.incomplete and not run.busy:
+            elapsed = sessions.reactor.seconds() - started
+            sessions.counters.line_ran(self.caller.door, elapsed, result.usage)
+            self.audit.record(
+                "command",
+                self.caller,
+                command=decode(text[:_SCRIPT_PREFIX]),
+                status=result.status,
+                **audit_fields(_audit_report(result)),
+            )
+        if result.bases and not internal:
+            try:
+                await self.request(RecordReads(result.bases))
+            except (Refusal, OSError) as error:
+                log.warn("cannot record what a command has shown: {error}", error=error)
+        flags = result.truncated, result.incomplete, result.exited
+        return Result(result.status, result.limit, *flags, run.busy)
 
     async def capture(
         self, script: str, *, stdin: bytes | None = None, budget: int = 0, internal: bool = False
     ) -> Captured:
         """Run to the end and return the output. Cancelling the wait stops the command."""
         collector = _Collector()
-        run = self.run(
-            script,
-            collector,
-            stdin=stdin is not None,
-            budget=budget,
-            output_limit="held_output",
-            internal=internal,
-        )
+        run = self.new_run(collector)
         run.feed(stdin or b"")
         run.end_input()
-        result = await run.finished
+        result = await run.cancellably(
+            self.execute(
+                run,
+                script,
+                stdin=stdin is not None,
+                budget=budget,
+                output_limit="held_output",
+                internal=internal,
+            )
+        )
         stdout, stderr = b"".join(collector.out), b"".join(collector.errors)
         return Captured(stdout, stderr, result.status, result.truncated, result.busy)
 
@@ -221,12 +251,11 @@ class Session:
         if not isinstance(function, str):
             function = f"{function.__module__}:{function.__qualname__}"
         collector = _Collector()
-        run = self._new_run(collector)
+        run = self.new_run(collector)
         body = pack(to_plain(arguments))
-        running = Deferred.fromCoroutine(self._execute(run, function, body, "held_output"))
-        waiting: Deferred[Outcome] = Deferred(lambda _: run.abandon())
-        running.addBoth(lambda outcome: None if waiting.called else waiting.callback(outcome))
-        result, returned = await waiting
+        result, returned, _ = await run.cancellably(
+            self._execute(run, function, body, "held_output")
+        )
         if run.busy:
             raise run.busy
         if result.failure:
@@ -268,42 +297,6 @@ class Session:
             raise failure(errno.EIO, str(error)) from None
         return str(text)
 
-    def _new_run(self, sink: Sink) -> Run:
-        run = Run(self._sessions, self, sink)
-        self.runs.add(run)
-        return run
-
-    async def _run_script(
-        self, run: Run, how: Script, text: bytes, output_limit: str, counted: bool, audited: bool
-    ) -> None:
-        sessions = self._sessions
-        started = sessions.reactor.seconds()
-        result, body = await self._execute(run, how, text, output_limit, counted)
-        if sessions.is_open(self):
-            if self.interactive and result.saved:
-                self.cwd, size = result.saved
-                self._state, self._scratch = body[:size], body[size:] or self._scratch
-            sessions.scratch_space.resize(self, len(self._scratch), force=True)
-        # Refusals are only counted: a flood of them would push all else out of the audit log.
-        if audited and not result.incomplete and not run.busy:
-            elapsed = sessions.reactor.seconds() - started
-            sessions.counters.line_ran(self.caller.door, elapsed, result.usage)
-            self.audit.record(
-                "command",
-                self.caller,
-                command=decode(text[:_SCRIPT_PREFIX]),
-                status=result.status,
-                **audit_fields(_audit_report(result)),
-            )
-        if result.bases and audited:
-            try:
-                await self.request(RecordReads(result.bases))
-            except (Refusal, OSError) as error:
-                log.warn("cannot record what a command has shown: {error}", error=error)
-        if not run.finished.called:
-            flags = result.truncated, result.incomplete, result.exited
-            run.finished.callback(Result(result.status, result.limit, *flags, run.busy))
-
     async def _execute(
         self, run: Run, task: Script | str, text: bytes, output_limit: str, counted: bool = False
     ) -> Outcome:
@@ -341,30 +334,42 @@ class Session:
 
     async def _make_job(
         self, run: Run, task: Script | str, text: bytes, output_limit: str, cache: WorkerCache
-    ) -> Frame:
+    ) -> list[Frame]:
         script, function = (None, task) if isinstance(task, str) else (task, None)
-        state = (self._state, self._scratch) if script and script.keeps_state else (b"", b"")
+        state, scratch = (
+            (self._state, self._scratch) if script and script.keeps_state else (b"", ())
+        )
         environment, values = await self._environment(run.created)
         preloaded = [
             (request_name(type(request)), request, reply)
             for request, reply in self._sessions.predict(text[:_SCRIPT_PREFIX])
         ]
-        ends = (len(text), len(text) + len(state[0]))
         job = WorkerJob(
-            environment, script, function, output_limit, ends, *cache.require(values), preloaded
+            environment,
+            script,
+            function,
+            output_limit,
+            len(text),
+            *cache.require(values),
+            preloaded,
         )
-        return Frame(FrameType.JOB, to_plain(job), b"".join((text, *state)))
+        pieces = [Frame(FrameType.SCRATCH, None, piece) for piece in scratch]
+        return [*pieces, Frame(FrameType.JOB, to_plain(job), text + state)]
 
     async def _environment(self, asked_at: float) -> tuple[Environment, list[Packed]]:
         """What the next job may see, and the values that its digests name."""
         sessions, caller = self._sessions, self.caller
         rights = await self.rights()
-        provided = sessions.sources_for(caller, rights)
-        self.sources = ChainMap(*(each for each, _ in reversed(provided)))  # type: ignore[arg-type]
+        provided = await sessions.sources_for(caller, rights)
+        self._sources = [each for each, _ in reversed(provided)]
         derive = partial(sessions.derived.get, rights)
-        server = derive("server", Packed.of, sessions.facts)
-        folders = derive("folders", _pack_folders, sessions.mounts_since(asked_at, rights))
-        sources = [derive(("sources", n), _pack_sources, *each) for n, each in enumerate(provided)]
+        server = await derive("server", Packed.of, sessions.facts)
+        mounts = await sessions.mounts_since(asked_at, rights)
+        folders = await derive("folders", _pack_folders, mounts)
+        sources = [
+            await derive(("sources", number), _pack_sources, *each)
+            for number, each in enumerate(provided)
+        ]
         context = await sessions.context_for(self, rights)
         environment = Environment(
             server=server.digest,
@@ -383,7 +388,7 @@ class Session:
 
 
 def _open_folders(folders: list[FolderMount]) -> MountSet:
-    return MountSet(folder.open() for folder in folders)
+    return MountSet(open_mounts(folders))
 
 
 def _add_sources(base: MountSet, sources: Mapping[str, Source]) -> MountSet:
@@ -391,11 +396,12 @@ def _add_sources(base: MountSet, sources: Mapping[str, Source]) -> MountSet:
 
 
 def _pack_folders(folders: list[FolderMount]) -> Packed:
-    return Packed.of([folder.to_json() for folder in folders])
+    return Packed.of(mounts_to_json(folders))
 
 
 def _pack_sources(sources: Mapping[str, Source], listed: bool) -> Packed:
-    return Packed.of((list(sources), listed))
+    fixed = {at: (s.content, s.mtime) for at, s in sources.items() if type(s) is FixedFile}
+    return Packed.of((list(sources), listed, fixed))
 
 
 def _audit_report(result: JobResult) -> dict[str, Any]:

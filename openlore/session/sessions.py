@@ -1,13 +1,13 @@
 """The service on which protocols open sessions, and to which features add their parts."""
 
-import math
 import os
 import time
 from collections.abc import Awaitable, Callable, Hashable, Iterable, Mapping
 from inspect import isawaitable
 from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
-from attrs import asdict, define, field
+from attrs import asdict
 from twisted.application.service import Service
 from twisted.internet.defer import Deferred
 from twisted.internet.task import deferLater
@@ -38,21 +38,17 @@ from openlore.vfs.spec import FolderMount
 
 log = Logger()
 
-#: The sources that a caller sees, by mount point. They are read in a thread. Return the same
-#: object while nothing has changed, and a large mapping costs nothing.
-SourceProvider = Callable[[Caller, Rights], Mapping[str, Source]]
+#: The sources that a caller sees, by mount point. They are read in a thread.
+Sources = Mapping[str, Source]
+#: Return the same object while nothing has changed, and a large mapping costs nothing.
+SourceProvider = Callable[[Caller, Rights], Sources | Awaitable[Sources]]
 Prediction = Callable[[bytes], Iterable[tuple[Request[Any], object]]]
 _Request = TypeVar("_Request", bound=Request[Any])
 
 _RECHECK_EVERY = 1.5
+_CHECKS_IN_A_STEP = 50
 _DRAIN_STEP = 0.02
 _LAST_OUTPUT_TIME = 2
-
-
-@define
-class _LatestMounts:
-    folders: list[FolderMount] = field(factory=list)
-    found_at: float = -math.inf
 
 
 class Sessions(Service):
@@ -68,7 +64,7 @@ class Sessions(Service):
         limits = settings.limits
         self.settings = settings
         self.reactor = reactor
-        self.access = access or Access(settings)
+        self.access = access or Access(settings, reactor)
         self.metrics = metrics or Metrics()
         self.counters = SessionMetrics(self.metrics)
         self.traffic = Traffic(settings, self.metrics, reactor.seconds)
@@ -79,7 +75,7 @@ class Sessions(Service):
         self.read_guard: Callable[[Caller, str, str], Awaitable[None]] | None = None
         self.predict: Prediction = lambda script: ()
         self.scratch_space = Allowance(limits.tmp_total)
-        self.derived = DerivedValues()
+        self.derived = DerivedValues(reactor)
         self.handlers = Handlers()
         self.handlers.add(ReserveScratch, self._reserve_scratch)
         self.handlers.add(BeforeRead, self._before_read)
@@ -91,6 +87,8 @@ class Sessions(Service):
         self._observers: list[Callable[[Caller], None]] = []
         self._setup: dict[str, Any] = {"limits": asdict(limits), "modules": [], "commands": []}
         self._open: set[Session] = set()
+        self._latest_mounts: WeakKeyDictionary[Rights, tuple[float, list[FolderMount]]]
+        self._latest_mounts = WeakKeyDictionary()
         self._rechecking = Periodic(reactor, _RECHECK_EVERY, self._end_revoked)
         zygote = Zygote(reactor, lambda: self._setup)
         self.pool = Pool(reactor, zygote, limits, self.metrics, lambda: self._readable)
@@ -171,31 +169,33 @@ class Sessions(Service):
             self.scratch_space.resize(session, 0)
             self.counters.session_closed(session.caller.door)
 
-    def mounts_since(self, asked_at: float, rights: Rights) -> list[FolderMount]:
+    async def mounts_since(self, asked_at: float, rights: Rights) -> list[FolderMount]:
         """The mounts for `rights`, as the disk had them at some `time.monotonic` after `asked_at`.
 
         Finding them reads the disk, so commands that waited for a worker together share one look.
         """
-        latest = self.derived.get(rights, "latest mounts", _LatestMounts)
-        if latest.found_at < asked_at:
-            found_at = time.monotonic()
-            latest.folders, latest.found_at = self.access.mounts(rights), found_at
-        return latest.folders
+        latest = self._latest_mounts.get(rights)
+        if latest is None or latest[0] < asked_at:
+            latest = time.monotonic(), (await self.access.current_mounts(rights)).folders
+            self._latest_mounts[rights] = latest
+        return latest[1]
 
-    def sources_for(
-        self, caller: Caller, rights: Rights
-    ) -> list[tuple[Mapping[str, Source], bool]]:
+    async def sources_for(self, caller: Caller, rights: Rights) -> list[tuple[Sources, bool]]:
         """The sources of each provider that has any, in order, and whether they are listed."""
-        provided = ((provider(caller, rights), listed) for provider, listed in self._providers)
-        return [each for each in provided if each[0]]
+        provided = []
+        for provide, listed in self._providers:
+            sources = provide(caller, rights)
+            if sources := sources if isinstance(sources, dict | Mapping) else await sources:
+                provided.append((sources, listed))
+        return provided
 
     async def context_for(self, session: Session, rights: Rights) -> dict[str, Packed]:
         """The values of `ServerInfo.extra` that depend on the caller."""
-        context = {"docsets": self.derived.get(rights, "docsets", _pack_docsets, rights)}
+        context = {"docsets": await self.derived.get(rights, "docsets", _pack_docsets, rights)}
         for name, provide in self._context.items():
             value = provide(session, rights)
             value = await value if isawaitable(value) else value
-            context[name] = self.derived.get(rights, ("context", name), Packed.of, value)
+            context[name] = await self.derived.get(rights, ("context", name), Packed.of, value)
         return context
 
     def startService(self) -> None:
@@ -217,6 +217,8 @@ class Sessions(Service):
             try:
                 if key not in denials:
                     denials[key] = await self._denial(session.caller)
+                    if len(denials) % _CHECKS_IN_A_STEP == 0:
+                        await deferLater(self.reactor, 0)
                 if (reason := denials[key]) and session in self._open:
                     _revoke(session, reason)
             except Exception:

@@ -89,6 +89,7 @@ class Login(SSHService):
                 return
             name = printable(user.decode(errors="replace"))
             self._caller = Caller(door="ssh", user=name, address=self.transport.address)
+            await self._access.current_policy()
             self._stranger.tried_none |= method == b"none"
             if method == b"publickey":
                 await self._try_key(packet, rest)

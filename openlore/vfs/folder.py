@@ -34,14 +34,20 @@ class FolderSource(Source):
     """
 
     def __init__(
-        self, root: str, rules: FileRules, subtree: str = "", excluded: Iterable[str] = ()
+        self,
+        root: str,
+        rules: FileRules,
+        subtree: str = "",
+        excluded: Iterable[str] = (),
+        like: "FolderSource | None" = None,
     ) -> None:
-        self.root: FilePath[str] = FilePath(os.path.realpath(root))
+        """`like` is a source with the same root and rules, whose filter this one then shares."""
+        self.root: FilePath[str] = like.root if like else FilePath(os.path.realpath(root))
         self.rules = rules
         self.subtree = subtree
         self.excluded = tuple(excluded)
         self._prefix = os.path.join(self.root.path, "")
-        self._filter = Filter(rules, self.root.path)
+        self._filter: Filter = like._filter if like else Filter(rules, self.root.path)
         self._excluded = _by_folded(self.excluded)
 
     def host_path(self, path: str) -> str:
@@ -123,7 +129,7 @@ class FolderSource(Source):
         if kind is None or not self._shows(path, kind):
             raise not_found()
         # A link on the way to the subtree would lead out of the folder unseen.
-        if not path and self.subtree and os.path.realpath(host_path) != host_path:
+        if not path and self.subtree and (kind is Kind.LINK or self._lies_behind_link()):
             raise not_found()
         return Stat(kind, 4096 if kind is Kind.DIRECTORY else found.st_size, found.st_mtime)
 
@@ -149,6 +155,13 @@ class FolderSource(Source):
             os.close(descriptor)
             raise not_found()
         return FileReader(descriptor, found.st_size)
+
+    def _lies_behind_link(self) -> bool:
+        parent = self.subtree
+        while parent := parent.rpartition("/")[0]:
+            if os.path.islink(self._prefix + parent):
+                return True
+        return False
 
     def _shows(self, path: str, kind: Kind) -> bool:
         if kind is Kind.LINK:

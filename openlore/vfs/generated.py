@@ -11,18 +11,31 @@ from openlore.vfs.streams import BytesReader, Reader
 class GeneratedFile(Source):
     """One file whose content a function gives. Mount it at the file's own path."""
 
-    def __init__(self, content: Callable[[], bytes], mtime: float) -> None:
+    def __init__(self, content: Callable[[], bytes | str], mtime: float) -> None:
         self._content = content
         self._mtime = mtime
 
     def stat(self, path: str) -> Stat:
-        return Stat(Kind.FILE, len(self._content()), self._mtime)
+        return Stat(Kind.FILE, len(self._bytes()), self._mtime)
 
     def list(self, path: str) -> dict[str, Kind]:
         return {}
 
     def open(self, path: str) -> Reader:
-        return BytesReader(self._content())
+        return BytesReader(self._bytes())
+
+    def _bytes(self) -> bytes:
+        content = self._content()
+        return content.encode() if isinstance(content, str) else content
+
+
+class FixedFile(GeneratedFile):
+    """One file that never changes, so that workers can keep a copy."""
+
+    def __init__(self, content: bytes, mtime: float) -> None:
+        super().__init__(lambda: content, mtime)
+        self.content = content
+        self.mtime = mtime
 
 
 class GeneratedFolder(Source):

@@ -8,6 +8,7 @@ import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 from attrs import evolve, frozen
 
@@ -22,6 +23,7 @@ _LARGEST_FILE = 4 * 1024 * 1024
 # They travel to workers with the mount. Any more stay hidden.
 _MOST_TRACKED = 1000
 _GIT_SECONDS = 5
+_MOST_FOLDERS = 4096
 _WILDCARD = re.compile(r"[*?\[\\]")
 # A name that no pattern mentions.
 _ANY_NAME = "\x01\x02\x03"
@@ -130,18 +132,45 @@ def read_ignore_file(host_path: str) -> str:
         return ""
 
 
+class _GitState(NamedTuple):
+    """What git said of a folder, and how the files looked that its answer depends on."""
+
+    top: str
+    files: list[str]
+    stamps: list[tuple[int, ...]]
+    rules: GitRules
+
+
+_git_states: dict[str, _GitState] = {}
+
+
 def current_rules(rules: FileRules, root: str) -> FileRules:
     """`rules` with `git` filled in as it is now, for the folder whose real path is `root`.
 
-    It costs a few `stat` calls, and gives the same object until something changes. After a change
-    it asks git which files are tracked. Workers cannot call it.
+    It gives the same object until something changes. After a change it asks git which files are
+    tracked, which blocks. Workers cannot call it.
     """
+    if known := known_rules(rules, root):
+        return known
+    if (top := _work_tree(root)) is None:
+        return rules
+    outer = (path for path, _ in _outer_files(top, root))
+    files = [os.path.join(_git_folder(top), "index"), f"{root}/{IGNORE_FILE}", *outer]
+    state = _GitState(top, files, list(map(_stamp, files)), _git_rules(top, root))
+    if len(_git_states) >= _MOST_FOLDERS:
+        _git_states.clear()
+    _git_states[root] = state
+    return _with_git(rules, state.rules)
+
+
+def known_rules(rules: FileRules, root: str) -> FileRules | None:
+    """What `current_rules` gives, for a few `stat` calls; None if git would have to be asked."""
     if not rules.builtin or rules.git is None or (top := _work_tree(root)) is None:
         return rules
-    files = _outer_files(top, root)
-    index = os.path.join(_git_folder(top), "index")
-    stamps = tuple(map(_stamp, (index, f"{root}/{IGNORE_FILE}", *(path for path, _ in files))))
-    return _with_git(rules, _git_rules(top, root, stamps))
+    state = _git_states.get(root)
+    if state is None or state.top != top or state.stamps != list(map(_stamp, state.files)):
+        return None
+    return _with_git(rules, state.rules)
 
 
 @lru_cache(maxsize=256)
@@ -149,9 +178,7 @@ def _with_git(rules: FileRules, git: GitRules) -> FileRules:
     return evolve(rules, git=git)
 
 
-@lru_cache(maxsize=64)
-def _git_rules(top: str, root: str, stamps: object) -> GitRules:
-    """`stamps` is only part of the cache's key."""
+def _git_rules(top: str, root: str) -> GitRules:
     texts = ((prefix, read_ignore_file(path)) for path, prefix in _outer_files(top, root))
     outer = tuple((prefix, text) for prefix, text in texts if text.strip())
     if _ignores_root(outer, below(root, top) or ""):

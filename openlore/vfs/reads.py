@@ -7,6 +7,7 @@ import os
 from hashlib import sha256
 
 from attrs import frozen
+from msgspec import Struct
 
 from openlore.base.messages import Request
 from openlore.vfs.streams import FileReader, Reader, SeekableReader
@@ -22,9 +23,11 @@ _MOST_CACHED = 256
 _digests: dict[tuple[int, ...], str] = {}
 
 
-@frozen
-class FileRead:
-    """A version of a file that a caller was shown or has downloaded."""
+class FileRead(Struct, frozen=True, array_like=True, gc=False):
+    """A version of a file that a caller was shown or has downloaded.
+
+    A struct, since one command may report tens of thousands.
+    """
 
     host_path: str
     digest: str

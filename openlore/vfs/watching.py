@@ -20,6 +20,7 @@ from twisted.internet.interfaces import IReadDescriptor
 from twisted.python.failure import Failure
 from zope.interface import implementer
 
+from openlore.base.files import TEMPORARY_PREFIX
 from openlore.vfs.folder import FolderSource
 from openlore.vfs.source import Kind, below, join
 
@@ -33,6 +34,7 @@ _ARRIVALS = _MOVED_TO | _CREATE
 _EVENTS = _CONTENT | _ARRIVALS | _MOVED_FROM | _DELETE | _DELETE_SELF | _MOVE_SELF
 _EVENT = struct.Struct("iIII")
 _REST_SECONDS = 0.05
+_STAGED = os.fsencode(TEMPORARY_PREFIX)
 
 # Other machines can change these without this kernel knowing.
 _SHARED_FILESYSTEM = re.compile(
@@ -127,9 +129,10 @@ class Watcher:
             while position < len(data):
                 watch, mask, _, length = _EVENT.unpack_from(data, position)
                 position += _EVENT.size + length
-                self._hear(
-                    watch, mask, os.fsdecode(data[position - length : position].rstrip(b"\0"))
-                )
+                name = data[position - length : position]
+                # Most events of the server's own writes are about their staged files.
+                if not name.startswith(_STAGED):
+                    self._hear(watch, mask, os.fsdecode(name.rstrip(b"\0")))
 
     def _hear(self, watch: int, mask: int, name: str) -> None:
         with self._lock:

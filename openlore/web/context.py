@@ -60,6 +60,7 @@ class Web:
         self, request: Request, protocol: str = "web", *, anonymous: bool = True
     ) -> Caller:
         """Who sent the request. Raises 401 for a bad token, or for none when one is needed."""
+        await self.sessions.access.current_policy()
         principal = await self._principal(request, protocol)
         caller = Caller(principal, protocol, address=address_of(request))
         if principal is None and not (anonymous and self.admits_anonymous(protocol)):

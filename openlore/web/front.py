@@ -52,6 +52,7 @@ class Front:
         # Only for the top bar, so a session that has ended does not matter.
         with contextlib.suppress(HttpError, Refusal, OSError):
             await self.web.recognise(request)
+        await self.web.sessions.access.current_policy()
         origin = self.web.origins.advertised(request)
         return self.web.pages.render(
             request,

@@ -7,10 +7,14 @@ import threading
 
 import pytest
 
+from openlore.base.files import TEMPORARY_PREFIX
+from openlore.changes import syncing
 from openlore.changes.locks import FolderLocks
+from openlore.db import journal
+from openlore.db.journal import FileId
 from openlore.vfs.writing import Action, Conflict
 from support.change_path import Bench
-from support.daemon import Daemon
+from support.daemon import Daemon, wait_until
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="it needs Linux's leases and /proc")
 
@@ -78,9 +82,38 @@ def test_all_that_changed_is_synced_afterwards(bench, monkeypatch, action, name,
             paths.add(os.readlink(f"/proc/self/fd/{descriptor}"))
 
     paths = set()
+    bench.committer.cleanup.flush()
     monkeypatch.setattr(os, "fsync", fsync)
     bench.apply(action, name, **options)
     assert paths == {str(bench.docs / each) for each in synced}
+
+
+@linux_only
+def test_a_rename_that_is_not_yet_synced_can_be_repeated_after_a_power_loss(bench, monkeypatch):
+    def fsync(descriptor):
+        with bench.database.transaction() as connection:
+            is_journalled = bool(journal.latest(connection, FileId("docs", "new.md")))
+        name = os.path.basename(os.readlink(f"/proc/self/fd/{descriptor}"))
+        synced.append((is_journalled, "staged" if name.startswith(TEMPORARY_PREFIX) else name))
+
+    synced = []
+    bench.committer.cleanup.flush()
+    monkeypatch.setattr(os, "fsync", fsync)
+    bench.apply(Action.WRITE, "new.md")
+    wait_until(lambda: len(synced) == 3)
+    assert synced == [(False, "staged"), (False, "docs"), (True, "docs")]
+
+
+@linux_only
+def test_earlier_renames_are_synced_before_their_folder_moves(bench, monkeypatch):
+    bench.apply(Action.MKDIR, "d")
+    monkeypatch.setattr(syncing, "_DELAY", 1)
+    bench.committer.cleanup.flush()
+    bench.apply(Action.WRITE, "d/a.md")
+    synced = []
+    monkeypatch.setattr(os, "fsync", lambda fd: synced.append(os.readlink(f"/proc/self/fd/{fd}")))
+    bench.apply(Action.MOVE, "e", source="/docs/d")
+    assert synced[0] == str(bench.docs / "d")
 
 
 def test_a_folder_lock_covers_what_is_inside_and_around_it(tmp_path):

@@ -180,3 +180,10 @@ def test_conformance(daemon, tmp_path, scenario):
     done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, timeout=120)
     assert done.returncode == 0, done.stdout + done.stderr
     assert re.search(r"Passed: ([1-9]\d*)/\1, 0 failed", done.stdout), done.stdout
+
+
+def test_stdio_sends_long_replies_whole_and_one_after_another(tmp_path):
+    calls = [shell_call("OPENLORE_BUDGET=0; seq 300000", id=name) for name in "ab"]
+    replies = map(json.loads, stdio(calls, DOCS, cwd=tmp_path).stdout.splitlines())
+    texts = {each["id"]: each["result"]["content"][0]["text"] for each in replies}
+    assert texts == dict.fromkeys("ab", "".join(f"{number}\n" for number in range(1, 300001)))

@@ -172,3 +172,19 @@ def test_a_backlog_refuses_more_of_the_same_at_once_and_recovers():
     crowd.finish(first)
     assert other.link
     assert crowd.ask("loop").link
+
+
+@pytest.mark.parametrize("failures", [1, 2])
+def test_a_command_is_refused_only_if_workers_fail_to_start_twice(failures):
+    def launch(link):
+        if crowd.clock.seconds() < failures * 0.5:
+            raise BrokenPipeError
+        Crowd.launch(crowd, link)
+
+    crowd = Crowd(workers=1)
+    first = crowd.ask("first")
+    crowd.launch = launch
+    second = crowd.ask("second")
+    first.link.connectionLost()
+    crowd.clock.pump([0.5, 0, 0.5, 0])
+    assert (bool(second.link), bool(second.refusal)) == (failures == 1, failures == 2)

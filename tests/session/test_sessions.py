@@ -4,8 +4,10 @@ import subprocess
 import sys
 from importlib import import_module
 
+from twisted.internet.defer import Deferred
 from twisted.internet.testing import MemoryReactorClock
 
+from openlore.access.policy.docsets import Rights
 from openlore.access.principal import Caller
 from openlore.base.children import WORKER_MODULE
 from openlore.base.config.settings import Settings
@@ -38,11 +40,14 @@ def test_a_failed_check_does_not_stop_revoked_sessions_from_ending(monkeypatch):
 
 
 def test_a_value_is_derived_again_only_from_another_object():
-    values, rights, folders = DerivedValues(), object(), ["a"]
-    first = values.get(rights, "folders", Packed.of, folders)
-    assert values.get(rights, "folders", Packed.of, folders) is first
-    assert values.get(rights, "folders", Packed.of, ["a"]) == first
-    assert values.get(rights, "folders", Packed.of, ["b"]).digest != first.digest
+    def packed(folders):
+        return Deferred.fromCoroutine(values.get(rights, "folders", Packed.of, folders)).result
+
+    values, rights, folders = DerivedValues(None), Rights(), ["a"]
+    first = packed(folders)
+    assert packed(folders) is first
+    assert packed(["a"]) == first
+    assert packed(["b"]).digest != first.digest
 
 
 def test_a_worker_is_sent_a_value_once_and_drops_the_oldest(monkeypatch):

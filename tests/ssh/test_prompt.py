@@ -3,6 +3,7 @@
 import shlex
 import subprocess
 import time
+from hashlib import md5
 
 import pytest
 
@@ -178,3 +179,9 @@ def test_completion_quotes_what_it_types(line, command, candidates, completed):
     word = last_word(line)
     assert word.command == command
     assert line + continuation(word, candidates) == completed
+
+
+def test_a_large_tmp_lasts_from_line_to_line(daemon):
+    lines = b"seq 900000 > /tmp/a\ncp /tmp/a /tmp/b\ntrue\nmd5sum < /tmp/b\n"
+    content = b"".join(b"%d\n" % number for number in range(1, 900001))
+    assert daemon.ssh(input=lines).stdout.split()[0] == md5(content).hexdigest().encode()

@@ -95,8 +95,9 @@ class AccountGrants(GrantProvider):
     async def _cached(self, principal_id: str, limits: CredentialLimits, user: str) -> _Memberships:
         key = (principal_id, limits, user)
         found = await self._database.read(self._refresh, self._known.get(key), *key)
-        self._known.pop(key, None)
-        self._known[key] = found
+        known = self._known.pop(key, None)
+        # Two that were read side by side would each get rights and mounts of their own.
+        found = self._known[key] = known if known and known.version == found.version else found
         if len(self._known) > _CACHED_CALLERS:
             del self._known[next(iter(self._known))]
         return found

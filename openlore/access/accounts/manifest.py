@@ -1,29 +1,15 @@
 """What `bootstrap` prints."""
 
-from functools import lru_cache
 from typing import Any
 
 from openlore.access.accounts.workspace_access import WorkspaceAccess
 from openlore.access.policy.docsets import Rights
 from openlore.access.principal import Caller
 
-_CACHED_MANIFESTS = 256
-
 
 def manifest(caller: Caller, rights: Rights, workspace: WorkspaceAccess) -> dict[str, Any] | None:
-    """The caller's account, projects, paths and scopes; None without `bootstrap:read`.
-
-    It is the same object for as long as `rights` is, and must not be changed.
-    """
-    return _manifest(
-        caller.principal.id if caller.principal else None, caller.name, rights, workspace
-    )
-
-
-@lru_cache(_CACHED_MANIFESTS)
-def _manifest(
-    principal_id: str | None, name: str, rights: Rights, workspace: WorkspaceAccess
-) -> dict[str, Any] | None:
+    """The caller's account, projects, paths and scopes; None without `bootstrap:read`."""
+    principal_id, name = caller.principal.id if caller.principal else None, caller.name
     if not workspace.allows("bootstrap:read"):
         return None
     account, project = workspace.account, workspace.current

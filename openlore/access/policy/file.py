@@ -1,6 +1,7 @@
 """lore.json on disk, followed as it changes."""
 
 import os
+import threading
 from pathlib import Path
 
 from attrs import evolve
@@ -46,31 +47,42 @@ def load_checked_policy(path: Path, layout: Layout, strict: bool = True) -> Poli
 
 
 class PolicyFile:
-    """The policy as it is at each use, so that a revocation holds from the next operation."""
+    """The policy. Refreshed before each use, a revocation holds from the next operation."""
 
     def __init__(self, path: Path, layout: Layout) -> None:
         self._path = path.absolute()
         self._layout = layout
         self._tracker = FolderTracker()
         self._stamp = self._read_stamp()
-        self._policy: Policy
+        #: The same object until the file, the sources or a docset's folder changes.
+        self.latest: Policy
         self._adopt(load_checked_policy(path, layout))
+        self._lock = threading.Lock()
 
-    def current(self) -> Policy:
-        """The same object until the file, the sources or a docset's folder changes."""
-        stamp = self._read_stamp()
-        if stamp != self._stamp:
-            is_edited, self._stamp = stamp[0] != self._stamp[0], stamp
-            self._reload(is_edited)
-        if self._tracker.has_changed():
-            self._policy = evolve(self._policy, displacement=self._tracker.displacement)
-        return self._policy
+    def is_surely_current(self) -> bool:
+        """Whether a short look at the disk shows that `refresh` would change nothing."""
+        if not self._lock.acquire(blocking=False):
+            return False
+        try:
+            return self._read_stamp() == self._stamp and self._tracker.is_surely_unchanged()
+        finally:
+            self._lock.release()
+
+    def refresh(self) -> None:
+        """Bring `latest` up to date. It blocks."""
+        with self._lock:
+            stamp = self._read_stamp()
+            if stamp != self._stamp:
+                is_edited, self._stamp = stamp[0] != self._stamp[0], stamp
+                self._reload(is_edited)
+            if self._tracker.has_changed():
+                self.latest = evolve(self.latest, displacement=self._tracker.displacement)
 
     def _reload(self, is_edited: bool) -> None:
         try:
             # A missing folder must not hold up a revocation. The tracker keeps its files closed.
             policy = load_checked_policy(self._path, self._layout, strict=False)
-            news = [each for each in policy.warnings if each not in self._policy.warnings]
+            news = [each for each in policy.warnings if each not in self.latest.warnings]
             self._adopt(policy)
         except ConfigError as error:
             log.error("{cause}; keeping the last good policy", cause=str(error))
@@ -83,7 +95,7 @@ class PolicyFile:
     def _adopt(self, policy: Policy) -> None:
         _make_folders(policy, self._layout)
         self._tracker.follow(policy.docsets.values())
-        self._policy = evolve(policy, displacement=self._tracker.displacement)
+        self.latest = evolve(policy, displacement=self._tracker.displacement)
 
     def _read_stamp(self) -> tuple[object, object]:
         try:

@@ -3,16 +3,16 @@
 import itertools
 import os
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from attrs import define, evolve, frozen
+from attrs import evolve, frozen
 
 from openlore.access.policy.boundaries import Boundaries
 from openlore.access.policy.docsets import AccessLevel, Docset, DocsetGrant, DocsetPath
 from openlore.access.policy.layout import GrantedMount, Layout
 from openlore.access.policy.model import Policy
 from openlore.base.config.file_rules import FileRules
-from openlore.vfs.gitignore import current_rules
+from openlore.vfs.gitignore import current_rules, known_rules
 from openlore.vfs.source import below
 from openlore.vfs.spec import FolderMount
 
@@ -25,6 +25,7 @@ _RECHECK_SECONDS = 1.0
 _keys = itertools.count(1)
 
 _Root = tuple[str, FileRules]
+_Resolved = tuple[str, FileRules | None]
 
 
 @frozen(eq=False)
@@ -40,14 +41,14 @@ class MountTable:
     docsets: Sequence[Docset]
 
 
-@define
+@frozen
 class _Entry:
     table: MountTable
     #: Kept so that their ids stay theirs.
     holdings: tuple[DocsetGrant, ...]
     roots: list[_Root]
     #: What `roots` resolved to, and when.
-    resolved: list[_Root]
+    resolved: list[_Resolved]
     checked: float
 
 
@@ -55,43 +56,58 @@ class _Entry:
 class _Shared:
     """What all the tables of one policy have in common, while the served folders stay put."""
 
-    policy: Policy
     roots: list[str]
     docsets: list[Docset]
     boundaries: Boundaries
 
 
 class MountTables:
-    """Builds each table once. Call `get` for every operation; it checks the disk cheaply."""
+    """Builds each table of one policy once. Any thread may use it."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, policy: Policy) -> None:
+        self.policy = policy
         self._layout = layout
-        self._policy: Policy | None = None
         self._by_id: dict[int, _Entry] = {}
         self._by_value: dict[tuple[DocsetGrant, ...], _Entry] = {}
         self._size = 0
         self._latest: _Shared | None = None
 
-    def get(self, policy: Policy, holdings: tuple[DocsetGrant, ...]) -> MountTable:
-        """The table for `holdings`. It is found quickest if they are the same object as before."""
-        if policy is not self._policy or self._size > _MOST_MOUNTS:
-            self._policy, self._by_id, self._by_value, self._size = policy, {}, {}, 0
-        entry = self._by_id.get(id(holdings)) or self._by_value.get(holdings)
-        if entry and _is_current(entry):
-            return entry.table
-        if entry:
-            del self._by_id[id(entry.holdings)]
-            self._latest = None
-        places = (place for holding in holdings for place in holding.docset.places)
-        roots = list({(each.store.root, each.rules) for each in places if not each.store.managed})
-        resolved = _resolved(roots)
-        entry = _Entry(self._build(policy, holdings), holdings, roots, resolved, time.monotonic())
-        self._by_id[id(holdings)] = self._by_value[holdings] = entry
-        self._size += 1 + len(entry.table.folders)
-        return entry.table
+    def known(self, holdings: tuple[DocsetGrant, ...]) -> MountTable | None:
+        """What `get` gives, if that takes only a short look at the disk."""
+        entry = self._by_id.get(id(holdings))
+        if entry is None:
+            return None
+        if len(entry.roots) > _MOST_ROOTS_EACH_TIME:
+            is_current = time.monotonic() < entry.checked + _RECHECK_SECONDS
+        else:
+            is_current = _resolved(entry.roots, known_rules) == entry.resolved
+        return entry.table if is_current else None
 
-    def _build(self, policy: Policy, holdings: tuple[DocsetGrant, ...]) -> MountTable:
-        known, shared = policy.docsets, self._shared(policy)
+    def get(self, holdings: tuple[DocsetGrant, ...]) -> MountTable:
+        """The table for `holdings`, as the disk is now. It blocks if the table must be built."""
+        if table := self.known(holdings):
+            return table
+        if self._size > _MOST_MOUNTS:
+            self._by_id, self._by_value, self._size = {}, {}, 0
+        places = (place for holding in holdings for place in holding.docset.places)
+        served = ((each.store.root, each.rules) for each in places if not each.store.managed)
+        roots = list(dict.fromkeys(served))
+        checked, resolved = time.monotonic(), _resolved(roots, current_rules)
+        earlier = self._by_value.get(holdings)
+        if earlier and earlier.resolved == resolved:
+            table = earlier.table
+        else:
+            self._latest = None if earlier else self._latest
+            table = self._build(holdings)
+        if id(holdings) not in self._by_id or not earlier or table is not earlier.table:
+            self._size += 1 + len(table.folders)
+        entry = _Entry(table, holdings, roots, resolved, checked)
+        self._by_id[id(holdings)] = self._by_value[holdings] = entry
+        return table
+
+    def _build(self, holdings: tuple[DocsetGrant, ...]) -> MountTable:
+        policy = self.policy
+        known, shared = policy.docsets, self._shared()
         held = (holding.docset for holding in holdings)
         further = [each for each in held if known.get(each.name) is not each]
         docsets = [*shared.docsets, *further] if further else shared.docsets
@@ -108,14 +124,14 @@ class MountTables:
         folders = [*(each.folder for each in granted), *aliases]
         return MountTable(next(_keys), granted, folders, docsets)
 
-    def _shared(self, policy: Policy) -> _Shared:
-        folders = (*self._layout.served, *self._layout.sources)
+    def _shared(self) -> _Shared:
+        policy, folders = self.policy, (*self._layout.served, *self._layout.sources)
         roots = [os.path.realpath(place.store.root) for place in folders]
         shared = self._latest
-        if shared is None or shared.policy is not policy or shared.roots != roots:
+        if shared is None or shared.roots != roots:
             docsets = list(policy.docsets.values())
             moved = Boundaries().with_paths(policy.displacement.moved_to)
-            shared = _Shared(policy, roots, docsets, moved.with_places(_places(docsets)))
+            shared = _Shared(roots, docsets, moved.with_places(_places(docsets)))
             self._latest = shared
         return shared
 
@@ -130,14 +146,8 @@ def _exposes(mount: GrantedMount, lost: str, level: AccessLevel | None) -> bool:
     return is_wider and bool(below(lost, mount.place.host_path))
 
 
-def _is_current(entry: _Entry) -> bool:
-    now = time.monotonic()
-    if len(entry.roots) > _MOST_ROOTS_EACH_TIME and now < entry.checked + _RECHECK_SECONDS:
-        return True
-    entry.checked = now
-    return _resolved(entry.roots) == entry.resolved
-
-
-def _resolved(roots: list[_Root]) -> list[_Root]:
+def _resolved(
+    roots: list[_Root], git_rules: Callable[[FileRules, str], FileRules | None]
+) -> list[_Resolved]:
     real = ((os.path.realpath(root), rules) for root, rules in roots)
-    return [(root, current_rules(rules, root)) for root, rules in real]
+    return [(root, git_rules(rules, root)) for root, rules in real]

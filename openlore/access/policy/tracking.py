@@ -17,6 +17,7 @@ log = Logger()
 
 # A directory that changes twice within one tick of the disk's clock keeps its times.
 _FINE_TICK, _COARSE_TICK = 50_000_000, 2_000_000_000
+_MOST_IN_SHORT_LOOK = 500
 _DELETED = " (deleted)"
 
 
@@ -51,6 +52,14 @@ class FolderTracker:
             for descriptor in self._held.pop(path):
                 os.close(descriptor)
         self._locate()
+
+    def is_surely_unchanged(self) -> bool:
+        """Whether a short look shows that `has_changed` would be false."""
+        return (
+            len(self._parents) <= _MOST_IN_SHORT_LOOK
+            and list(map(_stamp, self._parents)) == self._stamps
+            and all(_location(descriptor) == where for descriptor, where in self._moved.items())
+        )
 
     def has_changed(self) -> bool:
         """Whether any place has changed since the last call. Updates `displacement`."""

@@ -5,7 +5,7 @@ import stat
 import time
 from collections.abc import Callable, Iterator, Mapping
 
-from attrs import evolve, frozen
+from attrs import frozen
 
 from openlore.base.text import printable
 from openlore.changes.cluster.folders import Folder
@@ -69,14 +69,14 @@ class FolderScan:
                 entry = self._entry(path, action, last)
                 # An old time would have retention drop the version before this one too soon.
                 when = entry.time if last else found.mtime
-                yield evolve(entry, hash=found.hash, size=found.size, time=when)
+                yield entry._replace(hash=found.hash, size=found.size, time=when)
 
     def removals(self, current: Mapping[str, Entry]) -> Iterator[Entry]:
         """Entries for what `current` has and the disk lacks."""
         for path, last in current.items():
             if path not in self._found and not last.leaves_nothing:
                 entry = self._entry(path, Action.REMOVE.value, last)
-                yield evolve(entry, base=last.hash or TREE, note=f"not {NOTE}")
+                yield entry._replace(base=last.hash or TREE, note=f"not {NOTE}")
 
     def _entry(self, path: str, action: str, last: Entry | None) -> Entry:
         return Entry(

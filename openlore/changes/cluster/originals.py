@@ -13,7 +13,6 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from attrs import evolve
 from sqlalchemy import Connection
 
 from openlore.base.files import write_atomically
@@ -100,14 +99,14 @@ class Original:
             version = last.version + 1 if last else 1
             entry = Entry(store, path, Action.REMOVE.value, time.time(), base, version=version)
             if wanted is None:
-                entries.append(evolve(entry, note=IMPLIED if base == TREE else "on disk"))
+                entries.append(entry._replace(note=IMPLIED if base == TREE else "on disk"))
             elif wanted == DIRECTORY:
-                entries.append(evolve(entry, action=Action.MKDIR.value, note=IMPLIED))
+                entries.append(entry._replace(action=Action.MKDIR.value, note=IMPLIED))
             # A node that is new may have an old checkout, which must not take the files back.
             elif self._known is not None or not journal.has_version(connection, entry.file, wanted):
                 data = Path(self.folder.host_path(path)).read_bytes()
                 digest = contents.keep(connection, data, held)
-                entries.append(evolve(entry, action=OUTSIDE, hash=digest, size=len(data)))
+                entries.append(entry._replace(action=OUTSIDE, hash=digest, size=len(data)))
         return entries
 
     def _read_only_files(self) -> dict[str, str]:

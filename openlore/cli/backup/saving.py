@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from attrs import asdict, evolve
+from attrs import asdict
 from sqlalchemy import Connection, Table, select
 
 from openlore.access.policy.docsets import AccessLevel, Docset, DocsetGrant
@@ -67,7 +67,11 @@ class _Saving:
             rows = {}
             for table in archive.tables_of(connection):
                 if table.name != schema.contents.name:
-                    more = map(asdict, unjournalled) if table.name == schema.journal.name else ()
+                    more = (
+                        map(Entry._asdict, unjournalled)
+                        if table.name == schema.journal.name
+                        else ()
+                    )
                     rows[table.name] = self._save_table(
                         table, chain(_rows(connection, table), more)
                     )
@@ -106,7 +110,7 @@ class _Saving:
                 for scan in scans:
                     scan.take()
             entries = _unjournalled(scans, journal.current(connection), unswapped)
-            numbered = [evolve(entry, id=at) for at, entry in enumerate(entries, head + 1)]
+            numbered = [entry._replace(id=at) for at, entry in enumerate(entries, head + 1)]
             for omission in (omission for scan in scans for omission in scan.omissions):
                 self._warn(f"left out: {omission}")
             self._name_filtered({folder.store.name for folder in folders})

@@ -2,6 +2,7 @@
 
 import os
 import signal
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Protocol
@@ -52,6 +53,8 @@ class WorkerLink(protocol.Protocol):
         #: As of the end of its last job.
         self.processor_time = 0.0
         self.cache = WorkerCache()
+        self._outbox: deque[Frame] = deque()
+        self._is_congested = False
 
     def connectionMade(self) -> None:
         self._writer = DirectWriter(self.transport)
@@ -77,17 +80,22 @@ class WorkerLink(protocol.Protocol):
 
     def send(self, frame: Frame) -> None:
         if self.connected:
-            self._writer.write(frame.pack())
+            self._outbox.append(frame)
+            self._send_waiting()
+
+    def _send_waiting(self) -> None:
+        # A transport joins all that it has buffered in one step.
+        while self._outbox and not self._is_congested:
+            self._writer.write(self._outbox.popleft().pack())
 
     def resumeProducing(self) -> None:
         """The transport has sent all that it had buffered."""
         self._writer.drained()
+        self._is_congested = False
+        self._send_waiting()
 
     def pauseProducing(self) -> None:
-        """Do nothing.
-
-        Frames are sent only when the worker asks for them, so none need be held back.
-        """
+        self._is_congested = True
 
     def stopProducing(self) -> None:
         pass

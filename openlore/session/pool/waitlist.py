@@ -6,8 +6,9 @@ its connection or its text already has under way. Being put back is bounded, so 
 """
 
 from bisect import insort
-from collections import Counter, OrderedDict
+from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from operator import attrgetter
 
 from attrs import define, field, frozen
 from twisted.internet.defer import Deferred
@@ -19,6 +20,8 @@ _HIGHEST_COST = 0.1
 _DELAY_PER_COST = 10
 _LONGEST_DELAY = 3
 _COSTS_KEPT = 4096
+
+_due = attrgetter("due")
 
 
 @frozen
@@ -55,13 +58,15 @@ class UsageCounts:
     """Counts requests by client and by group."""
 
     def __init__(self) -> None:
-        self._counts: Counter[Hashable] = Counter()
+        self._counts: dict[Hashable, int] = {}
 
     def add(self, request: WorkerRequest, change: int = 1) -> None:
+        counts = self._counts
         for key in (request.client, *request.group_keys):
-            self._counts[key] += change
-            if not self._counts[key]:
-                del self._counts[key]
+            if count := counts.get(key, 0) + change:
+                counts[key] = count
+            else:
+                del counts[key]
 
     def of_client(self, request: WorkerRequest) -> int:
         return self._counts.get(request.client, 0)
@@ -99,7 +104,7 @@ class Waitlist:
         under_way = 1 + self.running.of_group(request) + self.waiting.of_group(request)
         cost = self._costs.get((request.client, request.text), _UNKNOWN_COST)
         entry.due = entry.since + min(under_way * cost * _DELAY_PER_COST, _LONGEST_DELAY)
-        insort(self._queues.setdefault(request.client, []), entry, key=lambda each: each.due)
+        insort(self._queues.setdefault(request.client, []), entry, key=_due)
         self.waiting.add(request)
         self._size += 1
 

@@ -20,12 +20,14 @@ from twisted.logger import Logger
 from openlore.base.config.limits import MIB, Limits
 from openlore.base.errors import Busy
 from openlore.base.metrics import Metrics
+from openlore.base.timers import Timeouts
 from openlore.session.pool.link import WorkerLink
 from openlore.session.pool.waitlist import QueueEntry, UsageCounts, Waitlist, WorkerRequest
 from openlore.session.pool.zygote import Zygote
 
 log = Logger()
 
+_TURN = 0.05
 _SPARES = 2
 _SHRINK_EVERY = 30
 _RETRY_AFTER = 0.5
@@ -71,7 +73,12 @@ class Pool:
         self._roots: list[tuple[int, int] | None] = []
         self._roots_checked = 0.0
         self._running = False
+        #: Whether a launch was tried again since the last one that succeeded.
+        self._has_retried = False
         self._timers: dict[str, Any] = {}
+        self._queue_timeouts = Timeouts(reactor, limits.queue_time)
+        #: For the commands that have a worker: when each one's turn is over.
+        self.turn_timeouts = Timeouts(reactor, _TURN)
         metrics.workers.set_function(lambda: len(self._all()))
         metrics.queued.set_function(lambda: len(self._waiting))
 
@@ -85,6 +92,8 @@ class Pool:
         for timer in self._timers.values():
             timer.cancel()
         self._timers.clear()
+        self._queue_timeouts.clear()
+        self.turn_timeouts.clear()
         self._refuse_waiting("the server is shutting down")
         for link in self._all():
             link.kill()
@@ -99,10 +108,14 @@ class Pool:
         if stalled and waiting.waiting.of_group(request):
             raise self._refusal("backlog_time")
         entry: QueueEntry = QueueEntry(
-            request, Deferred(lambda _: waiting.remove(entry)), evict, now
+            request, Deferred(lambda _: self._withdraw(entry)), evict, now
         )
         waiting.add(entry)
         self._dispatch()
+        if not entry.granted.called:
+            self._queue_timeouts.add(
+                entry, lambda: self._refuse(entry, self._refusal("queue_time"))
+            )
         if len(waiting) > self._limits.queued_commands:
             self._refuse(waiting.last_of_longest_queue(), self._refusal("queued_commands"))
         return entry.granted
@@ -139,6 +152,7 @@ class Pool:
             # The most recently used worker has the warmest caches. A flood never gets it.
             link = self._idle.pop(0 if self._is_flood(entry.request) else -1)
             self._waiting.start(entry, self._reactor.seconds())
+            self._queue_timeouts.discard(entry)
             self._busy[link] = entry
             self._on_turn.add(link)
             self._computing.add(link)
@@ -146,7 +160,7 @@ class Pool:
             entry.granted.callback(link)
         if self._running and "retry" not in self._timers:
             self._grow()
-        if self._waiting and len(self._busy) >= self._limits.workers * _CROWDED:
+        if len(self._busy) >= self._limits.workers * _CROWDED and self._waiting:
             self._later("evict", _EVICT_EVERY, self._evict_for_blocked)
 
     def _next(self) -> QueueEntry | None:
@@ -162,12 +176,12 @@ class Pool:
         ):
             paced |= running.groups_with(self._many)
         # Thousands may wait, so each gets no more than a look into a set.
-        barred = {StartPolicy.ALL: paced, StartPolicy.NEW_GROUPS: paced | running.groups_with(1)}
         for queue in self._waiting.queues():
-            if (policy := self._start_policy(queue[0].request)) in barred:
-                is_free = barred[policy].isdisjoint
+            policy = self._start_policy(queue[0].request)
+            if policy is not StartPolicy.NONE:
+                barred = paced if policy is StartPolicy.ALL else paced | running.groups_with(1)
                 for entry in queue:
-                    if is_free(entry.request.group_keys):
+                    if barred.isdisjoint(entry.request.group_keys):
                         return entry
         return None
 
@@ -182,8 +196,8 @@ class Pool:
         """
         most = self._limits.workers
         taken = len(self._busy) / most
-        modest = self._waiting.running.of_client(request) < most * _MODEST
-        if taken < _CROWDED or (taken < 1 and modest):
+        running = self._waiting.running
+        if taken < _CROWDED or (taken < 1 and running.of_client(request) < most * _MODEST):
             return StartPolicy.ALL
         return StartPolicy.NEW_GROUPS if taken < _PACKED else StartPolicy.NONE
 
@@ -209,14 +223,11 @@ class Pool:
     def _grow(self) -> None:
         free_turns = self._turns - len(self._on_turn)
         wanted = max(1 + min(len(self._waiting), free_turns), _SPARES - len(self._busy))
-        while (
-            len(ready := [*self._idle, *self._starting]) < wanted
-            and len(ready) + len(self._busy) < self._limits.workers
-        ):
+        wanted = min(wanted, self._limits.workers - len(self._busy))
+        for _ in range(wanted - len(self._idle) - len(self._starting)):
             limits = self._limits
-            largest = MIB + max(
-                limits.tmp_size * 2 + limits.shell_state, limits.file_size, limits.held_output
-            )
+            largest = MIB + limits.shell_state
+            largest += max(limits.change_size, limits.file_size, limits.held_output)
             link = WorkerLink(self._readable(), largest, self._ready, self._lost)
             try:
                 self._zygote.launch(link)
@@ -236,6 +247,7 @@ class Pool:
 
     def _ready(self, link: WorkerLink) -> None:
         self._starting.discard(link)
+        self._has_retried = False
         self._metrics.workers_started.inc()
         if link.reusable:
             self._idle.insert(0, link)
@@ -255,9 +267,14 @@ class Pool:
         self._dispatch()
 
     def _back_off(self) -> None:
-        self._later("retry", _RETRY_AFTER, self._dispatch)
-        if not self._all():
+        self._later("retry", _RETRY_AFTER, self._retry)
+        # One failure may only mean that the zygote has died, and a new one will do.
+        if self._has_retried and not self._all():
             self._refuse_waiting("no worker could be started; the server's log has the cause")
+
+    def _retry(self) -> None:
+        self._has_retried = True
+        self._dispatch()
 
     def _end_computing(self, link: WorkerLink) -> None:
         self._on_turn.discard(link)
@@ -275,8 +292,12 @@ class Pool:
         return Busy(self._limits.message(limit))
 
     def _refuse(self, entry: QueueEntry, busy: Busy) -> None:
-        self._waiting.remove(entry)
+        self._withdraw(entry)
         entry.granted.errback(busy)
+
+    def _withdraw(self, entry: QueueEntry) -> None:
+        self._waiting.remove(entry)
+        self._queue_timeouts.discard(entry)
 
     def _refuse_waiting(self, reason: str) -> None:
         while entry := next(iter(self._waiting), None):

@@ -43,7 +43,7 @@ class Channel:
         self._preloaded_until = 0.0
 
     def preload_replies(self, answers: Sequence[Sequence[Any]]) -> None:
-        """Take the (name, fields, reply) that came with a job, to save its first request a trip.
+        """Take the (name, fields, reply) that came with a job, to save its first requests a trip.
 
         They hold only for a moment, and only until anything is sent: files may then change.
         """
@@ -76,11 +76,13 @@ class Channel:
         assert frame is not None
         return frame
 
-    def next_job(self) -> Frame:
+    def next_job(self) -> tuple[Frame, bytes]:
+        """The next job, and the saved /tmp that came with it."""
         job = self.expect(FrameType.JOB)
+        scratch = b"".join(each.body for each in self._arrived if each.kind is FrameType.SCRATCH)
         # Input and replies that came too late for the last job are not for this one.
         self._arrived.clear()
-        return job
+        return job, scratch
 
     def request(self, request: Request[Reply]) -> Reply:
         """Send a request and wait for the reply. Raises `Refusal` or `OSError`."""
@@ -90,11 +92,10 @@ class Channel:
         return reply
 
     def _exchange(self, name: str, fields: object) -> object:
-        preloaded, self._preloaded = self._preloaded, ()
-        if preloaded and time.monotonic() < self._preloaded_until:
+        if self._preloaded and time.monotonic() < self._preloaded_until:
             # Packed, since a tuple that was sent arrives as a list.
             wanted = pack((name, fields))
-            for *request, value in preloaded:
+            for *request, value in self._preloaded:
                 if pack(request) == wanted:
                     return value
         number = next(self._numbers)

@@ -8,8 +8,9 @@ from openlore.session.worker.messages import Environment, WorkerJob
 from openlore.session.worker.remote import RemoteSource
 from openlore.shell.call import ServerInfo
 from openlore.vfs.filters import forget_folders
+from openlore.vfs.generated import FixedFile
 from openlore.vfs.source import Mount
-from openlore.vfs.spec import FolderMount
+from openlore.vfs.spec import mounts_from_json, open_mounts
 from openlore.vfs.tree import MountSet
 
 _UNPACKED_VALUES = 32
@@ -54,7 +55,9 @@ class EnvironmentCache:
         return unpack(self._packed[digest])
 
     def _open_mounts(self, folders: str, *sources: str) -> MountSet:
-        mounts = [FolderMount.from_json(values).open() for values in self._unpack(folders)]
-        for points, listed in map(self._unpack, sources):
-            mounts += [Mount(at, RemoteSource(self._send, at), listed=listed) for at in points]
+        mounts = open_mounts(mounts_from_json(self._unpack(folders)))
+        for points, listed, fixed in map(self._unpack, sources):
+            for at in points:
+                source = FixedFile(*fixed[at]) if at in fixed else RemoteSource(self._send, at)
+                mounts.append(Mount(at, source, listed=listed))
         return MountSet(mounts)

@@ -15,6 +15,8 @@ PREFIX = struct.Struct("!BII")
 class FrameType(IntEnum):
     """What a frame carries."""
 
+    # Both ways: a piece of an interactive session's saved /tmp, ahead of a JOB or a DONE.
+    SCRATCH = 0
     # From the daemon.
     SETUP = 1
     JOB = 2

@@ -36,6 +36,8 @@ _BUDGET = "OPENLORE_BUDGET"
 _INTERRUPTED = 130
 _INTERNAL_ERROR = 70
 _MOST_USAGE_COUNTS = 256
+# The daemon keeps /tmp in these pieces, since copying all of it at once would hold up its reactor.
+_SCRATCH_PIECE = 1 << 20
 
 
 class WorkerHost(Host):
@@ -76,6 +78,7 @@ class JobRunner:
     def __init__(
         self,
         frame: Frame,
+        saved_scratch: bytes,
         channel: Channel,
         limits: Limits,
         commands: Sequence[Command],
@@ -87,10 +90,8 @@ class JobRunner:
         self._commands = tuple(commands)
         self._environments = environments
         environments.update(job)
-        text_end, state_end = job.ends
-        self._text = frame.body[:text_end]
-        self._state = frame.body[text_end:state_end]
-        self._saved_scratch = frame.body[state_end:]
+        self._text, self._state = frame.body[: job.text_size], frame.body[job.text_size :]
+        self._saved_scratch = saved_scratch
         budget = job.script.budget if job.script else 0
         self._output = Output(channel, limits, job.output_limit, budget)
         channel.preload_replies(job.preloaded)
@@ -217,8 +218,13 @@ class JobRunner:
         state = json.dumps(self._shell.save()).encode()
         if len(state) > self._limits.shell_state:
             raise self._limits.exceeded("shell_state")
-        self._result["saved"] = self._shell.cwd, len(state)
-        return state + (save_scratch(self._scratch) if self._scratch.changed else b"")
+        self._result["saved_cwd"] = self._shell.cwd
+        saved = save_scratch(self._scratch) if self._scratch.changed else b""
+        for start in range(0, len(saved), _SCRATCH_PIECE):
+            self._output.flush(
+                Frame(FrameType.SCRATCH, None, saved[start : start + _SCRATCH_PIECE])
+            )
+        return state
 
 
 @lru_cache(maxsize=32)

@@ -52,7 +52,7 @@ def serve(connection: socket.socket, limits: Limits, commands: Sequence[Command]
         channel.send(Frame(FrameType.HELLO, {"pid": os.getpid(), "confined": confined}))
         environments = EnvironmentCache(channel.request)
         while True:
-            JobRunner(channel.next_job(), channel, limits, commands, environments).run()
+            JobRunner(*channel.next_job(), channel, limits, commands, environments).run()
     except DaemonGone:
         return
 

@@ -1,8 +1,12 @@
-"""The headers of the frames that begin and end a job, and of those that carry requests."""
+"""The headers of the frames that begin and end a job, and of those that carry requests.
+
+Those of every job are structs, which are made and converted faster than attrs classes.
+"""
 
 from typing import Any
 
-from attrs import field, frozen
+from attrs import frozen
+from msgspec import Struct
 
 from openlore.vfs.reads import FileRead
 
@@ -10,9 +14,8 @@ from openlore.vfs.reads import FileRead
 UsageCount = tuple[str, str, str, int]
 
 
-@frozen
-class Script:
-    """How to run a command line. The frame's body is its text, the saved shell and saved /tmp."""
+class Script(Struct, frozen=True, array_like=True):
+    """How to run a command line. The frame's body is its text and the saved shell."""
 
     stdin: bool
     terminal: bool
@@ -23,8 +26,7 @@ class Script:
     keeps_state: bool
 
 
-@frozen
-class Environment:
+class Environment(Struct, frozen=True, array_like=True):
     """What a job may see. Large values are named by the digests of `WorkerJob.cached`."""
 
     server: str
@@ -40,8 +42,7 @@ class Environment:
     announces_reads: bool
 
 
-@frozen
-class WorkerJob:
+class WorkerJob(Struct, frozen=True, array_like=True):
     """A script, or else a function whose packed arguments are the frame's body."""
 
     environment: Environment
@@ -49,8 +50,8 @@ class WorkerJob:
     function: str | None
     #: The name of the limit on its output.
     output_limit: str
-    #: Where the script and the saved shell end in the frame's body.
-    ends: tuple[int, int]
+    #: Where the script or the arguments end in the frame's body.
+    text_size: int
     #: Values for the worker to keep, by digest, and the digests that it can now drop.
     cached: dict[str, bytes]
     dropped: list[str]
@@ -68,9 +69,8 @@ class Failure:
     conflict: bool = False
 
 
-@frozen
-class JobResult:
-    """The frame's body is a function's packed result, or the saved shell and saved /tmp."""
+class JobResult(Struct, frozen=True, array_like=True):
+    """The frame's body is a function's packed result, or the saved shell."""
 
     status: int = 0
     #: The name of the limit that ended the job.
@@ -82,15 +82,15 @@ class JobResult:
     truncated: bool = False
     incomplete: bool = False
     exited: bool = False
-    #: The shell's directory and the size of its saved state, if it was saved.
-    saved: tuple[str, int] | None = None
-    usage: list[UsageCount] = field(factory=list)
+    #: The shell's directory, if its state was saved.
+    saved_cwd: str | None = None
+    usage: list[UsageCount] = []
     #: The files whose content was shown.
-    read: list[str] = field(factory=list)
+    read: list[str] = []
     #: The versions of writable files that were shown, for conflict checks.
-    bases: list[FileRead] = field(factory=list)
+    bases: list[FileRead] = []
     #: See `Host.searches` and `Host.missing`.
-    searches: list[tuple[str, bool]] = field(factory=list)
-    missing: list[str] = field(factory=list)
+    searches: list[tuple[str, bool]] = []
+    missing: list[str] = []
     #: The worker's total so far, in seconds.
     processor_time: float = 0.0

@@ -23,11 +23,11 @@ class CommandAvatar(SessionAvatar):
         self.require_open()
         pty = self.channel.pty
         variables = {"COLUMNS": str(pty.columns)} if pty else {}
-        self._run = run = self.session.run(
-            script, self, terminal=bool(pty), variables=variables, counted=counted
-        )
+        self._run = run = self.session.new_run(self)
         self._forward_input()
-        result = await run.finished
+        result = await self.session.execute(
+            run, script, terminal=bool(pty), variables=variables, counted=counted
+        )
         self._run, self._input_wanted = None, False
         self.require_open()
         return result

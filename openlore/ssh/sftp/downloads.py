@@ -104,7 +104,9 @@ class Download:
             self._sent_to = max(self._sent_to, heapq.heappop(later)[1])
         if self._base and self._sent_to >= self._stat.size:
             base, self._base = self._base, None
-            await self._files.request(RecordReads([evolve(base, whole=True)]))
+            await self._files.request(
+                RecordReads([FileRead(base.host_path, base.digest, whole=True)])
+            )
 
 
 def _seekable(reader: Reader, limits: Limits) -> SeekableReader:

@@ -198,7 +198,7 @@ class OAuthEndpoints:
         respond: Callable[[AuthorizationServer, OAuthRequest], Reply],
     ) -> Reply:
         asked = OAuthRequest(self._addresses.issuer, parameters, header(request, "authorization"))
-        identities, address = self._access.policy.identities, address_of(request)
+        identities, address = (await self._access.current_policy()).identities, address_of(request)
 
         def run(connection: Connection) -> tuple[Reply, list[tuple[oauth.Grant, str]]]:
             settings = self._web.settings.tokens
@@ -226,7 +226,8 @@ class OAuthEndpoints:
             claims = await self._workloads.verify(assertion.strip(), audience)
         except InvalidToken as error:
             return _error("invalid_grant", f"the assertion for {audience} was refused: {error}")
-        matched = workloads.first_match(self._access.policy.identities.values(), claims)
+        policy = await self._access.current_policy()
+        matched = workloads.first_match(policy.identities.values(), claims)
         if matched is None:
             return _error("invalid_grant", f"no identity's rule matches {claims['sub']}", 403)
         self._exchanges.refund(client)

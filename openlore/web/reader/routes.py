@@ -132,7 +132,8 @@ class Reader:
 
         cache, sessions = self.web.page_cache, self.web.sessions
         # Taken before the page is made, so that no change in between goes unnoticed.
-        generation, table = cache.generation, sessions.access.mount_table(await session.rights())
+        generation = cache.generation
+        table = await sessions.access.current_mounts(await session.rights())
         view = await session.view()
         stamp = await deferToThread(stamp_of, view, path)
         key: Hashable = None

@@ -76,6 +76,7 @@ class SignInPages:
         except SessionEnded as ended:
             ended_by = ended.reason
         reason = browsers.END_REASONS.get(ended_by)
+        await self._router.web.sessions.access.current_policy()
         return self._router.web.pages.render(
             request,
             "login.html",

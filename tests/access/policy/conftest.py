@@ -23,8 +23,13 @@ class Site:
         base = Settings(docs=self.docs, data_dir=self.home / "state", readonly=False)
         self.layout = Layout(evolve(base, auth_file=self.home / "lore.json", **settings))
         self.file = PolicyFile(self.home / "lore.json", self.layout)
-        self.tables = MountTables(self.layout)
-        return self.file.current()
+        self.tables = MountTables(self.layout, self.file.latest)
+        return self.policy()
+
+    def policy(self):
+        if not self.file.is_surely_current():
+            self.file.refresh()
+        return self.file.latest
 
     def save(self, policy):
         data = policy if isinstance(policy, bytes) else json.dumps(policy, indent=1).encode()
@@ -32,11 +37,14 @@ class Site:
         (self.home / "lore.draft").replace(self.home / "lore.json")
 
     def rights(self, who=None):
-        policy = self.file.current()
+        policy = self.policy()
         return policy.rights_of(policy.identities[who] if who else None)
 
     def table(self, who=None):
-        return self.tables.get(self.file.current(), self.rights(who).holdings)
+        holdings = self.rights(who).holdings
+        if self.tables.policy is not self.file.latest:
+            self.tables = MountTables(self.layout, self.file.latest)
+        return self.tables.get(holdings)
 
     def view(self, who=None):
         return View(folder.open() for folder in self.table(who).folders)

@@ -85,7 +85,7 @@ def test_a_missing_folder_does_not_hold_up_a_revocation(site):
     site.start(policy())
     shutil.rmtree(site.docs / "hr")
     site.save(policy() | {"identities": []})
-    assert site.file.current().identities == {}
+    assert site.policy().identities == {}
 
 
 @pytest.mark.parametrize(

@@ -182,7 +182,7 @@ def test_commands_take_rights_away(site):
     assert (grants(site, None), grants(site, "both")) == ({}, {"kb": "rw", "hr": "rw"})
     assert site.rights("both").capabilities == {"approve@x"}
     assert "bot" not in (site.home / "lore.json").read_text().replace("both", "")
-    assert list(site.file.current().identities) == ["mia", "both"]
+    assert list(site.policy().identities) == ["mia", "both"]
 
 
 @pytest.mark.parametrize(
