@@ -5,7 +5,6 @@ Lark-grammar shell on a FilePath-based virtual filesystem, while a Klein site on
 serves the front page, the host key and MCP. `openlore serve` and the library call it too.
 """
 
-import resource
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -23,6 +22,7 @@ from openlore.base.config.settings import Settings
 from openlore.base.errors import ConfigError
 from openlore.daemon.banner import banner
 from openlore.daemon.server import Server
+from openlore.daemon.tuning import tune_process
 from openlore.sources.quick_look import serving_url
 from openlore.ssh.certificates import load_authorities
 from openlore.ssh.checker import KeyChecker
@@ -34,8 +34,6 @@ from openlore.web.metrics_site import MetricsSite
 from openlore.web.reader import sandbox
 from openlore.web.readiness import Readiness
 from openlore.web.site import Section, make_site
-
-_THREAD_SWITCH_SECONDS = 0.0005
 
 
 def build_server(settings: Settings, reactor: Any) -> tuple[Server, HostKey]:
@@ -137,19 +135,8 @@ def makeService(options: Options | dict[str, Settings]) -> Server:
         server, host_key = build_server(settings, reactor)
     except ConfigError as error:
         sys.exit(f"openlore: {error}")
-    _raise_open_file_limit()
-    # After each system call, the reactor may wait this long for a thread that is computing.
-    sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
+    tune_process()
     for warning in server.warnings:
         print_warning(warning)
     click.echo("\n".join(banner(server, host_key.fingerprint)))
     return server
-
-
-def _raise_open_file_limit() -> None:
-    """Allow up to 65,536 descriptors: the usual 1,024 are fewer than the allowed connections."""
-    with suppress(ValueError, OSError):
-        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        wanted = 65536 if hard == resource.RLIM_INFINITY else min(hard, 65536)
-        if 0 <= soft < wanted:
-            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))

@@ -26,6 +26,8 @@ _LONGEST_TEXT = 2000
 _MOST_PATHS = 50
 _BLOCK = 256 * 1024
 _TIME = re.compile(rb'\{"time": "([-0-9T:.Z]+)"')
+# `read` holds only the names of real files, and the others only words and numbers of our own.
+_NEVER_SECRET = frozenset({"read", "status", "searched", "outcome", "hash"})
 _SEARCHES = frozenset({"find", "grep", "egrep", "fgrep", "rg", "search"})
 
 
@@ -66,8 +68,8 @@ class Audit:
         }
         if caller.principal and caller.principal.client:
             entry["client"] = _masked_name(caller.principal.client)
-        # `read` holds only the names of real files, often many, so it is spared the work.
-        entry |= {key: value if key == "read" else _masked(value) for key, value in details.items()}
+        for key, value in details.items():
+            entry[key] = value if key in _NEVER_SECRET else _masked(value)
         line = json.dumps(entry)
         self.count += 1
         try:

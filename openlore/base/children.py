@@ -13,6 +13,8 @@ from typing import NamedTuple
 #: A bundled executable has no `-m`; this first argument stands for it.
 RUN_MODULE = "--run-module"
 WORKER_MODULE = "openlore.session.worker"
+#: Without these, glibc hands each large buffer back to the kernel, and faults the next in anew.
+MMAP_THRESHOLD, TRIM_THRESHOLD = 4 << 20, 8 << 20
 
 # Needed by PyInstaller's loader and by a shared libpython.
 _LOADER_VARIABLES = ("_PYI_", "LD_LIBRARY_PATH")
@@ -36,9 +38,8 @@ def scrubbed_environment() -> dict[str, str]:
         "LC_ALL": "C.UTF-8",
         "TZ": "UTC",
         "PYTHONUTF8": "1",
-        # Or glibc hands a command's buffers back to the kernel, and the next faults them in anew.
-        "MALLOC_MMAP_THRESHOLD_": str(4 << 20),
-        "MALLOC_TRIM_THRESHOLD_": str(8 << 20),
+        "MALLOC_MMAP_THRESHOLD_": str(MMAP_THRESHOLD),
+        "MALLOC_TRIM_THRESHOLD_": str(TRIM_THRESHOLD),
         "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
         **{name: value for name, value in os.environ.items() if name.startswith(_LOADER_VARIABLES)},
     }

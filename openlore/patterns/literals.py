@@ -23,6 +23,7 @@ from openlore.patterns.tree import (
 
 _MAX_STRINGS = 24
 _MOST_COPIES = 8
+_LONGEST_RUN = 16
 _MOST_BRANCHES = 200
 
 
@@ -108,7 +109,7 @@ def _steps(node: Node, alphabet: Alphabet) -> Iterator[ExactStrings | AllOf | An
             yield required(node.item, alphabet)
         else:
             # The first copies touch what goes before, and the last ones what follows.
-            copies = [known] * min(node.least, _MOST_COPIES)
+            copies = [known] * min(node.least, _MOST_COPIES if len(known) > 1 else _LONGEST_RUN)
             yield from copies
             yield AllOf(())
             yield from copies

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 
 import attrs
 
@@ -10,6 +11,9 @@ from openlore.search.exact.query import ANYTHING, Query
 from openlore.search.matching import LineMatcher
 from openlore.search.selection import Piece
 from openlore.vfs.path import VirtualPath
+
+# Excerpts that are matched one by one are formatted together, up to these sizes.
+_GROUP, _LONG_EXCERPT = 32, 32 << 10
 
 
 @attrs.define
@@ -31,6 +35,8 @@ class Packed:
 
 #: A file's name, some whole lines of it, and the number of the first.
 Excerpt = tuple[str, bytes, int]
+#: A file's name, some of its lines that match, and their numbers if those were asked for.
+FileLines = tuple[str, bytes, Sequence[int]]
 
 
 @attrs.define
@@ -41,25 +47,26 @@ class FileBatch:
     excerpts: Iterator[Excerpt]
     #: All the files, with or without an excerpt, if misses are wanted.
     names: list[str]
+    #: Matches all the excerpts, and numbers the lines if told to. It gives None where going
+    #: through them one by one is better.
+    match_in_bulk: Callable[[LineMatcher, bool], Iterator[list[FileLines]] | None]
 
     def format(
         self, matcher: LineMatcher, head: Callable[[str], bytes], after_number: bytes | None
     ) -> Iterator[bytes]:
         """Each matching line after its file's `head` and, unless None, its number and a mark."""
-        last, start = None, b""
-        if after_number is None:
-            for name, text, _ in self.excerpts:
-                if lines := matcher.lines(text):
-                    if name is not last:
-                        last, start = name, head(name)
-                    yield start + (b"\n" + start).join(lines) + b"\n"
-            return
-        rest = b"%d" + after_number.replace(b"%", b"%%") + b"%b\n"
-        for name, text, number in self.excerpts:
-            if numbered := matcher.numbered(text, number):
-                if name is not last:
-                    last, start = name, head(name).replace(b"%", b"%%") + rest
-                yield b"".join(map(start.__mod__, numbered))
+        numbered = after_number is not None
+        number_field = b"%d" + (after_number or b"").replace(b"%", b"%%")
+        for group in filter(None, self._matches(matcher, numbered)):
+            parts, all_numbers = [], list[int]()
+            for name, text, numbers in group:
+                start = head(name)
+                if numbered:
+                    start = start.replace(b"%", b"%%") + number_field
+                    text = text.replace(b"%", b"%%")
+                    all_numbers += numbers
+                parts += (start, text[:-1].replace(b"\n", b"\n" + start), b"\n")
+            yield b"".join(parts) % tuple(all_numbers) if numbered else b"".join(parts)
 
     def matching_names(self, matcher: LineMatcher) -> Iterator[str]:
         last = None
@@ -68,11 +75,28 @@ class FileBatch:
                 yield (last := name)
 
     def counts(self, matcher: LineMatcher) -> dict[str, int]:
-        """How many lines match, for each of `names` and each file with an excerpt."""
+        """How many lines match, for each of `names` and each file with a match."""
         counts = dict.fromkeys(self.names, 0)
-        for name, text, _ in self.excerpts:
-            counts[name] = counts.get(name, 0) + matcher.count(text)
+        for name, text, _ in chain.from_iterable(self._matches(matcher, False)):
+            counts[name] = counts.get(name, 0) + text.count(b"\n")
         return counts
+
+    def _matches(self, matcher: LineMatcher, numbered: bool) -> Iterator[list[FileLines]]:
+        return self.match_in_bulk(matcher, numbered) or self._match_each(matcher, numbered)
+
+    def _match_each(self, matcher: LineMatcher, numbered: bool) -> Iterator[list[FileLines]]:
+        group: list[FileLines] = []
+        for name, text, number in self.excerpts:
+            if not numbered:
+                if lines := matcher.lines(text):
+                    group.append((name, b"\n".join([*lines, b""]), ()))
+            elif pairs := matcher.numbered(text, number):
+                numbers, found = zip(*pairs, strict=True)
+                group.append((name, b"\n".join([*found, b""]), numbers))
+            if len(group) >= _GROUP or len(text) > _LONG_EXCERPT:
+                yield group
+                group = []
+        yield group
 
 
 @attrs.define

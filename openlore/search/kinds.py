@@ -16,6 +16,6 @@ class IndexKind:
     is_gradual: bool = False
 
 
-EXACT = IndexKind("exact", "openlore.search.exact.building:PackBuilder", 3)
+EXACT = IndexKind("exact", "openlore.search.exact.building:PackBuilder", 4)
 RANKED = IndexKind("ranked", "openlore.search.ranked.building:RankedBuilder", 3, is_gradual=True)
 KINDS = [EXACT, RANKED]

@@ -29,9 +29,11 @@ class LineMatcher:
         self.terminator = terminator
         needs = required(syntax.root, Alphabet()).items
         needle = max((need for need in needs if isinstance(need, bytes)), key=len, default=b"")
-        self._is_plain = isinstance(syntax.root, Literal) and terminator not in needle
+        #: Whether the pattern is just its `needle`.
+        self.is_plain = isinstance(syntax.root, Literal) and terminator not in needle
         is_useful = len(needle) >= _SHORTEST_NEEDLE and terminator not in needle
-        self._needle = needle if self._is_plain or is_useful else b""
+        #: Text that every matching line holds; empty if none is worth looking for.
+        self.needle = needle if self.is_plain or is_useful else b""
         # Whether the last block was dense with hits; it chooses between ways to one answer.
         self._dense = False
 
@@ -43,8 +45,8 @@ class LineMatcher:
     def lines(self, block: bytes, invert: bool = False) -> list[bytes]:
         if invert:
             return list(filterfalse(self._test, self.split(block)))
-        if not (needle := self._needle):
-            return [block[start:end] for start, end in self._spans(block)]
+        if not (needle := self.needle):
+            return [block[start:end] for start, end in self.spans(block)]
         if self._dense:
             lines = list(filter(self._has_needle, self.split(block)))
         else:
@@ -55,13 +57,13 @@ class LineMatcher:
                 lines.append(block[block.rfind(terminator, 0, at) + 1 : end])
                 at = block.find(needle, end)
         self._dense = _SMALLEST_SAMPLE < len(block) < len(lines) * _DENSE_BYTES
-        return lines if self._is_plain or not lines else self.regex.matching(lines)
+        return lines if self.is_plain or not lines else self.regex.matching(lines)
 
     def numbered(self, block: bytes, number: int) -> list[tuple[int, bytes]]:
         """The lines that match, with their numbers, if the block's first line has `number`."""
         lines, terminator, counted = [], self.terminator, 0
-        if not (needle := self._needle):
-            for start, end in self._spans(block):
+        if not (needle := self.needle):
+            for start, end in self.spans(block):
                 number += block.count(terminator, counted, start)
                 lines.append((number, block[start:end]))
                 counted = start
@@ -72,10 +74,10 @@ class LineMatcher:
             number += block.count(terminator, counted, start)
             lines.append((number, block[start:end]))
             at, counted = block.find(needle, end), end
-        return lines if self._is_plain else [line for line in lines if self._test(line[1])]
+        return lines if self.is_plain else [line for line in lines if self._test(line[1])]
 
     def count(self, block: bytes, invert: bool = False) -> int:
-        if self._is_plain and self._needle:
+        if self.is_plain and self.needle:
             found = len(self._to_line_end.findall(block))
         else:
             found = len(self.lines(block))
@@ -84,9 +86,9 @@ class LineMatcher:
     def any(self, block: bytes, invert: bool = False) -> bool:
         if invert:
             return not all(map(self._test, self.split(block)))
-        if self._is_plain:
-            return bool(block) and block.find(self._needle) >= 0
-        if self._needle:
+        if self.is_plain:
+            return bool(block) and block.find(self.needle) >= 0
+        if self.needle:
             return bool(self.lines(block))
         if self._scanner is not None:
             return bool(self._scan(block, *self._scanner, first_only=True))
@@ -105,15 +107,15 @@ class LineMatcher:
 
     @functools.cached_property
     def _test(self) -> Callable[[bytes], object]:
-        return self._has_needle if self._is_plain else self.regex.matches
+        return self._has_needle if self.is_plain else self.regex.matches
 
     @functools.cached_property
     def _has_needle(self) -> Callable[[bytes], object]:
-        return re.compile(re.escape(self._needle)).search
+        return re.compile(re.escape(self.needle)).search
 
     @functools.cached_property
     def _to_line_end(self) -> re.Pattern[bytes]:
-        return re.compile(b"%b[^%b]*" % (re.escape(self._needle), self.terminator))
+        return re.compile(b"%b[^%b]*" % (re.escape(self.needle), self.terminator))
 
     @functools.cached_property
     def _scanner(self) -> tuple[LinearMatcher, bool] | None:
@@ -124,7 +126,7 @@ class LineMatcher:
         scanner = engines.build_linear(compose.across_lines(loose), capture=False)
         return (scanner, loose == self.syntax.root) if scanner else None
 
-    def _spans(self, block: bytes) -> list[Span]:
+    def spans(self, block: bytes) -> list[Span]:
         """Of the lines that match a pattern with no needle."""
         if self._scanner is not None and not self._dense:
             spans = self._scan(block, *self._scanner)

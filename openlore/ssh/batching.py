@@ -4,7 +4,7 @@ from typing import Any
 
 from openlore.base.sockets import DirectWriter
 
-_FLUSH_SIZE = 64 * 1024
+_FLUSH_SIZE = 256 * 1024
 
 
 class Batches:
@@ -32,7 +32,8 @@ class BatchedTransport:
         self._transport = transport
         self._batches = batches
         self._writer = DirectWriter(transport)
-        self._pending = bytearray()
+        self._pending: list[bytes] = []
+        self._size = 0
         self._closed = False
         self.drained = self._writer.drained
 
@@ -42,13 +43,13 @@ class BatchedTransport:
     def write(self, data: bytes) -> None:
         if not self._pending:
             self._batches.add(self)
-        self._pending += data
-        if len(self._pending) >= _FLUSH_SIZE:
+        self._pending.append(data)
+        self._size += len(data)
+        if self._size >= _FLUSH_SIZE:
             self.flush()
 
     def flush(self) -> None:
-        data = bytes(self._pending)
-        self._pending.clear()
+        data, self._pending, self._size = b"".join(self._pending), [], 0
         if data and not self._closed:
             self._writer.write(data)
 

@@ -13,7 +13,6 @@ from typing import Any, Protocol
 import attrs
 from twisted.conch.ssh.channel import SSHChannel
 from twisted.conch.ssh.common import getNS
-from twisted.conch.ssh.connection import EXTENDED_DATA_STDERR
 
 from openlore.ssh.quiet import QuietLogger
 
@@ -137,10 +136,7 @@ class Channel(SSHChannel):
             if size < len(data):
                 self._outbox.appendleft((stderr, data[size:]))
             self.remoteWindowLeft -= size
-            if stderr:
-                self.conn.sendExtendedData(self, EXTENDED_DATA_STDERR, bytes(data[:size]))
-            else:
-                self.conn.sendData(self, bytes(data[:size]))
+            self.conn.send_output(self, data[:size], stderr)
 
     def start_avatar(self) -> None:
         """Start what a request has just chosen. No output may overtake the reply to it."""

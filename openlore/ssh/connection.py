@@ -36,6 +36,18 @@ class Connection(connection.SSHConnection):
                 self.channels[number] = channel
                 channel.flush()
 
+    def send_output(self, channel: Channel, data: memoryview, is_stderr: bool) -> None:
+        """As `sendData` and `sendExtendedData`, which copy the data twice more."""
+        if channel.localClosed:
+            return
+        number = self.channelsToRemoteChannel[channel]
+        if is_stderr:
+            header = struct.pack("!3L", number, connection.EXTENDED_DATA_STDERR, len(data))
+            self.transport.sendPacket(connection.MSG_CHANNEL_EXTENDED_DATA, header + data)
+        else:
+            header = struct.pack("!2L", number, len(data))
+            self.transport.sendPacket(connection.MSG_CHANNEL_DATA, header + data)
+
     def grant_window(self, channel: Channel, size: int) -> None:
         super().adjustWindow(channel, size)
 

@@ -20,7 +20,8 @@ MACS = {b"hmac-sha2-256": SHA256(), b"hmac-sha2-512": SHA512()}
 
 _LEAST_PADDING = 4
 _LENGTH = struct.Struct("!L")
-_HEADER = struct.Struct("!LBB")
+#: The length, the size of the padding, and the message type.
+_HEADER_SIZE = 6
 
 
 class DamagedPacket(Exception):
@@ -38,10 +39,11 @@ class Packets:
 
     def seal(self, number: int, message_type: int, payload: bytes) -> bytes:
         """The bytes to send for a message."""
-        unpadded = _HEADER.size + len(payload)
+        unpadded = _HEADER_SIZE + len(payload)
         padding = _LEAST_PADDING + (self._unaligned - unpadded - _LEAST_PADDING) % self.block_size
-        header = _HEADER.pack(unpadded + padding - _LENGTH.size, padding, message_type)
-        return self._encrypt(number, b"".join((header, payload, os.urandom(padding))))
+        length = _LENGTH.pack(unpadded + padding - _LENGTH.size)
+        body = b"".join((bytes((padding, message_type)), payload, os.urandom(padding)))
+        return self._encrypt(number, length, body)
 
     def size(self, received: bytes) -> int:
         """The size of the next packet with its tag. Call it once, when a block has arrived."""
@@ -57,8 +59,8 @@ class Packets:
             raise DamagedPacket("bad padding")
         return body[1 : -body[0]]
 
-    def _encrypt(self, number: int, packet: bytes) -> bytes:
-        return packet
+    def _encrypt(self, number: int, length: bytes, body: bytes) -> bytes:
+        return length + body
 
     def _decrypt_start(self, received: bytes) -> bytes:
         return received
@@ -80,7 +82,8 @@ class _CtrPackets(Packets):
         self._keyed = HMAC(mac_key[: self.tag_size], MACS[mac])
         self._start = b""
 
-    def _encrypt(self, number: int, packet: bytes) -> bytes:
+    def _encrypt(self, number: int, length: bytes, body: bytes) -> bytes:
+        packet = length + body
         return self._stream(packet) + self._tag(number, packet)
 
     def _decrypt_start(self, received: bytes) -> bytes:
@@ -95,7 +98,8 @@ class _CtrPackets(Packets):
 
     def _tag(self, number: int, packet: bytes) -> bytes:
         mac = self._keyed.copy()
-        mac.update(_LENGTH.pack(number % 2**32) + packet)
+        mac.update(_LENGTH.pack(number % 2**32))
+        mac.update(packet)
         return mac.finalize()
 
 
@@ -109,9 +113,8 @@ class _GcmPackets(Packets):
         self._cipher = AESGCM(key)
         self._fixed, self._counter = iv[:4], int.from_bytes(iv[4:12])
 
-    def _encrypt(self, number: int, packet: bytes) -> bytes:
-        length = packet[: _LENGTH.size]
-        return length + self._cipher.encrypt(self._nonce(), packet[_LENGTH.size :], length)
+    def _encrypt(self, number: int, length: bytes, body: bytes) -> bytes:
+        return length + self._cipher.encrypt(self._nonce(), body, length)
 
     def _decrypt(self, number: int, sealed: bytes) -> bytes:
         length, body = sealed[: _LENGTH.size], sealed[_LENGTH.size :]

@@ -12,7 +12,7 @@ from openlore.commands.find.find import find
 from openlore.commands.searching.grep import grep
 from openlore.commands.searching.rg import rg
 from openlore.search import updating
-from openlore.search.exact import building
+from openlore.search.exact import building, bulk, subtree
 from openlore.vfs.folder import UNFILTERED, FolderSource
 from openlore.vfs.memory import MemorySource
 from openlore.vfs.source import Mount
@@ -149,9 +149,36 @@ def some_command(pick):
     return [command, *flags, "-e", pick.choice(PATTERNS), place]
 
 
+def match_in_bulk(monkeypatch, dense_bytes):
+    """As for a large folder, in windows of a few chunks."""
+    monkeypatch.setattr(subtree, "_BULK_CHUNKS", 0)
+    monkeypatch.setattr(bulk, "_FIRST_WINDOW", 30)
+    monkeypatch.setattr(bulk, "_LARGEST_WINDOW", 300)
+    monkeypatch.setattr(bulk, "_DENSE_BYTES", dense_bytes)
+
+
+@pytest.mark.parametrize("dense_bytes", [0, 10**6], ids=["slices", "mask"])
+@pytest.mark.parametrize("flags", ["-r", "-rn", "-rc", "-rnw", "-rni", "-rhn --include=*.md"])
+def test_in_bulk(tmp_path, monkeypatch, dense_bytes, flags):
+    monkeypatch.setattr(building, "CHUNK_SIZE", 20)
+    match_in_bulk(monkeypatch, dense_bytes)
+    pick, root = random.Random(1), tmp_path / "docs"
+    for _ in range(40):
+        write_something(pick, root)
+    runs = [kind * size for kind in "aZ7" for size in (7, 8, 11, 12, 15, 16, 17, 40)]
+    (root / "100%d.md").write_text("\n".join(f"{run} 5%s kiwi\n\n" for run in runs))
+    host, view = IndexedHost(root, tmp_path / "cache"), view_of(root)
+    for pattern in [*PATTERNS, "%", "k", "^$", "[a-z]{12}", "[A-Z]{16,}", "[0-9]{8}", "a{17}"]:
+        line = [grep, "-E", *flags.split(), "-e", pattern, "."]
+        assert run_command(*line, view=view, host=host) == run_command(*line, view=view), pattern
+    host.close()
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_while_files_change_and_under_any_view(tmp_path, monkeypatch, seed):
     monkeypatch.setattr(building, "CHUNK_SIZE", 20)
+    if seed % 3:
+        match_in_bulk(monkeypatch, dense_bytes=[0, 10**6][seed % 2])
     if seed > 1:
         # Many segments, whose entries lie between each other's.
         monkeypatch.setattr(updating, "FULL_SEGMENT", 8000)

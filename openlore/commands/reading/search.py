@@ -1,9 +1,7 @@
 """`search`: its arguments, and what it says on stderr. `_hits` prints the results."""
 
-import os
 from collections.abc import Callable
 from functools import cache
-from importlib import import_module
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -14,6 +12,7 @@ from openlore.commands.declare import command
 from openlore.commands.options import Option, OptionParser, UnsupportedOption, UsageError
 from openlore.commands.reading import _hits
 from openlore.patterns import compile_glob
+from openlore.search import numeric
 from openlore.search.requests import LONGEST_QUERY, EmbedQuery, QueryEmbedding
 from openlore.vfs.path import VirtualPath
 from openlore.vfs.view import SCRATCH
@@ -41,10 +40,7 @@ _NO_OPTION = "\0"
 
 
 def _load_engine() -> None:
-    """It brings numpy, which is slow to import and would start a thread for each core."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    for module in ("engine", "collecting"):
-        import_module(f"openlore.search.ranked.{module}")
+    numeric.load("ranked.engine", "ranked.collecting")
 
 
 @command(

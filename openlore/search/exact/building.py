@@ -70,6 +70,8 @@ class _Bitsets:
                 numpy.arange(len(texts), dtype=numpy.uint8), list(map(len, texts))
             )
             data = numpy.frombuffer(b"".join(texts), numpy.uint8)
+            for run, row in grams.RUN_ROWS.items() if alphabet is grams.SHAPED else ():
+                present[row, : len(texts)] = [run in text for text in texts]
             for gram in (gram for gram in grams.GRAMS if gram.alphabet is alphabet):
                 for start in range(0, len(data) - gram.length + 1, _BATCH_BYTES):
                     rows = _rows(gram, data[start : start + _BATCH_BYTES + gram.length - 1])
@@ -105,6 +107,7 @@ class PackBuilder:
         self._source = job.source
         self._bitsets = _Bitsets()
         self._tables = {name: array.array(code) for name, code in TABLES.items()}
+        self._tables["line_starts"].append(0)
         self._position = 0
 
     def add(self, entry: FolderEntry, stored: Stored | None) -> None:
@@ -136,6 +139,10 @@ class PackBuilder:
         )
 
     def _add_text(self, text: bytes) -> None:
+        newlines = numpy.flatnonzero(numpy.frombuffer(text, numpy.uint8) == ord("\n"))
+        self._tables["line_starts"].frombytes(
+            (newlines + self._position + 1).astype("u4").tobytes()
+        )
         start, line = 0, 1
         while start < len(text):
             end = text.find(b"\n", start + CHUNK_SIZE) + 1 or len(text)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import string
+from itertools import product
 
 import attrs
 
@@ -11,9 +12,14 @@ from openlore.patterns.literals import Alphabet
 from openlore.patterns.tree import CharSet
 
 ROW_BITS = 12
-#: The last row is not hashed into: it marks the chunks that are not pure ASCII.
+#: This row and those after it are not hashed into. It marks the chunks that are not pure ASCII.
 NOT_ASCII_ROW = 1 << ROW_BITS
-ROWS = NOT_ASCII_ROW + 1
+#: For long runs of one `shape`, which no gram tells from short ones: the row of each.
+RUN_ROWS = {
+    kind * length: NOT_ASCII_ROW + 1 + number
+    for number, (kind, length) in enumerate(product((b"a", b"A", b"0"), (8, 12, 16)))
+}
+ROWS = max(RUN_ROWS.values()) + 1
 MULTIPLIER = 0x9E3779B1
 
 #: Case-insensitive matching pairs these letters with ASCII ones.

@@ -23,10 +23,11 @@ from openlore.search.segment import LINK, OTHER_FILE, Segment
 from openlore.search.selection import Piece
 from openlore.vfs.tree import Tree
 
-#: The sections that are tables, with their `array` codes. The first two end in a sentinel.
+#: The sections that are tables, with their `array` codes. The first three end in a sentinel.
 TABLES: dict[str, Literal["I", "Q"]] = {
     "first_chunks": "I",
     "chunk_starts": "Q",
+    "line_starts": "I",
     "chunk_lines": "I",
     "chunk_entries": "I",
 }
@@ -41,9 +42,10 @@ class Pack(Segment):
 
     def __init__(self, file_name: str) -> None:
         super().__init__(file_name)
-        self.first_chunks, self.chunk_starts, self.chunk_lines, self.chunk_entries = (
-            self.section(name).cast(code) for name, code in TABLES.items()
-        )
+        tables = {name: self.section(name).cast(code) for name, code in TABLES.items()}
+        self.first_chunks, self.chunk_starts = tables["first_chunks"], tables["chunk_starts"]
+        self.chunk_lines, self.chunk_entries = tables["chunk_lines"], tables["chunk_entries"]
+        self.line_starts = tables["line_starts"]
         self._bitsets = self.section("bitsets")
 
     def row(self, number: int) -> int:

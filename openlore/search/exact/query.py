@@ -10,7 +10,7 @@ import attrs
 from openlore.patterns import charsets
 from openlore.patterns.literals import AllOf, Alphabet, Requirement, required
 from openlore.patterns.tree import CharSet, Literal, Node, walk
-from openlore.search.exact.grams import CAPITALS, FOLDED, GRAMS, NOT_ASCII_ROW, SHAPED
+from openlore.search.exact.grams import CAPITALS, FOLDED, GRAMS, NOT_ASCII_ROW, RUN_ROWS, SHAPED
 
 EVERY_CHUNK = -1
 # A few grams of a long literal select as well as all of them.
@@ -69,7 +69,8 @@ def _reaches_past_ascii(charset: CharSet) -> bool:
 def _compile(need: Requirement, alphabet: Alphabet) -> Query:
     if isinstance(need, bytes):
         grams = (gram for gram in GRAMS if gram.alphabet is alphabet)
-        return Query(frozenset().union(*(gram.rows(need[:_LONGEST_USEFUL]) for gram in grams)))
+        runs = frozenset(row for run, row in RUN_ROWS.items() if alphabet is SHAPED and run in need)
+        return Query(runs.union(*(gram.rows(need[:_LONGEST_USEFUL]) for gram in grams)))
     parts = [_compile(item, alphabet) for item in need.items]
     return _all_of(parts) if isinstance(need, AllOf) else _any_of(parts)
 

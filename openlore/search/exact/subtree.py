@@ -3,15 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import compress
 
+from openlore.search import numeric
 from openlore.search.catalogue import Span
 from openlore.search.coverage import file_below, path_in_folder
 from openlore.search.exact.pack import Pack
-from openlore.search.found import Excerpt, FileBatch, Found, Misses, Packed, SearchNeeds, Unread
+from openlore.search.found import (
+    Excerpt,
+    FileBatch,
+    FileLines,
+    Found,
+    Misses,
+    Packed,
+    SearchNeeds,
+    Unread,
+)
+from openlore.search.matching import LineMatcher
 from openlore.search.segment import OTHER_FILE, TEXT
 from openlore.vfs.path import VirtualPath
 
+#: From this many marked chunks on, array operations repay what it costs to set them up.
+_BULK_CHUNKS = 200
 _IS_FILE = bytes(kind in (TEXT, OTHER_FILE) for kind in range(256))
 
 
@@ -60,7 +74,7 @@ class SubtreeReader:
         done, end = self._start, self._end
         for entry in [*pack.marked_others(self._marks, done, end), end]:
             names = self._misses(done, entry).names if wanted.misses else []
-            yield FileBatch(self._excerpts(done, entry), names)
+            yield FileBatch(self._excerpts(done, entry), names, partial(self._in_bulk, done, entry))
             done = entry + 1
             if entry < end:
                 unread = self._unread(entry)
@@ -81,6 +95,25 @@ class SubtreeReader:
                 if taken:
                     yield name, data[starts[chunk] : starts[stop]], lines[chunk]
                 chunk = stop
+
+    def _in_bulk(
+        self, start: int, end: int, matcher: LineMatcher, numbered: bool
+    ) -> Iterator[list[FileLines]] | None:
+        pack, prefix, cut, in_scope = self._pack, self._prefix, self._cut, self._in_scope
+        if self._marks.count("1", pack.first_chunks[start], pack.first_chunks[end]) < _BULK_CHUNKS:
+            return None
+        numeric.load("exact.bulk")
+        from openlore.search.exact.bulk import MarkedChunks
+
+        paths = pack.paths
+        is_wanted = (lambda entry: in_scope(prefix + paths[entry][cut:])) if in_scope else None
+        chunks = MarkedChunks(pack, self._marks, start, end, is_wanted)
+        if chunks.has_long_lines:
+            return None
+        return (
+            [(prefix + paths[entry][cut:], text, numbers) for entry, text, numbers in window]
+            for window in chunks.matches(matcher, numbered)
+        )
 
     def _misses(self, start: int, end: int) -> Misses:
         pack, prefix, cut = self._pack, self._prefix, self._cut

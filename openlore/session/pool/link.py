@@ -18,6 +18,7 @@ from openlore.session.worker.frames import Frame, FrameParser, FrameType
 log = Logger()
 
 _LIGHT_WORK = 0.03
+_READ_SIZE = 256 * 1024
 
 
 class FrameListener(Protocol):
@@ -58,6 +59,7 @@ class WorkerLink(protocol.Protocol):
 
     def connectionMade(self) -> None:
         self._writer = DirectWriter(self.transport)
+        self.transport.bufferSize = _READ_SIZE
         self.transport.registerProducer(self, True)
         self.send(Frame(FrameType.SETUP, self._readable))
 

@@ -23,6 +23,7 @@ from openlore.session.worker.messages import Failure
 from openlore.session.worker.signals import signals_blocked
 
 _PRELOAD_SECONDS = 0.05
+_SEND_BUFFER = 512 * 1024
 
 
 class DaemonGone(BaseException):
@@ -34,6 +35,8 @@ class Channel:
 
     def __init__(self, connection: socket.socket) -> None:
         self._socket = connection
+        # So that it can go on computing while the daemon passes a burst of output on.
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER)
         self._selector = selectors.DefaultSelector()
         self._selector.register(connection, selectors.EVENT_READ)
         self._parser = FrameParser()

@@ -9,11 +9,11 @@ from openlore.session.worker.budget import Budget
 from openlore.session.worker.channel import Channel
 from openlore.session.worker.frames import Frame, FrameType
 from openlore.session.worker.signals import signals_blocked
-from openlore.vfs.streams import CHUNK, Reader, Writer
+from openlore.vfs.streams import Reader, Writer
 
 _FLUSH_SIZE = 64 * 1024
 _FLUSH_AFTER = 0.02
-_FRAMES_PER_SEND = 4
+_LARGEST_FRAME = 256 * 1024
 _LEAST_FOR_ERRORS = 4000
 
 
@@ -26,7 +26,7 @@ class Output:
         self._limit = limit
         self._left: int = getattr(limits, limit)
         self._budgets = {FrameType.STDOUT: Budget(0), FrameType.STDERR: Budget(0)}
-        self._pending: list[tuple[FrameType, bytearray]] = []
+        self._pending: list[tuple[FrameType, list[bytes]]] = []
         self._pending_size = 0
         self._flushed_at = time.monotonic()
         #: Called with each piece of stdout that the client is sent.
@@ -53,12 +53,13 @@ class Output:
         with signals_blocked():
             pending, self._pending, self._pending_size = self._pending, [], 0
             frames: list[Frame] = []
-            for kind, data in pending:
-                for start in range(0, len(data), CHUNK):
-                    if len(frames) >= _FRAMES_PER_SEND:
+            for kind, pieces in pending:
+                data = b"".join(pieces)
+                for start in range(0, len(data), _LARGEST_FRAME):
+                    if start:
                         self._channel.send(*frames)
                         frames.clear()
-                    frames.append(Frame(kind, None, bytes(data[start : start + CHUNK])))
+                    frames.append(Frame(kind, None, data[start : start + _LARGEST_FRAME]))
             self._channel.send(*frames, *then)
         self._flushed_at = time.monotonic()
 
@@ -80,9 +81,9 @@ class Output:
         if self.on_delivered and kind is FrameType.STDOUT:
             self.on_delivered(data)
         if self._pending and self._pending[-1][0] is kind:
-            self._pending[-1][1].extend(data)
+            self._pending[-1][1].append(data)
         elif data:
-            self._pending.append((kind, bytearray(data)))
+            self._pending.append((kind, [data]))
         self._pending_size += len(data)
 
 

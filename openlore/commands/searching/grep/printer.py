@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 
 from openlore.base.text import encode
 from openlore.commands.options import Options
@@ -29,6 +30,7 @@ class Printer:
         self._only_matching = options.has("only-matching")
         self._tabs = options.has("initial-tab")
         self._null = options.has("null")
+        self._after_name = "\0" if self._null else ":"
         self._separator = request.group_separator
         #: Whether a line is shown as it is, after at most its file's name and its number.
         self.is_simple = not (self._offsets or self._only_matching or self._tabs or request.palette)
@@ -64,7 +66,7 @@ class Printer:
             for name, count in counts.items():
                 self.counts([prefix + name], count)
             return
-        colon = "\0" if self._null else ":"
+        colon = self._after_name
         zero = f"{colon}0\n"
         rows = [
             f"{name}{colon}{count}\n" if count else name + zero for name, count in counts.items()
@@ -80,17 +82,17 @@ class Printer:
 
     def plain_lines(self, name: str, lines: list[bytes]) -> None:
         """The fast way, for valid lines with no positions, when `is_simple`."""
-        head = self._plain_head(name)
+        head = self._plain_head("", name)
         self._output.write(head + (self._terminator + head).join(lines) + self._terminator)
 
     def batch(self, prefix: str, batch: FileBatch) -> bool:
         """Whether any line matched."""
         mark = b":" if self._numbers else None
-        texts = batch.format(self._request.matcher, lambda n: self._plain_head(prefix + n), mark)
+        texts = batch.format(self._request.matcher, partial(self._plain_head, prefix), mark)
         return self._output.write_all(texts)
 
-    def _plain_head(self, name: str) -> bytes:
-        return encode(name) + (b"\0" if self._null else b":") if self.with_names else b""
+    def _plain_head(self, prefix: str, name: str) -> bytes:
+        return encode(f"{prefix}{name}{self._after_name}") if self.with_names else b""
 
     def lines(self, lines: list[Line], check_encoding: bool) -> None:
         if check_encoding and is_utf8(b"\n".join([line[2] for line in lines])):
