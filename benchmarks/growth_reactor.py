@@ -72,4 +72,19 @@ def _transfers(report: Report, home: Path) -> None:
         assert shell(daemon, "cat many/*.md | wc -l; cat many/*.md >/dev/null") == "90000\n"
 
 
-CASES = {"policy": _policy, "git": _git, "transfers": _transfers}
+def _bulk_changes(report: Report, home: Path) -> None:
+    write_small_pages(home / "docs/old", 5000)
+    with daemon_in(home, "--readonly=false") as daemon:
+        wait_for_index(daemon)
+        shell(daemon, "cp -r old copy; rm -r old")
+        removal = json.loads(shell(daemon, "lore history --json old/0.md | head -1"))
+        shell(daemon, f"lore undo {removal['change']}")
+        assert shell(daemon, "ls old | wc -l") == "5000\n"
+        report_longest_step(report, home, "copying and restoring 5,000 files")
+        wait_for_index(daemon)
+        run(["cp", "-rT", home / "docs/old", home / "docs/copy"])
+        run(["find", home / "docs", "-type", "f", "-delete"])
+        assert shell(daemon, "find . -name '*.md'") == ""
+
+
+CASES = {"bulk-changes": _bulk_changes, "policy": _policy, "git": _git, "transfers": _transfers}

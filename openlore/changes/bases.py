@@ -54,6 +54,7 @@ class KnownVersions:
         self.rows = seen.recent(
             connection, caller.agent, file, caller.session, caller.session_started
         )
+        self.kinds = {row.kind for row in self.rows}
 
     @cached_property
     def base_row(self) -> Seen | None:
@@ -86,6 +87,11 @@ class KnownVersions:
         """Whether the base is from this very session."""
         return self.base_row is not None and self._is_own(self.base_row)
 
+    @property
+    def has_read_any(self) -> bool:
+        """Whether the agent was shown any version, and has not only written."""
+        return not self.kinds.isdisjoint((Kind.READ, Kind.GLIMPSED))
+
     def has_glimpsed(self, digest: str) -> bool:
         return any(row.kind == Kind.GLIMPSED and row.hash == digest for row in self.rows)
 
@@ -96,6 +102,8 @@ class KnownVersions:
 
     def insists(self, current: str, new: str) -> bool:
         """Whether the agent was refused this content, and has read the current version since."""
+        if Kind.REFUSED not in self.kinds:
+            return False
         after = list(takewhile(lambda row: (row.kind, row.hash) != (Kind.REFUSED, new), self.rows))
         has_read = any((row.kind, row.hash) == (Kind.READ, current) for row in after)
         return has_read and len(after) < len(self.rows)

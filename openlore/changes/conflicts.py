@@ -87,6 +87,8 @@ class _Check:
 
     def _older_base(self, known: KnownVersions, base: str) -> str | None:
         """A version before `base` that the new content was plainly built on, if there is one."""
+        if not known.has_read_any:
+            return None
         versions = known.older_versions(than=base)
         # An agent that has kept its session is doubted only if it has read a version twice.
         fewest_reads = 2 if known.has_own_base else 1

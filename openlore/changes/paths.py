@@ -49,12 +49,12 @@ class Target:
     inner: str
     store: StorageRoot
 
-    @property
+    @cached_property
     def host_path(self) -> str:
         return self.source.host_path(self.inner)
 
     @property
-    def lineage(self) -> list[str]:
+    def lineage(self) -> tuple[str, ...]:
         """The inner paths from just below the top of the mount down to this one."""
         return lineage(self.inner)[1:]
 

@@ -37,9 +37,11 @@ class Staged:
         self.target = target
         #: None if an earlier step of the change clears the way.
         self.before = before
-        self.path = path or os.path.join(
-            existing_parent(target), TEMPORARY_PREFIX + secrets.token_hex(12)
-        )
+        #: Where the staged file lies.
+        self.folder = os.path.dirname(path) if path else existing_parent(target)
+        self.path = path or os.path.join(self.folder, TEMPORARY_PREFIX + secrets.token_hex(12))
+        #: Whether recovery can repeat it after a power loss, if `changed` was not yet synced.
+        self.is_repeatable = False
         #: The files and folders that it has changed, which must be synced.
         self.changed: set[str] = set()
         #: An open descriptor of the file that it has replaced, for the caller to close.
@@ -48,11 +50,6 @@ class Staged:
     @property
     def batch(self) -> str:
         return batch_of(self.path)
-
-    @property
-    def is_repeatable(self) -> bool:
-        """Whether recovery can repeat it after a power loss, if `changed` was not yet synced."""
-        return False
 
     def prepare(self) -> None:
         """Create the staged file."""
@@ -98,10 +95,7 @@ class NewFile(Staged):
     def __init__(self, target: str, before: DiskState | None, content: bytes) -> None:
         super().__init__(target, before)
         self._content = content
-
-    @property
-    def is_repeatable(self) -> bool:
-        return os.path.dirname(self.path) == os.path.dirname(self.target)
+        self.is_repeatable = self.folder == os.path.dirname(target)
 
     def prepare(self) -> None:
         with open(self.path, "xb", buffering=CHUNK) as file:

@@ -138,7 +138,7 @@ class LocalFiles:
             self._cleanup.flush()
         # After a power loss, recovery must find all steps of a change or none.
         folders = {
-            os.path.dirname(operation.path)
+            operation.folder
             for change in self._changes
             for operation in change.operations
             if operation.is_repeatable or len(change.operations) > 1
@@ -156,7 +156,7 @@ class LocalFiles:
         operations = [operation for change in self._changes for operation in change.operations]
         urgent = set[str]()
         for operation in operations:
-            can_wait = {os.path.dirname(operation.path)} if operation.is_repeatable else set()
+            can_wait = {operation.folder} if operation.is_repeatable else set()
             urgent |= operation.changed - can_wait
         sync_all(urgent)
         for operation in operations:
@@ -186,7 +186,7 @@ class LocalFiles:
         try:
             operation.carry_out()
         finally:
-            folders = [os.path.dirname(operation.path)] if operation.is_repeatable else []
+            folders = [operation.folder] if operation.is_repeatable else []
             self._cleanup.add(folders, [] if operation.replaced is None else [operation.replaced])
 
 

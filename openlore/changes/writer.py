@@ -5,6 +5,8 @@ from hashlib import sha256
 from inspect import isawaitable
 from typing import Any
 
+from twisted.internet.task import deferLater
+
 from openlore.access.control import Access
 from openlore.access.policy.docsets import Rights
 from openlore.access.principal import Caller
@@ -26,6 +28,8 @@ from openlore.vfs.writing import Action, Conflict, Edit
 #: Told the files and trees of the host that a change touched, before its success is reported.
 Observer = Callable[[list[str]], Awaitable[None] | None]
 
+_STEPS_IN_A_TURN = 200
+
 
 class ChangeService:
     """Every protocol and command changes docsets through this. Use it on the reactor."""
@@ -46,6 +50,7 @@ class ChangeService:
         self._committer = committer
         self._hooks = hooks
         self._metrics = metrics
+        self._clock = clock
 
     async def resolver(self, caller: Caller, rights: Rights | None = None) -> PathResolver:
         """Maps the caller's paths by `rights`, or by its own. Raises `Unauthenticated`."""
@@ -75,7 +80,9 @@ class ChangeService:
             work = self._committer.change(
                 resolver, edits, change if command else new_change_id(), note
             )
-            paths = (path for edit in edits for path in (edit.path, edit.source) if path)
+            # A lane only helps to group changes, so a large one's first paths will do.
+            first = edits[:_STEPS_IN_A_TURN]
+            paths = (path for edit in first for path in (edit.path, edit.source) if path)
             outcome = await self.queue.submit(work, lane=frozenset(map(resolver.mount_top, paths)))
         except OSError as error:
             self._record_refusal(caller, edits, error)
@@ -160,7 +167,9 @@ class ChangeService:
     async def _announce(self, author: Caller, outcome: Outcome) -> None:
         request = outcome.request
         result = "committed" if outcome.committed else "pending" if request else "unchanged"
-        for step in outcome.steps:
+        for number, step in enumerate(outcome.steps, 1):
+            if number % _STEPS_IN_A_TURN == 0:
+                await deferLater(self._clock, 0)
             self._metrics.changes.labels(step.action.value, result).inc()
             self.access.audit.record(
                 "change",

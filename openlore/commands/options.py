@@ -92,13 +92,14 @@ class Options:
     def __init__(self, given: Sequence[Given], keys: frozenset[str]) -> None:
         self._given = given
         self._keys = keys
+        self._absent = keys.difference([use.key for use in given])
 
     def __iter__(self) -> Iterator[Given]:
         return iter(self._given)
 
     def has(self, *keys: str) -> bool:
         """Whether any of these options was given."""
-        return bool(self._uses(keys))
+        return not self._absent.issuperset(keys) and bool(self._uses(keys))
 
     def count(self, key: str) -> int:
         return len(self._uses((key,)))
@@ -114,7 +115,7 @@ class Options:
     def value(self, key: str, default: str) -> str: ...
     def value(self, key: str, default: str | None = None) -> str | None:
         """The last value given."""
-        values = self.values(key)
+        values = None if key in self._absent else self.values(key)
         return values[-1] if values else default
 
     def values(self, key: str) -> list[str]:
@@ -140,6 +141,8 @@ class Options:
         return matches[0]
 
     def _uses(self, keys: Sequence[str]) -> list[Given]:
+        if self._absent.issuperset(keys):
+            return []
         if not self._keys.issuperset(keys):
             raise KeyError(f"undeclared option among {keys}")
         return [use for use in self._given if use.key in keys]

@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
+from functools import lru_cache
 from hashlib import blake2b
 from heapq import merge
 from typing import NamedTuple
@@ -143,10 +144,11 @@ _ERASE_HASH = Statement(
 _ERASE_BASE = Statement(f"UPDATE journal SET base = '{PURGED}' WHERE {_OF_FILE} AND base = :hash")
 
 
-def lineage(path: str) -> list[str]:
+@lru_cache(maxsize=256)
+def lineage(path: str) -> tuple[str, ...]:
     """A path inside a store and the folders around it, from the empty path down."""
     names = path.split("/") if path else []
-    return ["/".join(names[:depth]) for depth in range(len(names) + 1)]
+    return tuple("/".join(names[:depth]) for depth in range(len(names) + 1))
 
 
 def append(connection: Connection, *entries: Entry) -> None:

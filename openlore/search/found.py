@@ -58,7 +58,7 @@ class FileBatch:
         numbered = after_number is not None
         number_field = b"%d" + (after_number or b"").replace(b"%", b"%%")
         for group in filter(None, self._matches(matcher, numbered)):
-            parts, all_numbers = [], list[int]()
+            parts, all_numbers = list[bytes](), list[int]()
             for name, text, numbers in group:
                 start = head(name)
                 if numbered:

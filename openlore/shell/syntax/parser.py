@@ -10,6 +10,7 @@ from lark.lexer import Lexer
 
 from openlore.shell.syntax import nodes
 from openlore.shell.syntax.assignments import read_array, read_word
+from openlore.shell.syntax.plain_lines import read_plain_line
 from openlore.shell.syntax.scanner import END, Scanner
 from openlore.shell.syntax.source import ParseError, Source, Syntax, TooDeep
 from openlore.shell.syntax.words import WordReader
@@ -189,7 +190,7 @@ def parse_line(source: Source) -> nodes.Sequence | None:
     source.skip_blank_lines()
     if not source.peek():
         return None
-    return _guarded(source, lambda _: _parse(source, "line", "_NEWLINE"))
+    return read_plain_line(source) or _guarded(source, lambda _: _parse(source, "line", "_NEWLINE"))
 
 
 def parse(text: str, syntax: Syntax = _DEFAULT_SYNTAX) -> nodes.Sequence:
