@@ -18,7 +18,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from benchmarks.harness import Report, corpus, race, run
-from openlore.base.config.settings import FileRules
+from openlore.base.config.file_rules import FileRules
 from support.commands import run_script, view_of
 
 #: These run among the files that `write_inputs` makes.

@@ -146,6 +146,11 @@ def without_passwords(text: str) -> str:
     return re.sub(r"(://[^/\s:@]*):[^/\s]*@", r"\1@", text)
 
 
+def without_credentials(url: str) -> str:
+    """Drop the user and the password of a URL of any scheme, even if they hold blanks."""
+    return re.sub(r"//[^/]*@", "//", url)
+
+
 @cache
 def _searches() -> list[Callable[[str], object]]:
     patterns = (_PRIVATE_KEY, _TOKEN, *(pattern for _, pattern in _LABELLED))

@@ -11,8 +11,7 @@ from sqlalchemy.exc import DBAPIError, IntegrityError
 from openlore.base.config.settings import Settings
 from openlore.base.errors import ConfigError
 from openlore.db import engines
-from openlore.db.errors import Unavailable as Unavailable
-from openlore.db.errors import cause_of, translated
+from openlore.db.errors import Unavailable, cause_of, translated
 
 FILE_NAME = "openlore.db"
 _MIGRATIONS = Path(__file__).parent / "migrations"

@@ -19,6 +19,7 @@ from openlore.search.requests import QueryEmbedding
 
 log = Logger()
 
+_EMBEDDER_NICENESS = 19
 #: The model is loaded this long after the start, so that the first commands need not wait for it.
 START_SECONDS = 1
 #: A query that is not embedded in this time, or that has so many before it, is ranked by words.
@@ -98,6 +99,7 @@ class Meaning:
                 self._reactor,
                 "openlore.indexing.passage_embedder",
                 {**order, **model, "vectors": self.vectors_name},
+                niceness=_EMBEDDER_NICENESS,
             )
             self._passage_process.finished.addBoth(self._passages_ended)
 

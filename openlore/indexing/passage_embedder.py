@@ -1,4 +1,4 @@
-"""The background process that embeds the passages of ranked builds, at the lowest priority.
+"""The background process that embeds the passages of ranked builds.
 
 The files of embeddings are also the cache: a passage whose text any of them has is copied.
 """
@@ -30,7 +30,6 @@ from openlore.search.ranked.vectors import Vectors
 if TYPE_CHECKING:
     from openlore.base.embedding.embedder import Embedder
 
-_NICENESS = 19
 _MOST_THREADS = 4
 _BATCH = 16
 _LOCK_FILE = ".lock"
@@ -131,7 +130,6 @@ def _load(model: Path) -> Embedder:
 
 
 def _run(order: dict[str, Any]) -> None:
-    os.nice(_NICENESS)
     end_with_parent()
     folder, name = Path(order["cache"]), order["vectors"]
     embed_builds(

@@ -13,6 +13,7 @@ from openlore.base.config.loader import print_warning
 from openlore.base.config.settings import Settings
 from openlore.base.config.sources import DeclaredSource
 from openlore.base.errors import ConfigError, Refusal
+from openlore.base.redaction import without_credentials
 from openlore.sources.catalogue import Catalogue
 from openlore.sources.git import FORGES
 from openlore.sources.model import DEFAULT_TENANT, IngestedSource
@@ -46,7 +47,7 @@ def serving_url(url: str, settings: Settings) -> Settings:
             elif source.is_due(time.time()):
                 source = refresh(catalogue, source, feedback)
     except Refusal as refusal:
-        shown = re.sub(r"(?<=://)[^/]*@", "", url)
+        shown = without_credentials(url)
         if source is None:
             raise ConfigError(f"cannot fetch {shown}: {refusal}") from None
         print_warning(f"serving the cached copy, since {shown} cannot be fetched: {refusal}")

@@ -14,7 +14,7 @@ from openlore.access.control import GrantProvider
 from openlore.access.credentials.scopes import CredentialLimits
 from openlore.access.policy.docsets import AccessLevel, Docset, DocsetGrant, DocsetPath, Rights
 from openlore.access.principal import Caller
-from openlore.base.config.settings import FileRules
+from openlore.base.config.file_rules import FileRules
 from openlore.base.errors import ConfigError
 from openlore.base.periodic import Periodic
 from openlore.base.provenance import GetProvenance, ListSources, Provenance, SourceStatus

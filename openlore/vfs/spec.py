@@ -5,7 +5,7 @@ from typing import Any
 
 from attrs import frozen
 
-from openlore.base.config.settings import FileRules
+from openlore.base.config.file_rules import FileRules
 from openlore.vfs.aliases import AliasSource
 from openlore.vfs.folder import FolderSource
 from openlore.vfs.source import Mount

@@ -74,11 +74,16 @@ class Reader(ABC):
     def chunks(self) -> Iterator[bytes]:
         return iter(self.read, b"")
 
-    def blocks(self, end: bytes = b"\n") -> Iterator[bytes]:
-        """Chunks of whole lines, the fast way through a file. The last may lack its `end`."""
+    def blocks(self, end: bytes = b"\n", or_nul: bool = False) -> Iterator[bytes]:
+        """Chunks of whole lines, the fast way through a file. The last may lack its `end`.
+
+        With `or_nul` a NUL ends a line too, so that a binary file is never one huge line.
+        """
         partial: list[bytes] = []
         for chunk in self.chunks():
             cut = chunk.rfind(end) + 1
+            if or_nul:
+                cut = chunk.rfind(b"\0", cut) + 1 or cut
             if cut:
                 yield b"".join([*partial, chunk[:cut]])
                 partial = []

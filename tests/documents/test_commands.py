@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from openlore.base.config.settings import FileRules
+from openlore.base.config.file_rules import FileRules
 from openlore.documents.model import Link
 from openlore.vfs import text_forms
 from openlore.vfs.documents import LinkResolver, Target, load

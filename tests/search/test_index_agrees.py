@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from openlore.base.config.settings import FileRules
+from openlore.base.config.file_rules import FileRules
 from openlore.commands.find.find import find
 from openlore.commands.searching.grep import grep
 from openlore.commands.searching.rg import rg

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from openlore.base.config.settings import FileRules
+from openlore.base.config.file_rules import FileRules
 from openlore.vfs.census import take_census
 from openlore.vfs.folder import UNFILTERED, FolderSource
 from openlore.vfs.gitignore import current_rules

@@ -2,7 +2,7 @@ import pytest
 from twisted.python.filepath import IFilePath, InsecurePath
 from zope.interface.verify import verifyObject
 
-from openlore.base.config.settings import FileRules
+from openlore.base.config.file_rules import FileRules
 from support.commands import view_of
 from support.team import write_tree
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from openlore.base.config.settings import FileRules
+from openlore.base.config.file_rules import FileRules
 from openlore.vfs.filters import Filter
 from openlore.vfs.folder import FolderSource
 from openlore.vfs.source import Mount

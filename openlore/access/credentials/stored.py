@@ -28,7 +28,7 @@ from openlore.access.principal import Credential, CredentialKind, Principal
 from openlore.base.errors import Unauthenticated
 from openlore.base.periodic import Periodic
 from openlore.db import tokens
-from openlore.db.database import Unavailable
+from openlore.db.errors import Unavailable
 from openlore.db.threads import ThreadedDatabase
 
 _PRUNE_EVERY = 3600

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from attrs import evolve, frozen
 
-from openlore.base.config.settings import ConflictPolicy, FileRules
+from openlore.base.config.file_rules import FileRules
+from openlore.base.config.settings import ConflictPolicy
 from openlore.vfs.source import below, join
 
 if TYPE_CHECKING:

@@ -14,8 +14,7 @@ from openlore.base.config.checks import checked
 from openlore.base.config.discovery import CONFIG_NAMES, default_file, default_policy
 from openlore.base.config.environment import VARIABLES
 from openlore.base.config.mount import default_mount
-from openlore.base.config.settings import Override as Override
-from openlore.base.config.settings import Settings
+from openlore.base.config.settings import Override, Settings
 from openlore.base.config.yaml_file import YamlFile, fields_by_key, without_none
 from openlore.base.errors import ConfigError
 

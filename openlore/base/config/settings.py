@@ -5,8 +5,7 @@ from typing import Literal
 
 from attrs import field, frozen
 
-from openlore.base.config.file_rules import NOT_A_KEY
-from openlore.base.config.file_rules import FileRules as FileRules
+from openlore.base.config.file_rules import NOT_A_KEY, FileRules
 from openlore.base.config.limits import MIB, Limits, seconds, size
 from openlore.base.config.sources import DeclaredSource
 

@@ -10,7 +10,8 @@ from openlore.access.policy.docsets import StorageRoot
 from openlore.access.policy.file import load_policy
 from openlore.access.policy.layout import Layout
 from openlore.access.policy.model import Policy, open_policy
-from openlore.base.config.settings import FileRules, Settings
+from openlore.base.config.file_rules import FileRules
+from openlore.base.config.settings import Settings
 from openlore.vfs.collections import with_markers
 from openlore.vfs.filters import Filter
 from openlore.vfs.folder import UNFILTERED

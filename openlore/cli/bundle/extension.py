@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
-from openlore.base.config.settings import FileRules
+from openlore.base.config.file_rules import FileRules
 from openlore.base.version import VERSION
 from openlore.cli.bundle.selection import Selection, Warn
 

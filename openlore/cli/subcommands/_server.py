@@ -36,7 +36,8 @@ def with_settings(
     @wraps(function)
     def run(config: str | None, **given: Any) -> None:
         # Imported late, for the client's `token login` shares a module with users of this.
-        from openlore.base.config.loader import Override, load_settings
+        from openlore.base.config.loader import load_settings
+        from openlore.base.config.settings import Override
 
         values = {key: given.pop(key) for key in flags}
         overrides = [

@@ -5,7 +5,8 @@ from pathlib import Path
 import click
 
 from openlore.base.config.files import read_text
-from openlore.base.config.loader import Override, load_settings, print_warning
+from openlore.base.config.loader import load_settings, print_warning
+from openlore.base.config.settings import Override
 from openlore.base.errors import ConfigError
 from openlore.cli.bundle import platforms as names
 

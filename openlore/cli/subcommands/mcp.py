@@ -6,7 +6,8 @@ import click
 
 from openlore.base.children import start_zygote_early
 from openlore.base.config.flags import FLAGS, is_url
-from openlore.base.config.loader import Override, load_settings
+from openlore.base.config.loader import load_settings
+from openlore.base.config.settings import Override
 from openlore.base.errors import ConfigError
 
 _NAMES = ("--allowed", "--ignore", "--include", "--also", "--mount", "--auth", "--data-dir")

@@ -6,7 +6,8 @@ from attrs import evolve
 
 from openlore.base.children import is_frozen
 from openlore.base.config.bundled import payload_folder
-from openlore.base.config.loader import Override, load_settings, print_warning
+from openlore.base.config.loader import load_settings, print_warning
+from openlore.base.config.settings import Override
 from openlore.base.errors import ConfigError
 
 

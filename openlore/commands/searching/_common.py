@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from openlore.base.text import decode, encode, printable
 from openlore.commands.context import Context
-from openlore.vfs.streams import Reader
 
 _FIRST_FLUSH = 4096
 _LARGEST_FLUSH = 64 * 1024
@@ -81,28 +80,3 @@ def read_patterns(context: Context, word: str) -> list[str]:
     """The lines of a pattern file. Raises `OSError`."""
     text = decode(context.read(word))
     return text.removesuffix("\n").split("\n") if text else []
-
-
-def blocks_to_nul(reader: Reader, terminator: bytes) -> Iterator[bytes]:
-    """As `Reader.blocks`, but a NUL ends a line too, so a binary file is never one huge line."""
-    partial: list[bytes] = []
-    for chunk in reader.chunks():
-        cut = chunk.rfind(terminator) + 1
-        cut = chunk.rfind(b"\0", cut) + 1 or cut
-        if cut:
-            yield b"".join([*partial, chunk[:cut]])
-            partial = []
-        if cut < len(chunk):
-            partial.append(chunk[cut:])
-    if partial:
-        yield b"".join(partial)
-
-
-def is_utf8(data: bytes) -> bool:
-    if data.isascii():
-        return True
-    try:
-        data.decode()
-    except UnicodeDecodeError:
-        return False
-    return True

@@ -7,6 +7,7 @@ import codecs
 
 import numpy
 
+from openlore.base.text import is_utf8
 from openlore.documents.formats import is_binary_format
 from openlore.search.exact import grams
 from openlore.search.exact.pack import TABLES
@@ -25,22 +26,14 @@ _LARGEST_IN_ONE_CHUNK = 64 << 10
 _BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
-def _is_utf8(content: bytes) -> bool:
-    try:
-        content.decode()
-    except UnicodeDecodeError:
-        return False
-    return True
-
-
 def _is_plain_text(content: bytes) -> bool:
     """Anything else makes grep or rg do more than match lines."""
-    return 0 not in content and not content.startswith(codecs.BOM_UTF8) and _is_utf8(content)
+    return 0 not in content and not content.startswith(codecs.BOM_UTF8) and is_utf8(content)
 
 
 def _is_searched_as_stored(content: bytes) -> bool:
     """Whether the file's grams can rule it out: it is not binary, and rg does not convert it."""
-    return 0 not in content and (not content.startswith(_BYTE_ORDER_MARKS) or _is_utf8(content))
+    return 0 not in content and (not content.startswith(_BYTE_ORDER_MARKS) or is_utf8(content))
 
 
 class _Bitsets:

@@ -9,7 +9,7 @@ from pathlib import Path
 from attrs import evolve
 
 from openlore.base.errors import Refusal
-from openlore.base.redaction import without_passwords
+from openlore.base.redaction import without_credentials, without_passwords
 from openlore.sources.git import Remote, file_url
 from openlore.sources.job import Fetched, FetchJob
 from openlore.sources.packages.archive import DOCUMENTATION, Contents, unpack_documents
@@ -28,7 +28,8 @@ def fetch_package(package: Package, job: FetchJob) -> Fetched:
     release, archive = download(package, job)
     job.files.mkdir(exist_ok=True)
     contents = unpack_documents(archive, release.archive_url.endswith(".whl"), job)
-    urls = {"": release.page_url or re.sub(r"//[^/]*@|(?=\?).*", _kept, release.archive_url)}
+    # A query can hold a token too.
+    urls = {"": release.page_url or without_credentials(release.archive_url).partition("?")[0]}
     if contents.repository and not contents.has_pages:
         try:
             urls |= _add_from_tag(evolve(package, version=release.version), contents, job)
@@ -45,11 +46,6 @@ def fetch_package(package: Package, job: FetchJob) -> Fetched:
     for path in paths:
         digest.update(bytes(path) + b"\0" + sha256((job.files / path).read_bytes()).digest())
     return Fetched(digest.hexdigest()[:40], is_pinned=True, urls=urls, version=release.version)
-
-
-def _kept(secret: re.Match[str]) -> str:
-    """What stays of a URL's credentials or query, either of which can hold a token."""
-    return "//" if secret[0].startswith("//") else ""
 
 
 def _add_from_tag(package: Package, contents: Contents, job: FetchJob) -> dict[str, str]:

@@ -12,6 +12,7 @@ from attrs import frozen
 from packaging.requirements import InvalidRequirement, Requirement
 
 from openlore.base.errors import Refusal
+from openlore.base.redaction import without_credentials
 from openlore.base.text import to_text
 from openlore.sources.packages.spec import NPM, PYPI, Package, canonical_name, parse_package
 
@@ -131,7 +132,7 @@ def _requirement(line: str) -> Dependency:
     try:
         requirement = Requirement(line)
     except InvalidRequirement:
-        return Unpinned(re.sub(r"//[^/]*@", "//", line), _ELSEWHERE)
+        return Unpinned(without_credentials(line), _ELSEWHERE)
     pins = [each.version for each in requirement.specifier if each.operator in ("==", "===")]
     if requirement.url or not pins or "*" in pins[0]:
         return Unpinned(requirement.name, _ELSEWHERE if requirement.url else "it is not pinned")

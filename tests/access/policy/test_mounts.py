@@ -9,7 +9,8 @@ import pytest
 from openlore.access.policy.docsets import DocsetPath, StorageRoot
 from openlore.access.policy.layout import Layout
 from openlore.access.policy.model import open_policy
-from openlore.base.config.settings import FileRules, Hook, HookSettings, Settings
+from openlore.base.config.file_rules import FileRules
+from openlore.base.config.settings import Hook, HookSettings, Settings
 from openlore.base.errors import ConfigError
 from support.team import write_tree
 

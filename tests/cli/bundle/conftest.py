@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 from attrs import frozen
 
-from openlore.base.config.loader import Override, load_settings
+from openlore.base.config.loader import load_settings
+from openlore.base.config.settings import Override
 from openlore.cli.bundle.platforms import own_platform
 from openlore.cli.bundle.staging import stage
 from support.action import COMMIT, run_bundle_step

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from openlore.base.text import encode
+from openlore.base.text import encode, is_utf8
 from openlore.commands.options import Options
-from openlore.commands.searching._common import Output, is_utf8
+from openlore.commands.searching._common import Output
 from openlore.commands.searching.grep.colors import Palette
 from openlore.commands.searching.grep.options import Request
 from openlore.search.found import FileBatch

@@ -5,8 +5,9 @@ from __future__ import annotations
 import errno
 from collections.abc import Iterable, Iterator
 
+from openlore.base.text import is_utf8
 from openlore.commands.context import Context
-from openlore.commands.searching._common import Output, blocks_to_nul, is_utf8
+from openlore.commands.searching._common import Output
 from openlore.commands.searching.grep.options import Mode, Request
 from openlore.commands.searching.grep.printer import Printer
 from openlore.search.exact.query import ANYTHING, query_for
@@ -165,7 +166,7 @@ class Run:
     def _blocks(self, name: str, reader: Reader) -> Iterator[bytes]:
         terminator, binary_files = self._matcher.terminator, self._request.binary_files
         is_text = terminator == b"\0" or binary_files == "text"
-        blocks = reader.blocks(terminator) if is_text else blocks_to_nul(reader, terminator)
+        blocks = reader.blocks(terminator, or_nul=not is_text)
         while True:
             if self._eager or reader.size is None:
                 self._output.flush()

@@ -8,8 +8,8 @@ from typing import Any
 
 import attrs
 
-from openlore.base.text import encode
-from openlore.commands.searching._common import Output, is_utf8
+from openlore.base.text import encode, is_utf8
+from openlore.commands.searching._common import Output
 from openlore.commands.searching.rg.results import Passage, Subject, Totals
 
 

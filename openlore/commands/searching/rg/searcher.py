@@ -6,7 +6,7 @@ import enum
 import time
 from collections.abc import Iterable, Iterator
 
-from openlore.commands.searching._common import Output, blocks_to_nul
+from openlore.commands.searching._common import Output
 from openlore.commands.searching.rg.options import Flags
 from openlore.commands.searching.rg.patterns import SpanningMatcher
 from openlore.commands.searching.rg.printer import Printer, Style
@@ -145,9 +145,8 @@ class Searcher:
 
     def _blocks(self, subject: Subject, reader: Reader, binary: Binary) -> Iterator[bytes]:
         terminator = self._matcher.terminator
-        split = blocks_to_nul if binary is Binary.ENDS_SEARCH else Reader.blocks
         whole = filter(None, [reader.read_all()]) if self._spanning else None
-        for block in whole or split(reader, terminator):
+        for block in whole or reader.blocks(terminator, or_nul=binary is Binary.ENDS_SEARCH):
             if binary is not Binary.NOTHING and subject.nul_offset is None and 0 in block:
                 subject.nul_offset = subject.size + block.index(0)
                 if binary is Binary.ENDS_SEARCH:
