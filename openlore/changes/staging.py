@@ -27,7 +27,8 @@ from openlore.vfs.writing import Conflict
 
 # A removal renames its target to the marker's name plus this.
 _GONE = ".gone"
-_UNSEARCHED = (".git", "node_modules")
+#: Recovery does not look in these.
+_UNSEARCHED = frozenset({".git", "node_modules"})
 
 
 class Staged:
@@ -95,7 +96,8 @@ class NewFile(Staged):
     def __init__(self, target: str, before: DiskState | None, content: bytes) -> None:
         super().__init__(target, before)
         self._content = content
-        self.is_repeatable = self.folder == os.path.dirname(target)
+        is_searched = _UNSEARCHED.isdisjoint(self.folder.split("/"))
+        self.is_repeatable = is_searched and self.folder == os.path.dirname(target)
 
     def prepare(self) -> None:
         with open(self.path, "xb", buffering=CHUNK) as file:

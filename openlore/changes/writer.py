@@ -54,7 +54,11 @@ class ChangeService:
 
     async def resolver(self, caller: Caller, rights: Rights | None = None) -> PathResolver:
         """Maps the caller's paths by `rights`, or by its own. Raises `Unauthenticated`."""
-        rights = rights or await self.access.rights(caller)
+        if rights is None:
+            rights = await self.access.rights(caller)
+        else:
+            # Other docsets' boundaries still come from the policy.
+            await self.access.current_policy()
         return PathResolver(self.access, caller, rights, await self.access.current_mounts(rights))
 
     async def apply(

@@ -8,7 +8,7 @@ import threading
 import pytest
 
 from openlore.base.files import TEMPORARY_PREFIX
-from openlore.changes import syncing
+from openlore.changes import staging, syncing
 from openlore.changes.locks import FolderLocks
 from openlore.db import journal
 from openlore.db.journal import FileId
@@ -114,6 +114,15 @@ def test_earlier_renames_are_synced_before_their_folder_moves(bench, monkeypatch
     monkeypatch.setattr(os, "fsync", lambda fd: synced.append(os.readlink(f"/proc/self/fd/{fd}")))
     bench.apply(Action.MOVE, "e", source="/docs/d")
     assert synced[0] == str(bench.docs / "d")
+
+
+@pytest.mark.parametrize(("folder", "expected"), [("d", True), ("node_modules/d", False)])
+def test_only_a_rename_that_recovery_would_find_is_repeatable(tmp_path, folder, expected):
+    (tmp_path / folder).mkdir(parents=True)
+    operation = staging.NewFile(str(tmp_path / folder / "a.md"), None, b"new")
+    operation.prepare()
+    is_found = operation.path in staging.leftovers(str(tmp_path))
+    assert (operation.is_repeatable, is_found) == (expected, expected)
 
 
 def test_a_folder_lock_covers_what_is_inside_and_around_it(tmp_path):
