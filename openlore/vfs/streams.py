@@ -2,7 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from io import BytesIO
 from types import TracebackType
 from typing import Self
@@ -14,6 +14,25 @@ CHUNK = 128 * 1024
 
 class PipeClosed(BaseException):
     """SIGPIPE: nobody reads this stream any more. It ends the writing command quietly."""
+
+
+def line_blocks(chunks: Iterable[bytes], end: bytes, or_nul: bool = False) -> Iterator[bytes]:
+    """`chunks`, cut anew after the last `end` of each.
+
+    With `or_nul` a NUL ends a line too, so that a binary file is never one huge line.
+    """
+    partial: list[bytes] = []
+    for chunk in chunks:
+        cut = chunk.rfind(end) + 1
+        if or_nul:
+            cut = chunk.rfind(b"\0", cut) + 1 or cut
+        if cut:
+            yield b"".join([*partial, chunk[:cut]])
+            partial = []
+        if cut < len(chunk):
+            partial.append(chunk[cut:])
+    if partial:
+        yield b"".join(partial)
 
 
 class Reader(ABC):
@@ -74,23 +93,9 @@ class Reader(ABC):
     def chunks(self) -> Iterator[bytes]:
         return iter(self.read, b"")
 
-    def blocks(self, end: bytes = b"\n", or_nul: bool = False) -> Iterator[bytes]:
-        """Chunks of whole lines, the fast way through a file. The last may lack its `end`.
-
-        With `or_nul` a NUL ends a line too, so that a binary file is never one huge line.
-        """
-        partial: list[bytes] = []
-        for chunk in self.chunks():
-            cut = chunk.rfind(end) + 1
-            if or_nul:
-                cut = chunk.rfind(b"\0", cut) + 1 or cut
-            if cut:
-                yield b"".join([*partial, chunk[:cut]])
-                partial = []
-            if cut < len(chunk):
-                partial.append(chunk[cut:])
-        if partial:
-            yield b"".join(partial)
+    def blocks(self, end: bytes = b"\n") -> Iterator[bytes]:
+        """Chunks of whole lines, the fast way through a file. The last may lack its `end`."""
+        return line_blocks(self.chunks(), end)
 
     def lines(self, end: bytes = b"\n") -> Iterator[bytes]:
         """Lines with their `end`. Reads ahead: use `read_line` to leave the rest unread."""

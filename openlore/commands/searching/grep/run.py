@@ -18,7 +18,7 @@ from openlore.vfs.devices import descriptor_named
 from openlore.vfs.errors import describe, failure
 from openlore.vfs.path import VirtualPath
 from openlore.vfs.source import Kind
-from openlore.vfs.streams import Reader
+from openlore.vfs.streams import Reader, line_blocks
 from openlore.vfs.text_forms import NotConverted
 
 
@@ -166,7 +166,7 @@ class Run:
     def _blocks(self, name: str, reader: Reader) -> Iterator[bytes]:
         terminator, binary_files = self._matcher.terminator, self._request.binary_files
         is_text = terminator == b"\0" or binary_files == "text"
-        blocks = reader.blocks(terminator, or_nul=not is_text)
+        blocks = line_blocks(reader.chunks(), terminator, or_nul=not is_text)
         while True:
             if self._eager or reader.size is None:
                 self._output.flush()

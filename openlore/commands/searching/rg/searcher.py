@@ -16,7 +16,7 @@ from openlore.search.exact.query import ANYTHING, query_for
 from openlore.search.found import FileBatch, Packed, SearchNeeds
 from openlore.search.matching import LineMatcher
 from openlore.search.selection import UNLIMITED, Line, Piece, Selection, in_pieces
-from openlore.vfs.streams import Reader
+from openlore.vfs.streams import Reader, line_blocks
 
 _CONTEXT_KEYS = ("before-context", "after-context", "context", "passthru")
 
@@ -146,7 +146,9 @@ class Searcher:
     def _blocks(self, subject: Subject, reader: Reader, binary: Binary) -> Iterator[bytes]:
         terminator = self._matcher.terminator
         whole = filter(None, [reader.read_all()]) if self._spanning else None
-        for block in whole or reader.blocks(terminator, or_nul=binary is Binary.ENDS_SEARCH):
+        for block in whole or line_blocks(
+            reader.chunks(), terminator, or_nul=binary is Binary.ENDS_SEARCH
+        ):
             if binary is not Binary.NOTHING and subject.nul_offset is None and 0 in block:
                 subject.nul_offset = subject.size + block.index(0)
                 if binary is Binary.ENDS_SEARCH:
