@@ -38,11 +38,12 @@ QUERIES = {
     "-c": ["-c", "spinlock"],
     "-C2": ["-C2", "copy_from_user"],
 }
-# The worst cases. They are shown, but have no target.
+# The worst cases. They do not count in the mean.
 HARD_QUERIES = {
     "dense hits": ["the"],
     "two bytes": ["zq"],
-    "regex that the index cannot narrow": ["[a-z]{18,}"],
+    "a long run of letters": ["[a-z]{18,}"],
+    "regex that the index cannot narrow": ["[a-z]+[0-9][a-z]*[qxz][0-9]"],
 }
 # Only their answers are checked, against the real program of the same name.
 SPREAD = [
@@ -105,17 +106,17 @@ def check(ask: Ask, folder: Path, ours: Sequence[str], peer: Sequence[str]) -> N
 
 
 def measure_searches(report: Report, ask: Ask, folder: Path, rounds: int) -> None:
-    def compare(label: str, ours: list[str], peer: list[str], at_most: float | None) -> float:
+    def compare(label: str, ours: list[str], peer: list[str], at_most: float) -> float:
         check(ask, folder, ours, peer)
         rivals = {
             "openlore": partial(ask, shlex.join(ours)),
             peer[0]: partial(run, on_disk(peer, folder), statuses=(0, 1)),
         }
-        times = race(rivals, rounds=rounds if at_most else rounds // 3, warm_up=0)
+        times = race(rivals, rounds=rounds, warm_up=0)
         report.compare(label, times, "openlore", peer[0], at_most=at_most)
         return times["openlore"] / times[peer[0]]
 
-    def grep(label: str, arguments: list[str], at_most: float | None) -> float:
+    def grep(label: str, arguments: list[str], at_most: float) -> float:
         zeros = ["--include-zero"] if "-c" in arguments else []
         peer = ["rg", "--no-config", "-uu", *zeros, *arguments, "/docs"]
         return compare(label, ["grep", "-rE", *arguments, "/docs"], peer, at_most)
@@ -125,7 +126,7 @@ def measure_searches(report: Report, ask: Ask, folder: Path, rounds: int) -> Non
     find = ["find", "/docs", "-name", "*lock*"]
     compare("find -name", find, find, 1)
     for label, arguments in HARD_QUERIES.items():
-        grep(label, arguments, None)
+        grep(label, arguments, 1.2)
 
 
 def private_megabytes(pid: int, field: str = "Pss_Anon") -> float:

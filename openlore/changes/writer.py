@@ -26,6 +26,7 @@ from openlore.vfs.reads import FileRead
 from openlore.vfs.writing import Action, Conflict, Edit
 
 #: Told the files and trees of the host that a change touched, before its success is reported.
+#: A large change is told in several calls.
 Observer = Callable[[list[str]], Awaitable[None] | None]
 
 _STEPS_IN_A_TURN = 200
@@ -171,24 +172,26 @@ class ChangeService:
     async def _announce(self, author: Caller, outcome: Outcome) -> None:
         request = outcome.request
         result = "committed" if outcome.committed else "pending" if request else "unchanged"
-        for number, step in enumerate(outcome.steps, 1):
-            if number % _STEPS_IN_A_TURN == 0:
+        for start in range(0, len(outcome.steps), _STEPS_IN_A_TURN):
+            if start:
                 await deferLater(self._clock, 0)
-            self._metrics.changes.labels(step.action.value, result).inc()
-            self.access.audit.record(
-                "change",
-                author,
-                action=step.action.value,
-                path=step.target.path,
-                outcome=result,
-                hash=step.digest,
-                request=request and request.id,
-            )
-        if outcome.committed:
-            host_paths = [each.host_path for step in outcome.steps for each in step.targets]
-            for observer in self.observers:
+            steps = outcome.steps[start : start + _STEPS_IN_A_TURN]
+            for step in steps:
+                self._metrics.changes.labels(step.action.value, result).inc()
+                self.access.audit.record(
+                    "change",
+                    author,
+                    action=step.action.value,
+                    path=step.target.path,
+                    outcome=result,
+                    hash=step.digest,
+                    request=request and request.id,
+                )
+            host_paths = [each.host_path for step in steps for each in step.targets]
+            for observer in self.observers if outcome.committed else ():
                 if isawaitable(waiting := observer(host_paths)):
                     await waiting
+        if outcome.committed:
             for step in outcome.steps if self._hooks.has("post_write", "post_delete") else ():
                 for path, event, details in _events(step):
                     digest = step.digest if event == "post_write" else None

@@ -23,6 +23,7 @@ from openlore.session.worker.frames import Frame, FrameType
 from openlore.session.worker.messages import Failure, JobResult
 from openlore.shell.call import STOPPED_AFTER_WRITE, TIME_TO_FINISH, writes_notice
 from openlore.vfs.errors import describe
+from openlore.vfs.reads import FileRead
 
 if TYPE_CHECKING:
     from openlore.session.session import Session
@@ -41,6 +42,8 @@ _INTERRUPT = "interrupt"
 _DEMOTE_AFTER = 0.5
 # A worker inside C code cannot act on a signal.
 _KILL_AFTER = 0.5
+# As many as the database keeps. A file beyond them must be read again before it is replaced.
+_MOST_BASES = 500_000
 
 
 class Sink(Protocol):
@@ -78,6 +81,8 @@ class Outcome(NamedTuple):
     body: bytes = b""
     #: The pieces of the saved /tmp, if it has changed.
     scratch: Sequence[bytes] = ()
+    #: The versions of writable files that were shown, for conflict checks.
+    bases: Sequence[FileRead] = ()
 
 
 class Run:
@@ -109,6 +114,7 @@ class Run:
         self._timers: list[Any] = []
         self._input: deque[bytes] = deque()
         self._scratch: list[bytes] = []
+        self._bases: list[FileRead] = []
         self._wants_input = self._paused = self._silenced = self._signalled = False
         self._turn_ended = False
         #: Why it is being stopped: `_INTERRUPT`, or the name of a limit.
@@ -218,7 +224,10 @@ class Run:
                 self._sink.stderr(frame.body)
         elif frame.kind is FrameType.DONE:
             result = from_plain(frame.header, JobResult)
-            self._finish(link, Outcome(result, frame.body, self._scratch))
+            self._finish(link, Outcome(result, frame.body, self._scratch, self._bases))
+        elif frame.kind is FrameType.BASES:
+            if len(self._bases) < _MOST_BASES:
+                self._bases += from_plain(frame.header, list[FileRead])
         elif frame.kind is FrameType.SCRATCH:
             self._scratch.append(frame.body)
             # Names and times are saved too.
@@ -253,7 +262,7 @@ class Run:
             outcome = self._stopped_outcome()
         elif self._silenced:
             # The client was not shown what the worker believes it was.
-            outcome = outcome._replace(result=replace(result, bases=[]))
+            outcome = outcome._replace(bases=())
         self._done.callback(outcome)
 
     async def _await_worker(self, request: WorkerRequest) -> WorkerLink:

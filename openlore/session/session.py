@@ -196,7 +196,9 @@ class Session:
         sessions = self._sessions
         started = sessions.reactor.seconds()
         is_counted = counted and not internal
-        result, state, scratch = await self._execute(run, how, text, output_limit, is_counted)
+        result, state, scratch, bases = await self._execute(
+            run, how, text, output_limit, is_counted
+        )
         if sessions.is_open(self):
             if self.interactive and result.saved_cwd:
                 self.cwd, self._state = result.saved_cwd, state
@@ -213,9 +215,9 @@ class Session:
                 status=result.status,
                 **audit_fields(_audit_report(result)),
             )
-        if result.bases and not internal:
+        if bases and not internal:
             try:
-                await self.request(RecordReads(result.bases))
+                await self.request(RecordReads(list(bases)))
             except (Refusal, OSError) as error:
                 log.warn("cannot record what a command has shown: {error}", error=error)
         flags = result.truncated, result.incomplete, result.exited
@@ -253,7 +255,7 @@ class Session:
         collector = _Collector()
         run = self.new_run(collector)
         body = pack(to_plain(arguments))
-        result, returned, _ = await run.cancellably(
+        result, returned, *_ = await run.cancellably(
             self._execute(run, function, body, "held_output")
         )
         if run.busy:

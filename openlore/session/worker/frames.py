@@ -30,6 +30,8 @@ class FrameType(IntEnum):
     SLEEPING = 14
     REQUEST = 15
     DONE = 16
+    # Ahead of a DONE: some of the versions of writable files that were shown.
+    BASES = 17
 
 
 _TYPES = {kind.value: kind for kind in FrameType}

@@ -36,8 +36,9 @@ _BUDGET = "OPENLORE_BUDGET"
 _INTERRUPTED = 130
 _INTERNAL_ERROR = 70
 _MOST_USAGE_COUNTS = 256
-# The daemon keeps /tmp in these pieces, since copying all of it at once would hold up its reactor.
+# In pieces, since taking all at once would hold up the daemon's reactor.
 _SCRATCH_PIECE = 1 << 20
+_BASES_IN_A_FRAME = 1000
 
 
 class WorkerHost(Host):
@@ -141,12 +142,16 @@ class JobRunner:
                 (event, name[:64], detail[:64], times) for (event, name, detail), times in usage
             ],
             read=self._read,
-            bases=self._reads.take() if self._reads else [],
             searches=[(query[:500], weak) for query, weak in self._host.searches[:20]],
             missing=self._host.missing,
             processor_time=time.process_time(),
         )
-        self._output.flush(Frame(FrameType.DONE, to_plain(result), body))
+        bases = self._reads.take() if self._reads else []
+        frames = (
+            Frame(FrameType.BASES, to_plain(bases[start : start + _BASES_IN_A_FRAME]))
+            for start in range(0, len(bases), _BASES_IN_A_FRAME)
+        )
+        self._output.flush(*frames, Frame(FrameType.DONE, to_plain(result), body))
 
     def _hit(self, error: LimitExceeded) -> str:
         self._result.update(status=error.status, limit=error.limit)

@@ -8,8 +8,6 @@ from typing import Any
 from attrs import frozen
 from msgspec import Struct
 
-from openlore.vfs.reads import FileRead
-
 #: A key of `Host.tally`, and its count.
 UsageCount = tuple[str, str, str, int]
 
@@ -87,8 +85,6 @@ class JobResult(Struct, frozen=True, array_like=True):
     usage: list[UsageCount] = []
     #: The files whose content was shown.
     read: list[str] = []
-    #: The versions of writable files that were shown, for conflict checks.
-    bases: list[FileRead] = []
     #: See `Host.searches` and `Host.missing`.
     searches: list[tuple[str, bool]] = []
     missing: list[str] = []
