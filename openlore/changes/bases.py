@@ -18,6 +18,9 @@ from openlore.vfs.reads import FileRead
 from openlore.vfs.source import below
 from openlore.vfs.writing import ABSENT
 
+#: A caller, and versions that it was shown.
+Reads = tuple[Caller, Sequence[FileRead]]
+
 _HASH = re.compile(r"[0-9a-f]{64}")
 #: A path that a database can hold and index.
 _STORABLE = re.compile(r"[^\0\ud800-\udfff]{1,2000}")
@@ -31,11 +34,13 @@ def seen_row(caller: Caller, file: FileId, kind: Kind, digest: str = "") -> Seen
     )
 
 
-def rows_of_reads(layout: Layout, caller: Caller, reads: Sequence[FileRead]) -> list[Seen]:
-    """The rows for reads that a worker reports. They bear on nobody's writes but the caller's."""
+def rows_of_reads(layout: Layout, reported: Sequence[Reads]) -> list[Seen]:
+    """The rows for reads that workers report. Each bears on nobody's writes but its caller's."""
+    if not reported:
+        return []
     stores = [layout.managed, *(place.real().store for place in layout.served)]
     rows = []
-    for read in reads:
+    for caller, read in ((caller, read) for caller, reads in reported for read in reads):
         store = outermost_store(read.host_path, stores)
         if store and _HASH.fullmatch(read.digest) and _STORABLE.fullmatch(read.host_path):
             file = FileId(store.name, below(read.host_path, store.root) or "")

@@ -1,18 +1,18 @@
 """Queues changes and reads on the reactor, and hands them to the committer in groups."""
 
 from collections import deque
-from collections.abc import Callable, Hashable, Sequence
-from functools import partial
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 from twisted.internet.defer import Deferred
 from twisted.internet.task import deferLater
 from twisted.logger import Logger
 
+from openlore.access.policy.layout import Layout
+from openlore.changes.bases import Reads, rows_of_reads
 from openlore.changes.commit import Committer, Outcome, Result, Work
 from openlore.changes.transaction import Postponed
 from openlore.db import seen
-from openlore.db.seen import Seen
 from openlore.db.threads import ThreadedDatabase
 from openlore.vfs.errors import describe
 
@@ -22,9 +22,6 @@ _LARGEST_GROUP = 64
 #: How long reads may stay in memory on SQLite, so that many share one transaction.
 _READ_DELAY = 0.25
 
-#: Gives rows for the log of versions. It may block.
-Reads = Callable[[], Sequence[Seen]]
-
 
 class CommitQueue:
     """Changes that arrive while a group is being committed form the next group.
@@ -32,7 +29,10 @@ class CommitQueue:
     On SQLite there is one lane of groups. On PostgreSQL each lane runs in parallel to the others.
     """
 
-    def __init__(self, database: ThreadedDatabase, committer: Committer, clock: Any) -> None:
+    def __init__(
+        self, database: ThreadedDatabase, committer: Committer, layout: Layout, clock: Any
+    ) -> None:
+        self._layout = layout
         self._database = database
         self._committer = committer
         self._clock = clock
@@ -55,7 +55,7 @@ class CommitQueue:
         """Record reads before any later change is checked. It never waits for a writer."""
         if self._is_shared:
             # The agent's next command may reach another node.
-            await self._store(reads)
+            await self._store([reads])
             return
         self._reads.append(reads)
         if not self._flush_is_due:
@@ -65,7 +65,7 @@ class CommitQueue:
     async def flush(self) -> None:
         """Store the reads that are still in memory."""
         if reads := self._take_reads():
-            await self._store(partial(_joined, reads))
+            await self._store(reads)
 
     def _flush_soon(self) -> None:
         self._flush_is_due = False
@@ -76,9 +76,9 @@ class CommitQueue:
         reads, self._reads = self._reads, []
         return reads
 
-    async def _store(self, reads: Reads) -> None:
+    async def _store(self, reads: Sequence[Reads]) -> None:
         def work() -> None:
-            rows = reads()
+            rows = rows_of_reads(self._layout, reads)
             with self._database.database.transaction(write=True, concurrent=True) as connection:
                 if self._is_shared:
                     # A base that is lost with the database's last moment only costs a new read.
@@ -108,11 +108,8 @@ class CommitQueue:
         reads = self._take_reads()
         try:
             return await self._database.as_writer(
-                lambda: self._committer.commit(group, _joined(reads)), concurrent=True
+                lambda: self._committer.commit(group, rows_of_reads(self._layout, reads)),
+                concurrent=True,
             )
         except Exception as error:
             return [error] * len(group)
-
-
-def _joined(reads: Sequence[Reads]) -> list[Seen]:
-    return [row for each in reads for row in each()]

@@ -13,7 +13,6 @@ from openlore.access.principal import Caller
 from openlore.base.errors import Refusal, StateConflict
 from openlore.base.metrics import Metrics
 from openlore.changes import approvals, reverting
-from openlore.changes.bases import rows_of_reads
 from openlore.changes.commit import Committer, Outcome, new_change_id
 from openlore.changes.hooks import Hooks
 from openlore.changes.paths import PathResolver
@@ -47,7 +46,7 @@ class ChangeService:
         self.access = access
         self.database = database
         self.observers: list[Observer] = []
-        self.queue = CommitQueue(database, committer, clock)
+        self.queue = CommitQueue(database, committer, access.layout, clock)
         self._committer = committer
         self._hooks = hooks
         self._metrics = metrics
@@ -108,7 +107,7 @@ class ChangeService:
     async def record_reads(self, caller: Caller, reads: Sequence[FileRead]) -> None:
         """Make these versions the caller's bases. It neither fails nor waits for a writer."""
         if reads:
-            await self.queue.record(lambda: rows_of_reads(self.access.layout, caller, reads))
+            await self.queue.record((caller, reads))
 
     async def approve(self, caller: Caller, request_id: str) -> Outcome:
         """Carry out a held change. Raises `Refusal`."""

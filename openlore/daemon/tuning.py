@@ -1,6 +1,7 @@
 """Settings of the whole process, for one that is only a server."""
 
 import ctypes
+import gc
 import resource
 import sys
 from contextlib import suppress
@@ -8,6 +9,7 @@ from contextlib import suppress
 from openlore.base.children import MMAP_THRESHOLD, TRIM_THRESHOLD
 
 _THREAD_SWITCH_SECONDS = 0.0005
+_YOUNG_OBJECTS = 5000
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
@@ -15,6 +17,8 @@ def tune_process() -> None:
     _raise_open_file_limit()
     # After each system call, the reactor may wait this long for a thread that is computing.
     sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
+    # Nearly all that a command allocates is freed when it ends, without the collector.
+    gc.set_threshold(_YOUNG_OBJECTS)
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_M_MMAP_THRESHOLD, MMAP_THRESHOLD)
         mallopt(_M_TRIM_THRESHOLD, TRIM_THRESHOLD)

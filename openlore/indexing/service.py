@@ -33,6 +33,7 @@ from openlore.indexing.meaning import Meaning
 from openlore.indexing.process import BackgroundProcess
 from openlore.search.kinds import EXACT, KINDS, RANKED, IndexKind
 from openlore.search.requests import (
+    NO_MODEL,
     EmbedQuery,
     GetIndexStatus,
     GetReadiness,
@@ -89,6 +90,8 @@ class Indexes(MultiService):
         sessions.add_handler(GetReadiness, self._answer_readiness)
         sessions.add_handler(GetIndexStatus, self._answer_status)
         sessions.add_handler(EmbedQuery, self._answer_embedding)
+        facts = sessions.facts
+        sessions.facts = attrs.evolve(facts, extra={**facts.extra, NO_MODEL: self._model == OFF})
         if self._is_off:
             return
         self._rules.update({place.store.root: place.rules for place in layout.served})

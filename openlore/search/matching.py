@@ -42,6 +42,11 @@ class LineMatcher:
         """For one line at a time."""
         return Regex(self.syntax, bytes)
 
+    @property
+    def scans_in_linear_time(self) -> bool:
+        """Whether RE2 alone decides `spans`, which then needs no deadline."""
+        return not self.needle and self._scanner is not None and self._scanner[1]
+
     def lines(self, block: bytes, invert: bool = False) -> list[bytes]:
         if invert:
             return list(filterfalse(self._test, self.split(block)))

@@ -14,6 +14,8 @@ from openlore.base.messages import Request
 
 #: In characters. The rest of a longer query is not used.
 LONGEST_QUERY = 2000
+#: A key of `ServerInfo.extra`: true if `EmbedQuery` would always be in vain.
+NO_MODEL = "no_model"
 
 State = Literal["building", "ready", "off"]
 

@@ -123,9 +123,7 @@ class Channel(SSHChannel):
         if self._outbox or self.localClosed:
             return
         if self._status is not None:
-            self.conn.sendRequest(self, b"exit-status", struct.pack("!L", self._status % 256))
-            self.conn.sendEOF(self)
-            self.conn.sendClose(self)
+            self.conn.send_exit(self, self._status % 256)
         elif self.writable:
             self._notify(lambda avatar: avatar.writable())
 

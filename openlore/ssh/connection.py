@@ -9,6 +9,9 @@ from twisted.conch.ssh.common import NS, getNS
 from openlore.ssh.channel import MIN_PACKET_BYTES, Channel
 from openlore.ssh.quiet import QuietLogger
 
+#: The request's name, and that it wants no reply.
+_EXIT_STATUS = NS(b"exit-status") + b"\0"
+
 
 class Connection(connection.SSHConnection):
     """Opens session channels only, and shares the transport among them in turns."""
@@ -47,6 +50,14 @@ class Connection(connection.SSHConnection):
         else:
             header = struct.pack("!2L", number, len(data))
             self.transport.sendPacket(connection.MSG_CHANNEL_DATA, header + data)
+
+    def send_exit(self, channel: Channel, status: int) -> None:
+        """End an open channel."""
+        number = self.channelsToRemoteChannel[channel].to_bytes(4)
+        request = number + _EXIT_STATUS + status.to_bytes(4)
+        self.transport.sendPacket(connection.MSG_CHANNEL_REQUEST, request)
+        self.transport.sendPacket(connection.MSG_CHANNEL_EOF, number)
+        self.sendClose(channel)
 
     def grant_window(self, channel: Channel, size: int) -> None:
         super().adjustWindow(channel, size)

@@ -6,6 +6,7 @@ They take the place of Conch's, which lack AES-GCM and set a MAC's key up anew f
 import os
 import struct
 from hmac import compare_digest
+from itertools import count
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
@@ -111,21 +112,18 @@ class _GcmPackets(Packets):
 
     def __init__(self, key: bytes, iv: bytes) -> None:
         self._cipher = AESGCM(key)
-        self._fixed, self._counter = iv[:4], int.from_bytes(iv[4:12])
+        counters = count(int.from_bytes(iv[4:12]))
+        self._nonces = (iv[:4] + (each % 2**64).to_bytes(8) for each in counters)
 
     def _encrypt(self, number: int, length: bytes, body: bytes) -> bytes:
-        return length + self._cipher.encrypt(self._nonce(), body, length)
+        return length + self._cipher.encrypt(next(self._nonces), body, length)
 
     def _decrypt(self, number: int, sealed: bytes) -> bytes:
         length, body = sealed[: _LENGTH.size], sealed[_LENGTH.size :]
         try:
-            return self._cipher.decrypt(self._nonce(), body, length)
+            return self._cipher.decrypt(next(self._nonces), body, length)
         except InvalidTag:
             raise DamagedPacket("bad MAC") from None
-
-    def _nonce(self) -> bytes:
-        counter, self._counter = self._counter, (self._counter + 1) % 2**64
-        return self._fixed + counter.to_bytes(8)
 
 
 def encrypted_packets(cipher: bytes, mac: bytes, iv: bytes, key: bytes, mac_key: bytes) -> Packets:

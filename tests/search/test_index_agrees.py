@@ -154,6 +154,7 @@ def match_in_bulk(monkeypatch, dense_bytes):
     monkeypatch.setattr(subtree, "_BULK_CHUNKS", 0)
     monkeypatch.setattr(bulk, "_FIRST_WINDOW", 30)
     monkeypatch.setattr(bulk, "_LARGEST_WINDOW", 300)
+    monkeypatch.setattr(bulk, "_SHARED_BYTES", 100)
     monkeypatch.setattr(bulk, "_DENSE_BYTES", dense_bytes)
 
 

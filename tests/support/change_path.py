@@ -55,7 +55,7 @@ class Bench:
         path = self.docs.resolve() / name
         content = path.read_bytes()
         reads = [FileRead(str(path), sha256(content).hexdigest(), whole)]
-        self.committer.commit([], rows_of_reads(self.access.layout, _caller(agent), reads))
+        self.committer.commit([], rows_of_reads(self.access.layout, [(_caller(agent), reads)]))
         return content
 
     def prune(self, retention, now=None):

@@ -13,7 +13,7 @@ from openlore.commands.options import Option, OptionParser, UnsupportedOption, U
 from openlore.commands.reading import _hits
 from openlore.patterns import compile_glob
 from openlore.search import numeric
-from openlore.search.requests import LONGEST_QUERY, EmbedQuery, QueryEmbedding
+from openlore.search.requests import LONGEST_QUERY, NO_MODEL, EmbedQuery, QueryEmbedding
 from openlore.vfs.path import VirtualPath
 from openlore.vfs.view import SCRATCH
 
@@ -78,6 +78,8 @@ def search(context: Context) -> int:
         files.add(top, skip=None if top.path == SCRATCH else SCRATCH)
 
     def embed(text: str) -> QueryEmbedding | None:
+        if context.host.facts.extra.get(NO_MODEL):
+            return None
         try:
             return context.host.request(EmbedQuery(text[:LONGEST_QUERY]))
         except Refusal:

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import signal
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy
 from numpy.typing import NDArray
@@ -20,6 +23,17 @@ _Array = NDArray[Any]
 _FIRST_WINDOW, _LARGEST_WINDOW = 64 << 10, 768 << 10
 #: With a matching line in fewer bytes than this, a mask over the text beats a slice for each line.
 _DENSE_BYTES = 300
+_SHARED_BYTES, _FEW_HITS = 4 << 20, 100
+
+
+class _Window(NamedTuple):
+    """Some chunks end to end, with where each lies in that text and in the pack."""
+
+    text: bytes
+    chunks: _Array
+    offsets: _Array
+    starts: _Array
+    ends: _Array
 
 
 class MarkedChunks:
@@ -50,26 +64,41 @@ class MarkedChunks:
 
     def matches(self, matcher: LineMatcher, numbered: bool) -> Iterator[list[EntryLines]]:
         """In order, a window at a time. An entry may come several times in a row."""
+        windows = self._windows()
+        # RE2 runs outside the interpreter lock, so with few hits a second core can share the work.
+        is_shared = matcher.scans_in_linear_time and self._offsets[-1] > _SHARED_BYTES
+        with _helper_thread() if is_shared else nullcontext() as helper:
+            is_sparse = False
+            for window in windows:
+                ahead = None
+                if helper and is_sparse and (following := next(windows, None)):
+                    ahead = helper.submit(_hits, following.text, matcher)
+                hits = _hits(window.text, matcher)
+                is_sparse = len(hits) < _FEW_HITS
+                yield self._lines(window, hits, matcher, numbered)
+                if ahead and following:
+                    yield self._lines(following, ahead.result(), matcher, numbered)
+
+    def _windows(self) -> Iterator[_Window]:
         first, size, count = 0, _FIRST_WINDOW, len(self._chunks)
         while first < count:
             last = min(int(self._offsets.searchsorted(self._offsets[first] + size)), count)
-            yield self._in_window(slice(first, last), matcher, numbered)
+            starts, ends = self._starts[first:last], self._ends[first:last]
+            offsets = self._offsets[first:last] - self._offsets[first]
+            runs = _starts_of_runs(starts - offsets)
+            run_ends = numpy.append(ends[runs[1:] - 1], ends[-1])
+            text = b"".join(_slices(memoryview(self._data), starts[runs], run_ends))
+            yield _Window(text, self._chunks[first:last], offsets, starts, ends)
             first, size = last, _LARGEST_WINDOW
 
-    def _in_window(self, window: slice, matcher: LineMatcher, numbered: bool) -> list[EntryLines]:
-        starts, ends = self._starts[window], self._ends[window]
-        offsets = self._offsets[window] - self._offsets[window.start]
-        # What takes an offset in the window's text to one in the pack.
-        shifts = starts - offsets
-        runs = _starts_of_runs(shifts)
-        run_ends = numpy.append(ends[runs[1:] - 1], ends[-1])
-        text = b"".join(_slices(memoryview(self._data), starts[runs], run_ends))
-        if matcher.needle:
-            hits = _occurrences(numpy.frombuffer(text, "u1"), matcher.needle)
-        else:
-            hits = numpy.array([start for start, _ in matcher.spans(text)], "i8")
+    def _lines(
+        self, window: _Window, hits: _Array, matcher: LineMatcher, numbered: bool
+    ) -> list[EntryLines]:
         if not len(hits):
             return []
+        text, chunks, offsets, starts, ends = window
+        # What takes an offset in the window's text to one in the pack.
+        shifts = starts - offsets
 
         # For each line with a hit: its index in the pack, and that of its chunk in the window.
         owners = numpy.arange(len(offsets)).repeat(_counts_between(hits, offsets))
@@ -85,7 +114,7 @@ class MarkedChunks:
             indexes, owners = indexes[kept], owners[kept]
             line_starts, line_ends = line_starts[kept], line_ends[kept]
 
-        chunks, numbers = self._chunks[window][owners], []
+        chunks, numbers = chunks[owners], []
         if numbered:
             first_indexes = table.searchsorted(starts.astype("u4"))
             numbers = (self._chunk_lines[chunks] + indexes - first_indexes[owners]).tolist()
@@ -98,6 +127,24 @@ class MarkedChunks:
             (entry, selected[start:end], numbers[first:last])
             for entry, (start, end), (first, last) in zip(*rows, strict=True)
         ]
+
+
+def _hits(text: bytes, matcher: LineMatcher) -> _Array:
+    """Sorted offsets, at least one in each line that matches."""
+    if matcher.needle:
+        return _occurrences(numpy.frombuffer(text, "u1"), matcher.needle)
+    return numpy.array([start for start, _ in matcher.spans(text)], "i8")
+
+
+def _helper_thread() -> ThreadPoolExecutor:
+    """A thread that takes no signal, so that blocking one in the main thread still holds it off."""
+    helper = ThreadPoolExecutor(1)
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+    try:
+        helper.submit(int)
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+    return helper
 
 
 def _counts_between(values: _Array, bounds: _Array) -> _Array:
