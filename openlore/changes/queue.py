@@ -92,19 +92,24 @@ class CommitQueue:
 
     async def _drain(self, lane: Hashable) -> None:
         waiting = self._lanes[lane]
-        while waiting:
+        finished: list[tuple[Deferred[Outcome], Result]] = []
+        while waiting or finished:
             group = [waiting.popleft() for _ in range(min(len(waiting), _LARGEST_GROUP))]
-            results = await self._commit([work for work, _ in group])
-            pairs = list(zip(group, results, strict=True))
-            waiting.extendleft(item for item, each in pairs[::-1] if isinstance(each, Postponed))
-            for (_, deferred), result in pairs:
+            # Begun first, so that its waits for the disk pass while the last group is announced.
+            running = Deferred.fromCoroutine(self._commit([work for work, _ in group]))
+            for deferred, result in finished:
                 if isinstance(result, Outcome):
                     deferred.callback(result)
-                elif not isinstance(result, Postponed):
+                else:
                     deferred.errback(result)
+            pairs = list(zip(group, await running, strict=True))
+            waiting.extendleft(item for item, each in pairs[::-1] if isinstance(each, Postponed))
+            finished = [(item[1], each) for item, each in pairs if not isinstance(each, Postponed)]
         del self._lanes[lane]
 
     async def _commit(self, group: list[Work]) -> list[Result]:
+        if not group:
+            return []
         reads = self._take_reads()
         try:
             return await self._database.as_writer(

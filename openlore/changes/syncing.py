@@ -15,7 +15,6 @@ log = Logger()
 #: While syncs are quicker than this, handing them to threads costs more than it saves.
 _QUICK_SYNC = 0.002
 _MOST_IN_TURN = 64
-_DELAY = 0.02
 _MOST_OPEN = 64
 _SYNC_FILE_RANGE_WRITE = 2
 
@@ -45,7 +44,7 @@ def sync_all(host_paths: Iterable[str]) -> None:
 
 
 class DeferredCleanup:
-    """Syncs folders and closes replaced files a moment later, in a thread. Any thread may use it.
+    """Syncs folders and closes replaced files in a thread of its own. Any thread may use it.
 
     Closing a replaced file frees its blocks, which can take as long as the whole write.
     """
@@ -64,7 +63,7 @@ class DeferredCleanup:
             is_full = len(self._descriptors) > _MOST_OPEN
             if not self._is_due and (self._folders or self._descriptors):
                 self._is_due = True
-                _cleaner.submit(self._flush_later)
+                _cleaner.submit(self._flush_as_due)
         if is_full:
             self.flush()
 
@@ -73,7 +72,7 @@ class DeferredCleanup:
         with self._flushing:
             with self._adding:
                 folders, descriptors = self._folders, self._descriptors
-                self._folders, self._descriptors, self._is_due = set(), [], False
+                self._folders, self._descriptors = set(), []
             try:
                 sync_all(folders)
             except OSError as error:
@@ -81,8 +80,8 @@ class DeferredCleanup:
             for descriptor in descriptors:
                 os.close(descriptor)
 
-    def _flush_later(self) -> None:
-        time.sleep(_DELAY)
+    def _flush_as_due(self) -> None:
+        self._is_due = False
         self.flush()
 
 

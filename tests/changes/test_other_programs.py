@@ -107,7 +107,7 @@ def test_a_rename_that_is_not_yet_synced_can_be_repeated_after_a_power_loss(benc
 @linux_only
 def test_earlier_renames_are_synced_before_their_folder_moves(bench, monkeypatch):
     bench.apply(Action.MKDIR, "d")
-    monkeypatch.setattr(syncing, "_DELAY", 1)
+    monkeypatch.setattr(syncing._cleaner, "submit", lambda work: None)
     bench.committer.cleanup.flush()
     bench.apply(Action.WRITE, "d/a.md")
     synced = []
