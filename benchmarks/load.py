@@ -46,7 +46,7 @@ _HOGGING = {
     "nothing": ("", 0),
     "endless loops": ("while true; do :; done", 1),
     "endless loops, 16 each": ("while true; do :; done", 16),
-    "heavy searches": ("grep -rE '[a-z]{18,}' /docs | sort | uniq -c | tail -1", 1),
+    "heavy searches": ("grep -rE '[a-z]+[0-9][a-z]*' /docs | sort | uniq -c | tail -1", 1),
     "endless output": ("yes", 1),
 }
 
