@@ -25,6 +25,7 @@ class FolderMount:
     alias_of: str | None = None
 
     def open(self, like: FolderSource | None = None) -> Mount:
+        """`like` is as for `FolderSource`."""
         if self.alias_of:
             return Mount(self.at, AliasSource(), alias_of=self.alias_of)
         source = FolderSource(self.root, self.rules, self.subtree, self.excluded, like)

@@ -23,6 +23,7 @@ _Array = NDArray[Any]
 _FIRST_WINDOW, _LARGEST_WINDOW = 64 << 10, 768 << 10
 #: With a matching line in fewer bytes than this, a mask over the text beats a slice for each line.
 _DENSE_BYTES = 300
+#: A second thread helps with a scan of more bytes than this, while a window has fewer hits.
 _SHARED_BYTES, _FEW_HITS = 4 << 20, 100
 
 
