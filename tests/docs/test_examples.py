@@ -18,6 +18,7 @@ from docs.manual import PAGES, ROOT, all_blocks, blocks
 from openlore.base.config.loader import load_settings
 from support.commands import run_script, view_of
 from support.daemon import Daemon, make_key, public_key, wait_until
+from support.http import fetch
 from support.knowledge import Repository, isolate
 from support.programs import require
 from support.team import write_tree
@@ -94,6 +95,8 @@ class Terminal:
             return
         self._run(shlex.join(self.daemon.command))
         self._cleanup.callback(self._stop_detached, self.cwd / "twistd.pid")
+        # twistd returns before its reactor handles SIGTERM, which until then leaves the pid file.
+        assert fetch(self.daemon, "/healthz").status == 200
 
     def _stop_detached(self, pid_file):
         os.kill(int(pid_file.read_text()), signal.SIGTERM)
