@@ -129,7 +129,7 @@ class FolderSource(Source):
         if kind is None or not self._shows(path, kind):
             raise not_found()
         # A link on the way to the subtree would lead out of the folder unseen.
-        if not path and self.subtree and (kind is Kind.LINK or self._lies_behind_link()):
+        if not path and self.subtree and os.path.realpath(host_path) != host_path:
             raise not_found()
         return Stat(kind, 4096 if kind is Kind.DIRECTORY else found.st_size, found.st_mtime)
 
@@ -155,13 +155,6 @@ class FolderSource(Source):
             os.close(descriptor)
             raise not_found()
         return FileReader(descriptor, found.st_size)
-
-    def _lies_behind_link(self) -> bool:
-        parent = self.subtree
-        while parent := parent.rpartition("/")[0]:
-            if os.path.islink(self._prefix + parent):
-                return True
-        return False
 
     def _shows(self, path: str, kind: Kind) -> bool:
         if kind is Kind.LINK:
