@@ -50,6 +50,7 @@ def _labelled(label: str, value: str) -> str:
     return f"(?i)(?:{label})(?P<value>{value})"
 
 
+_UNLABELLED = (("a private key", _PRIVATE_KEY), ("an access token", _TOKEN))
 _LABELLED = [
     (
         "a password in a URL",
@@ -153,12 +154,11 @@ def without_credentials(url: str) -> str:
 
 @cache
 def _searches() -> list[Callable[[str], object]]:
-    patterns = (_PRIVATE_KEY, _TOKEN, *(pattern for _, pattern in _LABELLED))
-    return [re.compile(pattern).search for pattern in patterns]
+    return [re.compile(pattern).search for _, pattern in (*_UNLABELLED, *_LABELLED)]
 
 
 def _recognised(text: str) -> Iterator[Secret]:
-    for kind, pattern in (("a private key", _PRIVATE_KEY), ("an access token", _TOKEN)):
+    for kind, pattern in _UNLABELLED:
         yield from (Secret(*found.span(), kind) for found in re.finditer(pattern, text))
     for kind, pattern in _LABELLED:
         yield from _labelled_values(pattern, text, kind)

@@ -56,8 +56,8 @@ class DerivedValues:
         For a large view it is computed in a thread.
         """
         slots = self._slots(rights)
-        slot = slots.get(name)
-        if slot is None or not all(map(is_, slot[0], origins)):
+        slot = _current_slot(slots, name, origins)
+        if slot is None:
             compute = partial(_derive_unless_known, slots, name, derive, origins)
             is_large = len(rights.holdings) > _LARGE_VIEW
             key = (rights, name, *map(id, origins))
@@ -69,10 +69,18 @@ class DerivedValues:
 def _derive_unless_known(
     slots: dict[Hashable, _Slot], name: Hashable, derive: Callable[..., Any], origins: Sequence[Any]
 ) -> _Slot:
-    slot = slots.get(name)
-    if slot is None or not all(map(is_, slot[0], origins)):
+    slot = _current_slot(slots, name, origins)
+    if slot is None:
         slot = slots[name] = origins, derive(*origins)
     return slot
+
+
+def _current_slot(
+    slots: dict[Hashable, _Slot], name: Hashable, origins: Sequence[Any]
+) -> _Slot | None:
+    """The slot for `name`, if its value was derived from these very objects."""
+    slot = slots.get(name)
+    return slot if slot is not None and all(map(is_, slot[0], origins)) else None
 
 
 class WorkerCache:

@@ -58,12 +58,12 @@ class FolderTracker:
         return (
             len(self._parents) <= _MOST_IN_SHORT_LOOK
             and list(map(_stamp, self._parents)) == self._stamps
-            and all(_location(descriptor) == where for descriptor, where in self._moved.items())
+            and self._moved_have_stayed()
         )
 
     def has_changed(self) -> bool:
         """Whether any place has changed since the last call. Updates `displacement`."""
-        if all(_location(descriptor) == where for descriptor, where in self._moved.items()):
+        if self._moved_have_stayed():
             stamps = list(map(_stamp, self._parents))
             if stamps == self._stamps:
                 return False
@@ -74,6 +74,9 @@ class FolderTracker:
         self._locate()
         _report(before, self.displacement)
         return True
+
+    def _moved_have_stayed(self) -> bool:
+        return all(_location(descriptor) == where for descriptor, where in self._moved.items())
 
     def _locate(self) -> None:
         real = [place.real() for _, place in self._places]
